@@ -1,0 +1,5 @@
+"""Read votes from spreadsheets and from the exports of labelling platforms."""
+
+from ._read import VoteFile, read_votes
+
+__all__ = ["VoteFile", "read_votes"]
