@@ -1,0 +1,130 @@
+"""The count matrix: CSR, items x (workers * classes), a worker's classes adjacent."""
+
+import warnings
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ._labels import MISSING
+from ._validation import check_option
+
+DUPLICATES = ("last", "first", "all", "error")
+
+
+def report_repeats(n_repeats: int, duplicates: str) -> None:
+    """Warn or raise, as the policy asks, about repeated (item, worker) pairs."""
+    if not n_repeats:
+        return
+    found = f"{n_repeats} vote(s) repeat an (item, worker) pair"
+    if duplicates == "error":
+        raise ValueError(
+            f"{found}. Remove them, or pass duplicates='last', 'first' or 'all'."
+        )
+    if duplicates == "last":
+        warnings.warn(
+            f"{found}; the last vote of each pair is kept. Pass duplicates='first' or "
+            "'all' to choose otherwise.",
+            stacklevel=5,
+        )
+
+
+def count_votes(
+    items: NDArray,
+    workers: NDArray,
+    labels: NDArray,
+    shape: tuple[int, int, int],
+    duplicates: str,
+) -> sparse.csr_array:
+    """Build the count matrix from codes; `shape` is (items, workers, classes)."""
+    check_option("duplicates", duplicates, DUPLICATES)
+    n_items, n_workers, n_classes = shape
+    width = n_workers * n_classes
+
+    def flat_cells() -> NDArray:
+        cells = items.astype(np.int64)
+        cells *= n_workers
+        cells += workers
+        cells *= n_classes
+        cells += labels
+        return cells
+
+    # One in-place sort gives the canonical order, whatever order the votes came in.
+    cells = flat_cells()
+    cells.sort()
+    pairs = cells // n_classes
+    n_repeats = np.count_nonzero(pairs[1:] == pairs[:-1])
+    del pairs
+    report_repeats(int(n_repeats), duplicates)
+    if n_repeats and duplicates != "all":
+        cells = flat_cells()[:: -1 if duplicates == "last" else 1]
+        cells = cells[np.unique(cells // n_classes, return_index=True)[1]]
+
+    index_type = np.int32 if max(len(cells), width) < 2**31 else np.int64
+    indptr = np.searchsorted(cells, np.arange(n_items + 1) * width).astype(index_type)
+    cells %= max(width, 1)
+    indices = cells.astype(index_type)
+    del cells
+    counts = sparse.csr_array(
+        (np.ones(len(indices)), indices, indptr), shape=(n_items, width)
+    )
+    counts.sum_duplicates()
+    return counts
+
+
+def list_votes(
+    counts: sparse.csr_array, n_classes: int
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Return the item, worker and label code of every vote, item by item."""
+    items = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+    times = counts.data.astype(np.intp)
+    workers, labels = np.divmod(np.repeat(counts.indices, times), n_classes)
+    return np.repeat(items, times), workers, labels
+
+
+def class_totals(counts: sparse.csr_array, n_classes: int) -> NDArray:
+    """Count each item's votes for each class."""
+    folded = (counts.data, counts.indices % n_classes, counts.indptr)
+    return sparse.csr_array(folded, shape=(counts.shape[0], n_classes)).toarray()
+
+
+def has_votes(counts: sparse.csr_array) -> NDArray:
+    """Mark the items with at least one vote."""
+    return np.diff(counts.indptr) > 0
+
+
+def move_columns(
+    counts: sparse.csr_array, workers: NDArray, classes: NDArray, shape: tuple[int, int]
+) -> sparse.csr_array:
+    """Renumber workers and classes into `shape`; a `MISSING` class is left out."""
+    columns = (workers[:, None] * shape[1] + classes).ravel()
+    width = shape[0] * shape[1]
+    if (classes == MISSING).any():
+        kept = np.tile(classes != MISSING, len(workers))
+        counts, columns = counts[:, kept], columns[kept]
+    indices = counts.indices
+    if not np.array_equal(columns, np.arange(len(columns))):
+        indices = columns.astype(indices.dtype if width < 2**31 else np.int64)[indices]
+        # SciPy may sort the new indices in place, and the data with them.
+        counts = counts.copy()
+    return sparse.csr_array(
+        (counts.data, indices, counts.indptr), shape=(counts.shape[0], width)
+    )
+
+
+def row_blocks(
+    counts: sparse.csr_array, size: int
+) -> list[tuple[slice, sparse.csr_array]]:
+    """Cut into runs of whole items with about `size` votes each, without a copy."""
+    cuts = np.searchsorted(counts.indptr, np.arange(size, counts.nnz, size))
+    edges = np.unique([0, *cuts, counts.shape[0]])
+    blocks = []
+    for start, stop in pairwise(edges):
+        stored = slice(counts.indptr[start], counts.indptr[stop])
+        block = sparse.csr_array((stop - start, counts.shape[1]))
+        # The constructor would copy a slice of a larger array.
+        block.data, block.indices = counts.data[stored], counts.indices[stored]
+        block.indptr = counts.indptr[start : stop + 1] - stored.start
+        blocks.append((slice(start, stop), block))
+    return blocks
