@@ -1,0 +1,258 @@
+"""What all aggregators share: reading votes, matching workers, giving labels."""
+
+import warnings
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ._counts import has_votes, move_columns
+from ._em import Rule, posterior
+from ._labels import MISSING, best_class, factorize, locate, preview, recode
+from ._votes import Votes, as_votes
+
+_MAX_CONFUSION_CELLS = 200_000_000
+
+
+def encode_gold(
+    gold: ArrayLike | None, n_items: int, classes: NDArray, missing_values: Any
+) -> NDArray | None:
+    """Return each item's gold class code, `MISSING` where it is unknown."""
+    if gold is None:
+        return None
+    found, codes = factorize(gold, "gold labels", missing_values)
+    if len(codes) != n_items:
+        raise ValueError(
+            f"gold has {len(codes)} entries for {n_items} items. Give one for each "
+            "row of the votes, with None or NaN where the label is unknown."
+        )
+    places = locate(found, classes)
+    if (places == MISSING).any():
+        raise ValueError(
+            f"The gold labels {preview(found[places == MISSING])} are not among the "
+            f"votes' classes {preview(classes)}. Use the same labels, with None or "
+            "NaN for unknown, or add a class with Votes(..., classes=...)."
+        )
+    return recode(codes, places)
+
+
+def _has_worker_ids(X: Any) -> bool:
+    return isinstance(X, Votes) or hasattr(X, "columns")
+
+
+class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
+    """Base class of the aggregators.
+
+    A subclass fills `_fit`, which ends on `_set_workers`. Its arrays have one worker
+    more than the votes: the average worker, who stands in for any not seen in `fit`.
+    """
+
+    missing_values: Any
+    classes_: NDArray
+    worker_ids_: NDArray
+    _knows_workers = False  # whether the error rates were given, not estimated
+
+    @abstractmethod
+    def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
+        """Learn from the count matrix."""
+
+    def _check_parameters(self) -> None:
+        """Raise on a bad parameter, before any work is done."""
+
+    def _set_workers(
+        self, class_prior: NDArray, confusion: NDArray, rule: Rule
+    ) -> None:
+        self.class_prior_ = class_prior
+        self.confusion_matrices_ = confusion[:-1]
+        self._average_confusion = confusion[-1]
+        self._rule = rule
+
+    def _score_items(self, counts: sparse.csr_array) -> NDArray:
+        return posterior(counts, self._rule)
+
+    def _set_ids(self, worker_ids: NDArray, classes: NDArray) -> None:
+        if len(worker_ids) * len(classes) ** 2 > _MAX_CONFUSION_CELLS:
+            raise ValueError(
+                f"{len(classes)} distinct labels, such as {preview(classes, 3)}, are "
+                f"too many for {len(worker_ids)} workers. Votes must be classes: bin "
+                "measurements, and check that ids or free text are not the labels."
+            )
+        if len(classes) == 1:
+            warnings.warn(
+                f"The votes hold one class only, {preview(classes)}, so every item "
+                "gets it. If there are others, pass Votes(..., classes=...); in a "
+                "sparse matrix an absent entry is no vote, not the label 0.",
+                stacklevel=4,
+            )
+        self.worker_ids_, self.classes_ = worker_ids, classes
+        self.n_features_in_ = len(worker_ids)
+
+    def _start_fit(self, X: Any) -> Votes:
+        self._check_parameters()
+        votes = as_votes(X, self.missing_values)
+        if not votes.n_votes:
+            raise ValueError("There are no votes to fit on. Pass items that have some.")
+        self._set_ids(votes.worker_ids, votes.classes)
+        return votes
+
+    def fit(self, X: Any, y: Any = None, *, gold: ArrayLike | None = None) -> Self:
+        """Learn about the workers from their votes.
+
+        Parameters
+        ----------
+        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            The votes; see :ref:`votes`.
+        y : object, default=None
+            Ignored. A pipeline hands its target to every step, and using it would
+            leak.
+        gold : array-like of shape (n_items,), default=None
+            Known labels, with None or NaN where unknown. They anchor the estimates of
+            the workers; :meth:`predict` still answers from the votes alone.
+
+        Returns
+        -------
+        self
+            The fitted aggregator.
+        """
+        votes = self._start_fit(X)
+        codes = encode_gold(gold, len(votes), self.classes_, self.missing_values)
+        self._fit(votes._counts, codes)
+        return self
+
+    def _read_new(self, X: Any) -> Votes:
+        """Read votes after `fit`; a bare matrix has the fitted workers as columns."""
+        check_is_fitted(self, "class_prior_")
+        if isinstance(X, Votes):
+            return X
+        try:
+            votes = Votes(X, missing_values=self.missing_values, classes=self.classes_)
+        except ValueError:  # new labels are reported later; anything else recurs here
+            votes = Votes(X, missing_values=self.missing_values)
+        if not _has_worker_ids(X):
+            if votes.shape[1] != self.n_features_in_:
+                raise ValueError(
+                    f"X has {votes.shape[1]} features, but {type(self).__name__} is "
+                    f"expecting {self.n_features_in_} features as input: a column for "
+                    "each worker. To match workers by id, pass Votes or a data frame."
+                )
+            votes.worker_ids = self.worker_ids_
+        return votes
+
+    def _align(self, votes: Votes) -> sparse.csr_array:
+        """Return the counts in the fitted workers' and classes' columns."""
+        workers = locate(votes.worker_ids, self.worker_ids_)
+        classes = locate(votes.classes, self.classes_)
+        if (workers == MISSING).all():
+            warnings.warn(
+                f"None of the workers {preview(votes.worker_ids, 3)} is among the "
+                f"fitted ones {preview(self.worker_ids_, 3)}, so all count as average. "
+                "Check the ids, or fit on these votes.",
+                stacklevel=4,
+            )
+        if (classes == MISSING).any():
+            lost = votes._tally().sum(axis=0) * (classes == MISSING)
+            if lost.any():
+                warnings.warn(
+                    f"{lost.sum()} vote(s) for {preview(votes.classes[lost > 0])} are "
+                    f"left out: the fitted classes are {preview(self.classes_)}. Use "
+                    "the same labels, or fit on Votes(..., classes=...).",
+                    stacklevel=4,
+                )
+        n_workers = len(self.worker_ids_)
+        workers = np.where(workers == MISSING, n_workers, workers)
+        shape = (n_workers + 1, len(self.classes_))
+        return move_columns(votes._counts, workers, classes, shape)
+
+    def _confusion(self) -> NDArray:
+        """Return the confusion matrices, the average worker's last."""
+        return np.concatenate([self.confusion_matrices_, [self._average_confusion]])
+
+    def _proba(self, counts: sparse.csr_array) -> NDArray:
+        scores = self._score_items(counts)
+        scores[~has_votes(counts)] = self.class_prior_
+        return scores
+
+    def predict_proba(self, X: Any) -> NDArray:
+        """Score every class for every item.
+
+        Parameters
+        ----------
+        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            Votes on any items. A worker not seen in `fit` counts as an average one.
+
+        Returns
+        -------
+        ndarray of shape (n_items, n_classes)
+            Rows that add up to 1. An item with no vote gets the class prior.
+        """
+        return self._proba(self._align(self._read_new(X)))
+
+    def predict(self, X: Any) -> NDArray:
+        """Label every item.
+
+        Parameters
+        ----------
+        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            Votes on any items.
+
+        Returns
+        -------
+        ndarray of shape (n_items,)
+            The class with the highest score; in a tie, the first in ``classes_``.
+        """
+        best = best_class(self.predict_proba(X))
+        return self.classes_[best]
+
+    def transform(self, X: Any) -> NDArray:
+        """Turn votes into fractional scores.
+
+        Parameters
+        ----------
+        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            Votes on any items.
+
+        Returns
+        -------
+        ndarray of shape (n_items, 1) or (n_items, n_classes)
+            With two classes the score of ``classes_[1]``, otherwise every class's.
+        """
+        scores = self.predict_proba(X)
+        return scores[:, 1:] if len(self.classes_) == 2 else scores
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
+        """Name the columns of :meth:`transform`.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Only its length is checked.
+
+        Returns
+        -------
+        ndarray of str
+            The aggregator's name joined to each scored class.
+        """
+        check_is_fitted(self, "class_prior_")
+        if (
+            input_features is not None
+            and np.size(input_features) != self.n_features_in_
+        ):
+            raise ValueError(
+                "input_features should have length equal to the number of workers, "
+                f"{self.n_features_in_}; got {np.size(input_features)}."
+            )
+        scored = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}_{name}" for name in scored], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        return tags

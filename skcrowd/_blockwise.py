@@ -1,0 +1,90 @@
+"""Aggregators that learn from per-worker counts alone, and so from any blocks."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from ._base import BaseAggregator, encode_gold
+from ._confusion import grow
+from ._counts import move_columns
+from ._em import Rule, Statistics, local_expectation
+from ._labels import join, locate, unique_ids
+from ._votes import as_votes
+
+
+class BlockwiseAggregator(BaseAggregator):
+    """Base class of the aggregators that stream, and run on a cluster."""
+
+    _statistics: Statistics
+
+    @abstractmethod
+    def _fit_statistics(self, expect: Callable[[Rule | None], Statistics]) -> None:
+        """Learn from a function that runs the E-step on all items; keep its result."""
+
+    def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
+        with local_expectation(counts, len(self.classes_), gold) as expect:
+            self._fit_statistics(expect)
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        gold: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from one more batch of items.
+
+        Only per-worker counts are kept from earlier batches, so an item that comes
+        twice counts as two items. See :ref:`scale`.
+
+        Parameters
+        ----------
+        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            All the votes on some new items. Votes and data frames may bring new
+            workers, and any batch may bring new classes.
+        y : object, default=None
+            Ignored.
+        gold : array-like of shape (n_items,), default=None
+            Known labels of this batch, with None or NaN where unknown.
+        classes : array-like, default=None
+            Classes to allow for even if no vote has named them yet.
+
+        Returns
+        -------
+        self
+            The updated aggregator.
+        """
+        self._check_parameters()
+        is_first = not hasattr(self, "_statistics")
+        votes = as_votes(X, self.missing_values) if is_first else self._read_new(X)
+        if is_first and not votes.n_votes:
+            raise ValueError("The first batch has no votes. Pass items that have some.")
+        workers, names = votes.worker_ids, votes.classes
+        if classes is not None:
+            names = join(names, unique_ids(classes, "classes"), "classes")
+        if not is_first:
+            workers = join(self.worker_ids_, workers, "worker ids")
+            names = join(self.classes_, names, "labels")
+        names = np.sort(names)
+        codes = encode_gold(gold, len(votes), names, self.missing_values)
+        counts = move_columns(
+            votes._counts,
+            locate(votes.worker_ids, workers),
+            locate(votes.classes, names),
+            (len(workers), len(names)),
+        )
+        if is_first:
+            self._set_ids(workers, names)
+            self._fit(counts, codes)
+            return self
+        places = locate(self.classes_, names)
+        self._set_ids(workers, names)
+        past = grow(self._statistics, len(workers), places, len(names))
+        with local_expectation(counts, len(names), codes) as expect:
+            self._fit_statistics(lambda rule: past + expect(rule))
+        return self

@@ -1,0 +1,23 @@
+"""The table of labels that the command line and the cluster path both return."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ._labels import best_class, top_classes
+
+
+def label_table(
+    item_ids: NDArray, classes: NDArray, proba: NDArray, n_votes: NDArray
+) -> pd.DataFrame:
+    """Tabulate each item's label, confidence, votes, tie flag and class scores."""
+    return pd.DataFrame(
+        {
+            "item": item_ids,
+            "label": classes[best_class(proba)],
+            "confidence": proba.max(axis=1),
+            "n_votes": np.asarray(n_votes, dtype=np.int64),
+            "tie": top_classes(proba).sum(axis=1) > 1,
+            **{f"score_{name}": proba[:, k] for k, name in enumerate(classes)},
+        }
+    )
