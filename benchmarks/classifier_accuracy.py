@@ -1,0 +1,87 @@
+"""The classifier on votes: against hard labels, and with item noise on and off."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from _common import write_table
+from _learning_data import CROWD_SETS, CrowdSet, load_crowd, make_encoder
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+from skcrowd import DawidSkeneAggregator, FractionalScoreClassifier, MajorityVote, Votes
+
+SEEDS = range(5)
+AGGREGATORS = {"majority": MajorityVote, "Dawid-Skene": DawidSkeneAggregator}
+
+
+def accuracy(model: Any, data: CrowdSet, labels: np.ndarray | None = None) -> float:
+    """Train on the votes, or on labels made from them; score on the gold test set."""
+    pipeline = make_pipeline(make_encoder(data.X), model)
+    pipeline.fit(data.X, data.votes if labels is None else labels)
+    return pipeline.score(data.X_test, data.gold_test)
+
+
+def against_hard_labels(name: str) -> dict[str, Any]:
+    data, row = load_crowd(name), {}
+    for source, aggregator in AGGREGATORS.items():
+        labels = aggregator().fit(data.votes).predict(data.votes)
+        row[f"SVC, {source}"] = accuracy(SVC(), data, labels)
+        logistic = LogisticRegression(max_iter=1000)
+        row[f"logistic, {source}"] = accuracy(logistic, data, labels)
+    row["best of those"] = max(row.values())
+    for source, aggregator in AGGREGATORS.items():
+        models = (
+            FractionalScoreClassifier(aggregator=aggregator(), random_state=seed)
+            for seed in SEEDS
+        )
+        row[f"skcrowd, {source}"] = np.mean([accuracy(m, data) for m in models])
+    return {"set": name, **row}
+
+
+def uneven_crowd(load: Any, seed: int) -> CrowdSet:
+    """Simulate 20 votes on a fifth of the items, one on the rest; 40% are guesses."""
+    X, X_test, gold, gold_test = train_test_split(
+        *load(return_X_y=True), test_size=0.5, random_state=seed
+    )
+    rng, shape = np.random.default_rng(seed), (len(X), 20)
+    guesses = rng.integers(gold.max() + 1, size=shape)
+    matrix = np.where(rng.random(shape) < 0.4, guesses, gold[:, None]).astype(float)
+    matrix[rng.random(len(X)) < 0.8, 1:] = np.nan
+    return CrowdSet(X, Votes(matrix), gold, X_test, gold_test)
+
+
+def with_and_without_item_noise(name: str, draws: list[CrowdSet]) -> dict[str, Any]:
+    low, high = np.percentile(draws[0].votes.votes_per_item, [5, 95])
+    row = {"set": name, "votes an item": f"{low:.0f} to {high:.0f}"}
+    for source, aggregator in AGGREGATORS.items():
+        for switch, item_noise in {"off": False, "on": True}.items():
+            model = FractionalScoreClassifier(
+                aggregator=aggregator(), item_noise=item_noise
+            )
+            row[f"{source}, {switch}"] = np.mean(
+                [
+                    accuracy(model.set_params(random_state=seed), data)
+                    for seed, data in enumerate(draws)
+                ]
+            )
+    return row
+
+
+def main() -> None:
+    table = pd.DataFrame(against_hard_labels(name) for name in CROWD_SETS)
+    table.loc[len(table)] = {"set": "mean", **table.mean(numeric_only=True)}
+    write_table("classifier_accuracy", table, digits=4)
+
+    sets = {name: [load_crowd(name)] * 3 for name in CROWD_SETS}
+    for name, load in {"digits": load_digits, "cancer": load_breast_cancer}.items():
+        sets[f"{name}, simulated votes"] = [uneven_crowd(load, seed) for seed in SEEDS]
+    rows = [with_and_without_item_noise(name, draws) for name, draws in sets.items()]
+    write_table("classifier_item_noise", pd.DataFrame(rows))
+
+
+if __name__ == "__main__":
+    main()

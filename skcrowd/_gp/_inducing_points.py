@@ -1,0 +1,264 @@
+"""A Gaussian process regressor whose cost is linear in the rows."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg, sparse
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.gaussian_process.kernels import Kernel
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._validation import check_count
+from ._blocks import BLOCK_ROWS, row_blocks
+from ._kernel import MaternPlusLinear
+from ._tuning import tune
+
+FEATURE_CHECKS: dict[str, Any] = {
+    "accept_sparse": "csr",
+    "dtype": [np.float64, np.float32],
+}
+
+
+def _sample_rows(X: Any, size: int, rng: np.random.RandomState) -> Any:
+    return X[rng.permutation(X.shape[0])[:size]].astype(np.float64)
+
+
+def _ridge_points(
+    kernel: MaternPlusLinear, X: Any, Y: np.ndarray, noise: np.ndarray
+) -> sparse.csr_array:
+    """Return two more inducing points a target, along its ridge coefficients.
+
+    A sample of sparse rows misses most words. A linear kernel's posterior mean is
+    exact once the inducing points span the ridge solution, which is cheap to find.
+    The two lie opposite, so that their difference is free of the kernel's constant.
+    """
+    ridge = Ridge(1 / kernel.total_slope(), solver="lsqr", max_iter=200)
+    scaled = X @ sparse.diags_array(1 / kernel.scale)
+    ridge.fit(scaled, Y, sample_weight=1 / noise)
+    directions = normalize(np.atleast_2d(ridge.coef_))
+    return sparse.csr_array(
+        kernel.center + kernel.scale * np.r_[directions, -directions]
+    )
+
+
+def _check_relative_noise(relative_noise: ArrayLike, n_rows: int) -> np.ndarray:
+    noise = check_array(
+        relative_noise,
+        dtype=np.float64,
+        ensure_2d=False,
+        ensure_non_negative=True,
+        input_name="relative_noise",
+    )
+    if noise.shape != (n_rows,):
+        raise ValueError(
+            f"relative_noise has shape {noise.shape}. Pass one number for each of "
+            f"the {n_rows} rows of X."
+        )
+    return noise
+
+
+class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Gaussian process regression in time linear in the number of rows.
+
+    The posterior is restricted to the functions that a random sample of the rows,
+    the inducing points, can span (the projected process approximation). Every row
+    is used in the fit, a block at a time. When every row is an inducing point, the
+    mean and the standard deviation are those of
+    :class:`~sklearn.gaussian_process.GaussianProcessRegressor` with
+    ``normalize_y=True``. Read more in :ref:`classifier`.
+
+    Parameters
+    ----------
+    kernel : kernel, default=None
+        A kernel from :mod:`sklearn.gaussian_process.kernels`, for dense `X` only.
+        Give it a ``WhiteKernel`` for the noise. The default is linear plus Matérn
+        plus noise; it scales the features itself and takes sparse `X`.
+        Hyperparameters that are not fixed are chosen by marginal likelihood on at
+        most 600 rows, with a weak pull towards their starting values.
+    n_inducing : int, default=1000
+        How many rows to draw as inducing points. More follow finer detail; time and
+        memory grow with the square of the number.
+    verbose : int, default=0
+        If positive, print the progress of `fit`.
+    random_state : int, RandomState instance or None, default=None
+        Draws the inducing points and the rows that choose the hyperparameters.
+
+    Attributes
+    ----------
+    kernel_ : kernel
+        The kernel with the chosen hyperparameters, for the standardized target.
+    alpha_ : ndarray of shape (n_samples,)
+        The noise variance of each training row beyond the kernel's own, as in the
+        ``alpha`` of ``GaussianProcessRegressor``.
+    inducing_points_ : {ndarray, sparse matrix} of shape (n_points, n_features)
+        The rows drawn, without duplicates. Sparse `X` with more than `n_inducing`
+        rows adds two points for each target, which carry the linear trend.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` had string column names.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skcrowd import InducingPointRegressor
+    >>> X = np.linspace(0, 6, 2000).reshape(-1, 1)
+    >>> model = InducingPointRegressor(n_inducing=100, random_state=0)
+    >>> mean, std = model.fit(X, np.sin(X[:, 0])).predict([[1], [20]], return_std=True)
+    >>> print(f"{mean[0]:.1f}", std[0] < std[1])
+    0.8 True
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | None = None,
+        *,
+        n_inducing: int = 1000,
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.n_inducing = n_inducing
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(
+        self, X: Any, y: ArrayLike, *, relative_noise: ArrayLike | None = None
+    ) -> Self:
+        """Choose the hyperparameters and fit the posterior.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The features.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            The targets. They share one kernel.
+        relative_noise : array-like of shape (n_samples,), default=None
+            Each row's noise variance up to a common factor, such as one over the
+            number of votes. The factor is learned, and may come out near zero.
+
+        Returns
+        -------
+        self : object
+            The fitted regressor.
+        """
+        X, targets = validate_data(
+            self, X, y, multi_output=True, y_numeric=True, **FEATURE_CHECKS
+        )
+        self._check_parameters(X)
+        n_rows = X.shape[0]
+        if relative_noise is not None:
+            relative_noise = _check_relative_noise(relative_noise, n_rows)
+        rng = check_random_state(self.random_state)
+
+        self._target_scaler = StandardScaler()
+        Y = self._target_scaler.fit_transform(targets.reshape(n_rows, -1).astype(float))
+        self.kernel_, self.alpha_ = tune(
+            self.kernel, X, Y, relative_noise, rng, self.verbose
+        )
+        self._set_points(_sample_rows(X, self.n_inducing, rng))
+        # What the points cannot stand for acts as noise, beside the kernel's own.
+        _, unexplained = self._project(_sample_rows(X, BLOCK_ROWS, rng))
+        noise = unexplained.mean() + self.alpha_
+        if sparse.issparse(X) and n_rows > self.n_inducing:
+            extra = _ridge_points(self.kernel_, X, Y, noise)
+            self._set_points(sparse.vstack([self.inducing_points_, extra], "csr"))
+        self._fit_posterior(X, Y, noise)
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Predict the targets.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The features.
+        return_std : bool, default=False
+            Whether to return the standard deviation too.
+
+        Returns
+        -------
+        mean : ndarray of shape (n_samples,) or (n_samples, n_targets)
+            The posterior mean.
+        std : ndarray of the same shape
+            The standard deviation of a new target, the kernel's noise included.
+            Only if `return_std` is true.
+        """
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, **FEATURE_CHECKS)
+        mean = np.empty((X.shape[0], self._dual_coef.shape[1]))
+        variance = np.empty((X.shape[0], 1))
+        for rows in row_blocks(X.shape[0]):
+            mean[rows] = self.kernel_(X[rows], self.inducing_points_) @ self._dual_coef
+            if return_std:
+                basis, unexplained = self._project(X[rows])
+                uncertain = np.square(self._posterior_root.T @ basis).sum(axis=0)
+                variance[rows, 0] = unexplained + uncertain
+        columns = 0 if mean.shape[1] == 1 else slice(None)
+        mean = self._target_scaler.inverse_transform(mean)[:, columns]
+        if return_std:
+            return mean, (np.sqrt(variance) * self._target_scaler.scale_)[:, columns]
+        return mean
+
+    def _fit_posterior(self, X: Any, Y: np.ndarray, noise: np.ndarray) -> None:
+        """Do Bayesian linear regression on the basis, with a standard normal prior."""
+        n_points = len(self._factor)
+        gram, moments = np.zeros((n_points, n_points)), np.zeros((n_points, Y.shape[1]))
+        for rows in row_blocks(len(Y), "Fitting" if self.verbose else None):
+            basis, _ = self._project(X[rows])
+            weights = noise[rows] ** -0.5
+            basis *= weights
+            gram += basis @ basis.T
+            moments += basis @ (weights[:, np.newaxis] * Y[rows])
+        # Unlike a Cholesky factor, this cannot fail when the noise is tiny.
+        eigenvalues, eigenvectors = linalg.eigh(gram, driver="evd")
+        self._posterior_root = eigenvectors / np.sqrt(1 + eigenvalues.clip(min=0))
+        mean = self._posterior_root @ (self._posterior_root.T @ moments)
+        self._dual_coef = linalg.solve_triangular(
+            self._factor, mean, lower=True, trans="T"
+        )
+
+    def _set_points(self, points: Any) -> None:
+        """Drop the points that others stand for; factor the covariance of the rest."""
+        covariance = self.kernel_(points, points)
+        tol = 1e-12 * np.median(covariance.diagonal())
+        factor, order, rank, _ = linalg.lapack.dpstrf(covariance, tol=tol, lower=True)
+        self.inducing_points_ = points[order[:rank] - 1]
+        self._factor = np.asfortranarray(np.tril(factor[:rank, :rank]))
+
+    def _project(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return the basis (points x rows), and each row's variance outside it."""
+        X = X.astype(np.float64, copy=False)
+        basis = linalg.solve_triangular(
+            self._factor,
+            self.kernel_(X, self.inducing_points_).T,
+            lower=True,
+            overwrite_b=True,
+            check_finite=False,
+        )
+        explained = np.einsum("ij,ij->j", basis, basis)
+        return basis, (self.kernel_.diag(X) - explained).clip(min=0)
+
+    def _check_parameters(self, X: Any) -> None:
+        check_count("n_inducing", self.n_inducing)
+        if self.kernel is None:
+            return
+        if not isinstance(self.kernel, Kernel):
+            raise TypeError(
+                "kernel must be None or a kernel from "
+                f"sklearn.gaussian_process.kernels, got {self.kernel!r}."
+            )
+        if sparse.issparse(X) and not isinstance(self.kernel, MaternPlusLinear):
+            raise TypeError(
+                "scikit-learn's kernels do not take sparse X. Leave kernel=None, or "
+                "pass X.toarray()."
+            )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.kernel is None
+        return tags

@@ -1,0 +1,129 @@
+"""The default kernel, for dense and sparse features alike."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
+
+from ._blocks import row_blocks
+
+# Rounds off the kernel's cusp, where a square root would magnify rounding errors.
+_CUSP = 1e-5
+
+
+class MaternPlusLinear(Kernel):
+    """A linear trend, a rough local part (Matérn, nu = 1/2), and white noise.
+
+    With ``u = (x - center) / scale``, the covariance of two rows is
+    ``slope * u @ v + amplitude * exp(-|u - v| / length_scale)``, and each row has
+    `noise_level` more variance of its own. scikit-learn's kernels could spell
+    this, but they refuse sparse rows and are slow on many features.
+    """
+
+    hyperparameter_amplitude = Hyperparameter("amplitude", "numeric", (1e-4, 1e3))
+    hyperparameter_length_scale = Hyperparameter("length_scale", "numeric", (1e-2, 1e3))
+    hyperparameter_noise_level = Hyperparameter("noise_level", "numeric", (1e-4, 1e1))
+    hyperparameter_slope = Hyperparameter("slope", "numeric", (1e-4, 1e3))
+
+    def __init__(
+        self,
+        center: np.ndarray,
+        scale: np.ndarray,
+        amplitude: float = 0.5,
+        length_scale: float = 1.5,
+        noise_level: float = 0.3,
+        slope: float = 0.2,
+    ) -> None:
+        self.center = center
+        self.scale = scale
+        self.amplitude = amplitude
+        self.length_scale = length_scale
+        self.noise_level = noise_level
+        self.slope = slope
+
+    def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
+        products, distances = self._geometry(X, X if Y is None else Y)
+        distances /= self.length_scale
+        local = np.negative(distances, out=None if eval_gradient else distances)
+        np.exp(local, out=local)
+        local *= self.amplitude
+        products *= self.slope
+        covariance = np.add(local, products, out=None if eval_gradient else local)
+        if Y is None:
+            covariance[np.diag_indices_from(covariance)] += self.noise_level
+        if not eval_gradient:
+            return covariance
+        noise = np.diag(np.full(len(local), self.noise_level))
+        # By the logarithm of each hyperparameter, in alphabetical order.
+        gradient = np.stack([local, local * distances, noise, products])
+        return covariance, np.moveaxis(gradient, 0, -1)
+
+    def diag(self, X: Any) -> np.ndarray:
+        _, _, squared_norms = self._standardize(X)
+        return self.slope * squared_norms + self.amplitude + self.noise_level
+
+    def is_stationary(self) -> bool:
+        return False
+
+    def __repr__(self) -> str:
+        values = (f"{h.name}={getattr(self, h.name):.3g}" for h in self.hyperparameters)
+        return f"{type(self).__name__}({', '.join(values)})"
+
+    def total_slope(self) -> float:
+        """Return the covariance's slope in ``u @ v`` between two unrelated rows."""
+        distance = np.sqrt(2) / self.length_scale
+        return float(self.slope + self.amplitude * np.exp(-distance) * distance / 2)
+
+    def _standardize(self, X: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+        """Return scaled rows, the shift they still need, and their squared norms."""
+        if not sparse.issparse(X):
+            U = (X - self.center) / self.scale
+            return U, np.zeros_like(self.center), row_norms(U, squared=True)
+        U = sparse.csr_array(X, dtype=np.float64, copy=True)
+        U.sum_duplicates()
+        U.data /= self.scale[U.indices]
+        shift = self.center / self.scale  # Subtracting it would fill the matrix.
+        return U, shift, U.power(2).sum(axis=1) - 2 * (U @ shift) + shift @ shift
+
+    def _geometry(self, X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return the inner products and the distances of standardized rows."""
+        U, u_shift, u_norms = self._standardize(X)
+        V, v_shift, v_norms = self._standardize(Y)
+        products = safe_sparse_dot(U, V.T, dense_output=True)
+        if sparse.issparse(U) or sparse.issparse(V):
+            products -= (U @ v_shift)[:, np.newaxis]
+            products -= V @ u_shift - u_shift @ v_shift
+        distances = -2 * products
+        distances += u_norms[:, np.newaxis]
+        distances += v_norms + _CUSP**2
+        np.sqrt(np.abs(distances, out=distances), out=distances)
+        distances -= _CUSP
+        return products, distances
+
+
+def starting_kernels(X: Any) -> list[MaternPlusLinear]:
+    """Return a kernel that evens out the columns, and one that keeps their sizes.
+
+    A table in mixed units needs the first. In TF-IDF, pixels or principal
+    components the sizes mean something. Either way the mean squared norm is 1.
+    """
+    moments, extremes = StandardScaler(with_mean=False), MaxAbsScaler()
+    for rows in row_blocks(X.shape[0]):
+        block = X[rows].astype(np.float64)
+        moments.partial_fit(block)
+        extremes.partial_fit(block)
+    # Dividing by the standard deviation would blow up a sparse matrix's rare columns.
+    units = [extremes.scale_ if sparse.issparse(X) else moments.scale_]
+    if units[0].max() > 1.1 * units[0].min():
+        units.append(np.ones(X.shape[1]))
+    # The scaler gives a constant column the scale 1, whatever rounding left of it.
+    variances = np.where(np.sqrt(moments.var_) == moments.scale_, moments.var_, 0)
+    return [
+        MaternPlusLinear(
+            moments.mean_, unit * (np.sqrt(np.sum(variances / unit**2)) or 1)
+        )
+        for unit in units
+    ]
