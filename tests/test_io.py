@@ -176,6 +176,9 @@ def test_missing_values_and_label_map(read):
         ("1,a,x\n,b,x", "no item id: 1"),
         ("1,a,x\n1,,x", "no worker id: 1"),
         ("1,a,x\n1,N/A,x", "may mean a missing id"),
+        ("1e+05,a,x\n100001,a,x", "as '100000'"),
+        ("".join(f"{n},a,x\n" for n in [*range(9), "see 3"]), "but not 'see 3'"),
+        ("1,a,(1)\n1,b,1", "not as numbers"),
         ("1.0,a,x\n1,b,x", "'1.0' as '1'"),
     ],
 )

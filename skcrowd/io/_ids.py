@@ -18,6 +18,12 @@ def _matches(ids: pd.Series, pattern: str) -> np.ndarray:
 
 def clean_ids(ids: pd.Series, role: str) -> pd.Series:
     """Undo what saving a file does to ids, or say that it cannot be undone."""
+    # R writes 100000 as 1e+05, and loses nothing by it.
+    if (short := _matches(ids, r"[1-9](\.[0-9]{1,4})?e\+(0[5-9]|1[0-4])")).any():
+        example = ids[short].iloc[0]
+        warn(f"Read {role} ids such as {quoted(example)} as '{float(example):.0f}'.")
+        ids = ids.copy()
+        ids[short] = [f"{float(text):.0f}" for text in ids[short]]
     if (rounded := _matches(ids, r"[1-9](\.[0-9]+)?[Ee]\+[0-9]{2}")).any():
         raise ValueError(
             f"The {role} id {quoted(ids[rounded].iloc[0])} was rounded by a "
@@ -44,8 +50,10 @@ def _warn_of_lookalikes(ids: pd.Series, role: str) -> None:
             f"The {role} ids {listed(ids[loose == loose[repeated].iloc[0]])} look "
             "alike but were kept apart. If they are one, spell them the same."
         )
-    if (doubtful := _matches(ids, r"(?i:n/?a|nan|null|none|#[a-z/0]+[!?a])")).any():
+    if (doubtful := _matches(ids, r"(?i:n/?a|nan|null|none|#[a-z/0]+[!?a]|-)")).any():
         warn(f"The {role} id {quoted(ids[doubtful].iloc[0])} may mean a missing id.")
+    elif 0 < (stray := ~_matches(ids, "[0-9]+")).mean() < 0.2:
+        warn(f"Most {role} ids are numbers, but not {listed(ids[stray], 3)}.")
 
 
 def encode_ids(column: pd.Series, keep: np.ndarray, role: str) -> pd.Categorical:

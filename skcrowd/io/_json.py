@@ -60,7 +60,8 @@ def parse_records(text: str) -> list[dict[str, Any]]:
     except json.JSONDecodeError as error:
         raise ValueError(
             f"The JSON is broken at line {error.lineno}, column {error.colno} "
-            f"({error.msg}). Look there for a comment, a stray comma or a cut-off end."
+            f"({error.msg}). Look there for a comment, a code fence, a stray comma or "
+            "a cut-off end."
         ) from None
     records = [
         record

@@ -22,6 +22,7 @@ _MAX_ANSWERS = 100 * MAX_CLASSES
 _LOOKS_MISSING = re.compile(
     r"(?i)n/?a|n\.a\.|nan|none|null|<na>|[-?.\u2013\u2014]+|#.+[!?a]"
 )
+_ODD_NUMBER = re.compile(r"\(\d+\)|\d+-|-?\d+,\d*[1-9]")
 _YES_OR_NO = dict.fromkeys(["yes", "true", "1"], "yes") | dict.fromkeys(
     ["no", "false", "0"], "no"
 )
@@ -220,6 +221,8 @@ class LabelRules:
                 f"The labels {listed(alike[0])} look alike but were kept apart. "
                 "Pass `label_map` to merge them."
             )
+        if odd := [label for label in labels if _ODD_NUMBER.fullmatch(label)]:
+            warn(f"Read as text, not as numbers: {listed(odd)}. See `label_map`.")
         doubtful = [label for label in labels if _LOOKS_MISSING.fullmatch(label)]
         if doubtful and self.missing_values is None:
             warn(

@@ -155,14 +155,17 @@ def read_votes(
         items, workers, labels, known = _encode(answers.rows, rules, dropped)
         del answers
         pa.default_memory_pool().release_unused()
+        # The ids are sorted already, and their codes are far quicker to handle.
         votes = Votes.from_long(
-            items,
-            workers,
+            items.codes,
+            workers.codes,
             labels,
-            item_ids=items.categories.to_numpy(),
+            item_ids=np.arange(len(items.categories)),
             classes=rules.classes,
             duplicates=duplicates,
         )
+    votes.item_ids = np.array(items.categories)
+    votes.worker_ids = np.array(workers.categories)
     dropped["repeated vote"] = len(labels) - votes.n_votes
     return VoteFile(votes, known, dict(+dropped), format, question, rules)
 

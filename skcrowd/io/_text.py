@@ -5,7 +5,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +99,7 @@ def check_width(n_columns: int) -> None:
 
 def _find_separator(sample: str, expected: Sequence[str]) -> tuple[str, int]:
     """Return the separator that gives the best header, and that header's row."""
-    readings = {}
+    readings: dict[tuple[str, int], tuple[int, bool, int]] = {}
     for separator in ",\t;| ":
         reader = csv.reader(
             io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=True
@@ -134,9 +134,10 @@ def _even_rows(reader: Any, width: int) -> Iterator[list[str]]:
 def _parse_any(reader: Any, width: int) -> list[pa.ChunkedArray]:
     rows = _even_rows(reader, width)
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    while batch := list(islice(rows, 2_000)):
-        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-            column.append(pa.array(cells, pa.large_string()))
+    # One flat list a batch: a list of rows would keep the garbage collector busy.
+    while cells := list(chain.from_iterable(islice(rows, max(100_000 // width, 100)))):
+        for position, column in enumerate(chunks):
+            column.append(pa.array(cells[position::width], pa.large_string()))
     return [pa.chunked_array(column, pa.large_string()) for column in chunks]
 
 
