@@ -25,21 +25,26 @@ def accuracy(model: Any, data: CrowdSet, labels: np.ndarray | None = None) -> fl
     return pipeline.score(data.X_test, data.gold_test)
 
 
-def against_hard_labels(name: str) -> dict[str, Any]:
+def against_hard_labels(name: str) -> dict[str, float]:
     data, row = load_crowd(name), {}
     for source, aggregator in AGGREGATORS.items():
         labels = aggregator().fit(data.votes).predict(data.votes)
         row[f"SVC, {source}"] = accuracy(SVC(), data, labels)
         logistic = LogisticRegression(max_iter=1000)
         row[f"logistic, {source}"] = accuracy(logistic, data, labels)
-    row["best of those"] = max(row.values())
-    for source, aggregator in AGGREGATORS.items():
-        models = (
-            FractionalScoreClassifier(aggregator=aggregator(), random_state=seed)
-            for seed in SEEDS
-        )
-        row[f"skcrowd, {source}"] = np.mean([accuracy(m, data) for m in models])
-    return {"set": name, **row}
+    row["best of those four"] = max(row.values())
+    settings = {
+        "Dawid-Skene": {"aggregator": DawidSkeneAggregator()},
+        "Dawid-Skene, temperature 1": {
+            "aggregator": DawidSkeneAggregator(),
+            "temperature": 1,
+        },
+        "vote shares": {},
+    }
+    for setting, params in settings.items():
+        models = (FractionalScoreClassifier(**params, random_state=s) for s in SEEDS)
+        row[f"skcrowd, {setting}"] = np.mean([accuracy(m, data) for m in models])
+    return row
 
 
 def uneven_crowd(load: Any, seed: int) -> CrowdSet:
@@ -72,9 +77,9 @@ def with_and_without_item_noise(name: str, draws: list[CrowdSet]) -> dict[str, A
 
 
 def main() -> None:
-    table = pd.DataFrame(against_hard_labels(name) for name in CROWD_SETS)
-    table.loc[len(table)] = {"set": "mean", **table.mean(numeric_only=True)}
-    write_table("classifier_accuracy", table, digits=4)
+    table = pd.DataFrame({name: against_hard_labels(name) for name in CROWD_SETS})
+    table["mean"] = table.mean(axis=1)
+    write_table("classifier_accuracy", table.reset_index(names="model"), digits=4)
 
     sets = {name: [load_crowd(name)] * 3 for name in CROWD_SETS}
     for name, load in {"digits": load_digits, "cancer": load_breast_cancer}.items():

@@ -1,7 +1,7 @@
 """The fractional score classifier of Peng, Wong and Yu."""
 
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,7 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ._dawid_skene import DawidSkeneAggregator
 from ._gp import FEATURE_CHECKS, InducingPointRegressor, fit_exact, row_blocks
 from ._majority_vote import MajorityVote
 from ._targets import agreement, read_target
@@ -55,6 +56,11 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
     threshold : float, default=0.5
         With two classes, a score of at least this predicts ``classes_[1]``. With
         more, the highest score wins.
+    temperature : "auto" or float, default="auto"
+        Softens the aggregator's scores: they are raised to ``1 / temperature`` and
+        normalized, which keeps each item's best class. "auto" is 2 for a
+        :class:`DawidSkeneAggregator`, which is too sure because it takes workers
+        for independent, and 1, no change, for any other.
     item_noise : bool, default=True
         Whether an item with few votes may count as noisier than one with many. It
         applies to the default regressors and to an :class:`InducingPointRegressor`.
@@ -94,6 +100,7 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         *,
         aggregator: Any = None,
         threshold: float = 0.5,
+        temperature: float | Literal["auto"] = "auto",
         item_noise: bool = True,
         verbose: int = 0,
         random_state: int | np.random.RandomState | None = None,
@@ -101,6 +108,7 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         self.regressor = regressor
         self.aggregator = aggregator
         self.threshold = threshold
+        self.temperature = temperature
         self.item_noise = item_noise
         self.verbose = verbose
         self.random_state = random_state
@@ -139,7 +147,7 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
             aggregator = MajorityVote() if self.aggregator is None else self.aggregator
             self.aggregator_ = clone(aggregator).fit(votes)
             self.classes_ = self.aggregator_.classes_
-            scores = self.aggregator_.predict_proba(votes)
+            scores = self._soften(self.aggregator_.predict_proba(votes))
             voted = votes.votes_per_item > 0
             if not voted.all():
                 X, scores = X[voted], scores[voted]
@@ -238,6 +246,15 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         labels = self.predict(X)
         return agreement(y, labels, self.classes_, self.aggregator, sample_weight)
 
+    def _soften(self, scores: NDArray) -> NDArray:
+        temperature = self.temperature
+        if temperature == "auto":
+            temperature = 2 if type(self.aggregator_) is DawidSkeneAggregator else 1
+        if temperature == 1:
+            return scores
+        powers = (scores / scores.max(axis=1, keepdims=True)) ** (1 / temperature)
+        return powers / powers.sum(axis=1, keepdims=True)
+
     def _fit_regressor(self, X: Any, scores: NDArray, noise: NDArray | None) -> Any:
         if self.regressor is not None:
             regressor = self._seeded(clone(self.regressor))
@@ -275,6 +292,12 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         if not (isinstance(self.threshold, Real) and 0 <= self.threshold <= 1):
             raise ValueError(
                 f"threshold must be a number from 0 to 1; got {self.threshold!r}."
+            )
+        if self.temperature != "auto" and not (
+            isinstance(self.temperature, Real) and 0 < self.temperature < np.inf
+        ):
+            raise ValueError(
+                f'temperature must be "auto" or above 0; got {self.temperature!r}.'
             )
         if not isinstance(self.item_noise, bool | np.bool_):
             raise ValueError(

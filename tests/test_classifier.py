@@ -100,11 +100,20 @@ def test_votes_become_shares_by_default_and_score_counts_raw_votes():
 
 def test_a_clone_of_the_aggregator_makes_the_scores():
     votes, aggregator = Votes([[0, 0], [0, 1], [1, 1], [1, 1]]), DawidSkeneAggregator()
-    model = memorizer(aggregator=aggregator).fit(LINE, votes)
+    model = memorizer(aggregator=aggregator, temperature=1).fit(LINE, votes)
     assert not hasattr(aggregator, "classes_")
     assert_allclose(
         model.predict_proba(LINE), aggregator.fit(votes).predict_proba(votes)
     )
+
+
+def test_temperature_softens_dawid_skene_unasked_and_shares_on_request():
+    votes = Votes([[0] * 5, [0, 0, 0, 0, 1], [0, 1, 1, 1, 1], [1] * 5])
+    shares = memorizer(temperature=2).fit(LINE, votes).predict_score(LINE)
+    assert_allclose(shares, [0, 1 / 3, 2 / 3, 1])
+    model = memorizer(aggregator=DawidSkeneAggregator()).fit(LINE, votes)
+    roots = np.sqrt(model.aggregator_.predict_proba(votes))
+    assert_allclose(model.predict_score(LINE), roots[:, 1] / roots.sum(axis=1))
 
 
 def test_items_with_no_vote_are_left_out(path):
@@ -261,6 +270,7 @@ def test_progress_is_printed_only_on_request(path, capsys):
     ("params", "y", "error", "message"),
     [
         ({"threshold": 50}, [0, 0, 1, 1], ValueError, "threshold must be"),
+        ({"temperature": 0}, [0, 0, 1, 1], ValueError, "temperature must be"),
         ({"item_noise": "no"}, [0, 0, 1, 1], ValueError, "item_noise must be"),
         ({"aggregator": "majority"}, [0, 0, 1, 1], TypeError, "aggregator must be"),
         ({"regressor": MajorityVote()}, [0, 0, 1, 1], TypeError, "goes in aggregator="),

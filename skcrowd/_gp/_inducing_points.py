@@ -27,22 +27,10 @@ def _sample_rows(X: Any, size: int, rng: np.random.RandomState) -> Any:
     return X[rng.permutation(X.shape[0])[:size]].astype(np.float64)
 
 
-def _ridge_points(
-    kernel: MaternPlusLinear, X: Any, Y: np.ndarray, noise: np.ndarray
-) -> sparse.csr_array:
-    """Return two more inducing points a target, along its ridge coefficients.
-
-    A sample of sparse rows misses most words. A linear kernel's posterior mean is
-    exact once the inducing points span the ridge solution, which is cheap to find.
-    The two lie opposite, so that their difference is free of the kernel's constant.
-    """
+def _ridge(kernel: MaternPlusLinear, X: Any, Y: np.ndarray, noise: np.ndarray) -> Ridge:
+    """Fit the kernel's linear trend alone, which is cheap on sparse rows."""
     ridge = Ridge(1 / kernel.total_slope(), solver="lsqr", max_iter=200)
-    scaled = X @ sparse.diags_array(1 / kernel.scale)
-    ridge.fit(scaled, Y, sample_weight=1 / noise)
-    directions = normalize(np.atleast_2d(ridge.coef_))
-    return sparse.csr_array(
-        kernel.center + kernel.scale * np.r_[directions, -directions]
-    )
+    return ridge.fit(X, Y, sample_weight=1 / noise)
 
 
 def _check_relative_noise(relative_noise: ArrayLike, n_rows: int) -> np.ndarray:
@@ -165,8 +153,7 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         _, unexplained = self._project(_sample_rows(X, BLOCK_ROWS, rng))
         noise = unexplained.mean() + self.alpha_
         if sparse.issparse(X) and n_rows > self.n_inducing:
-            extra = _ridge_points(self.kernel_, X, Y, noise)
-            self._set_points(sparse.vstack([self.inducing_points_, extra], "csr"))
+            noise = self._add_trend_points(X, Y, noise, rng)
         self._fit_posterior(X, Y, noise)
         return self
 
@@ -229,6 +216,29 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         factor, order, rank, _ = linalg.lapack.dpstrf(covariance, tol=tol, lower=True)
         self.inducing_points_ = points[order[:rank] - 1]
         self._factor = np.asfortranarray(np.tril(factor[:rank, :rank]))
+
+    def _add_trend_points(
+        self, X: Any, Y: np.ndarray, noise: np.ndarray, rng: np.random.RandomState
+    ) -> np.ndarray:
+        """Add points along the ridge coefficients; return the noise that is left.
+
+        A sample of sparse rows misses most words. But a linear kernel's posterior
+        mean is exact once the inducing points span the ridge solution.
+        """
+        kernel = self.kernel_
+        X = X @ sparse.diags_array(1 / kernel.scale)
+        # What the trend predicts on held-out rows is not noise after all.
+        test, train = np.split(rng.permutation(len(Y)), [1 + len(Y) // 5])
+        trend = _ridge(kernel, X[train], Y[train], noise[train]).predict(X[test])
+        error = np.mean((Y[test] - trend.reshape(len(test), -1)) ** 2)
+        noise = noise * np.clip(error / noise.mean(), 0.01, 1)
+        directions = normalize(np.atleast_2d(_ridge(kernel, X, Y, noise).coef_))
+        # Opposite points, so that their difference is free of the kernel's constant.
+        points = kernel.center + kernel.scale * np.r_[directions, -directions]
+        self._set_points(
+            sparse.vstack([self.inducing_points_, sparse.csr_array(points)], "csr")
+        )
+        return noise
 
     def _project(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return the basis (points x rows), and each row's variance outside it."""
