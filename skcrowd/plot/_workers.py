@@ -1,0 +1,259 @@
+"""Plots of the workers."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from .._labels import preview
+from .._votes import as_votes
+from ._base import Display, shown
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MAX_ANNOTATED_CLASSES = 10
+_MAX_NAMED_CLASSES = 30
+
+
+def _position(value: Any, among: np.ndarray, name: str) -> int:
+    if value not in among.tolist():
+        raise ValueError(f"{name}={value!r} is not one of {preview(among)}.")
+    return among.tolist().index(value)
+
+
+class WorkerQualityDisplay(Display):
+    """Each worker's sensitivity against their specificity.
+
+    A careful worker is at the top right. One on the diagonal votes without regard to
+    the item, and one below it votes against the truth.
+
+    Parameters
+    ----------
+    sensitivity, specificity : array-like of shape (n_workers,)
+        The chance of a right vote on a positive item, and on a negative one.
+    n_votes : array-like of shape (n_workers,), default=None
+        Sets the size of each dot.
+    pos_label : label, default=None
+        The positive class, for the axes' titles.
+
+    Attributes
+    ----------
+    scatter_ : matplotlib PathCollection
+        The workers' dots.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where they were drawn.
+
+    Examples
+    --------
+    >>> from skcrowd import DawidSkeneAggregator
+    >>> from skcrowd.plot import WorkerQualityDisplay
+    >>> votes = [[1, 1, 0], [0, 0, 0], [1, 1, 1]]
+    >>> aggregator = DawidSkeneAggregator().fit(votes)
+    >>> WorkerQualityDisplay.from_estimator(aggregator, votes).sensitivity.shape
+    (3,)
+    """
+
+    def __init__(
+        self,
+        sensitivity: ArrayLike,
+        specificity: ArrayLike,
+        *,
+        n_votes: ArrayLike | None = None,
+        pos_label: Any = None,
+    ) -> None:
+        self.sensitivity = np.asarray(sensitivity)
+        self.specificity = np.asarray(specificity)
+        self.n_votes = n_votes
+        self.pos_label = pos_label
+
+    @classmethod
+    def from_estimator(
+        cls,
+        aggregator: Any,
+        votes: Any = None,
+        *,
+        pos_label: Any = None,
+        ax: "Axes | None" = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Plot the workers as a fitted aggregator sees them.
+
+        Parameters
+        ----------
+        aggregator : estimator
+            A fitted aggregator.
+        votes : Votes or vote matrix, default=None
+            The votes that it was fitted on. A worker with more gets a larger dot.
+        pos_label : label, default=None
+            The class to set against the rest. By default the second of two classes;
+            with more, the rates are averaged over the classes.
+        ax : matplotlib Axes, default=None
+            Where to draw. By default, a new figure.
+        **kwargs : dict
+            Passed to ``scatter``.
+
+        Returns
+        -------
+        WorkerQualityDisplay
+            The plot.
+        """
+        check_is_fitted(aggregator, "confusion_matrices_")
+        confusion, classes = aggregator.confusion_matrices_, aggregator.classes_
+        prior = aggregator.class_prior_
+        sensitivity = np.diagonal(confusion, axis1=1, axis2=2)
+        false_alarms = prior @ confusion - prior * sensitivity
+        specificity = 1 - false_alarms / np.maximum(1 - prior, 1e-12)
+        if pos_label is None and len(classes) == 2:
+            pos_label = classes[1]
+        chosen: Any = slice(None)
+        if pos_label is not None:
+            chosen = [_position(pos_label, classes, "pos_label")]
+        n_votes = None
+        if votes is not None:
+            votes = as_votes(votes, aggregator.missing_values)
+            counts = dict(zip(votes.worker_ids, votes.votes_per_worker, strict=True))
+            n_votes = [counts.get(worker, 0) for worker in aggregator.worker_ids_]
+        return cls(
+            sensitivity[:, chosen].mean(axis=1),
+            specificity[:, chosen].mean(axis=1),
+            n_votes=n_votes,
+            pos_label=pos_label,
+        ).plot(ax, **kwargs)
+
+    def plot(self, ax: "Axes | None" = None, **kwargs: Any) -> Self:
+        """Draw the plot.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. By default, a new figure.
+        **kwargs : dict
+            Passed to ``scatter``.
+
+        Returns
+        -------
+        self
+            The plot.
+        """
+        ax = self._start(ax)
+        is_crowded = len(self.sensitivity) > 500
+        size: Any = 8 if is_crowded else 40
+        if self.n_votes is not None:
+            weight = np.sqrt(self.n_votes)
+            size = size * (0.25 + 1.5 * weight / max(weight.max(), 1))
+        style = {"s": size, "alpha": 0.4 if is_crowded else 0.7, "linewidths": 0}
+        self.scatter_ = ax.scatter(self.specificity, self.sensitivity, **style | kwargs)
+        ax.plot([0, 1], [1, 0], "--", color="grey", linewidth=1, label="Guessing")
+        name = "mean of classes" if self.pos_label is None else shown(self.pos_label)
+        ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+        ax.set(xlabel="Specificity", ylabel=f"Sensitivity ({name})")
+        ax.legend(loc="lower left")
+        return self
+
+
+class WorkerConfusionDisplay(Display):
+    """What one worker votes, for each true class.
+
+    Parameters
+    ----------
+    confusion_matrix : array-like of shape (n_classes, n_classes)
+        The chance of each vote (column) given the true class (row).
+    classes : array-like of shape (n_classes,)
+        The labels.
+    worker : id, default=None
+        The worker, for the title.
+
+    Attributes
+    ----------
+    im_ : matplotlib AxesImage
+        The matrix.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from skcrowd import DawidSkeneAggregator
+    >>> from skcrowd.plot import WorkerConfusionDisplay
+    >>> aggregator = DawidSkeneAggregator().fit([[1, 1, 0], [0, 0, 0], [1, 1, 1]])
+    >>> WorkerConfusionDisplay.from_estimator(aggregator, 2).ax_.get_title()
+    'Worker 2'
+    """
+
+    def __init__(
+        self, confusion_matrix: ArrayLike, classes: ArrayLike, *, worker: Any = None
+    ) -> None:
+        self.confusion_matrix = np.asarray(confusion_matrix)
+        self.classes = np.asarray(classes)
+        self.worker = worker
+
+    @classmethod
+    def from_estimator(
+        cls, aggregator: Any, worker: Any, *, ax: "Axes | None" = None, **kwargs: Any
+    ) -> Self:
+        """Plot a worker as a fitted aggregator sees them.
+
+        Parameters
+        ----------
+        aggregator : estimator
+            A fitted aggregator.
+        worker : id
+            One of its ``worker_ids_``.
+        ax : matplotlib Axes, default=None
+            Where to draw. By default, a new figure.
+        **kwargs : dict
+            Passed to ``imshow``.
+
+        Returns
+        -------
+        WorkerConfusionDisplay
+            The plot.
+        """
+        check_is_fitted(aggregator, "confusion_matrices_")
+        position = _position(worker, aggregator.worker_ids_, "worker")
+        matrix = aggregator.confusion_matrices_[position]
+        return cls(matrix, aggregator.classes_, worker=worker).plot(ax, **kwargs)
+
+    def plot(self, ax: "Axes | None" = None, **kwargs: Any) -> Self:
+        """Draw the plot.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. By default, a new figure.
+        **kwargs : dict
+            Passed to ``imshow``.
+
+        Returns
+        -------
+        self
+            The plot.
+        """
+        ax = self._start(ax)
+        style: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "vmax": 1}
+        self.im_ = ax.imshow(self.confusion_matrix, **style | kwargs)
+        n_classes = len(self.classes)
+        if n_classes <= _MAX_ANNOTATED_CLASSES:
+            for (true, voted), chance in np.ndenumerate(self.confusion_matrix):
+                is_dark = np.mean(self.im_.to_rgba(chance)[:3]) < 0.55
+                ax.text(
+                    voted,
+                    true,
+                    f"{chance:.0%}",
+                    color="white" if is_dark else "black",
+                    fontsize="medium" if n_classes <= 5 else "xx-small",
+                    ha="center",
+                    va="center",
+                )
+        else:
+            ax.figure.colorbar(self.im_, ax=ax)
+        ticks = range(0, n_classes, -(-n_classes // _MAX_NAMED_CLASSES))
+        names = [shown(self.classes[tick], 16) for tick in ticks]
+        is_tight = len(names) * max(map(len, names)) > 24
+        ax.set_xticks(ticks, names, rotation=90 if is_tight else 0)
+        ax.set_yticks(ticks, names)
+        ax.set(xlabel="Vote", ylabel="True class")
+        if self.worker is not None:
+            ax.set_title(f"Worker {shown(self.worker)}")
+        return self
