@@ -104,9 +104,11 @@ def rater_columns(names: Iterable[str], wanted: str) -> list[str]:
 def header_score(cells: Sequence[str], expected: Sequence[str]) -> int:
     """Return how many roles, and names that the user gave, a row of cells names."""
     cells = [cell.strip() for cell in cells if 0 < len(cell) < 200]
-    roles = ("item", "worker", "label", "gold", "raters")
-    return sum(bool(usual_columns(cells, role)) for role in roles) + sum(
-        bool(rater_columns(cells, name)) for name in expected
+    roles = ("item", "worker", "label", "gold")
+    return (
+        sum(bool(usual_columns(cells, role)) for role in roles)
+        + (len(usual_names(cells, "raters")) > 1)
+        + sum(bool(rater_columns(cells, name)) for name in expected)
     )
 
 

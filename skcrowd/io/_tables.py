@@ -187,7 +187,8 @@ def _read_workbook(path: Path, sheet: str | None, expected: Sequence[str]) -> Ta
     names = [name for name, (_, score) in headers.items() if score > 1] or [*headers]
     if len(names) > 1:
         raise ValueError(
-            f"Several sheets hold tables: {listed(names)}. Pass `sheet` to pick one."
+            f"Several sheets hold tables: {listed(names)}. Pass `sheet` to pick the "
+            "one with the votes, or save the one you need as a file of its own."
         )
     rows, start = sheets[names[0]], headers[names[0]][0]
     columns = list(zip_longest(*rows[start:], fillvalue=""))
@@ -269,7 +270,7 @@ def _read_by_content(
         raise ValueError("The file is empty.")
     if re.match(r"(?i)<(!doctype|html|\?xml)", start):
         raise ValueError("This is a web page or XML. Download the data as CSV or JSON.")
-    if re.match(r'((//|```).*\s+)*(\{\s*["\'}]|\[\s*[][{"\d])', start):
+    if re.match(r'((//|```)[^\r\n]*+\s*+)*+(\{\s*["\'}]|\[\s*[][{"\d])', start):
         return _read_json(path.read_text(encoding))
     return _sheet(*read_delimited(path, encoding, expected))
 
