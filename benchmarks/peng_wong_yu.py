@@ -5,7 +5,6 @@ With --quick it runs a small part, and writes to a temporary folder.
 
 import argparse
 import tempfile
-from functools import cache
 from pathlib import Path
 
 import _common
@@ -33,7 +32,6 @@ TESTED = ["order-based", "SVM, thresholded"]
 SIGMA, SIGMAS, FOLDS = 0.02, [0, 0.05, 0.1, 0.15, 0.2], 10
 
 
-@cache
 def load(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the features, the probabilities to learn from and the true labels."""
     if name not in CROWD_SETS:

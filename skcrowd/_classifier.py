@@ -20,6 +20,11 @@ from ._targets import agreement, read_target
 _MAX_EXACT_ROWS = 4000
 
 
+def _affordable_points(n_rows: int) -> int:
+    """Return 1,000 inducing points, or up to 2,000 at the cost of 100,000 rows."""
+    return int(1000 * np.clip(np.sqrt(100_000 / n_rows), 1, 2))
+
+
 def _mean_and_std(regressor: Any, X: Any) -> NDArray:
     """Return the regressor's mean and standard deviation, stacked."""
     if isinstance(regressor, MultiOutputRegressor):
@@ -258,8 +263,12 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
     def _fit_regressor(self, X: Any, scores: NDArray, noise: NDArray | None) -> Any:
         if self.regressor is not None:
             regressor = self._seeded(clone(self.regressor))
-        elif sparse.issparse(X) or len(X) > _MAX_EXACT_ROWS:
+        elif sparse.issparse(X):
             regressor = InducingPointRegressor(random_state=self.random_state)
+        elif len(X) > _MAX_EXACT_ROWS:
+            regressor = InducingPointRegressor(
+                n_inducing=_affordable_points(len(X)), random_state=self.random_state
+            )
         else:
             rng = check_random_state(self.random_state)
             return fit_exact(X, scores, noise, rng, self.verbose)

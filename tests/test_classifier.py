@@ -12,7 +12,7 @@ from sklearn.linear_model import BayesianRidge, LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 from skcrowd import (
     DawidSkeneAggregator,
@@ -43,11 +43,9 @@ def memorizer(**params):
     return FractionalScoreClassifier(KNeighborsRegressor(1), **params)
 
 
-@parametrize_with_checks(
-    [FractionalScoreClassifier(), FractionalScoreClassifier(Ridge())]
-)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
+@pytest.mark.parametrize("regressor", [None, Ridge()])
+def test_scikit_learn_checks(regressor):
+    check_estimator(FractionalScoreClassifier(regressor), on_skip=None)
 
 
 def test_fractional_scores_train_and_probabilities_stay_in_range():
@@ -159,6 +157,11 @@ def test_the_regressor_follows_the_size_and_kind_of_data(monkeypatch):
         type(fit(sparse.coo_matrix(X[:30]), y[:30]).regressor_)
         is InducingPointRegressor
     )
+
+
+def test_the_number_of_inducing_points_is_as_the_manual_says():
+    points = map(_classifier._affordable_points, [4001, 25_000, 100_000, 10**7])
+    assert list(points) == [2000, 2000, 1000, 1000]
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -12,7 +12,7 @@ from sklearn.gaussian_process.kernels import (
 )
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 from skcrowd import InducingPointRegressor
 from skcrowd._gp import _blocks
@@ -27,9 +27,8 @@ def wave(n_rows, n_targets=None, seed=0):
     return X, y[:, 0] if n_targets is None else y[:, :n_targets] * [1, 10]
 
 
-@parametrize_with_checks([InducingPointRegressor()])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
+def test_scikit_learn_checks():
+    check_estimator(InducingPointRegressor(), on_skip=None)
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array, sparse.csr_matrix])
