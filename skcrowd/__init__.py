@@ -1,5 +1,6 @@
 """Learning from crowds with scikit-learn."""
 
+from ._calibrated import CalibratedAggregator
 from ._classifier import FractionalScoreClassifier
 from ._dawid_skene import DawidSkeneAggregator
 from ._fixed_rules import OracleMAP, WeightedMajorityVote
@@ -10,6 +11,7 @@ from ._votes import Votes
 __version__ = "0.1.0"
 
 __all__ = [
+    "CalibratedAggregator",
     "DawidSkeneAggregator",
     "FractionalScoreClassifier",
     "InducingPointRegressor",

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,12 +11,29 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._counts import has_votes, move_columns
-from ._em import Rule, posterior
+from ._counts import class_totals, has_votes, move_columns
+from ._em import Rule, map_rule, posterior
 from ._labels import MISSING, best_class, factorize, locate, preview, recode
 from ._votes import Votes, as_votes
 
 _MAX_CONFUSION_CELLS = 200_000_000
+
+
+class WorkerModel(NamedTuple):
+    """A Dawid-Skene model whose last worker is the average one."""
+
+    class_prior: NDArray
+    confusion: NDArray  # (worker, true, voted)
+    support: NDArray  # the votes behind each matrix; infinite where it was given
+
+
+def check_aggregator(aggregator: Any) -> None:
+    """Require one of this package's aggregators."""
+    if not isinstance(aggregator, BaseAggregator):
+        raise TypeError(
+            "aggregator must be a fitted skcrowd aggregator, such as "
+            f"CalibratedAggregator().fit(votes); got {type(aggregator).__name__}."
+        )
 
 
 def encode_gold(
@@ -55,7 +72,6 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
     missing_values: Any
     classes_: NDArray
     worker_ids_: NDArray
-    _knows_workers = False  # whether the error rates were given, not estimated
 
     @abstractmethod
     def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
@@ -64,13 +80,14 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
     def _check_parameters(self) -> None:
         """Raise on a bad parameter, before any work is done."""
 
-    def _set_workers(
-        self, class_prior: NDArray, confusion: NDArray, rule: Rule
-    ) -> None:
-        self.class_prior_ = class_prior
-        self.confusion_matrices_ = confusion[:-1]
-        self._average_confusion = confusion[-1]
-        self._rule = rule
+    def _set_workers(self, model: WorkerModel, rule: Rule | None = None) -> None:
+        """Keep the model, and the linear rule: by default the model's MAP rule."""
+        self.class_prior_, confusion, self._support = model
+        self.confusion_matrices_, self._average_confusion = (
+            confusion[:-1],
+            confusion[-1],
+        )
+        self._rule = rule or map_rule(self.class_prior_, confusion)
 
     def _score_items(self, counts: sparse.csr_array) -> NDArray:
         return posterior(counts, self._rule)
@@ -155,7 +172,8 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
                 stacklevel=4,
             )
         if (classes == MISSING).any():
-            lost = votes._tally().sum(axis=0) * (classes == MISSING)
+            per_class = class_totals(votes._counts, len(classes)).sum(axis=0)
+            lost = per_class.astype(int) * (classes == MISSING)
             if lost.any():
                 warnings.warn(
                     f"{lost.sum()} vote(s) for {preview(votes.classes[lost > 0])} are "
@@ -168,9 +186,33 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         shape = (n_workers + 1, len(self.classes_))
         return move_columns(votes._counts, workers, classes, shape)
 
-    def _confusion(self) -> NDArray:
-        """Return the confusion matrices, the average worker's last."""
-        return np.concatenate([self.confusion_matrices_, [self._average_confusion]])
+    def _align_all(self, X: Any) -> sparse.csr_array:
+        """Align votes for a bound or a report, which may not leave any of them out."""
+        votes = self._read_new(X)
+        if not votes.n_votes:
+            raise ValueError("There are no votes. Pass items that have some.")
+        unknown = locate(votes.classes, self.classes_) == MISSING
+        if (
+            unknown.any()
+            and class_totals(votes._counts, len(unknown))[:, unknown].any()
+        ):
+            raise ValueError(
+                f"The votes' labels {preview(votes.classes)} are not all among the "
+                f"fitted classes {preview(self.classes_)}. Use the same labels, or fit "
+                "on Votes(..., classes=...)."
+            )
+        return self._align(votes)
+
+    def _worker_model(self, counts: sparse.csr_array) -> WorkerModel:
+        """Return the Dawid-Skene model that explains these aligned votes."""
+        confusion = np.concatenate(
+            [self.confusion_matrices_, [self._average_confusion]]
+        )
+        return WorkerModel(self.class_prior_, confusion, self._support)
+
+    def _posterior(self, counts: sparse.csr_array, model: WorkerModel) -> NDArray:
+        """Return class probabilities, which the scores of a voting rule are not."""
+        return posterior(counts, map_rule(model.class_prior, model.confusion))
 
     def _proba(self, counts: sparse.csr_array) -> NDArray:
         scores = self._score_items(counts)
@@ -190,6 +232,16 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n_items, n_classes)
             Rows that add up to 1. An item with no vote gets the class prior.
         """
+        scores = self._scores(X)
+        if sparse.issparse(X) and len(self.classes_) == 1:
+            raise ValueError(
+                f"The sparse matrix stores one label only, {preview(self.classes_)}, "
+                "so every probability would be 1: an absent entry is no vote. If it "
+                "means the label 0, pass X.toarray()."
+            )
+        return scores
+
+    def _scores(self, X: Any) -> NDArray:
         return self._proba(self._align(self._read_new(X)))
 
     def predict(self, X: Any) -> NDArray:
@@ -205,7 +257,7 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n_items,)
             The class with the highest score; in a tie, the first in ``classes_``.
         """
-        best = best_class(self.predict_proba(X))
+        best = best_class(self._scores(X))
         return self.classes_[best]
 
     def transform(self, X: Any) -> NDArray:
@@ -221,7 +273,7 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n_items, 1) or (n_items, n_classes)
             With two classes the score of ``classes_[1]``, otherwise every class's.
         """
-        scores = self.predict_proba(X)
+        scores = self._scores(X)
         return scores[:, 1:] if len(self.classes_) == 2 else scores
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:

@@ -11,7 +11,7 @@ from scipy import sparse
 from ._base import BaseAggregator, encode_gold
 from ._confusion import grow
 from ._counts import move_columns
-from ._em import Rule, Statistics, local_expectation
+from ._em import Rule, Statistics, expect_all, make_blocks
 from ._labels import join, locate, unique_ids
 from ._votes import as_votes
 
@@ -26,8 +26,8 @@ class BlockwiseAggregator(BaseAggregator):
         """Learn from a function that runs the E-step on all items; keep its result."""
 
     def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
-        with local_expectation(counts, len(self.classes_), gold) as expect:
-            self._fit_statistics(expect)
+        blocks = make_blocks(counts, len(self.classes_), gold)
+        self._fit_statistics(lambda rule: expect_all(blocks, rule))
 
     def partial_fit(
         self,
@@ -85,6 +85,6 @@ class BlockwiseAggregator(BaseAggregator):
         places = locate(self.classes_, names)
         self._set_ids(workers, names)
         past = grow(self._statistics, len(workers), places, len(names))
-        with local_expectation(counts, len(names), codes) as expect:
-            self._fit_statistics(lambda rule: past + expect(rule))
+        blocks = make_blocks(counts, len(names), codes)
+        self._fit_statistics(lambda rule: past + expect_all(blocks, rule))
         return self

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._em import Statistics, local_expectation, run_em
+from ._em import Statistics, expect_all, make_blocks, run_em
 
 # Pseudo-votes behind the prior. Accuracy changes little between 4 and 8.
 DEFAULT_SMOOTHING = 6.0
@@ -79,8 +79,8 @@ def fit_workers(
     gold: NDArray | None = None,
     symmetric: bool = False,
 ) -> tuple[NDArray, NDArray]:
-    """Fit the default Dawid-Skene model; the average worker's matrix comes last."""
+    """Fit the default Dawid-Skene model; return its prior and confusion matrices."""
     maximize = partial(estimate_parameters, symmetric=symmetric)
-    with local_expectation(counts, n_classes, gold) as expect:
-        statistics, _, _ = run_em(expect, maximize, max_iter=100, tol=1e-4)
-    return maximize(with_idle_worker(statistics))
+    expect = partial(expect_all, make_blocks(counts, n_classes, gold))
+    statistics, _, _ = run_em(expect, maximize, max_iter=100, tol=1e-4)
+    return maximize(statistics)

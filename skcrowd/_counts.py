@@ -77,16 +77,51 @@ def list_votes(
     counts: sparse.csr_array, n_classes: int
 ) -> tuple[NDArray, NDArray, NDArray]:
     """Return the item, worker and label code of every vote, item by item."""
-    items = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
     times = counts.data.astype(np.intp)
     workers, labels = np.divmod(np.repeat(counts.indices, times), n_classes)
-    return np.repeat(items, times), workers, labels
+    return np.repeat(stored_rows(counts), times), workers, labels
 
 
 def class_totals(counts: sparse.csr_array, n_classes: int) -> NDArray:
     """Count each item's votes for each class."""
     folded = (counts.data, counts.indices % n_classes, counts.indptr)
     return sparse.csr_array(folded, shape=(counts.shape[0], n_classes)).toarray()
+
+
+def item_totals(counts: sparse.csr_array) -> NDArray:
+    """Count each item's votes."""
+    return counts @ np.ones(counts.shape[1])
+
+
+def worker_totals(counts: sparse.csr_array, n_classes: int) -> NDArray:
+    """Count each worker's votes."""
+    return (counts.T @ np.ones(counts.shape[0])).reshape(-1, n_classes).sum(axis=1)
+
+
+def by_worker(
+    counts: sparse.csr_array, n_classes: int, values: NDArray | None = None
+) -> sparse.csr_array:
+    """Fold to items x workers, adding up `values`: by default the counts."""
+    values = counts.data if values is None else values
+    folded = sparse.csr_array(
+        (values.copy(), counts.indices // n_classes, counts.indptr.copy()),
+        shape=(counts.shape[0], counts.shape[1] // n_classes),
+    )
+    folded.sum_duplicates()
+    return folded
+
+
+def stored_rows(counts: sparse.csr_array) -> NDArray:
+    """Return the row of each stored entry."""
+    return np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+
+
+def thin(n_items: int, cost: float, budget: float) -> NDArray:
+    """Pick a fixed random subset of the items, small enough to fit a budget."""
+    if cost <= budget:
+        return np.arange(n_items)
+    size = int(np.ceil(n_items * budget / cost))
+    return np.sort(np.random.default_rng(0).choice(n_items, size, replace=False))
 
 
 def has_votes(counts: sparse.csr_array) -> NDArray:

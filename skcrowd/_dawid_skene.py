@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
+from ._base import WorkerModel
 from ._blockwise import BlockwiseAggregator
 from ._confusion import DEFAULT_SMOOTHING, estimate_parameters, with_idle_worker
-from ._em import Rule, Statistics, map_rule, run_em
+from ._em import Rule, Statistics, run_em
 from ._validation import check_count, check_number, check_option
 
 
@@ -93,8 +94,8 @@ class DawidSkeneAggregator(BlockwiseAggregator):
         self._statistics, self.n_iter_, self.converged_ = run_em(
             expect, self._maximize, self.max_iter, self.tol
         )
-        prior, confusion = self._maximize(with_idle_worker(self._statistics))
-        self._set_workers(prior, confusion, map_rule(prior, confusion))
+        padded = with_idle_worker(self._statistics)
+        self._set_workers(WorkerModel(*self._maximize(padded), padded.votes_per_worker))
         if self.tol and not self.converged_:
             warnings.warn(
                 f"EM did not converge in {self.max_iter} iterations. Raise max_iter or "

@@ -1,11 +1,11 @@
 """EM for the Dawid-Skene model, one block of items at a time.
 
 The M-step needs only per-worker counts, and those add up over blocks. So the same
-functions serve a matrix in memory, a stream of batches and a cluster.
+functions serve a matrix in memory, a stream of batches and a cluster. The hidden
+"true" states are the classes or, in the subtype model, several for each class.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -19,7 +19,7 @@ from ._counts import class_totals, has_votes, row_blocks
 from ._labels import MISSING
 
 # Small enough for a block's scores to stay in the processor's cache.
-_BLOCK_VOTES = 2**17
+BLOCK_VOTES = 2**17
 
 
 class Rule(NamedTuple):
@@ -38,6 +38,10 @@ class Statistics:
 
     def __add__(self, other: "Statistics") -> "Statistics":
         return Statistics(self.items + other.items, self.votes + other.votes)
+
+    @property
+    def votes_per_worker(self) -> NDArray:
+        return self.votes.sum(axis=(1, 2))
 
 
 def safe_log(probabilities: NDArray) -> NDArray:
@@ -74,6 +78,12 @@ def vote_shares(counts: sparse.csr_array, n_classes: int) -> NDArray:
     return totals
 
 
+def states_of(labels: NDArray, n_classes: int, n_states: int) -> NDArray:
+    """Mark the hidden states that each label allows; a class's are adjacent."""
+    state_class = np.arange(n_states) // (n_states // n_classes)
+    return (labels[:, None] == state_class) | (labels[:, None] == MISSING)
+
+
 class Block:
     """Whole items with their votes and any gold, ready for repeated E-steps."""
 
@@ -96,15 +106,21 @@ class Block:
         """Run the E-step; with no rule, start from the vote shares."""
         if rule is None:
             return self.tally(vote_shares(self.counts, self.n_classes))
-        if self.n_classes == 2:
+        if len(rule.offset) == self.n_classes == 2:
             return self._expect_by_log_odds(rule)
         return self.tally(posterior(self.counts, rule))
 
+    def anchor(self, scores: NDArray) -> None:
+        """Confine gold items' scores to their class, and zero those of blank items."""
+        scores[self.blank] = 0
+        anchored = scores[self.known] + np.finfo(float).tiny
+        anchored *= states_of(self.gold, self.n_classes, scores.shape[1])
+        scores[self.known] = anchored / anchored.sum(axis=1, keepdims=True)
+
     def tally(self, scores: NDArray) -> Statistics:
-        """Count the votes by true class, given the scores, which it overwrites."""
-        scores[self.blank] = scores[self.known] = 0
-        scores[self.known, self.gold] = 1
-        votes = (self.transposed @ scores).reshape(-1, self.n_classes, self.n_classes)
+        """Count the votes by true state, given the scores, which it overwrites."""
+        self.anchor(scores)
+        votes = (self.transposed @ scores).reshape(-1, self.n_classes, scores.shape[1])
         return Statistics(np.ones(len(scores)) @ scores, votes)
 
     def _expect_by_log_odds(self, rule: Rule) -> Statistics:
@@ -129,7 +145,7 @@ def make_blocks(
 ) -> list[Block]:
     """Cut a count matrix into blocks."""
     # Each block returns counts for every worker; they must not outweigh its votes.
-    size = max(_BLOCK_VOTES, 16 * counts.shape[1])
+    size = max(BLOCK_VOTES, 16 * counts.shape[1])
     return [
         Block(block, n_classes, None if gold is None else gold[rows])
         for rows, block in row_blocks(counts, size)
@@ -141,13 +157,9 @@ def total(statistics: Iterable[Statistics]) -> Statistics:
     return reduce(add, statistics)
 
 
-@contextmanager
-def local_expectation(
-    counts: sparse.csr_array, n_classes: int, gold: NDArray | None = None
-) -> Iterator[Callable[[Rule | None], Statistics]]:
-    """Yield the E-step over a matrix in memory."""
-    blocks = make_blocks(counts, n_classes, gold)
-    yield lambda rule: total(block.expect(rule) for block in blocks)
+def expect_all(blocks: list[Block], rule: Rule | None) -> Statistics:
+    """Run the E-step on several blocks."""
+    return total(block.expect(rule) for block in blocks)
 
 
 def run_em(
@@ -155,13 +167,14 @@ def run_em(
     maximize: Callable[[Statistics], tuple[NDArray, NDArray]],
     max_iter: int,
     tol: float,
+    start: Statistics | None = None,
 ) -> tuple[Statistics, int, bool]:
-    """Alternate E and M from the vote shares; an iteration ends on its M-step.
+    """Alternate M and E, from `start` or else from the vote shares.
 
     Returns the statistics for the last M-step, the number of iterations, and whether
     the share of the votes that moved between true classes fell below `tol`.
     """
-    statistics = expect(None)
+    statistics = start or expect(None)
     for n_iter in range(2, max_iter + 1):
         previous, statistics = statistics, expect(map_rule(*maximize(statistics)))
         moved = np.abs(statistics.votes - previous.votes).sum() / 2

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from ._base import BaseAggregator
+from ._base import BaseAggregator, WorkerModel
 from ._confusion import fit_workers, one_coin
-from ._em import Rule, map_rule, posterior, safe_log
+from ._counts import worker_totals
+from ._em import Rule, posterior, safe_log
 from ._validation import as_probabilities, check_number, check_option, per_worker
 
 
@@ -102,13 +103,15 @@ class WeightedMajorityVote(BaseAggregator):
                 f"shift needs two classes, and the votes have {n_classes}. Set shift=0."
             )
         class_prior, confusion = fit_workers(counts, n_classes, gold, symmetric=True)
-        accuracies = confusion[:, 0, 0]
+        accuracies = confusion[:, 0, 0].copy()
         given = per_worker("accuracies", self.accuracies, self.worker_ids_)
         known = ~np.isnan(given)
-        if known.any():
-            accuracies[:-1][known] = as_probabilities("accuracies", given[known])
-            accuracies[-1] = accuracies[:-1].mean()
-        self._knows_workers = bool(known.all())
+        accuracies[known] = as_probabilities("accuracies", given[known])
+        support = np.append(
+            np.where(known, np.inf, worker_totals(counts, n_classes)), 0
+        )
+        accuracies = np.append(accuracies, np.nan)
+        accuracies[support == 0] = accuracies[support > 0].mean()
         weights = self._weights_for(accuracies)
         self.accuracies_, self.weights_ = accuracies[:-1], weights[:-1]
 
@@ -118,7 +121,9 @@ class WeightedMajorityVote(BaseAggregator):
         offset = np.zeros(n_classes)
         offset[-1 if self.shift > 0 else 0] = abs(self.shift)
         rule = Rule(table.reshape(-1, n_classes), offset)
-        self._set_workers(class_prior, one_coin(accuracies, n_classes), rule)
+        self._set_workers(
+            WorkerModel(class_prior, one_coin(accuracies, n_classes), support), rule
+        )
 
     def _score_items(self, counts: sparse.csr_array) -> NDArray:
         if isinstance(self.weights, str) and self.weights == "log_odds":
@@ -167,8 +172,6 @@ class OracleMAP(BaseAggregator):
     array([0.75 , 0.125])
     """
 
-    _knows_workers = True
-
     def __init__(
         self,
         sensitivity: Any = 0.75,
@@ -210,5 +213,5 @@ class OracleMAP(BaseAggregator):
                     "Leave it out, and give the accuracies as sensitivity."
                 )
             confusion[:, 0] = one_coin(self._rates("specificity"), 2)[:, 0]
-        prior = self._class_prior()
-        self._set_workers(prior, confusion, map_rule(prior, confusion))
+        support = np.append(np.full(len(self.worker_ids_), np.inf), 0)
+        self._set_workers(WorkerModel(self._class_prior(), confusion, support))

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ._base import WorkerModel
 from ._blockwise import BlockwiseAggregator
-from ._confusion import estimate_parameters, with_idle_worker
+from ._confusion import estimate_parameters, fit_workers, with_idle_worker
+from ._counts import worker_totals
 from ._em import Rule, Statistics, vote_shares
 
 
@@ -46,13 +48,20 @@ class MajorityVote(BlockwiseAggregator):
         self.missing_values = missing_values
 
     def _fit_statistics(self, expect: Callable[[Rule | None], Statistics]) -> None:
-        self._statistics = statistics = expect(None)
-        _, confusion = estimate_parameters(with_idle_worker(statistics))
+        self._statistics = expect(None)
+        padded = with_idle_worker(self._statistics)
+        _, confusion = estimate_parameters(padded)
+        one_each = np.tile(np.eye(len(self.classes_)), (len(confusion), 1))
+        rule = Rule(one_each, np.zeros(len(self.classes_)))
+        prior = padded.items / padded.items.sum()
+        self._set_workers(WorkerModel(prior, confusion, padded.votes_per_worker), rule)
+
+    def _worker_model(self, counts: sparse.csr_array) -> WorkerModel:
+        # Rates measured against vote shares are blurred; EM recovers the real ones.
         n_classes = len(self.classes_)
-        rule = Rule(
-            np.tile(np.eye(n_classes), (len(confusion), 1)), np.zeros(n_classes)
+        return WorkerModel(
+            *fit_workers(counts, n_classes), worker_totals(counts, n_classes)
         )
-        self._set_workers(statistics.items / statistics.items.sum(), confusion, rule)
 
     def _score_items(self, counts: sparse.csr_array) -> NDArray:
         return vote_shares(counts, len(self.classes_))

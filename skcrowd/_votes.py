@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from ._counts import count_votes, list_votes
+from ._counts import count_votes, item_totals, list_votes, worker_totals
 from ._labels import (
     MISSING,
     factorize,
@@ -60,7 +60,8 @@ def encode_labels(
     return declared, recode(codes, places)
 
 
-def _encode_ids(ids: Any, name: str) -> tuple[NDArray, NDArray]:
+def encode_ids(ids: Any, name: str) -> tuple[NDArray, NDArray]:
+    """Return the sorted ids and each entry's code; none may be missing."""
     uniques, codes = factorize(ids, name)
     n_missing = np.count_nonzero(codes == MISSING)
     if n_missing:
@@ -169,8 +170,8 @@ class Votes:
         ['q1', 'q2']
         """
         votes = cls.__new__(cls)
-        votes.item_ids, rows = _encode_ids(items, "items")
-        votes.worker_ids, columns = _encode_ids(workers, "workers")
+        votes.item_ids, rows = encode_ids(items, "items")
+        votes.worker_ids, columns = encode_ids(workers, "workers")
         if item_ids is not None:
             wanted = unique_ids(item_ids, "item_ids")
             places = locate(votes.item_ids, wanted)
@@ -241,17 +242,12 @@ class Votes:
     @property
     def votes_per_item(self) -> NDArray:
         """The number of votes on each item."""
-        return (self._counts @ np.ones(self._counts.shape[1])).astype(int)
+        return item_totals(self._counts).astype(int)
 
     @property
     def votes_per_worker(self) -> NDArray:
         """The number of votes by each worker."""
-        return self._tally().sum(axis=1)
-
-    def _tally(self) -> NDArray:
-        """Count each worker's votes for each class."""
-        totals = self._counts.T @ np.ones(len(self))
-        return totals.astype(int).reshape(-1, len(self.classes))
+        return worker_totals(self._counts, len(self.classes)).astype(int)
 
     def reindex(self, item_ids: ArrayLike) -> Self:
         """Select and order the items by id.
@@ -267,7 +263,7 @@ class Votes:
             One row for each id, with the same workers and classes.
         """
         unique_ids(self.item_ids, "The item_ids of these votes")
-        distinct, codes = _encode_ids(item_ids, "item_ids")
+        distinct, codes = encode_ids(item_ids, "item_ids")
         places = locate(distinct, self.item_ids)[codes]
         if len(places) and (places == MISSING).all():
             raise ValueError(

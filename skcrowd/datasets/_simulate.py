@@ -108,7 +108,7 @@ def make_crowd(
     if len(classes) < 2 or (truth == MISSING).any():
         raise ValueError("y must give every item a label, from at least two classes.")
     if n_workers is None:
-        n_workers = np.shape(accuracy)[0] if np.ndim(accuracy) else 10  # type: ignore[arg-type]
+        n_workers = len(np.asarray(accuracy)) if np.asarray(accuracy).ndim else 10
     check_count("n_workers", n_workers)
     check_count("n_spammers", n_spammers, minimum=0)
     check_count("n_adversaries", n_adversaries, minimum=0)

@@ -1,0 +1,176 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn.model_selection import KFold, cross_validate, train_test_split
+
+from skcrowd import FractionalScoreClassifier, MajorityVote, Votes
+
+nan = np.nan
+
+
+def triples(votes):
+    return sorted(zip(*(column.tolist() for column in votes.to_long()), strict=True))
+
+
+@pytest.mark.parametrize("gap", [None, nan, pd.NA])
+@pytest.mark.parametrize("labels", [(1, 2), ("no", "yes"), (False, True), (0.5, 2.5)])
+@pytest.mark.parametrize(
+    "container", [list, pd.DataFrame, lambda m: np.array(m, object)]
+)
+def test_any_value_is_a_label_and_a_gap_is_no_vote(labels, gap, container):
+    a, b = labels
+    votes = Votes(container([[b, gap], [a, b], [gap, gap]]))
+    assert (votes.shape, votes.n_votes) == ((3, 2), 3)
+    assert triples(votes) == [(0, 0, b), (1, 0, a), (1, 1, b)]
+    assert isinstance(votes.classes.tolist()[0], str) == isinstance(a, str)
+    assert_array_equal(votes.votes_per_item, [1, 2, 0])
+    assert_array_equal(votes.votes_per_worker, [2, 1])
+
+
+def test_masked_and_nullable_entries_are_no_vote():
+    masked = np.ma.masked_equal([[1, 9], [2, 1]], 9)
+    nullable = pd.DataFrame({0: [1, 2], 1: [None, 1]}, dtype="Int64")
+    for matrix in (masked, nullable):
+        assert triples(Votes(matrix)) == [(0, 0, 1), (1, 0, 2), (1, 1, 1)]
+
+
+def test_a_data_frame_gives_the_ids():
+    votes = Votes(pd.DataFrame({"zoe": [1, 0], "abe": [0, 0]}, index=["q2", "q1"]))
+    assert votes.item_ids.tolist() == ["q2", "q1"]
+    assert votes.worker_ids.tolist() == ["zoe", "abe"]
+    assert ("q2", "zoe", 1) in triples(votes)
+
+
+def test_minus_one_beside_zero():
+    matrix = [[1, -1, 0], [0, 1, -1]]
+    with pytest.warns(
+        UserWarning, match="missing_values=0.*missing_values=-1.*classes="
+    ):
+        assert Votes(matrix).n_votes == 6
+    assert Votes(matrix, missing_values=0).classes.tolist() == [-1, 1]
+    assert Votes(matrix, missing_values=-1).classes.tolist() == [0, 1]
+    assert Votes(matrix, classes=[1, 0, -1]).classes.tolist() == [-1, 0, 1]
+
+
+def test_stored_zeros():
+    matrix = sparse.csr_array(([0, 1, 2], ([0, 0, 1], [0, 1, 1])), shape=(2, 3))
+    with pytest.raises(ValueError, match=r"stores zeros.*classes=.*missing_values=0"):
+        Votes(matrix)
+    assert Votes(matrix, missing_values=0).n_votes == 2
+    assert triples(Votes(matrix, classes=[0, 1, 2])) == [
+        (0, 0, 0),
+        (0, 1, 1),
+        (1, 1, 2),
+    ]
+
+
+def test_a_repeated_sparse_entry_is_not_summed_into_another_label():
+    matrix = sparse.coo_array(([1, 1, 3], ([0, 0, 1], [0, 0, 0])), shape=(2, 2))
+    with pytest.warns(UserWarning, match="1 vote"):
+        assert triples(Votes(matrix)) == [(0, 0, 1), (1, 0, 3)]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pd.DataFrame({"task": [1, 1], "worker": [1, 2], "label": [0, 1]}),
+        pd.DataFrame({"Item_ID": [1], "annotator": ["a"], "answer": [0], "time": [9]}),
+        [["t1", "w1", "a"], ["t1", "w2", "b"], ["t2", "w1", "a"]],
+        np.array([[i, w, (i + w) % 2] for i in range(20) for w in range(3)]),
+    ],
+)
+def test_a_long_table_is_not_taken_for_a_matrix(table):
+    with pytest.raises(ValueError, match="from_long"):
+        Votes(table)
+
+
+def test_three_workers_are_not_taken_for_a_long_table():
+    truth = np.arange(200) % 10
+    assert Votes(np.c_[truth, truth, np.zeros(200)]).shape == (200, 3)
+    assert Votes(np.random.default_rng(0).integers(10, size=(20, 3))).shape == (20, 3)
+
+
+@pytest.mark.parametrize(
+    ("duplicates", "labels"), [("first", "cb"), ("all", "accb"), ("last", "ab")]
+)
+def test_repeats(duplicates, labels, recwarn):
+    columns = [1] * 4, ["u", "v", "u", "u"], list("cbca")
+    votes = Votes.from_long(*columns, duplicates=duplicates)
+    assert "".join(votes.to_long()[2]) == labels
+    assert [str(w.message)[:6] for w in recwarn] == ["2 vote"] * (duplicates == "last")
+    with pytest.raises(ValueError, match=r"2 vote\(s\) repeat"):
+        Votes.from_long(*columns, duplicates="error")
+
+
+@pytest.mark.parametrize("wrap", [list, np.array, pd.Series, pd.Categorical])
+def test_from_long_orders_rows_by_id(wrap):
+    columns = wrap([30, 10, 20, 10]), wrap(list("uuvv")), wrap(list("abba"))
+    votes = Votes.from_long(*columns)
+    assert votes.item_ids.tolist() == [10, 20, 30]
+    ordered = Votes.from_long(*columns, item_ids=[30, 99, 10, 20])
+    assert ordered.votes_per_item.tolist() == [1, 0, 2, 1]
+    assert (
+        triples(ordered) == triples(votes) == triples(Votes.from_long(*votes.to_long()))
+    )
+
+
+def test_long_ids_are_not_rounded():
+    ids = [2**63 + 1, 2**63 + 2, -1]
+    assert Votes.from_long(ids, [0] * 3, [0, 1, 1]).item_ids.tolist() == sorted(ids)
+
+
+def test_indexing_keeps_workers_and_classes():
+    votes = Votes([["a", None], ["b", "c"], [None, None]])
+    for rows in ([1], 1, -2, slice(1, 2), [False, True, False], (np.array([1]), ...)):
+        assert triples(votes[rows]) == [(1, 0, "b"), (1, 1, "c")]
+        assert votes[rows].classes.tolist() == ["a", "b", "c"]
+    assert votes.reindex([1, 7, 0]).votes_per_item.tolist() == [2, 0, 1]
+    assert [len(part) for part in train_test_split(votes, test_size=1)] == [2, 1]
+    assert triples(pickle.loads(pickle.dumps(votes))) == triples(votes)
+    with pytest.raises(IndexError, match="by item only"):
+        votes[:, 0]
+    with pytest.raises(ValueError, match="same type"):
+        votes.reindex(["0", "1"])
+
+
+def test_a_huge_crowd_stays_sparse():
+    n = 200_000
+    tracemalloc.start()
+    votes = Votes.from_long(np.arange(n), np.arange(n), np.arange(n) % 2)
+    MajorityVote().fit(votes).predict(votes[::2])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 500 * n
+    with pytest.raises(ValueError, match="pass a splitter"):
+        cross_validate(FractionalScoreClassifier(), np.zeros((n, 1)), votes, cv=5)
+    assert len(list(KFold(5).split(np.zeros((n, 1)), votes))) == 5
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: Votes([[nan, None]]), "no votes"),
+        (lambda: Votes(np.empty((0, 3))), "no votes"),
+        (lambda: Votes.from_long([], [], []), "no votes"),
+        (lambda: Votes([1, 0, 1]), "2D matrix"),
+        (lambda: Votes([[1, 0], [1]]), "pad short rows"),
+        (lambda: Votes([[1, "1"]]), "mix types.*Convert"),
+        (lambda: Votes([[1, np.inf]]), "infinity. Replace"),
+        (lambda: Votes([[1, 2]], classes=[0, 1]), r"\[2\] are not among"),
+        (lambda: Votes([[1, 0]], classes=[0, 1], missing_values=0), "both"),
+        (lambda: Votes([[1, 0]], missing_values=[0, 1]), "the one number"),
+        (lambda: Votes(pd.DataFrame([[1, 0]], columns=["a", "a"])), "repeats"),
+        (lambda: Votes.from_long([1, 2], [1], [0, 1]), "same length"),
+        (lambda: Votes.from_long([1, None], [1, 1], [0, 1]), "items are missing"),
+        (lambda: Votes.from_long([1, 2], [1, 1], [0, 1], item_ids=[1]), "reindex"),
+        (lambda: Votes.from_long([1], [1], [0], duplicates="sum"), "one of"),
+    ],
+)
+def test_bad_input_says_what_to_do(build, message):
+    with pytest.raises(ValueError, match=message):
+        build()
