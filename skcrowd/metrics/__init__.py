@@ -1,0 +1,6 @@
+"""Scorers for model selection, and measures of agreement among workers."""
+
+from ._reliability import fleiss_kappa, krippendorff_alpha
+from ._scorer import BoundScorer, agreement_scorer
+
+__all__ = ["BoundScorer", "agreement_scorer", "fleiss_kappa", "krippendorff_alpha"]

@@ -1,0 +1,147 @@
+import krippendorff
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from statsmodels.stats import inter_rater
+
+from skcrowd import DawidSkeneAggregator, FractionalScoreClassifier, MajorityVote, Votes
+from skcrowd.bounds import audit_error_bound, label_error_bound
+from skcrowd.datasets import make_crowd
+from skcrowd.metrics import (
+    BoundScorer,
+    agreement_scorer,
+    fleiss_kappa,
+    krippendorff_alpha,
+)
+
+approx = pytest.approx
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(300, 2))
+TRUTH = np.where(X[:, 0] > 0, "yes", "no")
+VOTES = make_crowd(TRUTH, 9, accuracy=0.9, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def model():
+    classifier = FractionalScoreClassifier(aggregator=DawidSkeneAggregator())
+    return classifier.fit(X[:150], VOTES[:150])
+
+
+def test_with_votes(model):
+    X_test, votes = X[150:], VOTES[150:]
+    predicted, aggregator = model.predict(X_test), model.aggregator_
+    disagreement = audit_error_bound(aggregator.predict(votes), predicted, delta=0.05)
+    assert BoundScorer(0.1)(model, X_test, votes) == approx(
+        {
+            "agreement": np.mean(predicted == votes.to_long()[2].reshape(-1, 9).T),
+            "neg_label_error_bound": -label_error_bound(
+                aggregator, votes, delta=0.1
+            ).upper,
+            "neg_error_bound": -disagreement.upper
+            - label_error_bound(aggregator, votes).upper,
+            "certified": 0,
+        }
+    )
+
+
+def test_with_gold(model):
+    audit = audit_error_bound(TRUTH[150:], model.predict(X[150:]))
+    assert BoundScorer()(model, X[150:], TRUTH[150:]) == approx(
+        {
+            "agreement": 1 - audit.estimate,
+            "neg_error_bound": -audit.upper,
+            "certified": 1,
+        }
+    )
+
+
+def test_with_scores():
+    always_yes = DummyClassifier().fit(X[:3], ["yes", "yes", "no"])
+    scores = BoundScorer()(always_yes, X, np.full(300, 0.8))
+    assert (scores["agreement"], scores["certified"]) == approx((0.8, 0))
+    upper = -scores["neg_error_bound"]
+    assert upper > 0.2
+    assert 300 * stats.entropy([0.2, 0.8], [upper, 1 - upper]) == approx(np.log(20))
+
+
+def test_without_an_aggregator_there_is_no_label_bound():
+    plain = DummyClassifier().fit(X, TRUTH)
+    assert set(BoundScorer()(plain, X, VOTES)) == {
+        "agreement",
+        "neg_error_bound",
+        "certified",
+    }
+    with pytest.raises(ValueError, match="needs an estimator with an aggregator"):
+        BoundScorer(key="neg_label_error_bound")(plain, X, VOTES)
+
+
+def test_the_label_bound_uses_the_votes_that_reach_the_aggregator():
+    matrix = np.c_[X, VOTES.to_long()[2].reshape(-1, 9) == "yes"]
+    steps = FunctionTransformer(lambda m: m[:, 2:]), MajorityVote(), DummyClassifier()
+    chain = make_pipeline(*steps).fit(matrix, TRUTH)
+    expected = label_error_bound(chain[1], matrix[:, 2:]).upper
+    assert BoundScorer(key="neg_label_error_bound")(chain, matrix, TRUTH) == approx(
+        -expected
+    )
+
+
+def test_items_with_no_vote_are_left_out(model):
+    padded = VOTES.reindex(np.arange(310))
+    ours = BoundScorer()(model, np.r_[X, X[:10]], padded)
+    theirs = BoundScorer()(model, X, VOTES)
+    for key in ("agreement", "neg_error_bound"):
+        assert ours[key] == approx(theirs[key])
+
+
+@pytest.mark.parametrize(
+    "scorer", [BoundScorer(), agreement_scorer, FractionalScoreClassifier.score]
+)
+@pytest.mark.parametrize("y", [[0, 1], [0.0, 1.0], Votes([[0], [1]])])
+def test_another_coding_is_an_error_not_a_low_score(scorer, y):
+    model = FractionalScoreClassifier().fit(X[:20], np.sign(X[:20, 0]).astype(int))
+    with pytest.raises(ValueError, match=r"\[0(\.0)?, 1(\.0)?\].*\[-1, 1\]"):
+        scorer(model, X[:2], y)
+
+
+def test_bad_scorer_parameters():
+    with pytest.raises(ValueError, match="delta"):
+        BoundScorer(95)
+    with pytest.raises(ValueError, match="one of"):
+        BoundScorer(key="accuracy")
+
+
+@pytest.mark.parametrize("level", ["nominal", "ordinal"])
+@pytest.mark.parametrize("seed", range(4))
+def test_alpha_equals_the_krippendorff_package(level, seed):
+    rng = np.random.default_rng(seed)
+    matrix = (rng.integers(4, size=(60, 1)) + rng.integers(3, size=(60, 5))) ** 2.0
+    matrix[rng.random(matrix.shape) < 0.2 * seed] = np.nan
+    expected = krippendorff.alpha(matrix.T, level_of_measurement=level)
+    assert krippendorff_alpha(matrix, level=level) == approx(expected)
+
+
+def test_ordinal_text_needs_its_order():
+    ranks = np.random.default_rng(0).integers(3, size=(30, 4))
+    order = ["low", "mid", "high"]
+    words = np.array(order)[ranks]
+    expected = krippendorff_alpha(ranks, level="ordinal")
+    assert krippendorff_alpha(words, level="ordinal", order=order) == approx(expected)
+    with pytest.raises(ValueError, match="Pass order="):
+        krippendorff_alpha(words, level="ordinal")
+
+
+def test_kappa_equals_statsmodels():
+    votes = make_crowd(np.arange(90) % 3, 20, votes_per_item=4, random_state=0)
+    table, _ = inter_rater.aggregate_raters(votes.to_long()[2].reshape(-1, 4))
+    assert fleiss_kappa(votes) == approx(inter_rater.fleiss_kappa(table))
+
+
+@pytest.mark.parametrize("measure", [fleiss_kappa, krippendorff_alpha])
+@pytest.mark.parametrize("votes", [[[1, 1], [1, 1]], [[0, None], [None, 1]]])
+def test_undefined_agreement(measure, votes):
+    with pytest.warns(UndefinedMetricWarning):
+        assert np.isnan(measure(votes))
