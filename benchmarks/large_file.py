@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from _common import in_fresh_process, write_table
 
-SIZES = (1_000_000, 3_000_000, 10_000_000)
+SIZES = (1_000_000, 2_000_000, 10_000_000)
 VOTES_PER_ITEM = 5
 N_WORKERS = 5_000
 

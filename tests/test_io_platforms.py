@@ -174,6 +174,11 @@ def test_label_studio_types_in_every_export(write, value, label):
         assert triples(read_votes(write(content))) == {(7, 4, label)}
 
 
+def test_a_question_is_one_however_its_accent_is_stored(write, tasks):
+    text = json.dumps(tasks).replace("mood", "e\u0301tat", 1).replace("mood", "état")
+    assert read_votes(write(text)).votes.n_votes == 3
+
+
 def test_label_studio_json_min_multi_select(write):
     shared = {"text": "a", "id": 7}
     path = write(

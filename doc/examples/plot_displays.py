@@ -41,7 +41,7 @@ ScoreDistributionDisplay.from_estimator(aggregator, votes, ax=left)
 GoldCalibrationDisplay.from_estimator(aggregator, votes, truth, ax=right)
 
 # %%
-# Each further vote buys less than the one before.
+# The expected error falls less with each further vote.
 
 ErrorBoundDisplay.from_estimator(aggregator, votes, random_state=0)
 plt.show()

@@ -132,7 +132,7 @@ def read_features(
                 f"{listed(differing)}. Give every file of features the same ones."
             )
     cells, voted = pd.concat(tables), _id_texts(vote_file)
-    with about(paths[0]):
+    with about(", ".join(map(str, paths))):
         _check_overlap(cells.index, voted)
         if cells.index.has_duplicates:
             raise ValueError(

@@ -1,5 +1,6 @@
 """Flatten Label Studio's JSON to the shape of its CSV: a record an annotation."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -49,6 +50,7 @@ def _answers(annotation: Record) -> Record:
             continue
         if not value.keys().isdisjoint(ANSWER_TYPES):
             if question := str(result.get("from_name") or "").strip():
+                question = unicodedata.normalize("NFC", question)
                 answers.setdefault(QUESTION_PREFIX + question, []).append(value)
             else:
                 warn("An answer with no 'from_name' was left out.")

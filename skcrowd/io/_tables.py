@@ -6,6 +6,7 @@ import math
 import re
 import shutil
 import tempfile
+import unicodedata
 import warnings
 import zipfile
 import zlib
@@ -97,7 +98,7 @@ def _frame(header: Sequence[str], arrays: list[Any]) -> pd.DataFrame:
     seen: Counter[str] = Counter()
     for position, name in enumerate(header):
         column = _trimmed(arrays.pop(0))
-        name = as_text(name).strip(_BLANKS)
+        name = unicodedata.normalize("NFC", as_text(name).strip(_BLANKS))
         if name or is_filled(column).any():
             base = name = name or f"{UNNAMED}{position}"
             while name in columns:
