@@ -9,8 +9,9 @@ from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.linear_model import BayesianRidge, LinearRegression, Ridge
+from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -200,6 +201,17 @@ def test_item_noise_helps_when_the_number_of_votes_varies(path):
         return np.mean((model.predict_proba(X[200:])[:, 1] - probability[200:]) ** 2)
 
     assert error(True) < 0.8 * error(False)
+
+
+def test_clumped_features_do_not_make_it_fit_the_wrong_labels(shared):
+    long = pd.read_csv(shared / "votes/rte/label.csv")
+    gold = pd.read_csv(shared / "votes/rte/truth.csv")
+    votes = Votes.from_long(long.item, long.worker, long.label, item_ids=gold.item)
+    chain = make_pipeline(
+        make_union(MajorityVote(), DawidSkeneAggregator()),
+        FractionalScoreClassifier(random_state=0),
+    )
+    assert cross_val_score(chain, votes, gold.truth, cv=5).mean() >= 0.91
 
 
 AWKWARD = {

@@ -37,11 +37,11 @@ def test_the_default_kernel_equals_its_spelling_in_scikit_learn(container):
     X[X < 0] = 0
     center, scale = np.array([1.0, 0, 2]), np.array([2.0, 1, 3])
     ours = MaternPlusLinear(center, scale, 0.7, 1.3, 0.2, 0.4)
-    theirs = 0.7 * Matern(1.3, nu=0.5) + 0.4 * DotProduct(0) + WhiteKernel(0.2)
+    theirs = 0.7 * Matern(1.3, nu=1.5) + 0.4 * DotProduct(0) + WhiteKernel(0.2)
     U = (X - center) / scale
-    assert_allclose(ours(container(X)), theirs(U), atol=1e-5)
-    assert_allclose(ours(container(X), X[:5]), theirs(U, U[:5]), atol=1e-5)
-    assert_allclose(ours(X[:5], container(X)), theirs(U[:5], U), atol=1e-5)
+    assert_allclose(ours(container(X)), theirs(U), atol=1e-12)
+    assert_allclose(ours(container(X), X[:5]), theirs(U, U[:5]), atol=1e-12)
+    assert_allclose(ours(X[:5], container(X)), theirs(U[:5], U), atol=1e-12)
     assert_allclose(ours.diag(container(X)), theirs.diag(U))
 
 

@@ -10,21 +10,20 @@ from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from ._blocks import row_blocks
 
-# Rounds off the kernel's cusp, where a square root would magnify rounding errors.
-_CUSP = 1e-5
-
 
 class MaternPlusLinear(Kernel):
-    """A linear trend, a rough local part (Matérn, nu = 1/2), and white noise.
+    """A linear trend, a local part (Matérn, nu = 3/2), and white noise.
 
-    With ``u = (x - center) / scale``, the covariance of two rows is
-    ``slope * u @ v + amplitude * exp(-|u - v| / length_scale)``, and each row has
-    `noise_level` more variance of its own. scikit-learn's kernels could spell
-    this, but they refuse sparse rows and are slow on many features.
+    With ``u = (x - center) / scale`` and ``r = sqrt(3) * |u - v| / length_scale``,
+    two rows have the covariance ``slope * u @ v + amplitude * (1 + r) * exp(-r)``,
+    and each has `noise_level` more variance of its own. scikit-learn's kernels
+    could spell this, but they refuse sparse rows and are slow on many features.
     """
 
     hyperparameter_amplitude = Hyperparameter("amplitude", "numeric", (1e-4, 1e3))
-    hyperparameter_length_scale = Hyperparameter("length_scale", "numeric", (1e-2, 1e3))
+    # Any shorter or rougher, the local part would pass for the noise where rows clump,
+    # as aggregators' scores do, and then fit every wrong label.
+    hyperparameter_length_scale = Hyperparameter("length_scale", "numeric", (0.3, 1e3))
     hyperparameter_noise_level = Hyperparameter("noise_level", "numeric", (1e-4, 1e1))
     hyperparameter_slope = Hyperparameter("slope", "numeric", (1e-4, 1e3))
 
@@ -45,20 +44,21 @@ class MaternPlusLinear(Kernel):
         self.slope = slope
 
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
-        products, distances = self._geometry(X, X if Y is None else Y)
-        distances /= self.length_scale
-        local = np.negative(distances, out=None if eval_gradient else distances)
-        np.exp(local, out=local)
-        local *= self.amplitude
+        products, r = self._geometry(X, X if Y is None else Y)
+        r *= np.sqrt(3) / self.length_scale
+        decay = np.subtract(np.log(self.amplitude), r)
+        np.exp(decay, out=decay)
         products *= self.slope
-        covariance = np.add(local, products, out=None if eval_gradient else local)
+        covariance = r * decay
+        covariance += decay
+        covariance += products
         if Y is None:
             covariance[np.diag_indices_from(covariance)] += self.noise_level
         if not eval_gradient:
             return covariance
-        noise = np.diag(np.full(len(local), self.noise_level))
+        noise = np.diag(np.full(len(r), self.noise_level))
         # By the logarithm of each hyperparameter, in alphabetical order.
-        gradient = np.stack([local, local * distances, noise, products])
+        gradient = np.stack([(1 + r) * decay, r * r * decay, noise, products])
         return covariance, np.moveaxis(gradient, 0, -1)
 
     def diag(self, X: Any) -> np.ndarray:
@@ -74,8 +74,8 @@ class MaternPlusLinear(Kernel):
 
     def total_slope(self) -> float:
         """Return the covariance's slope in ``u @ v`` between two unrelated rows."""
-        distance = np.sqrt(2) / self.length_scale
-        return float(self.slope + self.amplitude * np.exp(-distance) * distance / 2)
+        r = np.sqrt(6) / self.length_scale  # Such rows are about sqrt(2) apart.
+        return float(self.slope + self.amplitude * r**2 * np.exp(-r) / 2)
 
     def _standardize(self, X: Any) -> tuple[Any, np.ndarray, np.ndarray]:
         """Return scaled rows, the shift they still need, and their squared norms."""
@@ -98,10 +98,8 @@ class MaternPlusLinear(Kernel):
             products -= V @ u_shift - u_shift @ v_shift
         distances = -2 * products
         distances += u_norms[:, np.newaxis]
-        distances += v_norms + _CUSP**2
-        np.sqrt(np.abs(distances, out=distances), out=distances)
-        distances -= _CUSP
-        return products, distances
+        distances += v_norms
+        return products, np.sqrt(np.abs(distances, out=distances), out=distances)
 
 
 def starting_kernels(X: Any) -> list[MaternPlusLinear]:
