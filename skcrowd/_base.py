@@ -215,7 +215,7 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         return posterior(counts, map_rule(model.class_prior, model.confusion))
 
     def _proba(self, counts: sparse.csr_array) -> NDArray:
-        scores = self._score_items(counts)
+        scores = np.ascontiguousarray(self._score_items(counts))
         scores[~has_votes(counts)] = self.class_prior_
         return scores
 

@@ -11,6 +11,7 @@ from ._labels import MISSING
 from ._validation import check_option
 
 DUPLICATES = ("last", "first", "all", "error")
+_CHUNK = 2**16  # spares a temporary array as large as the votes
 
 
 def report_repeats(n_repeats: int, duplicates: str) -> None:
@@ -53,9 +54,10 @@ def count_votes(
     # One in-place sort gives the canonical order, whatever order the votes came in.
     cells = flat_cells()
     cells.sort()
-    pairs = cells // n_classes
-    n_repeats = np.count_nonzero(pairs[1:] == pairs[:-1])
-    del pairs
+    n_repeats = sum(
+        np.count_nonzero(np.diff(cells[start : start + _CHUNK + 1] // n_classes) == 0)
+        for start in range(0, len(cells), _CHUNK)
+    )
     report_repeats(int(n_repeats), duplicates)
     if n_repeats and duplicates != "all":
         cells = flat_cells()[:: -1 if duplicates == "last" else 1]

@@ -5,13 +5,16 @@ functions serve a matrix in memory, a stream of batches and a cluster. The hidde
 "true" states are the classes or, in the subtype model, several for each class.
 """
 
+import os
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
+from joblib import cpu_count
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -19,7 +22,8 @@ from ._counts import class_totals, has_votes, row_blocks
 from ._labels import MISSING
 
 # Small enough for a block's scores to stay in the processor's cache.
-BLOCK_VOTES = 2**17
+BLOCK_VOTES = 2**18
+_MAX_EXPONENT = 600  # exp overflows at 710
 
 
 class Rule(NamedTuple):
@@ -57,18 +61,29 @@ def map_rule(class_prior: NDArray, confusion: NDArray) -> Rule:
 
 def softmax_rows(evidence: NDArray) -> NDArray:
     """Turn log evidence into probabilities, overwriting it."""
-    # NumPy reduces short rows slowly, so go by column and by matrix product.
-    evidence -= reduce(np.maximum, evidence.T)[:, None]
+    evidence -= evidence.max(axis=1, keepdims=True)
     np.exp(evidence, out=evidence)
-    evidence /= (evidence @ np.ones(evidence.shape[1]))[:, None]
+    evidence /= evidence.sum(axis=1, keepdims=True)
     return evidence
 
 
 def posterior(counts: sparse.csr_array, rule: Rule) -> NDArray:
-    """Return each item's class probabilities under a rule of log probabilities."""
-    evidence = counts @ rule.weights
-    evidence += rule.offset
-    return softmax_rows(evidence)
+    """Return each item's class probabilities under a rule of log probabilities.
+
+    Log odds against the last class save one product, which is half the work with two
+    classes. The result is stored by column, as NumPy is slow along short rows.
+    """
+    scores = np.empty((counts.shape[0], len(rule.offset)), order="F")
+    odds = scores[:, :-1]
+    odds[:] = counts @ (rule.weights[:, :-1] - rule.weights[:, -1:])
+    odds += rule.offset[:-1] - rule.offset[-1]
+    if odds.max(initial=0) > _MAX_EXPONENT:
+        scores[:, -1] = 0
+        return softmax_rows(scores)
+    np.exp(odds, out=odds)
+    scores[:, -1] = 1
+    scores /= scores.sum(axis=1, keepdims=True)
+    return scores
 
 
 def vote_shares(counts: sparse.csr_array, n_classes: int) -> NDArray:
@@ -99,44 +114,32 @@ class Block:
         # `counts.T` would copy a view, and check it anew in every iteration.
         for part in ("data", "indices", "indptr"):
             setattr(self.transposed, part, getattr(counts, part))
-        if n_classes == 2:
-            self.totals = self.transposed @ np.ones(counts.shape[0])
+        self.totals = self.transposed @ np.ones(counts.shape[0])
 
     def expect(self, rule: Rule | None) -> Statistics:
         """Run the E-step; with no rule, start from the vote shares."""
         if rule is None:
             return self.tally(vote_shares(self.counts, self.n_classes))
-        if len(rule.offset) == self.n_classes == 2:
-            return self._expect_by_log_odds(rule)
         return self.tally(posterior(self.counts, rule))
 
     def anchor(self, scores: NDArray) -> None:
         """Confine gold items' scores to their class, and zero those of blank items."""
         scores[self.blank] = 0
-        anchored = scores[self.known] + np.finfo(float).tiny
-        anchored *= states_of(self.gold, self.n_classes, scores.shape[1])
-        scores[self.known] = anchored / anchored.sum(axis=1, keepdims=True)
+        if len(self.known):
+            anchored = scores[self.known] + np.finfo(float).tiny
+            anchored *= states_of(self.gold, self.n_classes, scores.shape[1])
+            scores[self.known] = anchored / anchored.sum(axis=1, keepdims=True)
 
     def tally(self, scores: NDArray) -> Statistics:
         """Count the votes by true state, given the scores, which it overwrites."""
         self.anchor(scores)
-        votes = (self.transposed @ scores).reshape(-1, self.n_classes, scores.shape[1])
-        return Statistics(np.ones(len(scores)) @ scores, votes)
-
-    def _expect_by_log_odds(self, rule: Rule) -> Statistics:
-        positive = self.counts @ (rule.weights[:, 0] - rule.weights[:, 1])
-        positive += rule.offset[0] - rule.offset[1]
-        with np.errstate(over="ignore"):  # in place, several times faster than expit
-            np.exp(positive, out=positive)
-        positive += 1
-        np.reciprocal(positive, out=positive)
-        positive[self.blank] = 0
-        positive[self.known] = self.gold
-        votes, items = self.transposed @ positive, positive.sum()
-        n_items = len(positive) - len(self.blank)
+        others = self.transposed @ scores[:, :-1]
+        last = self.totals - np.einsum("cs->c", others)
+        if (last < 1e-8 * self.totals).any():  # the difference has lost its digits
+            last = self.transposed @ scores[:, -1]
+        votes = np.column_stack([others, last])
         return Statistics(
-            np.maximum([n_items - items, items], 0),
-            np.maximum(np.stack([self.totals - votes, votes], 1), 0).reshape(-1, 2, 2),
+            scores.sum(axis=0), votes.reshape(-1, self.n_classes, scores.shape[1])
         )
 
 
@@ -157,9 +160,19 @@ def total(statistics: Iterable[Statistics]) -> Statistics:
     return reduce(add, statistics)
 
 
+@cache
+def _pool(process_id: int, limit: str) -> ThreadPoolExecutor:
+    """Keep threads between iterations; a forked process needs its own."""
+    return ThreadPoolExecutor(max(int(limit), 1) if limit.isdigit() else cpu_count())
+
+
 def expect_all(blocks: list[Block], rule: Rule | None) -> Statistics:
-    """Run the E-step on several blocks."""
-    return total(block.expect(rule) for block in blocks)
+    """Run the E-step on threads; the sum does not depend on their number."""
+    if len(blocks) == 1:
+        return blocks[0].expect(rule)
+    # joblib and Dask set this limit in their workers.
+    pool = _pool(os.getpid(), os.environ.get("OMP_NUM_THREADS", ""))
+    return total(pool.map(lambda block: block.expect(rule), blocks))
 
 
 def run_em(

@@ -111,6 +111,8 @@ def factorize(
             f"The {name} contain infinity. Replace it with a real value, or with NaN "
             "for a gap."
         )
+    if keep.all() and kept.dtype != object and (kept[:-1] < kept[1:]).all():
+        return kept, codes.astype(np.int32, copy=False)
     order = np.argsort(kept, kind="stable")
     # The extra last place is where an existing MISSING code lands.
     places = np.full(len(uniques) + 1, MISSING, dtype=np.int32)

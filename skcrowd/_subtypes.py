@@ -4,7 +4,7 @@ Workers are independent only given the subtype, so they may err together on one 
 of item: the idea of Li, Rubinstein and Cohn's EBCC (ICML 2019).
 """
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -27,9 +27,8 @@ _REFIT_ITER = 10
 
 def merge_subtypes(values: NDArray, n_classes: int) -> NDArray:
     """Add up the last axis, of states, by class."""
-    n_states = values.shape[-1]
-    members = np.eye(n_classes).repeat(n_states // n_classes, axis=0)
-    return (values.reshape(-1, n_states) @ members).reshape(*values.shape[:-1], -1)
+    n_subtypes = values.shape[-1] // n_classes
+    return reduce(np.add, (values[..., s::n_subtypes] for s in range(n_subtypes)))
 
 
 class SubtypeModel:
