@@ -105,6 +105,9 @@ def worker_table(
     adversary = (high < chance) & (observed < 0.75 * chance)
     spammer = (observed < chance + 0.15 * headroom) & (high < chance + 0.5 * headroom)
 
+    # A worker who met next to one class only had no chance to show any skill.
+    spammer &= n_votes - true.max(axis=1) >= 5
+
     families = find_families(counts, len(classes))
     original = families.copy()
     followers = np.flatnonzero(families != workers)[::-1]

@@ -59,6 +59,11 @@ def test_copies_are_flagged(aggregator, copied_judge):
     assert table.copy_of.tolist() == [1, 0, 0, None, None]
 
 
+def test_a_worker_who_saw_one_class_only_is_no_spammer():
+    matrix = [["no"] * 4] * 30 + [["yes", "yes", "yes", None]] * 30
+    assert not worker_table(MajorityVote().fit(matrix), matrix).spammer.any()
+
+
 def test_experts_are_not_copies():
     votes = make_crowd([0, 1] * 1500, accuracy=[1, 1, 0.99, 0.85, 0.85], random_state=0)
     assert not worker_table(CalibratedAggregator().fit(votes), votes)[FLAGS].any(
