@@ -1,3 +1,4 @@
+import logging
 from functools import cache
 from pathlib import Path
 
@@ -40,3 +41,22 @@ def copied_judge():
     truth = np.random.default_rng(0).integers(2, size=3000)
     votes = make_crowd(truth, accuracy=[0.7, 0.85, 0.85], random_state=0)
     return Votes(votes.to_long()[2].reshape(-1, 3)[:, [0, 0, 0, 1, 2]]), truth
+
+
+@pytest.fixture(scope="module")
+def client():
+    """A real cluster of two worker processes, on loopback."""
+    from dask.distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client

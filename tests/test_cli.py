@@ -176,7 +176,7 @@ def test_a_wrong_flag_gets_two_lines(run, command):
 
 
 def test_an_interrupted_write_keeps_the_old_file(run, monkeypatch, tmp_path):
-    def interrupt(table, file, separator):
+    def interrupt(table, file, separator, with_header):
         file.write(b"half")
         raise KeyboardInterrupt
 

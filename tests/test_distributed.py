@@ -1,6 +1,5 @@
 """The Dask path, on a real cluster of two worker processes on loopback."""
 
-import logging
 import os
 import signal
 
@@ -8,27 +7,11 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from dask.distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote, Votes
 from skcrowd.datasets import make_crowd
 from skcrowd.distributed import aggregate
-
-
-@pytest.fixture(scope="module")
-def client():
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        Client(cluster) as client,
-    ):
-        yield client
 
 
 def long_table(classes, prefix=None):
@@ -125,7 +108,7 @@ def test_survives_a_killed_worker(client, monkeypatch):
     assert set(client.run(os.getpid).values()) != set(pids.values())
 
 
-def test_refusals():
+def test_refusals(client):
     rows = long_table([0, 1])
     votes = dd.from_pandas(rows, npartitions=2)
     with pytest.raises(TypeError, match="use DawidSkeneAggregator"):

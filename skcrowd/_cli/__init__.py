@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from ._console import Console
-from ._parser import build_parser
+from ._parser import parse
 
 # What a shell reports for a process that these signals end.
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
@@ -32,10 +32,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     console = Console()
     try:
-        arguments = build_parser().parse_args(argv)
+        arguments = parse(argv)
         with _tidy_termination(), console.collecting_warnings():
             # Imported late, so that --help need not wait for scikit-learn.
-            import_module(f"._{arguments.command}", __name__).run(arguments, console)
+            name = "cluster" if arguments.scheduler else arguments.command
+            import_module(f"._{name}", __name__).run(arguments, console)
     except KeyboardInterrupt:
         console.say("skcrowd: interrupted")
         return _INTERRUPTED

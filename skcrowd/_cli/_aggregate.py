@@ -65,7 +65,7 @@ def run(arguments: Namespace, console: Console) -> None:
             with open_output(arguments.report) as file:
                 file.write(page.encode(errors="replace"))
     summary = findings.summary
-    finish(arguments, console, findings.labels, summary, describe(summary))
+    finish(arguments, console, [findings.labels], summary, describe(summary))
 
 
 def control_answers(

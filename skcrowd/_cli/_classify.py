@@ -68,7 +68,7 @@ def run(arguments: Namespace, console: Console) -> None:
         "n_predicted": int(np.sum(~has_votes)),
         "cross_validation": scores,
     }
-    finish(arguments, console, labels, summary, _describe(summary))
+    finish(arguments, console, [labels], summary, _describe(summary))
 
 
 def _check_training_set(y: Votes, votes: Votes) -> None:

@@ -6,8 +6,9 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet
 
 from .._atomic import atomic_write
 
@@ -79,7 +81,9 @@ def _neutralised(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, marked)
 
 
-def _write_delimited(table: pd.DataFrame, file: IO[bytes], separator: str) -> None:
+def _write_delimited(
+    table: pd.DataFrame, file: IO[bytes], separator: str, with_header: bool
+) -> None:
     columns, needs_quotes = [], False
     for column in pa.Table.from_pandas(table, preserve_index=False).columns:
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
@@ -93,7 +97,8 @@ def _write_delimited(table: pd.DataFrame, file: IO[bytes], separator: str) -> No
         header, delimiter=separator, quoting=quoting, lineterminator="\n"
     )
     writer.writerow(table.columns)
-    file.write(header.getvalue().encode())
+    if with_header:
+        file.write(header.getvalue().encode())
     options = pyarrow.csv.WriteOptions(
         include_header=False,
         delimiter=separator,
@@ -123,17 +128,31 @@ def _write_workbook(table: pd.DataFrame, file: IO[bytes]) -> None:
     book.save(file)
 
 
-def write_labels(table: pd.DataFrame, path: Path | None) -> None:
-    """Write the labels in the format that the name asks for, by default CSV."""
+def _write_parquet(parts: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
+    tables = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def write_labels(parts: Iterable[pd.DataFrame], path: Path | None) -> None:
+    """Write a table, part by part, in the format that the name asks for, or as CSV."""
     suffix = path.suffix.lower() if path else ""
-    rounded = table.round({name: 6 for name in table if name not in ("item", "label")})
+    rounded = (
+        part.round({name: 6 for name in part if name not in ("item", "label")})
+        for part in parts
+    )
     with open_output(path) as file:
         if suffix == ".parquet":
-            file.write(table.to_parquet(index=False))
+            _write_parquet(parts, file)
         elif suffix == ".xlsx":
-            _write_workbook(rounded, file)
+            _write_workbook(pd.concat(rounded), file)
         else:
-            _write_delimited(rounded, file, "\t" if suffix == ".tsv" else ",")
+            for number, part in enumerate(rounded):
+                _write_delimited(
+                    part, file, "\t" if suffix == ".tsv" else ",", not number
+                )
 
 
 def write_json(summary: dict[str, Any]) -> None:

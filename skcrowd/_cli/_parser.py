@@ -1,9 +1,11 @@
 """The command's arguments. This module imports nothing slow."""
 
 import argparse
-from importlib.metadata import version
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
+
+from .. import __version__
 
 FORMATS = ("auto", "long", "wide", "mturk", "toloka", "appen", "label_studio")
 AGGREGATORS = {
@@ -53,8 +55,7 @@ def _add_common(command: argparse.ArgumentParser) -> None:
     add(
         "--aggregator",
         choices=AGGREGATORS,
-        default="calibrated",
-        help="how votes are weighed (default: %(default)s)",
+        help="how votes are weighed (default: calibrated; on a cluster, dawid-skene)",
     )
     add(
         "--delta",
@@ -129,6 +130,12 @@ def _add_aggregate(command: argparse.ArgumentParser) -> None:
         help="a column of VOTES with known answers, by which to judge the workers",
     )
     add("--report", type=Path, metavar="FILE", help="write a report as one HTML file")
+    add(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="work on this Dask cluster, or on one started here with 'local'; VOTES "
+        "may then be folders of Parquet or CSV files with a row for each vote",
+    )
     _add_reading(command)
 
 
@@ -152,7 +159,7 @@ def _add_classify(command: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="columns of the features not to learn from",
     )
-    command.set_defaults(control_column=None)
+    command.set_defaults(control_column=None, scheduler=None)
     _add_reading(command)
 
 
@@ -164,9 +171,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Try: skcrowd aggregate votes.csv -o labels.csv --report report.html",
         allow_abbrev=False,
     )
-    parser.add_argument(
-        "--version", action="version", version=f"skcrowd {version('skcrowd')}"
-    )
+    parser.add_argument("--version", action="version", version=f"skcrowd {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, add_arguments, purpose in (
         ("aggregate", _add_aggregate, "Give each item a label from its votes."),
@@ -178,3 +183,11 @@ def build_parser() -> argparse.ArgumentParser:
             )
         )
     return parser
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Parse the arguments, and settle the default that depends on another."""
+    arguments = build_parser().parse_args(argv)
+    if arguments.aggregator is None:
+        arguments.aggregator = "dawid-skene" if arguments.scheduler else "calibrated"
+    return arguments

@@ -1,6 +1,7 @@
 """The steps that the commands share."""
 
 from argparse import Namespace
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -113,11 +114,11 @@ def describe_input(summary: Summary) -> list[str]:
 def finish(
     arguments: Namespace,
     console: Console,
-    labels: pd.DataFrame,
+    labels: Iterable[pd.DataFrame],
     summary: Summary,
     lines: list[str],
 ) -> None:
-    """Write the labels, and then the summary."""
+    """Write the parts of the table of labels, and then the summary."""
     if arguments.output is not None:
         with console.step("Writing the labels"):
             write_labels(labels, arguments.output)

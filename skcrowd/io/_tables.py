@@ -41,6 +41,10 @@ _BLANKS = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
 _SUMMARY_ROW = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 
 
+class NoRowsError(ValueError):
+    """A table has a header at most."""
+
+
 @dataclass
 class Table:
     """A file's cells, trimmed and never missing, and the rows that were not data."""
@@ -286,6 +290,6 @@ def read_table(
     """Read a file by its content; ``expected`` names help to find the header."""
     with about(path), _regular_file(path) as file:
         table = _read_by_content(file, encoding, sheet, expected)
-        if table.cells.empty:
-            raise ValueError("The table has no rows of data.")
+    if table.cells.empty:
+        raise NoRowsError(f"{path}: The table has no rows of data.")
     return table
