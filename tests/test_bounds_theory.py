@@ -127,7 +127,8 @@ def test_corollaries_5_and_9():
     assert bound.probability_within(0.15, 99) == approx(1 - np.exp(-99 * divergence))
 
 
-def test_corollary_8_takes_the_maximum_where_the_paper_prints_the_minimum():
+def test_corollary_8():
+    """The lower side takes the maximum, where the paper prints the minimum."""
     assert hyperplane_bound([0.7] * 51, 0.9).mean_upper == approx(np.exp(-102 * 0.2**2))
     lower = hyperplane_bound([0.45] * 51, 0.05).mean_lower
     error = 0.9 * stats.binom.cdf(25, 51, 0.45) + 0.1 * stats.binom.cdf(25, 51, 0.05)
