@@ -85,7 +85,7 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         The fitted aggregator, or None if `y` held no votes.
     n_features_in_ : int
         The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (`n_features_in_`,)
         Their names, if `X` had string column names.
 
     Examples

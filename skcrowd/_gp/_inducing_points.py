@@ -87,7 +87,7 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         rows adds two points for each target, which carry the linear trend.
     n_features_in_ : int
         The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (`n_features_in_`,)
         Their names, if `X` had string column names.
 
     Examples
