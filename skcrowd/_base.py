@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from ._confusion import contradicts_gold
 from ._counts import class_totals, has_votes, move_columns
 from ._em import Rule, map_rule, posterior
 from ._labels import MISSING, best_class, factorize, locate, preview, recode
@@ -139,13 +140,22 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         votes = self._start_fit(X)
         codes = encode_gold(gold, len(votes), self.classes_, self.missing_values)
         self._fit(votes._counts, codes)
+        if codes is not None:
+            rows = np.flatnonzero((codes != MISSING) & has_votes(votes._counts))
+            if len(rows) and contradicts_gold(self._scores(votes[rows]), codes[rows]):
+                warnings.warn(
+                    "The labels miss the gold more often than guesses would. Check "
+                    "that gold is in the order of the votes' rows; if most workers are "
+                    "hostile, use an aggregator that learns from gold.",
+                    stacklevel=2,
+                )
         return self
 
     def _read_new(self, X: Any) -> Votes:
         """Read votes after `fit`; a bare matrix has the fitted workers as columns."""
         check_is_fitted(self, "class_prior_")
         if isinstance(X, Votes):
-            return X
+            return as_votes(X, self.missing_values)
         try:
             votes = Votes(X, missing_values=self.missing_values, classes=self.classes_)
         except ValueError:  # new labels are reported later; anything else recurs here

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from ._base import BaseAggregator, encode_gold
-from ._confusion import grow
+from ._confusion import estimate_parameters, grow, rule_from_gold
 from ._counts import move_columns
-from ._em import Rule, Statistics, expect_all, make_blocks
+from ._em import Rule, Statistics, expect_all, make_blocks, map_rule
 from ._labels import join, locate, unique_ids
-from ._votes import as_votes
+from ._votes import as_votes, warn_of_gaps
 
 
 class BlockwiseAggregator(BaseAggregator):
@@ -22,12 +23,21 @@ class BlockwiseAggregator(BaseAggregator):
     _statistics: Statistics
 
     @abstractmethod
-    def _fit_statistics(self, expect: Callable[[Rule | None], Statistics]) -> None:
-        """Learn from a function that runs the E-step on all items; keep its result."""
+    def _fit_statistics(
+        self, expect: Callable[[Rule | None], Statistics], start: Rule | None = None
+    ) -> None:
+        """Learn from a function that runs the E-step on all items; keep its result.
+
+        EM, if there is any, begins at `start` or else at the vote shares.
+        """
+
+    def _skips_lone(self) -> bool:
+        """Tell whether items with a single vote stay out of the counts."""
+        return False
 
     def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
-        blocks = make_blocks(counts, len(self.classes_), gold)
-        self._fit_statistics(lambda rule: expect_all(blocks, rule))
+        blocks = make_blocks(counts, len(self.classes_), gold, self._skips_lone())
+        self._fit_statistics(partial(expect_all, blocks), rule_from_gold(blocks))
 
     def partial_fit(
         self,
@@ -61,7 +71,9 @@ class BlockwiseAggregator(BaseAggregator):
         """
         self._check_parameters()
         is_first = not hasattr(self, "_statistics")
-        votes = as_votes(X, self.missing_values) if is_first else self._read_new(X)
+        votes = (
+            as_votes(X, self.missing_values, classes) if is_first else self._read_new(X)
+        )
         if is_first and not votes.n_votes:
             raise ValueError("The first batch has no votes. Pass items that have some.")
         workers, names = votes.worker_ids, votes.classes
@@ -70,6 +82,10 @@ class BlockwiseAggregator(BaseAggregator):
         if not is_first:
             workers = join(self.worker_ids_, workers, "worker ids")
             names = join(self.classes_, names, "labels")
+            if classes is None and len(names) > max(
+                len(self.classes_), len(votes.classes)
+            ):
+                warn_of_gaps(names, self.missing_values)
         names = np.sort(names)
         codes = encode_gold(gold, len(votes), names, self.missing_values)
         counts = move_columns(
@@ -85,6 +101,7 @@ class BlockwiseAggregator(BaseAggregator):
         places = locate(self.classes_, names)
         self._set_ids(workers, names)
         past = grow(self._statistics, len(workers), places, len(names))
-        blocks = make_blocks(counts, len(names), codes)
-        self._fit_statistics(lambda rule: past + expect_all(blocks, rule))
+        blocks = make_blocks(counts, len(names), codes, self._skips_lone())
+        start = map_rule(*estimate_parameters(past))
+        self._fit_statistics(lambda rule: past + expect_all(blocks, rule), start)
         return self

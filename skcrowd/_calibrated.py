@@ -11,19 +11,24 @@ from scipy.special import logsumexp
 from sklearn.utils import check_random_state
 
 from ._base import BaseAggregator, WorkerModel
-from ._confusion import DEFAULT_SMOOTHING, estimate_parameters, fit_workers
+from ._confusion import (
+    DEFAULT_SMOOTHING,
+    estimate_parameters,
+    fit_workers,
+    rule_from_gold,
+)
+from ._copies import find_families, share_weight
 from ._counts import item_totals, row_blocks
 from ._dependence import (
     design_effect,
     discount_for,
-    find_families,
     residual_correlation,
-    share_weight,
 )
 from ._em import (
     BLOCK_VOTES,
     Block,
     Rule,
+    is_checked,
     make_blocks,
     posterior,
     safe_log,
@@ -40,11 +45,11 @@ _MAX_HELD_OUT = 20_000
 _GOLD_FOR_HALF_SAY = 50  # gold labels that count as much as the votes for the discount
 
 
-def _draw_folds(voted: NDArray, gold: NDArray) -> list[NDArray]:
+def _draw_folds(counted: NDArray, gold: NDArray) -> list[NDArray]:
     """Split the items into folds; of many items hold out just enough, gold first."""
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(voted))
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(counted))
     rows = rows[np.argsort(gold[rows] == MISSING, kind="stable")][:_MAX_HELD_OUT]
-    n_folds = int(np.ceil(_N_FOLDS * len(rows) / voted.sum()))
+    n_folds = int(np.ceil(_N_FOLDS * len(rows) / max(counted.sum(), 1)))
     return [rows[start::n_folds] for start in range(min(n_folds, len(rows)))]
 
 
@@ -167,9 +172,9 @@ class CalibratedAggregator(BaseAggregator):
         models += [
             SubtypeModel(self.n_subtypes, DEFAULT_SMOOTHING) for _ in range(n_init)
         ]
-        rng = check_random_state(self.random_state)
+        start, rng = rule_from_gold(blocks), check_random_state(self.random_state)
         for model in models:
-            model.fit(blocks, self.max_iter, self.tol, rng)
+            model.fit(blocks, start, self.max_iter, self.tol, rng)
         return models
 
     def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
@@ -181,33 +186,43 @@ class CalibratedAggregator(BaseAggregator):
         gold = np.full(n_items, MISSING) if gold is None else gold
         self._families = find_families(counts, n_classes)
         shared = share_weight(counts, self._families, n_classes)
-        n_votes = item_totals(shared)
 
-        blocks = make_blocks(shared, n_classes, gold)
+        blocks = make_blocks(shared, n_classes, gold, skip_lone=True)
         models = self._fit_models(blocks, counts.nnz)
         self.n_iter_ = max(model.n_iter for model in models)
         self._rules = [model.rule for model in models]
-
-        folds, judged = _draw_folds(n_votes > 0, gold), []
-        for rows in folds:
-            fold = Block(shared[rows], n_classes, gold[rows])
-            rules = [model.rule_without(fold, blocks, self.tol) for model in models]
-            judged.append([_judge(rule, fold, gold[rows]) for rule in rules])
-        rows, held_out = np.concatenate(folds), np.concatenate(judged, axis=1)
-        self._weights = _stack(held_out[..., 0].T.copy())
-
+        self._weights = np.full(len(models), 1 / len(models))
         correlation, _ = residual_correlation(
             shared, *fit_workers(shared, n_classes, gold)
         )
         self.discount_ = discount_for(correlation, shared)
-        checked = (gold[rows] != MISSING) & (n_votes[rows] > 1)
-        if checked.any():
-            rows = rows[checked]
-            self._refine_discount(held_out[:, checked, 1:], gold[rows], n_votes[rows])
+        if folds := _draw_folds(is_checked(shared) | (gold != MISSING), gold):
+            self._validate(models, blocks, shared, gold, folds)
 
         statistics = Block(counts, n_classes, gold).tally(self._score_items(counts))
         model = estimate_parameters(statistics)
         self._set_workers(WorkerModel(*model, statistics.votes_per_worker))
+
+    def _validate(
+        self,
+        models: list[SubtypeModel],
+        blocks: list[Block],
+        counts: sparse.csr_array,
+        gold: NDArray,
+        folds: list[NDArray],
+    ) -> None:
+        """Weigh the models, and check the discount against gold, on held-out items."""
+        judged = []
+        for rows in folds:
+            fold = Block(counts[rows], len(self.classes_), gold[rows])
+            rules = [model.rule_without(fold, blocks, self.tol) for model in models]
+            judged.append([_judge(rule, fold, gold[rows]) for rule in rules])
+        rows, held_out = np.concatenate(folds), np.concatenate(judged, axis=1)
+        self._weights = _stack(held_out[..., 0].T.copy())
+        gold, n_votes = gold[rows], item_totals(counts[rows])
+        known = (gold != MISSING) & (n_votes > 1)
+        if known.any():
+            self._refine_discount(held_out[:, known, 1:], gold[known], n_votes[known])
 
     def _refine_discount(
         self, posteriors: NDArray, gold: NDArray, n_votes: NDArray

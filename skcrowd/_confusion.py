@@ -4,9 +4,19 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, stats
 
-from ._em import Statistics, expect_all, make_blocks, run_em
+from ._counts import has_votes
+from ._em import (
+    Block,
+    Rule,
+    Statistics,
+    expect_all,
+    make_blocks,
+    map_rule,
+    posterior,
+    run_em,
+)
 
 # Pseudo-votes behind the prior. Accuracy changes little between 4 and 8.
 DEFAULT_SMOOTHING = 6.0
@@ -45,7 +55,8 @@ def estimate_parameters(
 
     by_class = np.einsum("wtv->wt", counts)
     hits, totals = np.einsum("wkk->w", counts), np.einsum("wt->w", by_class)
-    crowd_accuracy = _shrink(hits.sum(), totals.sum(), uniform, float(smoothing > 0))
+    competent = 1 - (1 - uniform) / 3  # a third of a guesser's errors
+    crowd_accuracy = _shrink(hits.sum(), totals.sum(), competent, smoothing)
     own = one_coin(_shrink(hits, totals, crowd_accuracy, smoothing), n_classes)
     if symmetric:
         return class_prior, own
@@ -73,6 +84,33 @@ def with_idle_worker(statistics: Statistics) -> Statistics:
     return Statistics(statistics.items, np.concatenate([statistics.votes, idle]))
 
 
+def contradicts_gold(scores: NDArray, gold: NDArray) -> bool:
+    """Tell whether the scores miss the gold labels more than guesses would."""
+    n_right = np.count_nonzero(scores.argmax(axis=1) == gold)
+    return bool(stats.binom.cdf(n_right, len(gold), 1 / scores.shape[1]) < 0.01)
+
+
+def rule_from_gold(blocks: list[Block]) -> Rule | None:
+    """Return a start for EM where the vote shares would lead it away from the gold.
+
+    With a hostile majority EM finds the mirror image of the truth, and a few anchored
+    items cannot pull it out. A few hard gold items must not turn an honest crowd round
+    either, so this takes significant evidence.
+    """
+    gold = np.concatenate([block.gold for block in blocks])
+    if not len(gold):
+        return None
+    counts = sparse.vstack([b.counts[b.known] for b in blocks], format="csr")
+    statistics, _, _ = run_em(
+        partial(expect_all, blocks), estimate_parameters, 100, 1e-4
+    )
+    scores = posterior(counts, map_rule(*estimate_parameters(statistics)))
+    if not contradicts_gold(scores[has_votes(counts)], gold[has_votes(counts)]):
+        return None
+    checked = Block(counts, blocks[0].n_classes, gold).expect(None)
+    return map_rule(*estimate_parameters(checked))
+
+
 def fit_workers(
     counts: sparse.csr_array,
     n_classes: int,
@@ -80,7 +118,10 @@ def fit_workers(
     symmetric: bool = False,
 ) -> tuple[NDArray, NDArray]:
     """Fit the default Dawid-Skene model; return its prior and confusion matrices."""
+    blocks = make_blocks(counts, n_classes, gold, skip_lone=True)
+    expect = partial(expect_all, blocks)
     maximize = partial(estimate_parameters, symmetric=symmetric)
-    expect = partial(expect_all, make_blocks(counts, n_classes, gold))
-    statistics, _, _ = run_em(expect, maximize, max_iter=100, tol=1e-4)
+    statistics, _, _ = run_em(
+        expect, maximize, 100, 1e-4, expect(rule_from_gold(blocks))
+    )
     return maximize(statistics)

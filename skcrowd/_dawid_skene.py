@@ -84,15 +84,20 @@ class DawidSkeneAggregator(BlockwiseAggregator):
         check_count("max_iter", self.max_iter)
         check_number("tol", self.tol, minimum=0)
 
+    def _skips_lone(self) -> bool:
+        return self.smoothing != 0
+
     def _maximize(self, statistics: Statistics) -> tuple[NDArray, NDArray]:
         smoothing = DEFAULT_SMOOTHING if self.smoothing == "auto" else self.smoothing
         return estimate_parameters(
             statistics, float(smoothing), self.confusion == "symmetric"
         )
 
-    def _fit_statistics(self, expect: Callable[[Rule | None], Statistics]) -> None:
+    def _fit_statistics(
+        self, expect: Callable[[Rule | None], Statistics], start: Rule | None = None
+    ) -> None:
         self._statistics, self.n_iter_, self.converged_ = run_em(
-            expect, self._maximize, self.max_iter, self.tol
+            expect, self._maximize, self.max_iter, self.tol, expect(start)
         )
         padded = with_idle_worker(self._statistics)
         self._set_workers(WorkerModel(*self._maximize(padded), padded.votes_per_worker))

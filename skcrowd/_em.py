@@ -18,7 +18,7 @@ from joblib import cpu_count
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._counts import class_totals, has_votes, row_blocks
+from ._counts import class_totals, has_votes, item_totals, row_blocks
 from ._labels import MISSING
 
 # Small enough for a block's scores to stay in the processor's cache.
@@ -99,28 +99,47 @@ def states_of(labels: NDArray, n_classes: int, n_states: int) -> NDArray:
     return (labels[:, None] == state_class) | (labels[:, None] == MISSING)
 
 
+def is_checked(counts: sparse.csr_array) -> NDArray:
+    """Mark the items with more than one vote."""
+    return item_totals(counts) > 1 + 1e-9  # copies' shares add up to 1, give or take
+
+
 class Block:
-    """Whole items with their votes and any gold, ready for repeated E-steps."""
+    """Whole items with their votes and any gold, ready for repeated E-steps.
+
+    A lone vote, with no gold, says nothing of its worker's accuracy. If it counts, EM
+    explains it as the worker's bias and drifts towards chance: hence `skip_lone`.
+    """
 
     def __init__(
-        self, counts: sparse.csr_array, n_classes: int, gold: NDArray | None = None
+        self,
+        counts: sparse.csr_array,
+        n_classes: int,
+        gold: NDArray | None = None,
+        skip_lone: bool = False,
     ) -> None:
         self.counts, self.n_classes = counts, n_classes
         gold = np.full(counts.shape[0], MISSING) if gold is None else gold
         self.known = np.flatnonzero(gold != MISSING)
         self.gold = gold[self.known]
-        self.blank = np.flatnonzero(~has_votes(counts) & (gold == MISSING))
+        counted = is_checked(counts) if skip_lone else has_votes(counts)
+        counted[self.known] = True
+        self.blank = np.flatnonzero(~counted)
         self.transposed = sparse.csc_array(counts.shape[::-1])
         # `counts.T` would copy a view, and check it anew in every iteration.
         for part in ("data", "indices", "indptr"):
             setattr(self.transposed, part, getattr(counts, part))
-        self.totals = self.transposed @ np.ones(counts.shape[0])
+        self.totals = self.transposed @ counted.astype(float)
+
+    def score(self, rule: Rule | None) -> NDArray:
+        """Return the posterior under a rule or, with none, the vote shares."""
+        if rule is None:
+            return vote_shares(self.counts, self.n_classes)
+        return posterior(self.counts, rule)
 
     def expect(self, rule: Rule | None) -> Statistics:
-        """Run the E-step; with no rule, start from the vote shares."""
-        if rule is None:
-            return self.tally(vote_shares(self.counts, self.n_classes))
-        return self.tally(posterior(self.counts, rule))
+        """Run the E-step."""
+        return self.tally(self.score(rule))
 
     def anchor(self, scores: NDArray) -> None:
         """Confine gold items' scores to their class, and zero those of blank items."""
@@ -144,13 +163,13 @@ class Block:
 
 
 def make_blocks(
-    counts: sparse.csr_array, n_classes: int, gold: NDArray | None = None
+    counts: sparse.csr_array, n_classes: int, gold: NDArray | None, skip_lone: bool
 ) -> list[Block]:
     """Cut a count matrix into blocks."""
     # Each block returns counts for every worker; they must not outweigh its votes.
     size = max(BLOCK_VOTES, 16 * counts.shape[1])
     return [
-        Block(block, n_classes, None if gold is None else gold[rows])
+        Block(block, n_classes, None if gold is None else gold[rows], skip_lone)
         for rows, block in row_blocks(counts, size)
     ]
 
@@ -191,6 +210,6 @@ def run_em(
     for n_iter in range(2, max_iter + 1):
         previous, statistics = statistics, expect(map_rule(*maximize(statistics)))
         moved = np.abs(statistics.votes - previous.votes).sum() / 2
-        if moved < tol * statistics.votes.sum():
+        if moved < tol * max(statistics.votes.sum(), 1):
             return statistics, n_iter, True
     return statistics, max_iter, False

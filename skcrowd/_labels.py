@@ -104,7 +104,9 @@ def factorize(
                 "missing_values must be the one number or string that means 'no "
                 f"vote'; got {missing_values!r}."
             )
-        keep[keep] = uniques[keep].astype(object) != missing_values
+        present = uniques[keep]
+        # In a column of text, -1 has become "-1".
+        keep[keep] = (present != missing_values) & (present != str(missing_values))
     kept = _narrow(uniques[keep], name)
     if kept.dtype.kind == "f" and np.isinf(kept).any():
         raise ValueError(

@@ -47,7 +47,9 @@ class MajorityVote(BlockwiseAggregator):
     def __init__(self, *, missing_values: Any = np.nan) -> None:
         self.missing_values = missing_values
 
-    def _fit_statistics(self, expect: Callable[[Rule | None], Statistics]) -> None:
+    def _fit_statistics(
+        self, expect: Callable[[Rule | None], Statistics], start: Rule | None = None
+    ) -> None:
         self._statistics = expect(None)
         padded = with_idle_worker(self._statistics)
         _, confusion = estimate_parameters(padded)

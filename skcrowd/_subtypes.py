@@ -19,7 +19,6 @@ from ._em import (
     map_rule,
     run_em,
     total,
-    vote_shares,
 )
 
 _REFIT_ITER = 10
@@ -57,11 +56,18 @@ class SubtypeModel:
         items = statistics.items + 1 / self.n_subtypes
         return items / items.sum(), counts.transpose(0, 2, 1)
 
-    def fit(self, blocks: list[Block], max_iter: int, tol: float, rng: Any) -> None:
-        """Run EM from the vote shares, split at random among each class's subtypes."""
+    def fit(
+        self,
+        blocks: list[Block],
+        first_rule: Rule | None,
+        max_iter: int,
+        tol: float,
+        rng: Any,
+    ) -> None:
+        """Run EM from a rule's scores or the shares, split at random by subtype."""
 
         def split_shares(block: Block) -> Statistics:
-            shares = vote_shares(block.counts, block.n_classes)
+            shares = block.score(first_rule)
             split = rng.dirichlet(np.ones(self.n_subtypes), shares.shape)
             return block.tally((shares[..., None] * split).reshape(len(shares), -1))
 

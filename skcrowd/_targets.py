@@ -10,7 +10,15 @@ from scipy import sparse
 from sklearn.utils import check_consistent_length, column_or_1d
 
 from ._counts import class_totals
-from ._labels import MISSING, as_array, factorize, locate, preview, unique_ids
+from ._labels import (
+    MISSING,
+    as_array,
+    factorize,
+    is_missing,
+    locate,
+    preview,
+    unique_ids,
+)
 from ._votes import Votes, as_votes
 
 _AS_VOTES = "If it holds votes, pass Votes(y) or set the classifier's aggregator."
@@ -101,7 +109,15 @@ def read_target(y: Any, aggregator: Any = None) -> Target:
         )
     if array.ndim == 2 and array.shape[1] > 1:
         return _read_table(y, aggregator)
-    return _read_column(array)
+    target = _read_column(array)
+    gap = getattr(aggregator, "missing_values", np.nan)
+    if target.kind == "labels" and not is_missing(gap) and (array == gap).any():
+        raise ValueError(
+            f"y is one column with {gap!r} in it, so it could hold labels or one "
+            "worker's votes. For votes pass Votes(y, missing_values=...); for labels, "
+            "an aggregator with no missing_values."
+        )
+    return target
 
 
 def check_same_labels(found: NDArray, classes: NDArray) -> None:

@@ -1,5 +1,6 @@
 """Take the votes out of an items x workers array, sparse matrix or data frame."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +9,16 @@ from scipy import sparse
 
 from ._labels import as_array, is_missing, unique_ids
 
-_ITEM_NAMES = {"item", "task", "question", "example", "unit", "hit"}
-_WORKER_NAMES = {"worker", "annotator", "rater", "judge", "labeler", "performer"}
+_ITEM_NAMES = {"item", "task", "question", "example", "unit", "hit", "image", "doc"}
+_WORKER_NAMES = {
+    "worker",
+    "annotator",
+    "rater",
+    "judge",
+    "labeler",
+    "performer",
+    "user",
+}
 
 
 class Cells(NamedTuple):
@@ -32,7 +41,15 @@ def _is_long_table(matrix: Any, array: NDArray) -> bool:
         return True
     if array.shape[1] != 3:
         return False
-    head = array[:10_000].astype(str)
+    head = array[:10_000]
+    has_gap = np.vectorize(is_missing, otypes=[bool])(head)
+    head = head.astype(str)
+    if (
+        has_gap[:, :2].any()
+        or has_gap[:, 2].all()
+        or np.mean(head[:, 0] == head[:, 1]) > 0.5
+    ):
+        return False
     first, second, third = (set(column) for column in head.T)
     if len({(item, worker) for item, worker, _ in head}) < 0.8 * len(head):
         return False
@@ -40,6 +57,19 @@ def _is_long_table(matrix: Any, array: NDArray) -> bool:
     unrelated = not (first & second or first & third or second & third)
     many_ids = max(len(first), len(second)) >= max(2 * len(third) + 1, 8)
     return many_ids or (unrelated and min(len(first), len(second)) > 1)
+
+
+def _warn_of_id_column(array: NDArray, worker_ids: NDArray) -> None:
+    """Warn of a column that never repeats a value, among others that do."""
+    head = array[:200, :50].astype(str)
+    n_distinct = np.array([len(set(column)) for column in head.T])
+    unrepeated = n_distinct == len(head)
+    if len(head) >= 20 and unrepeated.any() and np.median(n_distinct) < len(head) / 3:
+        warnings.warn(
+            f"Column {worker_ids[unrepeated.argmax()]} looks like item ids, and is "
+            "read as a worker. Drop it, or make it the data frame's index.",
+            stacklevel=4,
+        )
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:
@@ -95,6 +125,8 @@ def read_cells(matrix: Any, missing_values: Any, classes: Any) -> Cells:
     if hasattr(matrix, "columns"):
         item_ids = np.asarray(getattr(matrix, "index", item_ids))
         worker_ids = unique_ids(matrix.columns, "The data frame's header")
+    if classes is None:
+        _warn_of_id_column(array, worker_ids)
     filled = ~np.isnan(array) if array.dtype.kind == "f" else np.ones(array.shape, bool)
     rows, columns = np.nonzero(filled)
     return Cells(rows, columns, array[filled], item_ids, worker_ids)

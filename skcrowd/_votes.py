@@ -22,6 +22,25 @@ from ._vote_matrix import read_cells
 _MAX_DENSE_CELLS = 100_000_000
 
 
+def warn_of_gaps(classes: NDArray, missing_values: Any) -> None:
+    """Warn of classes that may well have been meant as no vote."""
+    labels = set(classes.tolist())
+    if is_missing(missing_values) and {-1, 0} <= labels:
+        warnings.warn(
+            "The labels hold both -1 and 0, and each is read as a class. If 0 means no "
+            "vote (the -1/0/+1 convention), pass missing_values=0; if -1 does "
+            "(Snorkel), pass missing_values=-1; if both are classes, pass "
+            f"classes={preview(classes)} to Votes.",
+            stacklevel=5,
+        )
+    for text in sorted(labels & {"", "nan"}):
+        warnings.warn(
+            f"The text {text!r} is read as a class. If it means no vote, pass "
+            f"missing_values={text!r}; if not, pass classes= to Votes.",
+            stacklevel=5,
+        )
+
+
 def encode_labels(
     labels: Any, missing_values: Any, classes: ArrayLike | None
 ) -> tuple[NDArray, NDArray]:
@@ -33,14 +52,7 @@ def encode_labels(
                 "There are no votes: every label is missing. Check the data and "
                 "missing_values."
             )
-        if is_missing(missing_values) and {-1, 0} <= set(found.tolist()):
-            warnings.warn(
-                "The labels hold both -1 and 0, and each is read as a class. If 0 "
-                "means no vote (the -1/0/+1 convention), pass missing_values=0; if -1 "
-                "does (Snorkel), pass missing_values=-1; if both are classes, pass "
-                f"classes={preview(found)} to Votes.",
-                stacklevel=4,
-            )
+        warn_of_gaps(found, missing_values)
         return found, codes
     declared = np.sort(unique_ids(classes, "classes"))
     if not len(declared):
@@ -225,8 +237,10 @@ class Votes:
         n_items, n_classes, n_workers = array.shape
         flat = array.transpose(0, 2, 1).reshape(n_items, -1)
         counts = sparse.csr_array(flat).astype(float)
+        # The ids are lost, and numbers in their place could match the wrong workers.
+        workers = np.array([f"column {n}" for n in range(n_workers)], dtype=object)
         return cls._from_counts(
-            counts, np.arange(n_items), np.arange(n_workers), np.arange(n_classes)
+            counts, np.arange(n_items), workers, np.arange(n_classes)
         )
 
     @property
@@ -324,8 +338,15 @@ class Votes:
         )
 
 
-def as_votes(votes: Any, missing_values: Any = np.nan) -> Votes:
+def as_votes(
+    votes: Any, missing_values: Any = np.nan, classes: ArrayLike | None = None
+) -> Votes:
     """Read a vote matrix, unless it is `Votes` already."""
-    if isinstance(votes, Votes):
-        return votes
-    return Votes(votes, missing_values=missing_values)
+    if not isinstance(votes, Votes):
+        return Votes(votes, missing_values=missing_values, classes=classes)
+    if not is_missing(missing_values) and missing_values in votes.classes.tolist():
+        raise ValueError(
+            f"missing_values={missing_values!r} is one of these Votes' classes. Pass "
+            "missing_values to Votes, not to the aggregator."
+        )
+    return votes

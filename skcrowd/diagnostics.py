@@ -8,8 +8,8 @@ from scipy import sparse, stats
 
 from ._base import BaseAggregator, check_aggregator, encode_gold
 from ._confusion import estimate_parameters
+from ._copies import find_families
 from ._counts import move_columns, stored_rows
-from ._dependence import find_families
 from ._em import Block
 from ._labels import locate
 from ._validation import check_count, check_fraction

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from ._blockwise import BlockwiseAggregator
 from ._counts import DUPLICATES, count_votes, report_repeats
-from ._em import Block, Rule, Statistics, expect_all, make_blocks, total
+from ._em import Rule, Statistics, expect_all, make_blocks, total
 from ._label_table import label_table
 from ._labels import MISSING, factorize, locate, recode
 from ._validation import check_option
@@ -37,9 +37,6 @@ class _Partition:
 
     votes: Votes
     n_repeats: int
-
-    def blocks(self) -> list[Block]:
-        return make_blocks(self.votes._counts, len(self.votes.classes))
 
 
 def _survey(rows: pd.DataFrame) -> tuple[NDArray, NDArray, int]:
@@ -96,8 +93,11 @@ def _describe(partition: _Partition) -> tuple[Votes, int]:
     return partition.votes[:1], partition.n_repeats
 
 
-def _expect(partition: _Partition, rule: Rule | None) -> Statistics:
-    return expect_all(partition.blocks(), rule)
+def _expect(partition: _Partition, rule: Rule | None, skip_lone: bool) -> Statistics:
+    votes = partition.votes
+    return expect_all(
+        make_blocks(votes._counts, len(votes.classes), None, skip_lone), rule
+    )
 
 
 def _label(votes: Votes, aggregator: BlockwiseAggregator) -> pd.DataFrame:
@@ -203,9 +203,9 @@ def aggregate(
     sample = max(heads, key=len)
 
     def expect(rule: Rule | None) -> Statistics:
-        shared = _shared(rule)
+        shared = _shared(rule), fitted._skips_lone()
         return total(
-            dask.compute(*(dask.delayed(_expect)(p, shared) for p in partitions))
+            dask.compute(*(dask.delayed(_expect)(p, *shared) for p in partitions))
         )
 
     fitted._set_ids(sample.worker_ids, sample.classes)

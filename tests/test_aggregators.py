@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from skcrowd import (
     CalibratedAggregator,
     DawidSkeneAggregator,
+    FractionalScoreClassifier,
     MajorityVote,
     OracleMAP,
     Votes,
@@ -65,6 +66,14 @@ def test_an_idle_worker_and_an_empty_row(aggregator):
     assert proba.shape == (4, 2)
     assert_allclose(proba[3], aggregator.class_prior_)
     assert aggregator.predict(votes)[[0, 2]].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("n_items", [30, 300])
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.85, 0.15], [0.4, 0.3, 0.2, 0.1]])
+def test_with_one_vote_an_item_the_labels_are_the_votes(aggregator, shares, n_items):
+    truth = np.random.default_rng(0).choice(len(shares), n_items, p=shares)
+    votes = make_crowd(truth, 10, votes_per_item=1, random_state=0)
+    assert_array_equal(aggregator.fit(votes).predict(votes), votes.to_long()[2])
 
 
 def test_y_is_ignored(aggregator):
@@ -139,8 +148,8 @@ def test_repeating_a_vote_does_not_win():
 )
 def test_gold_turns_a_hostile_crowd_round(aggregator):
     truth = np.array(["a", "b"] * 150, dtype=object)
-    votes = make_crowd(truth, 5, accuracy=0.75, n_adversaries=3, random_state=0)
-    gold = np.where(np.arange(300) < 150, truth, None)
+    votes = make_crowd(truth, 5, accuracy=0.8, n_adversaries=3, random_state=0)
+    gold = np.where(np.arange(300) < 20, truth, None)
     assert np.mean(aggregator.fit(votes).predict(votes) == truth) < 0.2
     assert (
         np.mean((aggregator.fit(votes, gold=gold).predict(votes) == truth)[150:]) > 0.8
@@ -171,6 +180,40 @@ def test_gold_turns_a_hostile_crowd_round(aggregator):
 def test_bad_parameters(aggregator, gold, message):
     with pytest.raises(ValueError, match=message):
         aggregator.fit([[0, 1], [2, 1]], gold=gold)
+
+
+def test_two_hard_gold_items_do_not_turn_an_honest_crowd_round():
+    truth = np.arange(300) % 2
+    votes = make_crowd(truth, 9, accuracy=0.9, random_state=0)
+    fitted = DawidSkeneAggregator().fit(votes, gold=[1, 0, *[None] * 298])
+    assert np.mean(fitted.predict(votes) == truth) > 0.98
+    with pytest.warns(UserWarning, match="miss the gold"):
+        MajorityVote().fit(votes, gold=1 - truth)
+
+
+def test_a_stream_stays_the_right_way_round_after_its_gold():
+    truth = np.arange(2000) % 2
+    votes = make_crowd(truth, 5, accuracy=0.85, n_adversaries=3, random_state=0)
+    streamed = DawidSkeneAggregator().partial_fit(votes[:100], gold=truth[:100])
+    assert np.mean(streamed.partial_fit(votes[100:]).predict(votes) == truth) > 0.95
+
+
+def test_missing_values_is_never_silently_ignored():
+    aggregator = MajorityVote(missing_values=-1)
+    with pytest.raises(ValueError, match="Pass missing_values to Votes"):
+        aggregator.fit(Votes([[1, -1, -1]]))
+    with pytest.raises(ValueError, match="labels or one worker's votes"):
+        FractionalScoreClassifier(aggregator=aggregator).fit(
+            [[0], [1], [2]], [0, 1, -1]
+        )
+    with pytest.warns(UserWarning, match="both -1 and 0"):
+        MajorityVote().partial_fit([[0, 1]]).partial_fit([[-1, 1]])
+
+
+def test_partial_fit_reads_the_first_batch_with_its_classes():
+    matrix = sparse.csr_array(([0, 1], ([0, 1], [0, 0])))
+    fitted = MajorityVote().partial_fit(matrix, classes=[0, 1])
+    assert fitted.predict(matrix).tolist() == [0, 1]
 
 
 def test_measurements_are_not_taken_for_classes():

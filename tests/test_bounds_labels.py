@@ -171,6 +171,20 @@ def test_thin_evidence_is_reported(n_workers, per_item, message):
     assert not label_error_bound(OracleMAP().fit(votes), votes[:15]).warnings
 
 
+def test_unsmoothed_rates_need_more_votes():
+    votes = make_crowd([0, 1] * 50, 40, accuracy=0.5, random_state=0)
+    bound = label_error_bound(
+        DawidSkeneAggregator(smoothing=0, tol=0).fit(votes), votes
+    )
+    assert "fewer than 200 votes" in bound.warnings[-1]
+
+
+def test_the_audit_of_odd_labels():
+    assert audit_error_bound(range(20), [*range(10), *range(50, 60)]).estimate == 0.5
+    assert "[-1] are never" in audit_error_bound([0, 1, -1], [0, 1, 1]).warnings[0]
+    assert "at most 0.1%" in str(audit_error_bound([1] * 9999, [1] * 9999))
+
+
 def test_bad_input():
     fitted = MajorityVote().fit([[-1, 1], [1, 1]])
     with pytest.raises(ValueError, match=r"\[0, 1\].*\[-1, 1\]"):

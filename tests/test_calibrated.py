@@ -5,6 +5,7 @@ from sklearn.metrics import log_loss
 
 from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote
 from skcrowd.datasets import make_crowd
+from skcrowd.diagnostics import worker_table
 
 
 def accuracy_and_confidence(aggregator, votes, truth):
@@ -57,6 +58,35 @@ def test_costs_nothing_where_workers_are_independent(n_classes, n_workers, per_i
             accuracy
             > accuracy_and_confidence(rival.fit(votes), votes, truth)[0] - 0.005
         )
+
+
+@pytest.mark.parametrize(
+    "accuracy", [[0.95] * 3, [0.97] * 5, [0.99] * 2, [1] * 9, [0.99] * 3 + [0.5] * 3]
+)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_experts_do_not_lose_their_votes_as_copies(accuracy, n_classes):
+    truth = np.arange(1000) % n_classes
+    votes = make_crowd(truth, accuracy=accuracy, random_state=0)
+    fitted = CalibratedAggregator().fit(votes)
+    assert np.mean(fitted.predict(votes) == truth) > 0.98
+    assert not worker_table(fitted, votes)["copy"].any()
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "columns", "copies"),
+    [
+        ([0.7, 0.95, 0.95], [0, 0, 0, 1, 2], [0, 1, 2]),
+        ([0.7, 0.8, 0.85], [0, 0, 1, 1, 2, 2], [0, 1, 2, 3, 4, 5]),
+        ([0.8], [0, 0, 0], []),  # nothing tells these from experts
+    ],
+)
+def test_families(accuracy, columns, copies):
+    truth = np.arange(2000) % 2
+    judges = make_crowd(truth, accuracy=accuracy, random_state=0)
+    votes = judges.to_long()[2].reshape(2000, -1)[:, columns]
+    fitted = CalibratedAggregator().fit(votes)
+    assert np.flatnonzero(worker_table(fitted, votes)["copy"]).tolist() == copies
+    assert np.mean(fitted.predict(votes) == truth) > max(accuracy) - 0.02
 
 
 def test_gold_reveals_a_mistake_that_all_share():

@@ -89,6 +89,16 @@ def test_the_label_bound_uses_the_votes_that_reach_the_aggregator():
     )
 
 
+def test_the_label_bound_follows_a_crowd_that_got_worse():
+    fitted = DawidSkeneAggregator().fit(VOTES)
+    worse = make_crowd(TRUTH, 9, accuracy=0.5, random_state=0)
+    bound = label_error_bound(fitted, worse)
+    assert (
+        BoundScorer(key="neg_label_error_bound")(fitted, worse, TRUTH) == -bound.upper
+    )
+    assert bound.upper >= bound.estimate
+
+
 def test_items_with_no_vote_are_left_out(model):
     padded = VOTES.reindex(np.arange(310))
     ours = BoundScorer()(model, np.r_[X, X[:10]], padded)

@@ -27,6 +27,7 @@ from skcrowd import (
     FractionalScoreClassifier,
     MajorityVote,
     Votes,
+    WeightedMajorityVote,
 )
 from skcrowd.datasets import make_crowd
 from skcrowd.metrics import BoundScorer, agreement_scorer
@@ -115,6 +116,12 @@ def test_cross_val_predict_keeps_the_votes(method):
     ]
     found = cross_val_predict(from_features(), X, VOTES, cv=3, method=method)
     assert_allclose(found, np.concatenate(expected), atol=1e-6)
+
+
+def test_cross_val_predict_cannot_give_weights_to_the_wrong_workers():
+    pipeline = from_features(WeightedMajorityVote(dict.fromkeys(range(7), 1)))
+    with pytest.raises(ValueError, match="no entry for worker 'column 0'"):
+        cross_val_predict(pipeline, X, VOTES, cv=3, method="predict_proba")
 
 
 def test_gold_is_routed_to_an_aggregator():

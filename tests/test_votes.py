@@ -57,6 +57,19 @@ def test_minus_one_beside_zero():
     assert Votes(matrix, classes=[1, 0, -1]).classes.tolist() == [-1, 0, 1]
 
 
+def test_a_gap_that_changed_type_is_found_or_reported():
+    assert Votes([["a", "-1"]], missing_values=-1).n_votes == 1
+    assert Votes(np.float32([[1, -9.9]]), missing_values=-9.9).n_votes == 1
+    with pytest.warns(UserWarning, match="missing_values='nan'"):
+        Votes(np.array([["a", nan]]))
+
+
+def test_a_column_of_ids_is_reported():
+    frame = pd.DataFrame({"item": range(30), "a": 0, "b": 1, "c": 0})
+    with pytest.warns(UserWarning, match="Column item looks like item ids"):
+        Votes(frame)
+
+
 def test_stored_zeros():
     matrix = sparse.csr_array(([0, 1, 2], ([0, 0, 1], [0, 1, 1])), shape=(2, 3))
     with pytest.raises(ValueError, match=r"stores zeros.*classes=.*missing_values=0"):
@@ -90,6 +103,8 @@ def test_a_long_table_is_not_taken_for_a_matrix(table):
 
 
 def test_three_workers_are_not_taken_for_a_long_table():
+    assert Votes([[k, k, None] for k in range(10)]).n_votes == 20
+    assert Votes([["a", "b", None], ["c", "d", None]]).n_votes == 4
     truth = np.arange(200) % 10
     assert Votes(np.c_[truth, truth, np.zeros(200)]).shape == (200, 3)
     assert Votes(np.random.default_rng(0).integers(10, size=(20, 3))).shape == (20, 3)

@@ -53,7 +53,7 @@ def _check_coding(truths: NDArray, guesses: NDArray, n_checked: int) -> None:
     text_and_numbers = (truths.dtype == object) != (guesses.dtype == object)
     # A small sample from many classes can differ so by chance.
     n_distinct = min(len(truths), len(guesses))
-    recoded = n_checked >= 20 and n_distinct >= 2 and n_common <= n_distinct / 2
+    recoded = n_checked >= 20 and 2 <= n_distinct <= 4 and n_common <= n_distinct / 2
     if text_and_numbers or recoded:
         raise ValueError(
             f"y_true has the labels {preview(truths)} and y_pred has "
@@ -107,11 +107,19 @@ def audit_error_bound(
     _check_coding(truths, guesses, n_checked)
     wrong = recode(guess_codes, locate(guesses, truths)) != true_codes
     n_errors = int(wrong[checked].sum())
+    never_given = locate(truths, guesses) == MISSING
+    warnings = []
+    if never_given[true_codes[checked]].mean() > 0.1:
+        warnings.append(
+            f"The gold labels {preview(truths[never_given])} are never predicted and "
+            "count as errors; if one means unknown, replace it with None or NaN."
+        )
     return ErrorBound(
         upper=float(binomial_upper(n_errors, n_checked, delta)),
         estimate=n_errors / n_checked,
         delta=delta,
         certified=True,
+        warnings=tuple(warnings),
         assumptions=(
             f"{n_checked} gold labels that are right, were drawn at random and played "
             "no part in making the predictions."

@@ -37,12 +37,16 @@ class LabelRisk:
         # where the two differ.
         by_rule = best_class(counts @ rule.weights + rule.offset)
         self.differs = self.voted & (by_rule != self.labels)
+        scores = aggregator._posterior(counts, model)
+        self.expected = 1 - scores[np.arange(len(scores)), self.labels]
 
     def upper(self, delta: float, rows: Any = slice(None)) -> float:
         """Bound the error rate of some of the items, as Theorem 1 does."""
         by_rule = self.by_rule[rows]
         upper = rate_upper(by_rule.mean(), len(by_rule), delta)
-        return float(min(upper + self.differs[rows].mean(), 1))
+        # Votes can be less decisive than the model expects of them.
+        upper = max(upper + self.differs[rows].mean(), self.expected[rows].mean())
+        return float(min(upper, 1))
 
 
 def label_error_bound(
@@ -91,15 +95,13 @@ def label_error_bound(
     check_option("method", method, ["chernoff", "hoeffding"])
     risk = LabelRisk(aggregator, votes, method)
     counts, model = risk.counts, risk.model
-    warnings, effective_workers = check_model(counts, model)
-    scores = aggregator._posterior(counts, model)
-    estimate = float(1 - scores[np.arange(len(scores)), risk.labels].mean())
+    is_smoothed = getattr(aggregator, "smoothing", None) != 0
+    warnings, effective_workers = check_model(counts, model, is_smoothed)
     active = worker_totals(counts, len(model.class_prior)) > 0
     source = "given" if np.isinf(model.support[active]).all() else "estimated"
     return ErrorBound(
-        # Votes can be less decisive than the model expects of them.
-        upper=max(risk.upper(delta), estimate),
-        estimate=estimate,
+        upper=risk.upper(delta),
+        estimate=float(risk.expected.mean()),
         delta=delta,
         certified=False,
         warnings=warnings,
@@ -108,7 +110,7 @@ def label_error_bound(
             f"true ones ({method.capitalize()}'s bound). No gold label checks this, so "
             "it is an estimate."
         ),
-        n_items=len(scores),
+        n_items=counts.shape[0],
         item_upper=np.minimum(risk.by_rule + risk.differs, 1),
         effective_workers=effective_workers,
     )

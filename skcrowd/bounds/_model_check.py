@@ -5,14 +5,13 @@ from scipy import sparse
 
 from .._base import WorkerModel
 from .._confusion import fit_workers
+from .._copies import find_families, share_weight
 from .._counts import has_votes, item_totals, worker_totals
 from .._dependence import (
     discount_for,
     effective_votes,
-    find_families,
     has_dependent_pair,
     residual_correlation,
-    share_weight,
 )
 
 _VOTES_PER_CLASS = 10  # a rate from fewer votes is off by 0.15 or more
@@ -20,7 +19,7 @@ _ADVICE = "so the bound may be too low: check a random sample with audit_error_b
 
 
 def check_model(
-    counts: sparse.csr_array, model: WorkerModel
+    counts: sparse.csr_array, model: WorkerModel, is_smoothed: bool
 ) -> tuple[tuple[str, ...], float]:
     """Return the warnings, and how many independent workers an item's votes equal."""
     n_classes, findings = len(model.class_prior), []
@@ -39,7 +38,8 @@ def check_model(
         findings.append("Workers agree more than independence allows")
 
     n_votes = worker_totals(counts, n_classes)
-    minimum = _VOTES_PER_CLASS * n_classes
+    # With no prior, EM finds skill even in a hundred coin flips.
+    minimum = _VOTES_PER_CLASS * n_classes * (1 if is_smoothed else 10)
     unknown = n_votes[model.support < minimum - 1e-6].sum() / n_votes.sum()
     if unknown > 0.2:
         findings.append(

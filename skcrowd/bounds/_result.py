@@ -1,5 +1,6 @@
 """The result of a bound on the error of a set of labels."""
 
+import math
 import textwrap
 from dataclasses import dataclass, field
 
@@ -38,7 +39,7 @@ class ErrorBound:
     --------
     >>> from skcrowd.bounds import audit_error_bound
     >>> print(audit_error_bound([1] * 100, [1] * 95 + [0] * 5))
-    Error rate at most 10.2% with 95% confidence (certified); about 5.0%.
+    Error rate at most 10.3% with 95% confidence (certified); about 5.0%.
     Rests on: 100 gold labels that are right, were drawn at random and played no part
       in making the predictions.
     """
@@ -55,8 +56,9 @@ class ErrorBound:
 
     def __str__(self) -> str:
         status = "certified" if self.certified else "not certified"
+        upper = math.ceil(round(1000 * self.upper, 9)) / 1000  # a bound rounds up
         lines = [
-            f"Error rate at most {self.upper:.1%} with {100 * (1 - self.delta):g}% "
+            f"Error rate at most {upper:.1%} with {100 * (1 - self.delta):g}% "
             f"confidence ({status}); about {self.estimate:.1%}.",
             f"Rests on: {self.assumptions}",
         ]
