@@ -73,14 +73,14 @@ def _read_column(y: NDArray) -> Target:
             "that have no label."
         )
     is_float = classes.dtype.kind == "f"
-    in_range = is_float and ((classes >= 0) & (classes <= 1)).all()
+    in_range = is_float and (np.abs(classes - 0.5) <= 0.5 + 1e-6).all()
     if is_float and (classes != np.round(classes)).any():
         if not in_range:
             raise ValueError(
                 f"Unknown label type: y is continuous, from {classes[0]:g} to "
                 f"{classes[-1]:g}. Scale scores to [0, 1], or pass class labels."
             )
-        scores = classes[codes].astype(float)
+        scores = classes[codes].astype(float).clip(0, 1)
         return Target("scores", np.arange(2), scores=np.c_[1 - scores, scores])
     if in_range:  # 0.0 and 1.0 read the same as scores and as labels
         classes, codes = np.arange(2, dtype=classes.dtype), classes.astype(int)[codes]

@@ -176,7 +176,7 @@ def test_unsmoothed_rates_need_more_votes():
     bound = label_error_bound(
         DawidSkeneAggregator(smoothing=0, tol=0).fit(votes), votes
     )
-    assert "fewer than 200 votes" in bound.warnings[-1]
+    assert "fewer than 200 checked votes" in bound.warnings[-1]
 
 
 def test_the_audit_of_odd_labels():

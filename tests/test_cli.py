@@ -244,3 +244,32 @@ def test_classify_keeps_items_that_lack_features(run):
     assert list(pd.read_csv(io.StringIO(out))["item"]) == [*range(5, 50), *range(5)]
     assert "not trained on: 5" in err
     assert "Agreement with held-out votes" in err
+
+
+def test_labels_cannot_certify_themselves(run):
+    run("aggregate votes.csv -o labels.csv")
+    checked = pd.read_csv("labels.csv").assign(checked=TRUTH)
+    checked.to_csv("checked.csv", index=False)
+    assert "cannot certify" in run("aggregate votes.csv --gold checked.csv", 1).err
+    checked.rename(columns={"checked": "gold"}).to_csv("checked.csv", index=False)
+    audit = json.loads(run("aggregate votes.csv --gold checked.csv --json").out)[
+        "audit"
+    ]
+    assert audit["n_wrong"] == np.sum(checked.label != TRUTH) > 0
+
+
+def test_the_summary_names_the_columns_that_it_guessed(run):
+    LONG.rename(columns={"label": "rating"}).assign(mood=1).to_csv(
+        "two.csv", index=False
+    )
+    assert "label is 'rating'" in run("aggregate two.csv").err
+
+
+def test_doubtful_flags_and_labels(run):
+    assert "give -o a file" in run("aggregate votes.csv -o - --json", 2).err
+    assert "pass 0.05" in run("aggregate votes.csv --delta 0.95", 2).err
+    Path("na.csv").write_text(
+        'item,worker,label\n1,a,x\n1,b,NA\n2,a,?\n2,b,"y\n3,a,y"\n'
+    )
+    said = run("aggregate na.csv --missing ?").err
+    assert "stray quote" in said

@@ -34,6 +34,10 @@ _ASSUMPTIONS = (
     "These are estimates, not guarantees: they rest on the model of the workers, and "
     "on the other items being like those with votes."
 )
+_TOO_LOOSE = (
+    "  A bound this high says little, and the real error may be far lower: check a "
+    "random sample of the labels."
+)
 
 
 def run(arguments: Namespace, console: Console) -> None:
@@ -147,4 +151,5 @@ def _describe(summary: Summary) -> list[str]:
         f"{percent_up(scores['label_error_bound'])} for labels from votes, and "
         f"{percent_up(scores['error_bound'])} for the model's.",
         f"  {scores['assumptions']}",
+        *[_TOO_LOOSE] * (scores["error_bound"] > 0.5),
     ]

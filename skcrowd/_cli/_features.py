@@ -43,7 +43,10 @@ def column_kinds(features: pd.DataFrame) -> dict[str, list[str]]:
             f"among the items with votes. Columns besides the id: {listed(features)}."
         )
     if kinds["unused"]:
-        warn(f"Not used, as constant or like ids: {listed(kinds['unused'])}.")
+        warn(
+            f"Not used, as constant or like ids: {listed(kinds['unused'])}. To use "
+            "prices or dates, write them as plain numbers."
+        )
     return kinds
 
 

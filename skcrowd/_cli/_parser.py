@@ -89,7 +89,7 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
         "--missing",
         action="append",
         metavar="VALUE",
-        help="a value that means no vote; repeat for more (default: NA and NaN)",
+        help="a value that means no vote, in place of NA and NaN; repeat for more",
     )
     add(
         "--label-map",
@@ -187,7 +187,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     """Parse the arguments, and settle the default that depends on another."""
-    arguments = build_parser().parse_args(argv)
+    parser = build_parser()
+    arguments = parser.parse_args(argv)
+    if arguments.json and str(arguments.output) in ("-", "/dev/stdout"):
+        parser.error("--json takes standard output, so give -o a file's name")
+    if arguments.delta > 0.5:
+        parser.error("--delta is the chance of failure: for 95% confidence, pass 0.05")
     if arguments.aggregator is None:
         arguments.aggregator = "dawid-skene" if arguments.scheduler else "calibrated"
     return arguments

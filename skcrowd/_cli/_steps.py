@@ -87,6 +87,7 @@ def summarise_input(
         ],
         "format": vote_file.format,
         "question": vote_file.question,
+        "vote_columns": vote_file._columns,
         "n_votes": votes.n_votes,
         "n_items": len(votes),
         "n_workers": votes.shape[1],
@@ -101,11 +102,14 @@ def describe_input(summary: Summary) -> list[str]:
     """Put into words what `summarise_input` found."""
     question = f", question {quoted(summary['question'])}" * bool(summary["question"])
     dropped = ", ".join(f"{n:,} ({why})" for why, n in summary["dropped"].items())
+    roles = summary.get("vote_columns", {}).items()
+    columns = ", ".join(f"{role} is {quoted(name)}" for role, name in roles)
     source = f"{summary['format']} format{question}"
     return [
         f"Read {counted(summary['n_votes'], 'vote')} by "
         f"{counted(summary['n_workers'], 'worker')} on "
         f"{counted(summary['n_items'], 'item')} ({source}).",
+        *([f"Columns: {columns}."] if columns else []),
         f"Classes: {listed(row['label'] for row in summary['classes'])}.",
         f"Dropped: {dropped or 'nothing'}.",
     ]

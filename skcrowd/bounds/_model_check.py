@@ -38,19 +38,19 @@ def check_model(
         findings.append("Workers agree more than independence allows")
 
     n_votes = worker_totals(counts, n_classes)
+    if np.isfinite(model.support[n_votes > 0]).any():
+        if np.mean(item_totals(counts)[has_votes(counts)] < 3) > 0.5:
+            findings.append("Most items have too few votes to show who is right")
+        elif np.count_nonzero(n_votes) < 4:
+            findings.append("Three workers are too few to test their independence")
     # With no prior, EM finds skill even in a hundred coin flips.
     minimum = _VOTES_PER_CLASS * n_classes * (1 if is_smoothed else 10)
     unknown = n_votes[model.support < minimum - 1e-6].sum() / n_votes.sum()
     if unknown > 0.2:
         findings.append(
             f"{unknown:.0%} of the votes come from workers with fewer than {minimum} "
-            "votes, too few to know their accuracy"
+            "checked votes, too few to know their accuracy"
         )
-    if np.isfinite(model.support[n_votes > 0]).any():
-        if np.mean(item_totals(counts)[has_votes(counts)] < 3) > 0.5:
-            findings.append("Most items have too few votes to show who is right")
-        elif np.count_nonzero(n_votes) < 4:
-            findings.append("Three workers are too few to test their independence")
 
     discount = discount_for(correlation, shared) if is_real else 0.0
     warnings = tuple(f"{finding}, {_ADVICE}" for finding in findings)

@@ -10,7 +10,7 @@ from ._ids import clean_ids
 from ._messages import listed, quoted, warn
 from ._names import matching, named_column, usual_columns, usual_names
 from ._read import VoteFile
-from ._tables import about, is_filled, read_table
+from ._tables import UNNAMED, about, is_filled, read_table
 
 
 def _first_column(cells: pd.DataFrame, *groups: Sequence[str], name: str) -> str:
@@ -41,7 +41,8 @@ def _check_overlap(ids: pd.Index, voted: pd.Index) -> None:
     if not ids.isin(voted).any():
         raise ValueError(
             f"None of its item ids ({listed(ids[:3])}) is in the votes "
-            f"({listed(voted[:3])}). Pass `item` to name the column that they share."
+            f"({listed(voted[:3])}). Spell the ids alike, leading zeros too, or pass "
+            "`item` to name the column that they share."
         )
 
 
@@ -56,6 +57,13 @@ def read_gold(
     cells = _read_by_item(path, item, encoding)
     voted, classes = _id_texts(vote_file), vote_file.votes.classes.tolist()
     with about(path):
+        if {"label", "confidence", "n_votes"} <= set(cells) and not usual_names(
+            cells, "gold"
+        ):
+            raise ValueError(
+                "These are skcrowd's own labels, which cannot certify themselves. Put "
+                "the checked labels in a column named 'gold'."
+            )
         column = _first_column(
             cells,
             *usual_columns(cells, "gold"),
@@ -140,7 +148,9 @@ def read_features(
                 "rows of features. Keep one row for each item."
             )
         ignored = [named_column(cells, name, "ignore") for name in ignore]
-        cells = cells.drop(columns=ignored)
+        if unnamed := [name for name in cells if name == f"{UNNAMED}0"]:
+            warn("Not used as a feature: the first column, which has no name.")
+        cells = cells.drop(columns=[*ignored, *unnamed])
         answers = usual_names(cells, "gold")
         answers += [
             *matching(cells, "label"),

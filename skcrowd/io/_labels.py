@@ -214,6 +214,8 @@ class LabelRules:
         labels = [group[0] for group in spellings]
         if merged := [" = ".join(group) for group in spellings if len(group) > 1]:
             warn(f"Merged labels that differ only in spelling: {listed(merged, 5)}.")
+        if broken := [label for label in labels if "\n" in label]:
+            warn(f"A stray quote may have joined rows into {quoted(broken[0])}.")
         if not self.merge_labels:
             return
         if alike := [group for group in _groups(labels, _loose_key) if len(group) > 1]:

@@ -1,7 +1,7 @@
 """Find the items, workers and labels in long and wide tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -49,6 +49,7 @@ class Answers:
 
     rows: pd.DataFrame
     question: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)  # by role, where guessed
 
     @classmethod
     def of(cls, question: str | None = None, **columns: pd.Series | None) -> "Answers":
@@ -152,13 +153,14 @@ def read_long(cells: pd.DataFrame, columns: Columns) -> Answers:
     if len({item, worker, label}) < 3:
         raise ValueError("`item`, `worker` and `label` must name different columns.")
     gold = _column(cells.head(0).drop(columns=label), "gold", columns.gold)
-    return Answers.of(
+    answers = Answers.of(
         question,
         item=cells[item],
         worker=cells[worker],
         label=cells[label],
         gold=cells[gold] if gold else None,
     )
+    return replace(answers, columns={"item": item, "worker": worker, "label": label})
 
 
 def _vocabularies(cells: pd.DataFrame, names: Sequence[str]) -> dict[str, set[str]]:
@@ -246,7 +248,9 @@ def read_wide(cells: pd.DataFrame, columns: Columns, is_alone: bool = True) -> A
         ).rows
         for rater in raters
     ]
-    return Answers(pd.concat(parts, ignore_index=True))
+    return Answers(
+        pd.concat(parts, ignore_index=True), None, {"item": item} if item else {}
+    )
 
 
 def plain_format(cells: pd.DataFrame, columns: Columns) -> str:

@@ -57,6 +57,7 @@ class VoteFile:
     format: str
     question: str | None
     _rules: LabelRules = field(repr=False)
+    _columns: dict[str, str] = field(repr=False)
 
 
 def read_votes(
@@ -150,7 +151,7 @@ def read_votes(
     dropped: Counter[str] = Counter()
 
     format, answers = _read_answers(paths, format, columns, encoding, sheet, dropped)
-    question = answers.question
+    question, found = answers.question, answers.columns
     with about(_job_name(paths)):
         items, workers, labels, known = _encode(answers.rows, rules, dropped)
         del answers
@@ -167,7 +168,7 @@ def read_votes(
     votes.item_ids = np.array(items.categories)
     votes.worker_ids = np.array(workers.categories)
     dropped["repeated vote"] = len(labels) - votes.n_votes
-    return VoteFile(votes, known, dict(+dropped), format, question, rules)
+    return VoteFile(votes, known, dict(+dropped), format, question, rules, found)
 
 
 def _job_name(paths: Sequence[FilePath]) -> str:
