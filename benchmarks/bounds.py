@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from _common import write_table
 from _crowds import HARD, STANDARD, load
+from scipy import stats
 
 from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote
 from skcrowd.bounds import (
     audit_error_bound,
-    draw_audit_sample,
     label_error_bound,
     map_bound,
 )
@@ -31,8 +31,11 @@ def on_real_votes(name: str) -> dict | None:
         sampling=np.minimum(votes.votes_per_worker / len(votes), 1),
     )
     chernoff = label_error_bound(aggregator, votes)
-    samples = (draw_audit_sample(truth, 100, random_state=seed) for seed in range(1000))
-    audits = np.array([audit_error_bound(truth[s], labels[s]).upper for s in samples])
+    # Every outcome of auditing 100 random items, with its exact chance.
+    chances = stats.hypergeom.pmf(range(101), len(truth), np.sum(truth != labels), 100)
+    audits = np.array(
+        [audit_error_bound([False] * 100, np.arange(100) < k).upper for k in range(101)]
+    )
     return {
         "set": name,
         "real error": error,
@@ -41,8 +44,8 @@ def on_real_votes(name: str) -> dict | None:
         "Chernoff": chernoff.upper,
         "holds": "yes" if error <= chernoff.upper else "no",
         "warns": "yes" if chernoff.warnings else "no",
-        "audit": audits.mean(),
-        "audit holds": f"{np.mean(error <= audits):.1%}",
+        "audit": chances @ audits,
+        "audit holds": f"{chances @ (error <= audits):.1%}",
     }
 
 
