@@ -12,8 +12,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._confusion import contradicts_gold
-from ._counts import class_totals, has_votes, move_columns
-from ._em import Rule, map_rule, posterior
+from ._counts import class_totals, has_votes, move_columns, row_blocks
+from ._em import BLOCK_VOTES, Rule, map_rule, posterior
 from ._labels import MISSING, best_class, factorize, locate, preview, recode
 from ._votes import Votes, as_votes
 
@@ -224,8 +224,14 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         """Return class probabilities, which the scores of a voting rule are not."""
         return posterior(counts, map_rule(model.class_prior, model.confusion))
 
+    def _score_in_blocks(self, counts: sparse.csr_array) -> NDArray:
+        scores = np.empty((counts.shape[0], len(self.classes_)))
+        for rows, block in row_blocks(counts, max(BLOCK_VOTES, counts.shape[1])):
+            scores[rows] = self._score_items(block)
+        return scores
+
     def _proba(self, counts: sparse.csr_array) -> NDArray:
-        scores = np.ascontiguousarray(self._score_items(counts))
+        scores = self._score_in_blocks(counts)
         scores[~has_votes(counts)] = self.class_prior_
         return scores
 

@@ -18,14 +18,13 @@ from ._confusion import (
     rule_from_gold,
 )
 from ._copies import find_families, share_weight
-from ._counts import item_totals, row_blocks
+from ._counts import item_totals
 from ._dependence import (
     design_effect,
     discount_for,
     residual_correlation,
 )
 from ._em import (
-    BLOCK_VOTES,
     Block,
     Rule,
     is_checked,
@@ -199,7 +198,8 @@ class CalibratedAggregator(BaseAggregator):
         if folds := _draw_folds(is_checked(shared) | (gold != MISSING), gold):
             self._validate(models, blocks, shared, gold, folds)
 
-        statistics = Block(counts, n_classes, gold).tally(self._score_items(counts))
+        scores = self._score_in_blocks(counts)
+        statistics = Block(counts, n_classes, gold).tally(scores)
         model = estimate_parameters(statistics)
         self._set_workers(WorkerModel(*model, statistics.votes_per_worker))
 
@@ -239,17 +239,15 @@ class CalibratedAggregator(BaseAggregator):
 
     def _score_items(self, counts: sparse.csr_array) -> NDArray:
         n_classes = len(self.classes_)
-        scores = np.empty((counts.shape[0], n_classes))
-        for rows, block in row_blocks(counts, BLOCK_VOTES):
-            shared = share_weight(block, self._families, n_classes)
-            scores[rows] = _blend(
-                (
-                    merge_subtypes(posterior(shared, rule), n_classes)
-                    for rule in self._rules
-                ),
-                self._weights,
-                design_effect(item_totals(shared), self.discount_),
-            )
+        shared = share_weight(counts, self._families, n_classes)
+        scores = _blend(
+            (
+                merge_subtypes(posterior(shared, rule), n_classes)
+                for rule in self._rules
+            ),
+            self._weights,
+            design_effect(item_totals(shared), self.discount_),
+        )
         return scores.clip(max=1)
 
     def _posterior(self, counts: sparse.csr_array, model: WorkerModel) -> NDArray:

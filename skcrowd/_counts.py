@@ -64,9 +64,14 @@ def count_votes(
         cells = cells[np.unique(cells // n_classes, return_index=True)[1]]
 
     index_type = np.int32 if max(len(cells), width) < 2**31 else np.int64
-    indptr = np.searchsorted(cells, np.arange(n_items + 1) * width).astype(index_type)
-    cells %= max(width, 1)
-    indices = cells.astype(index_type)
+    indptr: NDArray = np.zeros(n_items + 1, index_type)
+    indices = np.empty(len(cells), index_type)
+    for start in range(0, len(cells), _CHUNK):
+        chunk = cells[start : start + _CHUNK]
+        rows = chunk // width
+        indices[start : start + _CHUNK] = chunk - rows * width
+        indptr[rows[0] + 1 : rows[-1] + 2] += np.bincount(rows - rows[0])
+    np.cumsum(indptr, out=indptr)
     del cells
     counts = sparse.csr_array(
         (np.ones(len(indices)), indices, indptr), shape=(n_items, width)

@@ -45,6 +45,8 @@ def _distinct(values: Any, name: str) -> tuple[NDArray, NDArray]:
         if low >= 0 and high < min(4 * len(values), 2**31 - 1):  # no need to sort
             present = np.zeros(high + 1, dtype=bool)
             present[values] = True
+            if present.all():  # the ids are their own codes
+                return np.arange(high + 1, dtype=values.dtype), values
             ranks = np.cumsum(present, dtype=np.int32) - 1
             return np.flatnonzero(present).astype(values.dtype), ranks[values]
     if values.dtype != object:

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import KFold, cross_validate, train_test_split
 
-from skcrowd import FractionalScoreClassifier, MajorityVote, Votes
+from skcrowd import FractionalScoreClassifier, MajorityVote, Votes, _counts
 
 nan = np.nan
 
@@ -132,6 +132,16 @@ def test_from_long_orders_rows_by_id(wrap):
     assert (
         triples(ordered) == triples(votes) == triples(Votes.from_long(*votes.to_long()))
     )
+
+
+def test_chunks_lose_no_vote_and_no_repeat(monkeypatch):
+    columns = np.random.default_rng(0).integers([[30], [3], [2]], size=(3, 60))
+    monkeypatch.setattr(_counts, "_CHUNK", 3)
+    votes = Votes.from_long(*columns, item_ids=range(40), duplicates="all")
+    assert triples(votes) == sorted(map(tuple, columns.T.tolist()))
+    n_repeats = 60 - len(np.unique(columns[:2].T, axis=0))
+    with pytest.raises(ValueError, match=f"^{n_repeats} vote"):
+        Votes.from_long(*columns, duplicates="error")
 
 
 def test_long_ids_are_not_rounded():
