@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 from skcrowd import (
     CalibratedAggregator,
@@ -39,9 +39,8 @@ def aggregator(request):
 
 # The checks' data are noise, not votes: few have structure for EM to converge on.
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks(AGGREGATORS)
-def test_estimator_checks(estimator, check):
-    check(estimator)
+def test_estimator_checks(aggregator):
+    check_estimator(aggregator, on_skip=None)
 
 
 @pytest.mark.parametrize("classes", [["no", "yes"], [False, True], [3, 5, 7]])
