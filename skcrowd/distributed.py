@@ -214,4 +214,5 @@ def aggregate(
     shared = _shared(deepcopy(fitted))  # the labels are lazy, and the caller may refit
     tables = [dask.delayed(_label)(part.votes, shared) for part in partitions]
     meta = _label(sample, fitted).iloc[:0]
-    return fitted, dd.from_delayed(tables, meta=meta, verify_meta=False)
+    with dask.config.set({"dataframe.convert-string": False}):  # keep pandas' dtypes
+        return fitted, dd.from_delayed(tables, meta=meta, verify_meta=False)
