@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,9 @@ def in_memory(folder: Path) -> tuple[float, float]:
     return best_time(to_labels), accuracies[0]
 
 
+# Dask leaves limits on threads and malloc in the environment, which would slow the
+# later runs in memory.
+@mock.patch.dict(os.environ)
 def through_dask(folder: Path) -> tuple[tuple[float, float], float]:
     import dask.dataframe as dd
     from dask.distributed import Client
