@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from ._base import BaseAggregator, encode_gold
-from ._confusion import estimate_parameters, grow, rule_from_gold
+from ._confusion import estimate_parameters, grow
 from ._counts import move_columns
-from ._em import Rule, Statistics, expect_all, make_blocks, map_rule
+from ._em import Block, Rule, Statistics, expect_all, make_blocks, map_rule
 from ._labels import join, locate, unique_ids
 from ._votes import as_votes, warn_of_gaps
 
@@ -35,9 +35,13 @@ class BlockwiseAggregator(BaseAggregator):
         """Tell whether items with a single vote stay out of the counts."""
         return False
 
+    def _first_rule(self, blocks: list[Block]) -> Rule | None:
+        """Return where a fresh fit starts, if not at the vote shares."""
+        return None
+
     def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
         blocks = make_blocks(counts, len(self.classes_), gold, self._skips_lone())
-        self._fit_statistics(partial(expect_all, blocks), rule_from_gold(blocks))
+        self._fit_statistics(partial(expect_all, blocks), self._first_rule(blocks))
 
     def partial_fit(
         self,

@@ -10,8 +10,13 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ._base import WorkerModel
 from ._blockwise import BlockwiseAggregator
-from ._confusion import DEFAULT_SMOOTHING, estimate_parameters, with_idle_worker
-from ._em import Rule, Statistics, run_em
+from ._confusion import (
+    DEFAULT_SMOOTHING,
+    estimate_parameters,
+    rule_from_gold,
+    with_idle_worker,
+)
+from ._em import Block, Rule, Statistics, run_em
 from ._validation import check_count, check_number, check_option
 
 
@@ -86,6 +91,9 @@ class DawidSkeneAggregator(BlockwiseAggregator):
 
     def _skips_lone(self) -> bool:
         return self.smoothing != 0
+
+    def _first_rule(self, blocks: list[Block]) -> Rule | None:
+        return rule_from_gold(blocks)
 
     def _maximize(self, statistics: Statistics) -> tuple[NDArray, NDArray]:
         smoothing = DEFAULT_SMOOTHING if self.smoothing == "auto" else self.smoothing
