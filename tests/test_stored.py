@@ -1,62 +1,92 @@
 """What users stored with a release opens in every later one.
 
-Each file in `stored/` was written by `snapshot` on the scikit-learn version in its
-name. Add a file when a pickled class changes, and never rewrite one.
+Each file in `stored/` was written by a release, on the scikit-learn version in its
+name; `stored/snapshot.py` writes the wide ones. Add files for a new format, and never
+rewrite one.
 """
 
+import os
 import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
 import sklearn
-from numpy.testing import assert_allclose
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
-import skcrowd
 from skcrowd.bounds import label_error_bound
-from skcrowd.datasets import make_crowd
-
-FILES = sorted((Path(__file__).parent / "stored").glob("*.pickle"))
+from skcrowd.diagnostics import worker_table
 
 
-def snapshot():
-    X = np.random.default_rng(0).normal(size=(30, 2))
-    votes = make_crowd(np.where(X[:, 0] > 0, "yes", "no"), 5, random_state=0)
-    aggregators = [
-        skcrowd.MajorityVote(),
-        skcrowd.WeightedMajorityVote(),
-        skcrowd.OracleMAP(),
-        skcrowd.DawidSkeneAggregator(),
-        skcrowd.CalibratedAggregator(),
-    ]
-    classifiers = [
-        skcrowd.FractionalScoreClassifier(regressor, aggregator=aggregators[3])
-        for regressor in (None, skcrowd.InducingPointRegressor(n_inducing=10))
-    ]
-    return {
-        "X": X,
-        "votes": votes,
-        "long": [column.tolist() for column in votes.to_long()],
-        "aggregators": [(a.fit(votes), a.predict_proba(votes)) for a in aggregators],
-        "classifiers": [
-            (c.fit(X, votes), c.predict_score(X, True)) for c in classifiers
-        ],
-    }
-
-
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_a_released_pickle_works(path):
-    if not path.stem.endswith(f"sklearn-{sklearn.__version__}"):
+def load(name):
+    path = Path(__file__).parent / f"stored/{name}-sklearn-{sklearn.__version__}.pickle"
+    # CI sets this where it pins scikit-learn, so that there a missing file fails.
+    if not path.exists() and not os.environ.get("SKCROWD_PINNED"):
         pytest.skip("written on another version of scikit-learn")
-    stored = pickle.loads(path.read_bytes())
+    return pickle.loads(path.read_bytes())
+
+
+@pytest.fixture(params=["format-1-wide"])
+def stored(request):
+    return load(request.param)
+
+
+def test_two_class_estimators_predict_and_go_on_learning():
+    stored = load("format-1")
     votes = stored["votes"]
     assert [column.tolist() for column in votes.to_long()] == stored["long"]
     for aggregator, proba in stored["aggregators"]:
         assert_allclose(aggregator.predict_proba(votes), proba)
-        assert 0 < label_error_bound(aggregator, votes).upper <= 1
         if hasattr(aggregator, "partial_fit"):
             assert aggregator.partial_fit(votes).n_features_in_ == 5
     for classifier, expected in stored["classifiers"]:
         assert_allclose(
             classifier.predict_score(stored["X"], True), expected, atol=1e-8
         )
+
+
+def test_estimators_predict_as_they_did_even_when_stored_again(stored):
+    for estimator, data, proba, labels in stored["estimators"]:
+        for each in (estimator, pickle.loads(pickle.dumps(estimator))):
+            assert_allclose(each.predict_proba(data), proba, atol=1e-8)
+            assert_array_equal(each.predict(data), labels)
+
+
+def test_estimators_print_and_clone(stored):
+    for estimator, *_ in stored["estimators"]:
+        assert repr(clone(estimator)) == repr(estimator)
+        assert clone(estimator).get_params().keys() == estimator.get_params().keys()
+
+
+def test_a_search_still_scores(stored):
+    search, X, _, labels = stored["estimators"][-1]
+    votes = stored["votes"]
+    agreement = np.mean(votes.to_long()[2].reshape(-1, 5) == labels[:, None])
+    assert search.score(X, votes) == pytest.approx(agreement)
+
+
+def test_aggregators_give_the_bounds_that_they_gave(stored):
+    votes = stored["votes"]
+    pairs = zip(stored["estimators"][:5], stored["results"][:5], strict=True)
+    for (aggregator, *_), expected in pairs:
+        found = label_error_bound(aggregator, votes, method="chernoff")
+        assert found.upper == pytest.approx(expected.upper)
+        assert_allclose(found.item_upper, expected.item_upper)
+        assert aggregator.confusion_matrices_.shape == (5, 3, 3)
+        assert worker_table(aggregator, votes)["n_votes"].tolist() == [45] * 5
+
+
+def test_results_open_whole(stored):
+    *_, audit, rule, scorer, vote_file = stored["results"][:9]
+    assert "at most 21.7%" in str(audit)
+    assert rule.upper(0.05, 300) == pytest.approx(0.189098, abs=1e-6)
+    assert (scorer.delta, scorer.key) == (0.1, "agreement")
+    assert vote_file.votes.to_long()[2].tolist() == ["cat", "cat", "dog"]
+    assert vote_file.gold.tolist() == ["cat", None]
+    assert (vote_file.format, vote_file.dropped) == ("long", {"no label": 1})
+    for result in stored["results"]:
+        assert type(result).__name__ in repr(result)
+    for display in stored["results"][9:]:
+        assert display.plot(Figure().subplots()).ax_.has_data()
