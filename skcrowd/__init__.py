@@ -4,13 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._calibrated import CalibratedAggregator
     from ._classifier import FractionalScoreClassifier
-    from ._dawid_skene import DawidSkeneAggregator
-    from ._fixed_rules import OracleMAP, WeightedMajorityVote
     from ._gp import InducingPointRegressor
-    from ._majority_vote import MajorityVote
     from ._votes import Votes
+    from .aggregation import (
+        CalibratedAggregator,
+        DawidSkeneAggregator,
+        MajorityVote,
+        OracleMAP,
+        WeightedMajorityVote,
+    )
 
 __version__ = "0.1.0"
 
@@ -27,20 +30,23 @@ __all__ = [
 
 # Imported on first use, so that `skcrowd --help` need not wait for scikit-learn.
 _MODULES = {
-    "CalibratedAggregator": "._calibrated",
-    "DawidSkeneAggregator": "._dawid_skene",
+    "CalibratedAggregator": ".aggregation",
+    "DawidSkeneAggregator": ".aggregation",
     "FractionalScoreClassifier": "._classifier",
     "InducingPointRegressor": "._gp",
-    "MajorityVote": "._majority_vote",
-    "OracleMAP": "._fixed_rules",
+    "MajorityVote": ".aggregation",
+    "OracleMAP": ".aggregation",
     "Votes": "._votes",
-    "WeightedMajorityVote": "._fixed_rules",
+    "WeightedMajorityVote": ".aggregation",
 }
 _SUBPACKAGES = [
+    "aggregation",
+    "audit",
     "bounds",
     "datasets",
     "diagnostics",
     "distributed",
+    "exceptions",
     "io",
     "metrics",
     "plot",

@@ -21,8 +21,8 @@ from skcrowd import (
     InducingPointRegressor,
     MajorityVote,
     Votes,
-    _classifier,
 )
+from skcrowd._classifier import _fractional
 
 LINE = np.arange(4.0).reshape(-1, 1)
 
@@ -31,7 +31,7 @@ LINE = np.arange(4.0).reshape(-1, 1)
 def path(request, monkeypatch):
     """Send small data down each of the default paths; returns X's container."""
     if request.param == "inducing":
-        monkeypatch.setattr(_classifier, "_MAX_EXACT_ROWS", 0)
+        monkeypatch.setattr(_fractional, "_MAX_EXACT_ROWS", 0)
     return sparse.csr_array if request.param == "sparse" else np.asarray
 
 
@@ -149,7 +149,7 @@ def test_scoring_in_another_coding_names_the_labels():
 
 
 def test_the_regressor_follows_the_size_and_kind_of_data(monkeypatch):
-    monkeypatch.setattr(_classifier, "_MAX_EXACT_ROWS", 30)
+    monkeypatch.setattr(_fractional, "_MAX_EXACT_ROWS", 30)
     X, y = slope(31)
     fit = FractionalScoreClassifier().fit
     assert type(fit(X[:30], y[:30]).regressor_) is GaussianProcessRegressor
@@ -161,7 +161,7 @@ def test_the_regressor_follows_the_size_and_kind_of_data(monkeypatch):
 
 
 def test_the_number_of_inducing_points_is_as_the_manual_says():
-    points = map(_classifier._affordable_points, [4001, 25_000, 100_000, 10**7])
+    points = map(_fractional._affordable_points, [4001, 25_000, 100_000, 10**7])
     assert list(points) == [2000, 2000, 1000, 1000]
 
 

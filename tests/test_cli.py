@@ -14,10 +14,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import beta
 
 from skcrowd import CalibratedAggregator, MajorityVote
-from skcrowd._cli import _output, _parser, main
+from skcrowd._cli import _parser, main
 from skcrowd._cli._console import respell
 from skcrowd.datasets import make_crowd
-from skcrowd.io import _read, read_votes
+from skcrowd.io import _read, _write, read_votes
 
 TRUTH = np.random.default_rng(0).choice([-1, 1], 400)
 VOTES = make_crowd(TRUTH, 10, votes_per_item=5, n_adversaries=1, random_state=0)
@@ -180,7 +180,7 @@ def test_an_interrupted_write_keeps_the_old_file(run, monkeypatch, tmp_path):
         file.write(b"half")
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(_output, "_write_delimited", interrupt)
+    monkeypatch.setattr(_write, "_write_delimited", interrupt)
     Path("out.csv").write_text("old")
     assert "interrupted" in run("aggregate votes.csv -o out.csv", status=130).err
     assert Path("out.csv").read_text() == "old"

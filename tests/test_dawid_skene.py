@@ -87,7 +87,7 @@ def test_blocks_give_the_same_fit(n_classes, monkeypatch):
         np.where(np.arange(2000) % 50, np.nan, truth), 5, constant_values=np.nan
     )
     whole = DawidSkeneAggregator().fit_transform(votes, gold=gold)
-    monkeypatch.setattr(_em, "BLOCK_VOTES", 1)
+    monkeypatch.setattr(_em._blocks, "BLOCK_VOTES", 1)
     assert len(_em.make_blocks(votes._counts, n_classes, None, True)) > 20
     assert_allclose(DawidSkeneAggregator().fit_transform(votes, gold=gold), whole)
 

@@ -152,7 +152,7 @@ def test_a_kernel_with_no_noise_interpolates_duplicate_rows():
 @pytest.mark.parametrize(
     ("params", "noise", "error", "message"),
     [
-        ({"n_inducing": 0}, None, ValueError, "n_inducing must be a whole number"),
+        ({"n_inducing": 0}, None, ValueError, "n_inducing` must be a whole number"),
         ({"kernel": "rbf"}, None, TypeError, "kernel must be None or a kernel"),
         ({"kernel": RBF()}, None, TypeError, "do not take sparse X"),
         ({}, [1, 2], ValueError, "one number for each of the 10 rows"),

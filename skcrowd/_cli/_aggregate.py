@@ -7,28 +7,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._counts import class_totals
-from .._labels import top_classes
 from .._report import Findings, render_report
-from .._report._findings import (
-    FLAGS,
-    RANDOM_SAMPLE,
+from .._report._findings import FLAGS, RANDOM_SAMPLE, doubts
+from .._utils import (
     confidence_level,
     counted,
-    doubts,
     percent,
     percent_up,
+    quoted,
+    top_classes,
+    warn,
 )
-from .._votes import Votes
+from .._votes import Votes, class_totals
 from ..bounds import audit_error_bound, label_error_bound
 from ..diagnostics import worker_table
 from ..io import VoteFile
 from ..io._item_tables import read_gold
-from ..io._messages import quoted, warn
 from ..io._platforms import PLATFORMS
+from ..io._write import check_outputs, open_output
 from ..metrics import krippendorff_alpha
 from ._console import Console, respell
-from ._output import check_outputs, open_output
 from ._steps import (
     Summary,
     describe_input,

@@ -9,15 +9,15 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from .._classifier import FractionalScoreClassifier
-from .._label_table import label_table
-from .._report._findings import confidence_level, counted, percent, percent_up
+from .._utils import confidence_level, counted, listed, percent, percent_up, warn
 from .._votes import Votes
-from ..io._item_tables import read_features
-from ..io._messages import listed, warn
+from ..exceptions import InputError
+from ..io._features import read_features
+from ..io._label_table import label_table
+from ..io._write import check_outputs
 from ..metrics import BoundScorer
 from ._console import Console
 from ._features import column_kinds, make_encoder
-from ._output import check_outputs
 from ._steps import (
     Summary,
     describe_input,
@@ -77,7 +77,7 @@ def run(arguments: Namespace, console: Console) -> None:
 
 def _check_training_set(y: Votes, votes: Votes) -> None:
     if len(y) < _MIN_ITEMS:
-        raise ValueError(
+        raise InputError(
             f"Items with both votes and features: {len(y)}, and training needs at "
             f"least {_MIN_ITEMS}. Check that the two files use the same item ids."
         )

@@ -10,10 +10,11 @@ import pandas as pd
 
 import skcrowd
 
+from ..exceptions import InputError
 from ..io._labels import LabelRules
 from ..io._layouts import Columns
+from ..io._write import check_outputs
 from ._console import Console
-from ._output import check_outputs
 from ._steps import describe_input, finish, make_aggregator
 
 _IN_MEMORY_ONLY = ("gold", "report", "control_column", "raters", "sheet")
@@ -29,13 +30,13 @@ def _check_flags(arguments: Namespace) -> None:
     if arguments.format not in ("auto", "long"):
         given.append(f"--format {arguments.format}")
     if given:
-        raise ValueError(f"{given[0]} does not work with `scheduler`. Leave one out.")
+        raise InputError(f"{given[0]} does not work with `scheduler`. Leave one out.")
     output = arguments.output
     if output and output.suffix.lower() == ".xlsx":
-        raise ValueError("With `scheduler`, -o writes .csv, .tsv or .parquet files.")
+        raise InputError("With `scheduler`, -o writes .csv, .tsv or .parquet files.")
     for folder in arguments.votes if output else ():
         if folder.resolve() in output.resolve().parents:
-            raise ValueError(
+            raise InputError(
                 f"{output} is inside the input {folder}, where the next run would read "
                 "it as votes. Write it elsewhere."
             )
@@ -46,7 +47,7 @@ def _connect(address: str) -> Iterator[None]:
     try:
         from dask.distributed import Client, KilledWorker, LocalCluster
     except ImportError:
-        raise ValueError(
+        raise InputError(
             "`scheduler` needs Dask. Install skcrowd with its 'dask' extra."
         ) from None
     with ExitStack() as stack:
@@ -64,14 +65,14 @@ def _connect(address: str) -> Iterator[None]:
         try:
             stack.enter_context(Client(cluster, timeout=_CONNECT_SECONDS))
         except (OSError, ValueError):
-            raise ValueError(
+            raise InputError(
                 f"No Dask scheduler answers at {address!r}. Pass an address such as "
                 "tcp://host:8786, or 'local' to start one here."
             ) from None
         try:
             yield
         except KilledWorker:
-            raise ValueError(
+            raise InputError(
                 "Dask workers died again and again, most likely out of memory. Split "
                 "the votes into smaller files."
             ) from None
@@ -82,7 +83,7 @@ def run(arguments: Namespace, console: Console) -> None:
     _check_flags(arguments)
     with _connect(arguments.scheduler):
         from ..distributed import aggregate
-        from ..io._folders import list_files, read_files
+        from ..distributed._folders import list_files, read_files
 
         files = list_files(arguments.votes)
         check_outputs(files, arguments.output)

@@ -7,7 +7,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from ..io._messages import listed, warn
+from .._utils import listed, warn
+from ..exceptions import InputError
 
 _MAX_CATEGORIES = 200
 _MAX_TERMS = 100_000
@@ -38,7 +39,7 @@ def column_kinds(features: pd.DataFrame) -> dict[str, list[str]]:
     for name, column in features.items():
         kinds[_kind(column)].append(name)
     if len(kinds["unused"]) == features.shape[1]:
-        raise ValueError(
+        raise InputError(
             "The features have no column of numbers, categories or text that varies "
             f"among the items with votes. Columns besides the id: {listed(features)}."
         )

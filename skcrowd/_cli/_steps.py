@@ -9,14 +9,13 @@ import pandas as pd
 
 import skcrowd
 
-from .._counts import class_totals
-from .._label_table import label_table
-from .._report._findings import counted
-from .._votes import Votes
+from .._utils import counted, listed, quoted
+from .._votes import Votes, class_totals
+from ..exceptions import InputError
 from ..io import VoteFile, read_votes
-from ..io._messages import listed, quoted
+from ..io._label_table import label_table
+from ..io._write import write_json, write_labels
 from ._console import Console
-from ._output import write_json, write_labels
 from ._parser import AGGREGATORS
 
 _MAX_SCORES = 200_000_000
@@ -44,12 +43,12 @@ def read(arguments: Namespace) -> VoteFile:
     )
     votes = vote_file.votes
     if len(votes.classes) < 2:
-        raise ValueError(
+        raise InputError(
             f"Every vote is {quoted(votes.classes[0])}, so there is nothing to decide. "
             "Check that `label` is the right column."
         )
     if len(votes) * len(votes.classes) > _MAX_SCORES:
-        raise ValueError(
+        raise InputError(
             f"{len(votes):,} items of {len(votes.classes):,} classes would pass the "
             f"limit of {_MAX_SCORES:,} scores. Check `label`, or split the items."
         )

@@ -7,7 +7,7 @@ from sklearn.utils import gen_batches
 BLOCK_ROWS = 1024
 
 
-def row_blocks(n_rows: int, report: str | None = None) -> Iterator[slice]:
+def row_slices(n_rows: int, report: str | None = None) -> Iterator[slice]:
     """Yield slices of the rows; print `report` after each tenth of them."""
     for rows in gen_batches(n_rows, BLOCK_ROWS):
         yield rows

@@ -12,8 +12,9 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._validation import check_count
-from ._blocks import BLOCK_ROWS, row_blocks
+from .._utils import check_count
+from ..exceptions import InputError
+from ._blocks import BLOCK_ROWS, row_slices
 from ._kernel import MaternPlusLinear
 from ._tuning import tune
 
@@ -42,7 +43,7 @@ def _check_relative_noise(relative_noise: ArrayLike, n_rows: int) -> np.ndarray:
         input_name="relative_noise",
     )
     if noise.shape != (n_rows,):
-        raise ValueError(
+        raise InputError(
             f"relative_noise has shape {noise.shape}. Pass one number for each of "
             f"the {n_rows} rows of X."
         )
@@ -179,7 +180,7 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         X = validate_data(self, X, reset=False, **FEATURE_CHECKS)
         mean = np.empty((X.shape[0], self._dual_coef.shape[1]))
         variance = np.empty((X.shape[0], 1))
-        for rows in row_blocks(X.shape[0]):
+        for rows in row_slices(X.shape[0]):
             mean[rows] = self.kernel_(X[rows], self.inducing_points_) @ self._dual_coef
             if return_std:
                 basis, unexplained = self._project(X[rows])
@@ -195,7 +196,7 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """Do Bayesian linear regression on the basis, with a standard normal prior."""
         n_points = len(self._factor)
         gram, moments = np.zeros((n_points, n_points)), np.zeros((n_points, Y.shape[1]))
-        for rows in row_blocks(len(Y), "Fitting" if self.verbose else None):
+        for rows in row_slices(len(Y), "Fitting" if self.verbose else None):
             basis, _ = self._project(X[rows])
             weights = noise[rows] ** -0.5
             basis *= weights

@@ -8,7 +8,7 @@ from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from ._blocks import row_blocks
+from ._blocks import row_slices
 
 
 class MaternPlusLinear(Kernel):
@@ -109,7 +109,7 @@ def starting_kernels(X: Any) -> list[MaternPlusLinear]:
     components the sizes mean something. Either way the mean squared norm is 1.
     """
     moments, extremes = StandardScaler(with_mean=False), MaxAbsScaler()
-    for rows in row_blocks(X.shape[0]):
+    for rows in row_slices(X.shape[0]):
         block = X[rows].astype(np.float64)
         moments.partial_fit(block)
         extremes.partial_fit(block)

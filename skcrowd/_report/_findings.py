@@ -1,6 +1,5 @@
 """What aggregation found, and its wording for people."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,26 +25,6 @@ class Findings:
     labels: pd.DataFrame
     workers: pd.DataFrame
     summary: dict[str, Any]
-
-
-def counted(number: int, noun: str) -> str:
-    """Return "1 vote" or "2,000 votes"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def percent(share: float) -> str:
-    """Return a share as a percentage."""
-    return f"{share:.1%}"
-
-
-def percent_up(bound: float) -> str:
-    """Return an upper bound as a percentage that is still one."""
-    return f"{math.ceil(round(bound * 1000, 6)) / 10:.1f}%"
-
-
-def confidence_level(delta: float) -> str:
-    """Return "95%" for 0.05."""
-    return f"{100 * (1 - delta):.10g}%"
 
 
 def doubts(worker: Any) -> str:

@@ -4,6 +4,7 @@ from importlib.resources import files
 
 import jinja2
 
+from .. import _utils
 from ..diagnostics import suggest_items
 from ..plot._base import NEEDS_MATPLOTLIB
 from . import _findings
@@ -24,7 +25,7 @@ def render_report(findings: Findings) -> str:
         lstrip_blocks=True,
     )
     for name in ("counted", "percent", "percent_up", "confidence_level", "doubts"):
-        environment.filters[name] = getattr(_findings, name)
+        environment.filters[name] = getattr(_utils, name, _findings.doubts)
     template = files(__package__).joinpath("report.html").read_text("utf-8")
 
     workers = findings.workers.head(MAX_WORKERS)

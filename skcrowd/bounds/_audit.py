@@ -7,8 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from .._labels import MISSING, factorize, locate, preview, recode
-from .._validation import check_count, check_fraction
+from .._utils import (
+    MISSING,
+    check_count,
+    check_fraction,
+    factorize,
+    locate,
+    preview,
+    recode,
+)
+from ..exceptions import InputError
 from ._result import ErrorBound
 from ._tails import binomial_upper
 
@@ -40,10 +48,10 @@ def draw_audit_sample(
     array([993, 859, 298])
     """
     n_items = len(items) if isinstance(items, Sized) else items
-    check_count("The number of items", n_items)
+    check_count("items", n_items)
     check_count("size", size)
     if size > n_items:
-        raise ValueError(f"size is {size}, but there are {n_items} items. Lower it.")
+        raise InputError(f"size is {size}, but there are {n_items} items. Lower it.")
     return check_random_state(random_state).choice(n_items, size, replace=False)
 
 
@@ -55,7 +63,7 @@ def _check_coding(truths: NDArray, guesses: NDArray, n_checked: int) -> None:
     n_distinct = min(len(truths), len(guesses))
     recoded = n_checked >= 20 and 2 <= n_distinct <= 4 and n_common <= n_distinct / 2
     if text_and_numbers or recoded:
-        raise ValueError(
+        raise InputError(
             f"y_true has the labels {preview(truths)} and y_pred has "
             f"{preview(guesses)}. Use the same class labels in both, not scores."
         )
@@ -94,16 +102,16 @@ def audit_error_bound(
     truths, true_codes = factorize(y_true, "values of y_true")
     guesses, guess_codes = factorize(y_pred, "values of y_pred")
     if len(true_codes) != len(guess_codes):
-        raise ValueError(
+        raise InputError(
             f"y_true has {len(true_codes)} entries and y_pred {len(guess_codes)}. Give "
             "both for the same items, in the same order."
         )
     checked = true_codes != MISSING
     n_checked = int(checked.sum())
     if not n_checked:
-        raise ValueError("y_true holds no gold label. Check some items first.")
+        raise InputError("y_true holds no gold label. Check some items first.")
     if (guess_codes[checked] == MISSING).any():
-        raise ValueError("y_pred has no label for some gold items. Predict them all.")
+        raise InputError("y_pred has no label for some gold items. Predict them all.")
     _check_coding(truths, guesses, n_checked)
     wrong = recode(guess_codes, locate(guesses, truths)) != true_codes
     n_errors = int(wrong[checked].sum())

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import logsumexp
 
-from .._counts import row_blocks
 from .._em import BLOCK_VOTES, Rule
+from .._votes import row_blocks
 from ._rules import hoeffding_tail
 
 # Any tilt gives a valid bound; the best of these is within 2% of the best exponent.

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base import BaseAggregator, check_aggregator
-from .._counts import by_worker, has_votes, worker_totals
-from .._labels import best_class
-from .._validation import check_fraction, check_option
+from .._utils import best_class, check_fraction, check_option
+from .._votes import by_worker, has_votes, worker_totals
+from ..aggregation import BaseAggregator, check_aggregator
 from ._item_bounds import item_bounds
 from ._model_check import check_model
 from ._result import ErrorBound

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._validation import as_probabilities, check_count, check_fraction, check_number
+from .._utils import as_probabilities, check_count, check_fraction, check_number
+from ..exceptions import InputError
 
 
 def excess_error_bound(
@@ -50,7 +51,7 @@ def excess_error_bound(
     check_number("gamma", gamma, minimum=0)
     check_number("c", c, minimum=np.finfo(float).tiny)
     if np.shape(constants) != (3,):
-        raise ValueError(f"constants must be (C1, C2, C3); got {constants!r}.")
+        raise InputError(f"constants must be (C1, C2, C3); got {constants!r}.")
     for constant in constants:
         check_number("Each of the constants", constant, minimum=0)
     complexity = np.dot(constants, [1, np.log(n_items), -np.log(delta)]) / n_items
@@ -113,14 +114,14 @@ def estimate_noise_condition(scores: ArrayLike) -> tuple[float, float]:
     """
     values = as_probabilities("scores", scores)
     if values.ndim == 0 or values.shape[1:] not in [(), (1,)]:
-        raise ValueError(
+        raise InputError(
             f"scores has shape {values.shape}. Pass the positive class's column alone."
         )
     radii = np.geomspace(0.02, 0.5, 25)
     n_within = np.searchsorted(np.sort(np.abs(values.ravel() - 0.5)), radii)
     radii, n_within = radii[n_within > 0], n_within[n_within > 0]
     if len(radii) < 2:
-        raise ValueError(
+        raise InputError(
             "Next to no score lies between 0 and 1, so gamma cannot be estimated. Pass "
             "fractional scores, not hard labels."
         )

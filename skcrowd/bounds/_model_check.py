@@ -3,16 +3,17 @@
 import numpy as np
 from scipy import sparse
 
-from .._base import WorkerModel
-from .._confusion import fit_workers
-from .._copies import find_families, share_weight
-from .._counts import has_votes, item_totals, worker_totals
-from .._dependence import (
+from .._em import (
     discount_for,
     effective_votes,
+    find_families,
+    fit_workers,
     has_dependent_pair,
     residual_correlation,
+    share_weight,
 )
+from .._votes import has_votes, item_totals, worker_totals
+from ..aggregation import WorkerModel
 
 _VOTES_PER_CLASS = 10  # a rate from fewer votes is off by 0.15 or more
 _ADVICE = "so the bound may be too low: check a random sample with audit_error_bound."

@@ -4,7 +4,8 @@ from bisect import bisect_left
 
 import numpy as np
 
-from .._validation import as_probabilities, check_count, check_fraction, check_option
+from .._utils import as_probabilities, check_count, check_fraction, check_option
+from ..exceptions import InputError
 from ._tails import binomial_upper, mean_limit
 
 
@@ -55,7 +56,7 @@ def votes_needed(
     check_count("n_classes", n_classes, minimum=2)
     check_option("method", method, ["chernoff", "hoeffding"])
     if right <= 1 / n_classes:
-        raise ValueError(
+        raise InputError(
             f"An accuracy of {right} is no better than chance on {n_classes} classes, "
             "so no number of votes is enough. Find better workers."
         )
@@ -68,7 +69,7 @@ def votes_needed(
         return 1
     mean = mean_limit(error_rate, n_items, delta, towards=0)
     if mean == 0:
-        raise ValueError(
+        raise InputError(
             f"{error_rate} of {n_items} items is far less than one item. Aim for "
             f"error_rate={0.5 / n_items:g}, which also allows no error."
         )

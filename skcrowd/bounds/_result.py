@@ -1,10 +1,11 @@
 """The result of a bound on the error of a set of labels."""
 
-import math
 import textwrap
 from dataclasses import dataclass, field
 
 from numpy.typing import NDArray
+
+from .._utils import confidence_level, percent_up
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,10 @@ class ErrorBound:
 
     def __str__(self) -> str:
         status = "certified" if self.certified else "not certified"
-        upper = math.ceil(round(1000 * self.upper, 9)) / 1000  # a bound rounds up
         lines = [
-            f"Error rate at most {upper:.1%} with {100 * (1 - self.delta):g}% "
-            f"confidence ({status}); about {self.estimate:.1%}.",
+            f"Error rate at most {percent_up(self.upper)} with "
+            f"{confidence_level(self.delta)} confidence ({status}); "
+            f"about {self.estimate:.1%}.",
             f"Rests on: {self.assumptions}",
         ]
         if self.effective_workers is not None:

@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.special import entr
 
 from .._em import safe_log
-from .._validation import as_probabilities, check_count, check_fraction, check_number
+from .._utils import as_probabilities, check_count, check_fraction, check_number
+from ..exceptions import InputError
 from ._tails import divergence, rate_upper
 
 
@@ -148,14 +149,14 @@ def _read_workers(
         np.asarray(1.0 if weights is None else weights, dtype=float),
     ]
     if not np.isfinite(vectors[2]).all():
-        raise ValueError("weights must be finite; give 0 to ignore a worker.")
+        raise InputError("weights must be finite; give 0 to ignore a worker.")
     shapes = [vector.shape for vector in vectors]
     by_worker = {shape for shape in shapes if shape}
     if sampling.shape != (1, 1):
         by_worker.add(sampling.shape[1:])
     (shape, *others) = by_worker or {(1,)}
     if others or len(shape) != 1 or 0 in (*shape, *sampling.shape):
-        raise ValueError(
+        raise InputError(
             "sensitivity, specificity and weights must each be a number or have one "
             "entry a worker, and sampling one column a worker (it is items x "
             f"workers); got shapes {shapes} and {sampling.shape}."
@@ -262,7 +263,7 @@ def map_bound(
     """
     share = as_probabilities("prevalence", prevalence)
     if share.ndim:
-        raise ValueError("prevalence must be one number, the positive class's share.")
+        raise InputError("prevalence must be one number, the positive class's share.")
     positive, negative, _, q = _read_workers(sensitivity, specificity, None, sampling)
     u = safe_log(positive) - safe_log(1 - negative)  # eq. 14
     nu = safe_log(1 - positive) - safe_log(negative)

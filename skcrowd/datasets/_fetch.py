@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Bunch
 
-from .._atomic import atomic_write
-from .._labels import locate
-from .._validation import check_option
+from .._utils import atomic_write, check_option, locate
 from .._votes import Votes
 from ._sources import BASE_URL, SOURCES
 

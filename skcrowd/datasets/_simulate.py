@@ -7,11 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 from sklearn.utils.random import sample_without_replacement
 
-from .._confusion import one_coin
-from .._counts import count_votes
-from .._labels import MISSING, factorize
-from .._validation import as_probabilities, check_count, per_worker
-from .._votes import Votes
+from .._em import one_coin
+from .._utils import MISSING, as_probabilities, check_count, factorize, per_worker
+from .._votes import Votes, count_votes
+from ..exceptions import InputError
 
 
 def _confusion_matrices(accuracy: NDArray, n_workers: int, n_classes: int) -> NDArray:
@@ -25,7 +24,7 @@ def _confusion_matrices(accuracy: NDArray, n_workers: int, n_classes: int) -> ND
         accuracy.sum(axis=2), 1
     ):
         return accuracy.copy()
-    raise ValueError(
+    raise InputError(
         f"accuracy must be a number, or have shape ({n_workers},) or ({n_workers}, "
         f"{n_classes}), or hold {n_workers} confusion matrices whose rows add up to 1; "
         f"got shape {accuracy.shape}."
@@ -106,14 +105,14 @@ def make_crowd(
     """
     classes, truth = factorize(y, "true labels")
     if len(classes) < 2 or (truth == MISSING).any():
-        raise ValueError("y must give every item a label, from at least two classes.")
+        raise InputError("y must give every item a label, from at least two classes.")
     if n_workers is None:
         n_workers = len(np.asarray(accuracy)) if np.asarray(accuracy).ndim else 10
     check_count("n_workers", n_workers)
     check_count("n_spammers", n_spammers, minimum=0)
     check_count("n_adversaries", n_adversaries, minimum=0)
     if n_spammers + n_adversaries > n_workers:
-        raise ValueError("n_spammers + n_adversaries exceeds n_workers. Add workers.")
+        raise InputError("n_spammers + n_adversaries exceeds n_workers. Add workers.")
     rng = check_random_state(random_state)
 
     if accuracy is None:
@@ -133,7 +132,7 @@ def make_crowd(
     else:
         check_count("votes_per_item", votes_per_item)
         if sampling is not None or votes_per_item > n_workers:
-            raise ValueError(
+            raise InputError(
                 "Give votes_per_item without sampling, and no larger than n_workers."
             )
         items, workers = _assign_evenly(len(truth), n_workers, votes_per_item, rng)

@@ -5,7 +5,8 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-from ._messages import listed, quoted, warn
+from .._utils import listed, quoted, warn
+from ..exceptions import InputError
 from ._tables import text_column
 
 # Past 15 digits, spreadsheets and JSON readers would round a number.
@@ -25,7 +26,7 @@ def clean_ids(ids: pd.Series, role: str) -> pd.Series:
         ids = ids.copy()
         ids[short] = [f"{float(text):.0f}" for text in ids[short]]
     if (rounded := _matches(ids, r"[1-9](\.[0-9]+)?[Ee]\+[0-9]{2}")).any():
-        raise ValueError(
+        raise InputError(
             f"The {role} id {quoted(ids[rounded].iloc[0])} was rounded by a "
             "spreadsheet, so ids may have merged. Use the original file, or import "
             "the ids as text."
@@ -56,7 +57,7 @@ def _warn_of_lookalikes(ids: pd.Series, role: str) -> None:
         warn(f"Most {role} ids are numbers, but not {listed(ids[stray], 3)}.")
 
 
-def encode_ids(column: pd.Series, keep: np.ndarray, role: str) -> pd.Categorical:
+def parse_ids(column: pd.Series, keep: np.ndarray, role: str) -> pd.Categorical:
     """Return the ids of the rows to keep, sorted, and missing in the other rows.
 
     Ids are integers where all of them print back as typed, and text otherwise.

@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from ..exceptions import InputError
+
 MAX_DEPTH = 100
 
 _DECODER = json.JSONDecoder(
@@ -22,7 +24,7 @@ def _check_depth(values: list[Any]) -> None:
             for child in (value.values() if isinstance(value, dict) else value)
         ]
     if values:
-        raise ValueError(_TOO_DEEP)
+        raise InputError(_TOO_DEEP)
 
 
 def parse_values(text: str) -> list[Any]:
@@ -33,7 +35,7 @@ def parse_values(text: str) -> list[Any]:
             value, position = _DECODER.raw_decode(text, gap.end())
             values.append(value)
     except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
+        raise InputError(_TOO_DEEP) from None
     _check_depth(values)
     return values
 
@@ -58,7 +60,7 @@ def parse_records(text: str) -> list[dict[str, Any]]:
     try:
         values = parse_values(text)
     except json.JSONDecodeError as error:
-        raise ValueError(
+        raise InputError(
             f"The JSON is broken at line {error.lineno}, column {error.colno} "
             f"({error.msg}). Look there for a comment, a code fence, a stray comma or "
             "a cut-off end."
@@ -69,5 +71,5 @@ def parse_records(text: str) -> list[dict[str, Any]]:
         for record in (value if isinstance(value, list) else [value])
     ]
     if not all(isinstance(record, dict) for record in records):
-        raise ValueError("The JSON must be a list of objects, or one object a line.")
+        raise InputError("The JSON must be a list of objects, or one object a line.")
     return records

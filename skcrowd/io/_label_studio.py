@@ -4,7 +4,8 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from ._messages import quoted, warn
+from .._utils import quoted, warn
+from ..exceptions import InputError
 
 QUESTION_PREFIX = "result."
 DATA_PREFIX = "data."
@@ -35,7 +36,7 @@ def is_about_region(value: Record) -> bool:
 def _objects(parent: Record, key: str) -> list[Record]:
     children = parent.get(key) or []
     if not isinstance(children, list) or not all(isinstance(c, dict) for c in children):
-        raise ValueError(
+        raise InputError(
             f"In the record with id {quoted(parent.get('id'))}, {key!r} is not a list "
             "of objects. Export the project again as JSON."
         )

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._utils import listed, quoted, warn
+from ..exceptions import InputError
 from ._json import parse_cell
 from ._label_studio import ANSWER_TYPES, is_about_region
-from ._messages import listed, quoted, warn
 from ._tables import as_text
 
 MAX_CLASSES = 1_000
@@ -55,7 +56,7 @@ def _options(value: Any) -> list[str]:
         return [text] if (text := as_text(value).strip()) else []
     kinds = [kind for kind in ANSWER_TYPES if kind in value]
     if not kinds or is_about_region(value):
-        raise ValueError(
+        raise InputError(
             "The answers are regions, text or other objects, not classes. "
             "Pass `label` to pick another question."
         )
@@ -172,7 +173,7 @@ class LabelRules:
     def learn(self, counts: pd.Series) -> None:
         """Find the classes, from how many answers each distinct cell stands for."""
         if len(counts) > _MAX_ANSWERS:
-            raise ValueError(_TOO_MANY.format(len(counts), counts.sum()))
+            raise InputError(_TOO_MANY.format(len(counts), counts.sum()))
         plain = [c for c in counts.index if parse_cell(c) is c and self._rename(c) == c]
         self._separator = _list_separator(plain, self.option)
         self._check_options(counts)
@@ -182,7 +183,7 @@ class LabelRules:
         del texts[""]
         spellings = _groups(sorted(texts, key=lambda t: (-texts[t], t)), self._key)
         if len(spellings) > min(MAX_CLASSES, max(50, texts.total() / 2)):
-            raise ValueError(_TOO_MANY.format(len(spellings), texts.total()))
+            raise InputError(_TOO_MANY.format(len(spellings), texts.total()))
         labels = ["no", "yes"] if self.option else [group[0] for group in spellings]
         numbers = _as_numbers(labels) or {}
         self._classes = {self._key(text): numbers.get(text, text) for text in labels}
@@ -197,15 +198,15 @@ class LabelRules:
         ticks = [self._ticks(cell) or [] for cell in counts.index]
         options = sorted({option for ticked in ticks for option in ticked})
         if len(options) > 2 * MAX_CLASSES:
-            raise ValueError(_TOO_MANY.format(len(options), counts.sum()))
+            raise InputError(_TOO_MANY.format(len(options), counts.sum()))
         if self.option is None:
             if several := [ticked for ticked in ticks if len(ticked) > 1]:
-                raise ValueError(
+                raise InputError(
                     f"Some answers tick several options ({listed(several[0], 2)}). "
                     f"Pass `option` to read one as yes or no: {listed(options, 40)}."
                 )
         elif self._key(self.option) not in map(self._key, options):
-            raise ValueError(
+            raise InputError(
                 f"`option` is {quoted(self.option)}, which nobody ticked. "
                 f"The options are: {listed(options, 40)}."
             )

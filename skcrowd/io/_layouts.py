@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from .._utils import listed, quoted, warn
+from ..exceptions import InputError
 from ._labels import is_free_text, label_key
-from ._messages import listed, quoted, warn
 from ._names import (
     matching,
     named_column,
@@ -74,11 +75,11 @@ def pick_question(
     if len(questions) == 1:
         return questions[0]
     if not questions:
-        raise ValueError(
+        raise InputError(
             f"Found no column with answers among {listed(cells, 40)}. "
             "Pass `label` to name one."
         )
-    raise ValueError(
+    raise InputError(
         "Pass `label` to pick the question: "
         f"{listed((name.removeprefix(prefix) for name in questions), 40)}."
     )
@@ -114,7 +115,7 @@ def _one_question(
             question = named_column(questions, label, "label")
             return cells[cells[name] == question].reset_index(drop=True), question
         if varying(cells[is_filled(cells[name])], [name], item):
-            raise ValueError(
+            raise InputError(
                 f"Column {quoted(name)} holds several questions. "
                 f"Pass `label` to pick one: {listed(questions)}."
             )
@@ -131,7 +132,7 @@ def read_long(cells: pd.DataFrame, columns: Columns) -> Answers:
         item = _long_item(cells, [name for name in cells if name not in taken])
     if item is None or worker is None:
         role = "item" if item is None else "worker"
-        raise ValueError(
+        raise InputError(
             f"Cannot tell which column holds the {role}. "
             f"Pass `{role}` with one of: {listed(cells, 40)}."
         )
@@ -151,7 +152,7 @@ def read_long(cells: pd.DataFrame, columns: Columns) -> Answers:
         label = pick_question(cells, others, None)
         question = question or label
     if len({item, worker, label}) < 3:
-        raise ValueError("`item`, `worker` and `label` must name different columns.")
+        raise InputError("`item`, `worker` and `label` must name different columns.")
     gold = _column(cells.head(0).drop(columns=label), "gold", columns.gold)
     answers = Answers.of(
         question,
@@ -196,7 +197,7 @@ def _guess_raters(cells: pd.DataFrame, names: list[str]) -> list[str]:
             )
         return groups[0]
     if likely != names:
-        raise ValueError(
+        raise InputError(
             "Not every column looks like a rater's. Pass `raters` with their names or "
             f"their prefix. Likely columns: {listed(likely or names, 40)}."
         )
@@ -206,7 +207,7 @@ def _guess_raters(cells: pd.DataFrame, names: list[str]) -> list[str]:
 def _check_wide(cells: pd.DataFrame, raters: list[str], has_ids: bool) -> None:
     used = set().union(*_vocabularies(cells, raters).values())
     if not has_ids and label_key(raters[0]) in used:
-        raise ValueError(
+        raise InputError(
             "The first row holds votes. Add a header row that names the raters."
         )
     if len(cells) >= 10 and len(used) > 2 and all(w.isdecimal() for w in used):
@@ -221,7 +222,7 @@ def _check_wide(cells: pd.DataFrame, raters: list[str], has_ids: bool) -> None:
 def read_wide(cells: pd.DataFrame, columns: Columns, is_alone: bool = True) -> Answers:
     """Read a table with a row for each item and a column for each rater."""
     if columns.worker is not None or columns.label is not None:
-        raise ValueError(
+        raise InputError(
             "`worker` and `label` are for long tables, and `raters` for wide ones."
         )
     item = _column(cells, "item", columns.item)
@@ -231,10 +232,10 @@ def read_wide(cells: pd.DataFrame, columns: Columns, is_alone: bool = True) -> A
     names = [name for name in cells if name not in (item, gold)]
     raters = _named_raters(names, columns.raters) or _guess_raters(cells, names)
     if not raters:
-        raise ValueError("Found no rater's column. Pass `raters` to name them.")
+        raise InputError("Found no rater's column. Pass `raters` to name them.")
     _check_wide(cells, raters, has_ids=item is not None)
     if item is None and (not is_alone or len(raters) < len(names)):
-        raise ValueError(
+        raise InputError(
             "Cannot tell which column holds the item. Pass `item` with one of: "
             f"{listed(name for name in names if name not in raters)}."
         )
@@ -262,7 +263,7 @@ def plain_format(cells: pd.DataFrame, columns: Columns) -> str:
     if len(usual_names(cells, "raters")) > 1:
         return "wide"
     likely = _likely_raters(cells, list(cells))
-    raise ValueError(
+    raise InputError(
         f"Found no worker column among {listed(cells, 20)}. For a row a vote, pass "
         "`item`, `worker` and `label`; for a column a rater, pass `raters`"
         + (f" (perhaps {listed(likely)})." if likely else ".")

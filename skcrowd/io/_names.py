@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from ._messages import listed, quoted
+from .._utils import listed, quoted
+from ..exceptions import InputError
 
 _PERSON = (
     "worker|annotator|rater|coder|judge|labell?er|reviewer|reader|grader|voter"
@@ -63,7 +64,7 @@ def usual_column(names: Iterable[str], role: str) -> str | None:
     """Return the column whose name best suggests a role, if one does."""
     groups = usual_columns(names, role)
     if groups and len(groups[0]) > 1:
-        raise ValueError(
+        raise InputError(
             f"Several columns could hold the {role}: {listed(groups[0])}. "
             f"Pass `{role}` to pick one."
         )
@@ -86,7 +87,7 @@ def named_column(
     names = list(names)
     found = matching(names, prefix + wanted) or matching(names, wanted)
     if len(found) != 1:
-        raise ValueError(
+        raise InputError(
             f"`{option}` is {quoted(wanted)}, which is not one of: "
             f"{listed(found or names, 40)}."
         )

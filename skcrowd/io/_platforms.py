@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from .._utils import listed, quoted
+from ..exceptions import InputError
 from ._json import parse_cell
 from ._label_studio import DATA_PREFIX, QUESTION_PREFIX
 from ._layouts import Answers, Columns, constant, pick_question, varying
-from ._messages import listed, quoted
 from ._names import matching, named_column
 from ._tables import UNNAMED, is_filled, text_column
 
@@ -34,7 +35,7 @@ def _name(
         return named_column(cells, wanted, role, prefix)
     if found := matching(cells, default):
         return found[0]
-    raise ValueError(
+    raise InputError(
         f"The column {default!r} is missing. "
         f"Pass `{role}` with one of: {listed(cells, 40)}."
     )
@@ -114,7 +115,7 @@ def _slots(cells: pd.DataFrame, label: str) -> dict[str, str]:
     )
     slots = {match[1]: match[0] for match in found if match}
     if not slots:
-        raise ValueError(
+        raise InputError(
             f"`label` is {quoted(label)}, which matches none of: "
             f"{listed(_starting(cells, 'Answer.'), 40)}."
         )
@@ -271,7 +272,7 @@ def platform_format(cells: pd.DataFrame) -> str | None:
     if (_starting(cells, "OUTPUT:") and _starting(cells, "CONFIDENCE")) or (
         names & {"_unit_state", "_trusted_judgments"}
     ):
-        raise ValueError(
+        raise InputError(
             "This report is already aggregated, so it does not say who voted what. "
             "Download the full report (Appen) or the assignments (Toloka)."
         )

@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .._utils import listed, quoted, warn
 from .._votes import Votes
-from ._ids import encode_ids
+from ..exceptions import InputError
+from ._ids import parse_ids
 from ._labels import LabelRules
 from ._layouts import (
     FILE_NAME,
@@ -23,7 +25,6 @@ from ._layouts import (
     read_long,
     read_wide,
 )
-from ._messages import listed, quoted, warn
 from ._platforms import PLATFORMS, platform_format
 from ._tables import about, is_filled, read_table
 
@@ -140,9 +141,9 @@ def read_votes(
     """
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
     if not paths:
-        raise ValueError("`path` is an empty list. Pass at least one file.")
+        raise InputError("`path` is an empty list. Pass at least one file.")
     if format not in FORMATS:
-        raise ValueError(f"`format` is {quoted(format)}, not one of {listed(FORMATS)}.")
+        raise InputError(f"`format` is {quoted(format)}, not one of {listed(FORMATS)}.")
     raters = [raters] if isinstance(raters, str) else raters
     if isinstance(missing_values, str | int | float):
         missing_values = [missing_values]
@@ -206,13 +207,13 @@ def _read_answers(
         formats.append(found)
         dropped.update(table.dropped)
     if len(set(formats)) > 1:
-        raise ValueError(
+        raise InputError(
             f"The files are of different formats: {listed(sorted(set(formats)))}. "
             "Read them one at a time, or pass `format`."
         )
     format = formats[0]
     if columns.raters and format != "wide":
-        raise ValueError(
+        raise InputError(
             f"`raters` is for wide tables, and the format is {format}. "
             "Leave it out, or set `format` to wide."
         )
@@ -230,7 +231,7 @@ def _read_answers(
             )
     questions = {(part.question or "label").casefold() for part in parts}
     if len(questions) > 1:
-        raise ValueError(
+        raise InputError(
             f"The files answer different questions: {listed(sorted(questions))}. "
             "Read them one at a time, or give the columns one name."
         )
@@ -273,10 +274,10 @@ def _encode(
     drop("no label", class_codes < 0)
     if not is_vote.any():
         tally = ", ".join(f"{reason}: {n:,}" for reason, n in (+dropped).items())
-        raise ValueError(f"Found no votes ({tally}). Check `label` and `format`.")
+        raise InputError(f"Found no votes ({tally}). Check `label` and `format`.")
 
-    items = encode_ids(rows["item"], has_item, "item")
-    workers = encode_ids(rows["worker"], is_vote, "worker")
+    items = parse_ids(rows["item"], has_item, "item")
+    workers = parse_ids(rows["worker"], is_vote, "worker")
     labels = pd.Categorical.from_codes(class_codes[is_vote], rules.classes)
     known = _known_labels(items, rows["gold"], rules) if "gold" in rows else None
     return items[is_vote], workers[is_vote], labels, known

@@ -23,16 +23,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._utils import listed
+from ..exceptions import InputError
 from ._json import parse_records
 from ._label_studio import QUESTION_PREFIX, flatten_tasks, holds_tasks
-from ._messages import listed
 from ._names import header_position, named_column
-from ._text import (
-    HEADER_SEARCH_ROWS,
-    check_width,
-    find_encoding,
-    read_delimited,
-)
+from ._text import HEADER_SEARCH_ROWS, check_width, find_encoding, read_delimited
 
 MAX_WORKBOOK_BYTES = 1_000_000_000
 UNNAMED = "Unnamed: "
@@ -41,7 +37,7 @@ _BLANKS = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
 _SUMMARY_ROW = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 
 
-class NoRowsError(ValueError):
+class NoRowsError(InputError):
     """A table has a header at most."""
 
 
@@ -59,7 +55,7 @@ def about(name: object) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
 
 
 def as_text(value: Any) -> str:
@@ -159,9 +155,9 @@ def _workbook_rows(path: Path) -> dict[str, list[list[str]]]:
 
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            raise ValueError("it is a ZIP archive or an OpenDocument file")
+            raise InputError("it is a ZIP archive or an OpenDocument file")
         if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
-            raise ValueError("it unpacks to more than the limit of 1 GB")
+            raise InputError("it unpacks to more than the limit of 1 GB")
     sheets = {}
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About styles and other things not read.
@@ -176,7 +172,7 @@ def _read_workbook(path: Path, sheet: str | None, expected: Sequence[str]) -> Ta
     try:
         sheets = _workbook_rows(path)
     except Exception as error:  # A damaged workbook can raise nearly anything.
-        raise ValueError(
+        raise InputError(
             f"Cannot read this as an Excel workbook: {error}. "
             "Unpack it, or save it as .xlsx or CSV."
         ) from None
@@ -188,10 +184,10 @@ def _read_workbook(path: Path, sheet: str | None, expected: Sequence[str]) -> Ta
         if sheet in (None, name) and any(sum(map(bool, row)) > 1 for row in rows)
     }
     if not headers:
-        raise ValueError("Found no sheet with a table of two or more columns.")
+        raise InputError("Found no sheet with a table of two or more columns.")
     names = [name for name, (_, score) in headers.items() if score > 1] or [*headers]
     if len(names) > 1:
-        raise ValueError(
+        raise InputError(
             f"Several sheets hold tables: {listed(names)}. Pass `sheet` to pick the "
             "one with the votes, or save the one you need as a file of its own."
         )
@@ -208,7 +204,7 @@ def _read_parquet(path: Path) -> Table:
         with pa.OSFile(str(path)) as file:
             table = pyarrow.parquet.ParquetFile(file).read()
     except (pa.ArrowException, OSError):
-        raise ValueError("The Parquet file is damaged or cut off.") from None
+        raise InputError("The Parquet file is damaged or cut off.") from None
     check_width(table.num_columns)
     arrays = []
     for column in table.columns:
@@ -228,7 +224,7 @@ def _read_json(text: str) -> Table:
     if holds_tasks(records):
         records = list(flatten_tasks(records))
         if not any(key.startswith(QUESTION_PREFIX) for row in records for key in row):
-            raise ValueError(
+            raise InputError(
                 "No annotation has a result of type choices, taxonomy or rating."
             )
     names = list(dict.fromkeys(key for record in records for key in record))
@@ -252,7 +248,7 @@ def _regular_file(path: Path) -> Iterator[Path]:
                     source: Any = gzip.open(file) if is_packed else file  # noqa: SIM115
                     shutil.copyfileobj(source, target)
             except (gzip.BadGzipFile, EOFError, zlib.error):
-                raise ValueError("The gzip file is damaged or cut off.") from None
+                raise InputError("The gzip file is damaged or cut off.") from None
             yield copy
 
 
@@ -266,15 +262,15 @@ def _read_by_content(
     if head.startswith(b"PK\x03\x04"):
         return _read_workbook(path, sheet, expected)
     if head.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError(
+        raise InputError(
             "This is an old or password-protected Excel file. Save it as .xlsx or CSV."
         )
     encoding = find_encoding(path, head, encoding)
     start = head.decode(encoding, errors="ignore").lstrip(_BLANKS)
     if not start and len(head) < 4096:
-        raise ValueError("The file is empty.")
+        raise InputError("The file is empty.")
     if re.match(r"(?i)<(!doctype|html|\?xml)", start):
-        raise ValueError("This is a web page or XML. Download the data as CSV or JSON.")
+        raise InputError("This is a web page or XML. Download the data as CSV or JSON.")
     if re.match(r'((//|```)[^\r\n]*+\s*+)*+(\{\s*["\'}]|\[\s*[][{"\d])', start):
         return _read_json(path.read_text(encoding))
     return _sheet(*read_delimited(path, encoding, expected))

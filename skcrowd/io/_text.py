@@ -12,7 +12,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
-from ._messages import quoted, warn
+from .._utils import quoted, warn
+from ..exceptions import InputError
 from ._names import header_position
 
 HEADER_SEARCH_ROWS = 30
@@ -60,7 +61,7 @@ def find_encoding(path: Path, head: bytes, encoding: str | None) -> str:
         try:
             "".encode(encoding)
         except LookupError:
-            raise ValueError(
+            raise InputError(
                 f"`encoding` is {quoted(encoding)}, which is not a text encoding. "
                 "Common ones are utf-8, cp1252, cp1251, shift_jis and gbk."
             ) from None
@@ -73,7 +74,7 @@ def find_encoding(path: Path, head: bytes, encoding: str | None) -> str:
             "If letters look wrong, pass `encoding`."
         )
         return "cp1252"
-    raise ValueError(
+    raise InputError(
         f"This is not {stated or 'UTF-8 or Windows-1252'} text. "
         "Save it as CSV in UTF-8, or pass `encoding`."
     )
@@ -91,7 +92,7 @@ def _long_cells() -> Iterator[None]:
 def check_width(n_columns: int) -> None:
     """Refuse a table that is too wide to be one of votes or features."""
     if n_columns > MAX_COLUMNS:
-        raise ValueError(
+        raise InputError(
             f"The table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Save it with one row for each vote."
         )
@@ -112,7 +113,7 @@ def _find_separator(sample: str, expected: Sequence[str]) -> tuple[str, int]:
             is_even = all(len(row) in (0, width) for row in rows[position:-1])
             readings[separator, position] = (score, is_even, width)
     if not readings:
-        raise ValueError(
+        raise InputError(
             "Found only one column. Separate the cells by commas, semicolons or tabs."
         )
     return max(readings, key=readings.__getitem__)
@@ -122,7 +123,7 @@ def _even_rows(reader: Any, width: int) -> Iterator[list[str]]:
     for row in reader:
         if len(row) != width:
             if any(cell.strip() for cell in row[width:]):
-                raise ValueError(
+                raise InputError(
                     f"Line {reader.line_num:,} has {len(row)} cells but the header has "
                     f"{width}. Name every column, and put quotes around a cell that "
                     f"holds {reader.dialect.delimiter!r}."
@@ -184,7 +185,7 @@ def read_delimited(
                 if "field limit" in str(error)
                 else "A quote is left open or has text after it"
             )
-            raise ValueError(
+            raise InputError(
                 f"{cause}, at or before line {reader.line_num:,}. "
                 'A quote inside a quoted cell is written twice: "a ""b"" c".'
             ) from None

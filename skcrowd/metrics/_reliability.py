@@ -1,16 +1,14 @@
 """Agreement among workers, corrected for chance."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .._counts import class_totals
-from .._labels import MISSING, locate, preview, unique_ids
-from .._validation import check_option
-from .._votes import Votes, as_votes
+from .._utils import MISSING, check_option, locate, preview, unique_ids, warn
+from .._votes import Votes, as_votes, class_totals
+from ..exceptions import InputError
 
 
 def _pairable(votes: Votes) -> tuple[NDArray, NDArray]:
@@ -23,11 +21,10 @@ def _pairable(votes: Votes) -> tuple[NDArray, NDArray]:
 def _is_undefined(counts: NDArray) -> bool:
     if np.count_nonzero(counts.sum(axis=0)) > 1:
         return False
-    warnings.warn(
+    warn(
         "Agreement is undefined, and set to NaN: it needs items with two or more "
         "votes, and two or more classes among them.",
         UndefinedMetricWarning,
-        stacklevel=3,
     )
     return True
 
@@ -35,14 +32,14 @@ def _is_undefined(counts: NDArray) -> bool:
 def _ranks(classes: NDArray, order: ArrayLike | None) -> NDArray:
     if order is None:
         if classes.dtype == object:
-            raise ValueError(
+            raise InputError(
                 "Text labels have no natural order. Pass order= with "
                 f"{preview(classes)} from lowest to highest."
             )
         return np.arange(len(classes))
     ranks = locate(classes, unique_ids(order, "order"))
     if (ranks == MISSING).any():
-        raise ValueError(f"order lacks {preview(classes[ranks == MISSING])}. Add them.")
+        raise InputError(f"order lacks {preview(classes[ranks == MISSING])}. Add them.")
     return ranks
 
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from .._base import BaseAggregator
-from .._majority_vote import MajorityVote
-from .._targets import Target, item_agreement, mean_agreement, read_target
-from .._validation import check_fraction, check_option
+from .._utils import check_fraction, check_option
+from .._votes import Target, item_agreement, mean_agreement, read_target
+from ..aggregation import BaseAggregator, MajorityVote
 from ..bounds._label_error import LabelRisk
 from ..bounds._tails import binomial_upper, mean_limit
+from ..exceptions import InputError
 
 _KEYS = ["agreement", "neg_label_error_bound", "neg_error_bound", "certified"]
 
@@ -135,7 +135,7 @@ class BoundScorer:
         if self.key is None:
             return scores
         if self.key not in scores:
-            raise ValueError(
+            raise InputError(
                 f"{self.key} needs an estimator with an aggregator, and held-out "
                 "votes. Choose key='neg_error_bound'."
             )

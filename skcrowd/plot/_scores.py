@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from scipy.stats import binomtest
 from sklearn.utils import check_consistent_length
 
-from .._labels import MISSING, best_class, factorize, locate, preview, recode
+from .._utils import MISSING, best_class, factorize, locate, preview, recode
+from ..exceptions import InputError
 from ._base import Display, shown
 
 if TYPE_CHECKING:
@@ -166,13 +167,13 @@ class GoldCalibrationDisplay(Display):
             The plot.
         """
         if n_bins < 1:
-            raise ValueError(f"n_bins must be at least 1; got {n_bins!r}.")
+            raise InputError(f"n_bins must be at least 1; got {n_bins!r}.")
         proba = estimator.predict_proba(X)
         labels, codes = factorize(gold, "gold labels")
         check_consistent_length(proba, codes)
         places = locate(labels, estimator.classes_)
         if (places == MISSING).all():
-            raise ValueError(
+            raise InputError(
                 f"None of the gold labels {preview(labels)} is among the classes "
                 f"{preview(estimator.classes_)}. Use the same labels for both."
             )

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._labels import preview
+from .._utils import preview
 from .._votes import as_votes
+from ..exceptions import InputError
 from ._base import Display, shown
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _MAX_NAMED_CLASSES = 30
 
 def _position(value: Any, among: np.ndarray, name: str) -> int:
     if value not in among.tolist():
-        raise ValueError(f"{name}={value!r} is not one of {preview(among)}.")
+        raise InputError(f"{name}={value!r} is not one of {preview(among)}.")
     return among.tolist().index(value)
 
 

@@ -11,10 +11,10 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._dawid_skene import DawidSkeneAggregator
-from ._gp import FEATURE_CHECKS, InducingPointRegressor, fit_exact, row_blocks
-from ._majority_vote import MajorityVote
-from ._targets import agreement, read_target
+from .._gp import FEATURE_CHECKS, InducingPointRegressor, fit_exact, row_slices
+from .._votes import agreement, read_target
+from ..aggregation import DawidSkeneAggregator, MajorityVote
+from ..exceptions import InputError
 
 # The exact fit holds a few square matrices of this size, 128 MB each.
 _MAX_EXACT_ROWS = 4000
@@ -141,7 +141,7 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         scores, votes = target.scores, target.votes
         n_items = len(votes if scores is None else scores)  # type: ignore[arg-type]
         if n_items != X.shape[0]:
-            raise ValueError(
+            raise InputError(
                 f"X and y have inconsistent numbers of samples: {X.shape[0]} and "
                 f"{n_items}. Pass one row of each an item, in the same order; "
                 "Votes.reindex lines votes up with X."
@@ -184,7 +184,7 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self, "regressor_")
         X = self._check_features(X, reset=False)
-        blocks = (X[rows] for rows in row_blocks(X.shape[0]))
+        blocks = (X[rows] for rows in row_slices(X.shape[0]))
         if not return_std:
             return np.concatenate([self.regressor_.predict(block) for block in blocks])
         pairs = [_mean_and_std(self.regressor_, block) for block in blocks]
@@ -299,17 +299,17 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_parameters(self) -> None:
         if not (isinstance(self.threshold, Real) and 0 <= self.threshold <= 1):
-            raise ValueError(
+            raise InputError(
                 f"threshold must be a number from 0 to 1; got {self.threshold!r}."
             )
         if self.temperature != "auto" and not (
             isinstance(self.temperature, Real) and 0 < self.temperature < np.inf
         ):
-            raise ValueError(
+            raise InputError(
                 f'temperature must be "auto" or above 0; got {self.temperature!r}.'
             )
         if not isinstance(self.item_noise, bool | np.bool_):
-            raise ValueError(
+            raise InputError(
                 f"item_noise must be True or False; got {self.item_noise!r}."
             )
         if not (self.aggregator is None or hasattr(self.aggregator, "predict_proba")):

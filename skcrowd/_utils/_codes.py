@@ -6,13 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..exceptions import InputError
+from ._messages import preview
+
 MISSING = -1
-
-
-def preview(values: Any, limit: int = 10) -> str:
-    """Show the first few values, for a message."""
-    shown = ", ".join(repr(value) for value in np.asarray(values)[:limit].tolist())
-    return f"[{shown}{', ...' if len(values) > limit else ''}]"
 
 
 def as_array(values: Any) -> NDArray:
@@ -39,7 +36,7 @@ def _distinct(values: Any, name: str) -> tuple[NDArray, NDArray]:
         return np.asarray(uniques), codes
     values = as_array(values)
     if values.ndim != 1:
-        raise ValueError(f"{name} must be one-dimensional; got shape {values.shape}.")
+        raise InputError(f"{name} must be one-dimensional; got shape {values.shape}.")
     if values.dtype.kind in "iu" and len(values):
         low, high = int(values.min()), int(values.max())
         if low >= 0 and high < min(4 * len(values), 2**31 - 1):  # no need to sort
@@ -65,7 +62,7 @@ def _distinct(values: Any, name: str) -> tuple[NDArray, NDArray]:
 def _narrow(values: NDArray, name: str) -> NDArray:
     """Give numbers a numeric dtype and text the object dtype; refuse a mixture."""
     if values.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: {name} must be real or text.")
+        raise InputError(f"Complex data not supported: {name} must be real or text.")
     if values.dtype.kind in "UST":
         return values.astype(object)
     if values.dtype != object:
@@ -80,7 +77,7 @@ def _narrow(values: NDArray, name: str) -> NDArray:
     }
     if len(examples) > 1:
         first, second, *_ = examples.values()
-        raise ValueError(
+        raise InputError(
             f"The {name} mix types, such as {first!r} and {second!r}. Convert them "
             "all to strings or all to numbers, and use None or NaN for a gap."
         )
@@ -102,7 +99,7 @@ def factorize(
         keep = uniques == uniques
     if not is_missing(missing_values):
         if not np.isscalar(missing_values):
-            raise ValueError(
+            raise InputError(
                 "missing_values must be the one number or string that means 'no "
                 f"vote'; got {missing_values!r}."
             )
@@ -111,7 +108,7 @@ def factorize(
         keep[keep] = (present != missing_values) & (present != str(missing_values))
     kept = _narrow(uniques[keep], name)
     if kept.dtype.kind == "f" and np.isinf(kept).any():
-        raise ValueError(
+        raise InputError(
             f"The {name} contain infinity. Replace it with a real value, or with NaN "
             "for a gap."
         )
@@ -128,10 +125,10 @@ def unique_ids(values: Any, name: str) -> NDArray:
     """Return ids in the order given, and require each to stand once."""
     uniques, codes = factorize(values, name)
     if (codes == MISSING).any():
-        raise ValueError(f"{name} has a missing entry. Give every one a value.")
+        raise InputError(f"{name} has a missing entry. Give every one a value.")
     if len(uniques) < len(codes):
         repeated = uniques[np.bincount(codes) > 1]
-        raise ValueError(f"{name} repeats {preview(repeated)}. List each only once.")
+        raise InputError(f"{name} repeats {preview(repeated)}. List each only once.")
     return uniques[codes]
 
 

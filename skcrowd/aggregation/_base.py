@@ -1,6 +1,5 @@
 """What all aggregators share: reading votes, matching workers, giving labels."""
 
-import warnings
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, Self
 
@@ -11,11 +10,18 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._confusion import contradicts_gold
-from ._counts import class_totals, has_votes, move_columns, row_blocks
-from ._em import BLOCK_VOTES, Rule, map_rule, posterior
-from ._labels import MISSING, best_class, factorize, locate, preview, recode
-from ._votes import Votes, as_votes
+from .._em import BLOCK_VOTES, Rule, contradicts_gold, map_rule, posterior
+from .._utils import MISSING, best_class, locate, preview, warn
+from .._votes import (
+    Votes,
+    as_votes,
+    class_totals,
+    encode_gold,
+    has_votes,
+    move_columns,
+    row_blocks,
+)
+from ..exceptions import CrowdWarning, InputError
 
 _MAX_CONFUSION_CELLS = 200_000_000
 
@@ -35,28 +41,6 @@ def check_aggregator(aggregator: Any) -> None:
             "aggregator must be a fitted skcrowd aggregator, such as "
             f"CalibratedAggregator().fit(votes); got {type(aggregator).__name__}."
         )
-
-
-def encode_gold(
-    gold: ArrayLike | None, n_items: int, classes: NDArray, missing_values: Any
-) -> NDArray | None:
-    """Return each item's gold class code, `MISSING` where it is unknown."""
-    if gold is None:
-        return None
-    found, codes = factorize(gold, "gold labels", missing_values)
-    if len(codes) != n_items:
-        raise ValueError(
-            f"gold has {len(codes)} entries for {n_items} items. Give one for each "
-            "row of the votes, with None or NaN where the label is unknown."
-        )
-    places = locate(found, classes)
-    if (places == MISSING).any():
-        raise ValueError(
-            f"The gold labels {preview(found[places == MISSING])} are not among the "
-            f"votes' classes {preview(classes)}. Use the same labels, with None or "
-            "NaN for unknown, or add a class with Votes(..., classes=...)."
-        )
-    return recode(codes, places)
 
 
 def _has_worker_ids(X: Any) -> bool:
@@ -95,17 +79,16 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
 
     def _set_ids(self, worker_ids: NDArray, classes: NDArray) -> None:
         if len(worker_ids) * len(classes) ** 2 > _MAX_CONFUSION_CELLS:
-            raise ValueError(
+            raise InputError(
                 f"{len(classes)} distinct labels, such as {preview(classes, 3)}, are "
                 f"too many for {len(worker_ids)} workers. Votes must be classes: bin "
                 "measurements, and check that ids or free text are not the labels."
             )
         if len(classes) == 1:
-            warnings.warn(
+            warn(
                 f"The votes hold one class only, {preview(classes)}, so every item "
                 "gets it. If there are others, pass Votes(..., classes=...); in a "
                 "sparse matrix an absent entry is no vote, not the label 0.",
-                stacklevel=4,
             )
         self.worker_ids_, self.classes_ = worker_ids, classes
         self.n_features_in_ = len(worker_ids)
@@ -114,7 +97,7 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         self._check_parameters()
         votes = as_votes(X, self.missing_values)
         if not votes.n_votes:
-            raise ValueError("There are no votes to fit on. Pass items that have some.")
+            raise InputError("There are no votes to fit on. Pass items that have some.")
         self._set_ids(votes.worker_ids, votes.classes)
         return votes
 
@@ -143,11 +126,11 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         if codes is not None:
             rows = np.flatnonzero((codes != MISSING) & has_votes(votes._counts))
             if len(rows) and contradicts_gold(self._scores(votes[rows]), codes[rows]):
-                warnings.warn(
+                warn(
                     "The labels miss the gold more often than guesses would. Check "
                     "that gold is in the order of the votes' rows; if most workers are "
                     "hostile, use an aggregator that learns from gold.",
-                    stacklevel=2,
+                    CrowdWarning,
                 )
         return self
 
@@ -162,7 +145,7 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
             votes = Votes(X, missing_values=self.missing_values)
         if not _has_worker_ids(X):
             if votes.shape[1] != self.n_features_in_:
-                raise ValueError(
+                raise InputError(
                     f"X has {votes.shape[1]} features, but {type(self).__name__} is "
                     f"expecting {self.n_features_in_} features as input: a column for "
                     "each worker. To match workers by id, pass Votes or a data frame."
@@ -175,21 +158,19 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         workers = locate(votes.worker_ids, self.worker_ids_)
         classes = locate(votes.classes, self.classes_)
         if (workers == MISSING).all():
-            warnings.warn(
+            warn(
                 f"None of the workers {preview(votes.worker_ids, 3)} is among the "
                 f"fitted ones {preview(self.worker_ids_, 3)}, so all count as average. "
                 "Check the ids, or fit on these votes.",
-                stacklevel=4,
             )
         if (classes == MISSING).any():
             per_class = class_totals(votes._counts, len(classes)).sum(axis=0)
             lost = per_class.astype(int) * (classes == MISSING)
             if lost.any():
-                warnings.warn(
+                warn(
                     f"{lost.sum()} vote(s) for {preview(votes.classes[lost > 0])} are "
                     f"left out: the fitted classes are {preview(self.classes_)}. Use "
                     "the same labels, or fit on Votes(..., classes=...).",
-                    stacklevel=4,
                 )
         n_workers = len(self.worker_ids_)
         workers = np.where(workers == MISSING, n_workers, workers)
@@ -200,13 +181,13 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         """Align votes for a bound or a report, which may not leave any of them out."""
         votes = self._read_new(X)
         if not votes.n_votes:
-            raise ValueError("There are no votes. Pass items that have some.")
+            raise InputError("There are no votes. Pass items that have some.")
         unknown = locate(votes.classes, self.classes_) == MISSING
         if (
             unknown.any()
             and class_totals(votes._counts, len(unknown))[:, unknown].any()
         ):
-            raise ValueError(
+            raise InputError(
                 f"The votes' labels {preview(votes.classes)} are not all among the "
                 f"fitted classes {preview(self.classes_)}. Use the same labels, or fit "
                 "on Votes(..., classes=...)."
@@ -250,7 +231,7 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         """
         scores = self._scores(X)
         if sparse.issparse(X) and len(self.classes_) == 1:
-            raise ValueError(
+            raise InputError(
                 f"The sparse matrix stores one label only, {preview(self.classes_)}, "
                 "so every probability would be 1: an absent entry is no vote. If it "
                 "means the label 0, pass X.toarray()."
@@ -310,7 +291,7 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
             input_features is not None
             and np.size(input_features) != self.n_features_in_
         ):
-            raise ValueError(
+            raise InputError(
                 "input_features should have length equal to the number of workers, "
                 f"{self.n_features_in_}; got {np.size(input_features)}."
             )

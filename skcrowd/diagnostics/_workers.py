@@ -1,4 +1,4 @@
-"""Which workers to look at, and which items to spend the next votes on."""
+"""Which workers to look at."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,18 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse, stats
 
-from ._base import BaseAggregator, check_aggregator, encode_gold
-from ._confusion import estimate_parameters
-from ._copies import find_families
-from ._counts import move_columns, stored_rows
-from ._em import Block
-from ._labels import locate
-from ._validation import check_count, check_fraction
+from .._em import Block, estimate_parameters, find_families
+from .._utils import check_fraction, locate
+from .._votes import encode_gold, move_columns, stored_rows
+from ..aggregation import BaseAggregator, check_aggregator
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = ["suggest_items", "vote_value", "worker_table"]
 
 
 def _information_share(counts: sparse.csr_array, scores: NDArray) -> float:
@@ -127,72 +122,3 @@ def worker_table(
         },
         index=pd.Index(votes.worker_ids, name="worker"),
     )
-
-
-def vote_value(aggregator: BaseAggregator, votes: Any) -> NDArray:
-    """Estimate how much one more vote, by an average worker, would help each item.
-
-    Parameters
-    ----------
-    aggregator : aggregator
-        Any fitted aggregator of this package.
-    votes : Votes, array-like or sparse matrix of shape (n_items, n_workers)
-        The votes so far.
-
-    Returns
-    -------
-    ndarray of shape (n_items,)
-        The expected fall in the item's Brier score.
-
-    Examples
-    --------
-    >>> from skcrowd import OracleMAP
-    >>> from skcrowd.diagnostics import vote_value
-    >>> votes = [["a", "a"], ["a", "b"]]
-    >>> vote_value(OracleMAP(0.8).fit(votes), votes).round(3)
-    array([0.012, 0.18 ])
-    """
-    check_aggregator(aggregator)
-    counts = aggregator._align_all(votes)
-    model = aggregator._worker_model(counts)
-    scores = aggregator._posterior(counts, model)
-    average_worker = model.confusion[-1]
-    value = np.zeros(len(scores))
-    for likelihood in average_worker.T:  # of each possible vote, by true class
-        joint = scores * likelihood
-        chance = joint.sum(axis=1)
-        shift = joint - scores * chance[:, None]
-        value += np.square(shift).sum(axis=1) / np.maximum(chance, 1e-300)
-    return value
-
-
-def suggest_items(aggregator: BaseAggregator, votes: Any, n_items: int) -> NDArray:
-    """Choose the items on which one more vote would help most.
-
-    Spend a budget in several rounds, fitting again after each: a vote may settle an
-    item or show that it needs another.
-
-    Parameters
-    ----------
-    aggregator : aggregator
-        Any fitted aggregator of this package.
-    votes : Votes, array-like or sparse matrix of shape (n_items, n_workers)
-        The votes so far.
-    n_items : int
-        How many to choose, at most.
-
-    Returns
-    -------
-    ndarray of int
-        Row numbers, by falling :func:`vote_value`.
-
-    Examples
-    --------
-    >>> from skcrowd import OracleMAP
-    >>> from skcrowd.diagnostics import suggest_items
-    >>> votes = [["a", "a"], ["a", "b"], ["b", None]]
-    >>> suggest_items(OracleMAP(0.8).fit(votes), votes, 2)
-    array([1, 2])
-    """
-    check_count("n_items", n_items, minimum=0)
-    return np.argsort(-vote_value(aggregator, votes), kind="stable")[:n_items]

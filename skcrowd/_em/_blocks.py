@@ -6,31 +6,23 @@ functions serve a matrix in memory, a stream of batches and a cluster. The hidde
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, reduce
 from operator import add
-from typing import NamedTuple
 
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._counts import class_totals, has_votes, item_totals, row_blocks
-from ._labels import MISSING
+from .._utils import MISSING
+from .._votes import has_votes, item_totals, row_blocks
+from ._rule import Rule, posterior, vote_shares
 
 # Small enough for a block's scores to stay in the processor's cache.
 BLOCK_VOTES = 2**18
-_MAX_EXPONENT = 600  # exp overflows at 710
-
-
-class Rule(NamedTuple):
-    """A linear rule: an item's evidence is `offset + counts @ weights`."""
-
-    weights: NDArray  # (workers * voted, classes)
-    offset: NDArray  # (classes,)
 
 
 @dataclass(frozen=True)
@@ -46,51 +38,6 @@ class Statistics:
     @property
     def votes_per_worker(self) -> NDArray:
         return self.votes.sum(axis=(1, 2))
-
-
-def safe_log(probabilities: NDArray) -> NDArray:
-    """Take logs that stay finite, so that two certainties cancel and give no NaN."""
-    return np.log(np.maximum(probabilities, np.finfo(float).tiny))
-
-
-def map_rule(class_prior: NDArray, confusion: NDArray) -> Rule:
-    """Return the rule whose evidence is the log of the joint probability."""
-    weights = safe_log(confusion).transpose(0, 2, 1).reshape(-1, len(class_prior))
-    return Rule(weights, safe_log(class_prior))
-
-
-def softmax_rows(evidence: NDArray) -> NDArray:
-    """Turn log evidence into probabilities, overwriting it."""
-    evidence -= evidence.max(axis=1, keepdims=True)
-    np.exp(evidence, out=evidence)
-    evidence /= evidence.sum(axis=1, keepdims=True)
-    return evidence
-
-
-def posterior(counts: sparse.csr_array, rule: Rule) -> NDArray:
-    """Return each item's class probabilities under a rule of log probabilities.
-
-    Log odds against the last class save one product, which is half the work with two
-    classes. The result is stored by column, as NumPy is slow along short rows.
-    """
-    scores = np.empty((counts.shape[0], len(rule.offset)), order="F")
-    odds = scores[:, :-1]
-    odds[:] = counts @ (rule.weights[:, :-1] - rule.weights[:, -1:])
-    odds += rule.offset[:-1] - rule.offset[-1]
-    if odds.max(initial=0) > _MAX_EXPONENT:
-        scores[:, -1] = 0
-        return softmax_rows(scores)
-    np.exp(odds, out=odds)
-    scores[:, -1] = 1
-    scores /= scores.sum(axis=1, keepdims=True)
-    return scores
-
-
-def vote_shares(counts: sparse.csr_array, n_classes: int) -> NDArray:
-    """Return each class's share of an item's votes; zeros where it has none."""
-    totals = class_totals(counts, n_classes)
-    totals /= np.maximum(totals @ np.ones(n_classes), 1)[:, None]
-    return totals
 
 
 def states_of(labels: NDArray, n_classes: int, n_states: int) -> NDArray:
@@ -192,24 +139,3 @@ def expect_all(blocks: list[Block], rule: Rule | None) -> Statistics:
     # joblib and Dask set this limit in their workers.
     pool = _pool(os.getpid(), os.environ.get("OMP_NUM_THREADS", ""))
     return total(pool.map(lambda block: block.expect(rule), blocks))
-
-
-def run_em(
-    expect: Callable[[Rule | None], Statistics],
-    maximize: Callable[[Statistics], tuple[NDArray, NDArray]],
-    max_iter: int,
-    tol: float,
-    start: Statistics | None = None,
-) -> tuple[Statistics, int, bool]:
-    """Alternate M and E, from `start` or else from the vote shares.
-
-    Returns the statistics for the last M-step, the number of iterations, and whether
-    the share of the votes that moved between true classes fell below `tol`.
-    """
-    statistics = start or expect(None)
-    for n_iter in range(2, max_iter + 1):
-        previous, statistics = statistics, expect(map_rule(*maximize(statistics)))
-        moved = np.abs(statistics.votes - previous.votes).sum() / 2
-        if moved < tol * max(statistics.votes.sum(), 1):
-            return statistics, n_iter, True
-    return statistics, max_iter, False

@@ -6,17 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, stats
 
-from ._counts import has_votes
-from ._em import (
-    Block,
-    Rule,
-    Statistics,
-    expect_all,
-    make_blocks,
-    map_rule,
-    posterior,
-    run_em,
-)
+from .._votes import has_votes
+from ._blocks import Block, Statistics, expect_all, make_blocks
+from ._loop import run_em
+from ._rule import Rule, map_rule, posterior
 
 # Pseudo-votes behind the prior. Accuracy changes little between 4 and 8.
 DEFAULT_SMOOTHING = 6.0

@@ -1,6 +1,5 @@
 """Read a classifier's `y`: votes, fractional scores or hard labels."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,8 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import check_consistent_length, column_or_1d
 
-from ._counts import class_totals
-from ._labels import (
+from .._utils import (
     MISSING,
     as_array,
     factorize,
@@ -18,8 +16,11 @@ from ._labels import (
     locate,
     preview,
     unique_ids,
+    warn,
 )
-from ._votes import Votes, as_votes
+from ..exceptions import InputError
+from ._container import Votes, as_votes
+from ._counts import class_totals
 
 _AS_VOTES = "If it holds votes, pass Votes(y) or set the classifier's aggregator."
 
@@ -51,13 +52,13 @@ def _read_table(y: Any, aggregator: Any) -> Target:
             names = unique_ids(y.columns, "The header of y")
             order = np.argsort(names)
             return Target("scores", names[order], scores=array[:, order])
-        raise ValueError(
+        raise InputError(
             "y is ambiguous: each row adds up to 1, so it could hold class "
             "probabilities or a vote from each worker. For probabilities pass floats "
             "and no aggregator; for votes pass Votes(y)."
         )
     if aggregator is None:
-        raise ValueError(
+        raise InputError(
             f"y has several columns. {_AS_VOTES} If it holds class probabilities, "
             "pass a dense array whose rows lie in [0, 1] and add up to 1."
         )
@@ -68,7 +69,7 @@ def _read_table(y: Any, aggregator: Any) -> Target:
 def _read_column(y: NDArray) -> Target:
     classes, codes = factorize(y.ravel(), "values of y")
     if (codes == MISSING).any():
-        raise ValueError(
+        raise InputError(
             f"Input y contains NaN or None. {_AS_VOTES} Otherwise remove the rows "
             "that have no label."
         )
@@ -76,7 +77,7 @@ def _read_column(y: NDArray) -> Target:
     in_range = is_float and (np.abs(classes - 0.5) <= 0.5 + 1e-6).all()
     if is_float and (classes != np.round(classes)).any():
         if not in_range:
-            raise ValueError(
+            raise InputError(
                 f"Unknown label type: y is continuous, from {classes[0]:g} to "
                 f"{classes[-1]:g}. Scale scores to [0, 1], or pass class labels."
             )
@@ -92,7 +93,7 @@ def _read_column(y: NDArray) -> Target:
 def read_target(y: Any, aggregator: Any = None) -> Target:
     """Settle which form `y` has; a matrix is votes only if there is an aggregator."""
     if y is None:
-        raise ValueError(
+        raise InputError(
             "This requires y to be passed, but the target y is None. Pass votes, "
             "scores or labels."
         )
@@ -104,7 +105,7 @@ def read_target(y: Any, aggregator: Any = None) -> Target:
     if array.ndim == 3 and array.dtype.kind == "u":  # Votes, via cross_val_predict
         return read_target(Votes._from_dense(array))
     if array.ndim not in (1, 2) or not array.size:
-        raise ValueError(
+        raise InputError(
             f"y must have one entry or one row for each item; got shape {array.shape}."
         )
     if array.ndim == 2 and array.shape[1] > 1:
@@ -112,7 +113,7 @@ def read_target(y: Any, aggregator: Any = None) -> Target:
     target = _read_column(array)
     gap = getattr(aggregator, "missing_values", np.nan)
     if target.kind == "labels" and not is_missing(gap) and (array == gap).any():
-        raise ValueError(
+        raise InputError(
             f"y is one column with {gap!r} in it, so it could hold labels or one "
             "worker's votes. For votes pass Votes(y, missing_values=...); for labels, "
             "an aggregator with no missing_values."
@@ -130,8 +131,8 @@ def check_same_labels(found: NDArray, classes: NDArray) -> None:
         f"classes are {preview(classes)}"
     )
     if (locate(classes, found) == MISSING).any():
-        raise ValueError(f"{problem}. Use the same labels in fitting and in scoring.")
-    warnings.warn(f"{problem}; it is always wrong on those.", stacklevel=3)
+        raise InputError(f"{problem}. Use the same labels in fitting and in scoring.")
+    warn(f"{problem}; it is always wrong on those.")
 
 
 def item_agreement(target: Target, y_pred: NDArray, classes: NDArray) -> NDArray:
@@ -158,7 +159,7 @@ def mean_agreement(shares: NDArray, sample_weight: ArrayLike | None = None) -> f
     """Average over the items that have a vote."""
     voted = ~np.isnan(shares)
     if not voted.any():
-        raise ValueError("y holds no votes to score against. Score items with votes.")
+        raise InputError("y holds no votes to score against. Score items with votes.")
     if sample_weight is None:
         return float(shares[voted].mean())
     check_consistent_length(shares, sample_weight)

@@ -10,12 +10,13 @@ import dask
 import dask.dataframe as dd
 import pandas as pd
 
-from ._ids import encode_ids
-from ._labels import LabelRules
-from ._layouts import Columns
-from ._messages import listed, warn
-from ._read import _read_answers
-from ._tables import NoRowsError, is_filled
+from .._utils import listed, warn
+from ..exceptions import InputError
+from ..io._ids import parse_ids
+from ..io._labels import LabelRules
+from ..io._layouts import Columns
+from ..io._read import _read_answers
+from ..io._tables import NoRowsError, is_filled
 
 _SUFFIXES = {".parquet", ".pq", ".csv", ".tsv"}
 
@@ -47,7 +48,7 @@ def list_files(paths: Sequence[Path]) -> list[Path]:
         )
         tables = [file for file in found if file.suffix.lower() in _SUFFIXES]
         if not tables:
-            raise ValueError(f"{path} holds no Parquet, CSV or TSV file.")
+            raise InputError(f"{path} holds no Parquet, CSV or TSV file.")
         if others := sorted(set(found) - set(tables)):
             warn(f"Passed over, as not Parquet, CSV or TSV: {listed(others, 3)}.")
         files += tables
@@ -65,7 +66,7 @@ def _read_file(path: Path, columns: Columns, encoding: str | None) -> _File:
         except NoRowsError:
             return file
         if format != "long":
-            raise ValueError(
+            raise InputError(
                 f"{path} is in the {format} format, and `scheduler` reads only tables "
                 "with a row for each vote. Leave it out."
             )
@@ -76,7 +77,7 @@ def _read_file(path: Path, columns: Columns, encoding: str | None) -> _File:
         keep = has_item & has_worker
         if keep.any():
             ids = {
-                role: encode_ids(rows[role], keep, role) for role in ("item", "worker")
+                role: parse_ids(rows[role], keep, role) for role in ("item", "worker")
             }
             file.rows = pd.DataFrame({**ids, "label": pd.Categorical(rows["label"])})[
                 keep
@@ -126,10 +127,10 @@ def read_files(
         warn(message)
     filled = [place for place, count in enumerate(counts) if count is not None]
     if not filled:
-        raise ValueError("Found no votes: the files have no rows with ids.")
+        raise InputError("Found no votes: the files have no rows with ids.")
     questions = {(notes[place].question or "label").casefold() for place in filled}
     if len(questions) > 1:
-        raise ValueError(
+        raise InputError(
             f"The files answer different questions: {listed(sorted(questions))}. "
             "Give the columns one name."
         )

@@ -1,14 +1,13 @@
 """The count matrix: CSR, items x (workers * classes), a worker's classes adjacent."""
 
-import warnings
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._labels import MISSING
-from ._validation import check_option
+from .._utils import MISSING, check_option, warn
+from ..exceptions import InputError
 
 DUPLICATES = ("last", "first", "all", "error")
 _CHUNK = 2**16  # spares a temporary array as large as the votes
@@ -20,14 +19,13 @@ def report_repeats(n_repeats: int, duplicates: str) -> None:
         return
     found = f"{n_repeats} vote(s) repeat an (item, worker) pair"
     if duplicates == "error":
-        raise ValueError(
+        raise InputError(
             f"{found}. Remove them, or pass duplicates='last', 'first' or 'all'."
         )
     if duplicates == "last":
-        warnings.warn(
+        warn(
             f"{found}; the last vote of each pair is kept. Pass duplicates='first' or "
             "'all' to choose otherwise.",
-            stacklevel=5,
         )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ._labels import best_class, top_classes
+from .._utils import best_class, top_classes
 
 
 def label_table(

@@ -18,7 +18,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from .._atomic import atomic_write
+from .._utils import atomic_write
+from ..exceptions import InputError
 
 _MAX_SHEET_ROWS = 1_048_575
 _NOT_WRITTEN = {".json", ".jsonl", ".xls", ".ods", ".gz", ".zip", ".html", ".feather"}
@@ -41,18 +42,18 @@ def check_outputs(
 ) -> None:
     """Refuse, before any work, outputs that cannot or must not be written."""
     if table and table.suffix.lower() in _NOT_WRITTEN:
-        raise ValueError(f"{table}: -o writes .csv, .tsv, .xlsx or .parquet files.")
+        raise InputError(f"{table}: -o writes .csv, .tsv, .xlsx or .parquet files.")
     if table and report and _is_same(table, report):
-        raise ValueError(f"{table}: -o and --report must name different files.")
+        raise InputError(f"{table}: -o and --report must name different files.")
     for path in filter(None, (table, report)):
         if any(_is_same(path, source) for source in filter(None, inputs)):
-            raise ValueError(f"{path} is an input. Choose another name for the output.")
+            raise InputError(f"{path} is an input. Choose another name for the output.")
         if path.is_dir():
-            raise ValueError(f"{path} is a folder. Give the output a file's name.")
+            raise InputError(f"{path} is a folder. Give the output a file's name.")
         if not path.parent.is_dir():
-            raise ValueError(f"{path}: the folder {path.parent} does not exist.")
+            raise InputError(f"{path}: the folder {path.parent} does not exist.")
         if not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise ValueError(f"{path}: no permission to write there.")
+            raise InputError(f"{path}: no permission to write there.")
 
 
 @contextmanager
@@ -112,7 +113,7 @@ def _write_workbook(table: pd.DataFrame, file: IO[bytes]) -> None:
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
     if len(table) > _MAX_SHEET_ROWS:
-        raise ValueError(f"{len(table):,} rows do not fit in a sheet. Write a .csv.")
+        raise InputError(f"{len(table):,} rows do not fit in a sheet. Write a .csv.")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("labels")
 

@@ -9,13 +9,19 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from ._blockwise import BlockwiseAggregator
-from ._counts import DUPLICATES, count_votes, report_repeats
-from ._em import Rule, Statistics, expect_all, make_blocks, total
-from ._label_table import label_table
-from ._labels import MISSING, factorize, locate, recode
-from ._validation import check_option
-from ._votes import Votes, encode_ids, encode_labels
+from .._em import Rule, Statistics, expect_all, make_blocks, total
+from .._utils import MISSING, check_option, factorize, locate, recode
+from .._votes import (
+    DUPLICATES,
+    Votes,
+    count_votes,
+    encode_ids,
+    encode_labels,
+    report_repeats,
+)
+from ..aggregation import BlockwiseAggregator
+from ..exceptions import InputError
+from ..io._label_table import label_table
 
 try:
     import dask
@@ -26,7 +32,6 @@ except ImportError as error:
         "pip install '.[dask]' in a checkout."
     ) from error
 
-__all__ = ["aggregate"]
 
 _COLUMNS = ["item", "worker", "label"]
 
@@ -184,7 +189,7 @@ def aggregate(
             "in memory, call the aggregator's fit."
         )
     if absent := [name for name in _COLUMNS if name not in votes.columns]:
-        raise ValueError(
+        raise InputError(
             f"votes has no column {absent}, only {list(votes.columns)}. Rename them to "
             f"{_COLUMNS}."
         )

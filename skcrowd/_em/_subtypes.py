@@ -10,16 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._blocks import Block, Statistics, expect_all, total
 from ._confusion import estimate_parameters
-from ._em import (
-    Block,
-    Rule,
-    Statistics,
-    expect_all,
-    map_rule,
-    run_em,
-    total,
-)
+from ._loop import run_em
+from ._rule import Rule, map_rule
 
 _REFIT_ITER = 10
 

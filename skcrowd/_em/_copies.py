@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 
+from .._votes import by_worker, stored_rows
 from ._confusion import fit_workers
-from ._counts import by_worker, stored_rows
 from ._dependence import (
     LEVEL,
     affordable,

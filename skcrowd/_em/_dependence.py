@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, stats
 
-from ._counts import by_worker, has_votes, item_totals, stored_rows, thin
-from ._em import map_rule, posterior
+from .._votes import by_worker, has_votes, item_totals, stored_rows, thin
+from ._rule import map_rule, posterior
 
 _MAX_VOTE_PAIRS = 10_000_000
 _MIN_SHARED_ITEMS = 20

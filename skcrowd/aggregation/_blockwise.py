@@ -9,12 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from ._base import BaseAggregator, encode_gold
-from ._confusion import estimate_parameters, grow
-from ._counts import move_columns
-from ._em import Block, Rule, Statistics, expect_all, make_blocks, map_rule
-from ._labels import join, locate, unique_ids
-from ._votes import as_votes, warn_of_gaps
+from .._em import (
+    Block,
+    Rule,
+    Statistics,
+    estimate_parameters,
+    expect_all,
+    grow,
+    make_blocks,
+    map_rule,
+)
+from .._utils import join, locate, unique_ids
+from .._votes import as_votes, encode_gold, move_columns, warn_of_gaps
+from ..exceptions import InputError
+from ._base import BaseAggregator
 
 
 class BlockwiseAggregator(BaseAggregator):
@@ -79,7 +87,7 @@ class BlockwiseAggregator(BaseAggregator):
             as_votes(X, self.missing_values, classes) if is_first else self._read_new(X)
         )
         if is_first and not votes.n_votes:
-            raise ValueError("The first batch has no votes. Pass items that have some.")
+            raise InputError("The first batch has no votes. Pass items that have some.")
         workers, names = votes.worker_ids, votes.classes
         if classes is not None:
             names = join(names, unique_ids(classes, "classes"), "classes")

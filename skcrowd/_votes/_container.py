@@ -1,14 +1,12 @@
 """The container of votes."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from ._counts import count_votes, item_totals, list_votes, worker_totals
-from ._labels import (
+from .._utils import (
     MISSING,
     factorize,
     is_missing,
@@ -16,8 +14,11 @@ from ._labels import (
     preview,
     recode,
     unique_ids,
+    warn,
 )
-from ._vote_matrix import read_cells
+from ..exceptions import InputError
+from ._counts import count_votes, item_totals, list_votes, worker_totals
+from ._matrix import read_cells
 
 _MAX_DENSE_CELLS = 100_000_000
 
@@ -26,18 +27,16 @@ def warn_of_gaps(classes: NDArray, missing_values: Any) -> None:
     """Warn of classes that may well have been meant as no vote."""
     labels = set(classes.tolist())
     if is_missing(missing_values) and {-1, 0} <= labels:
-        warnings.warn(
+        warn(
             "The labels hold both -1 and 0, and each is read as a class. If 0 means no "
             "vote (the -1/0/+1 convention), pass missing_values=0; if -1 does "
             "(Snorkel), pass missing_values=-1; if both are classes, pass "
             f"classes={preview(classes)} to Votes.",
-            stacklevel=5,
         )
     for text in sorted(labels & {"", "nan"}):
-        warnings.warn(
+        warn(
             f"The text {text!r} is read as a class. If it means no vote, pass "
             f"missing_values={text!r}; if not, pass classes= to Votes.",
-            stacklevel=5,
         )
 
 
@@ -48,7 +47,7 @@ def encode_labels(
     found, codes = factorize(labels, "labels", missing_values)
     if classes is None:
         if not len(found):
-            raise ValueError(
+            raise InputError(
                 "There are no votes: every label is missing. Check the data and "
                 "missing_values."
             )
@@ -56,15 +55,15 @@ def encode_labels(
         return found, codes
     declared = np.sort(unique_ids(classes, "classes"))
     if not len(declared):
-        raise ValueError("classes is empty. List every label, or pass None.")
+        raise InputError("classes is empty. List every label, or pass None.")
     if not is_missing(missing_values) and missing_values in declared.tolist():
-        raise ValueError(
+        raise InputError(
             f"{missing_values!r} is both missing_values and one of the classes. Take "
             "it out of one."
         )
     places = locate(found, declared)
     if (places == MISSING).any():
-        raise ValueError(
+        raise InputError(
             f"The labels {preview(found[places == MISSING])} are not among "
             f"classes={preview(declared)}. Add them, or name the one that means no "
             "vote in missing_values."
@@ -77,7 +76,7 @@ def encode_ids(ids: Any, name: str) -> tuple[NDArray, NDArray]:
     uniques, codes = factorize(ids, name)
     n_missing = np.count_nonzero(codes == MISSING)
     if n_missing:
-        raise ValueError(
+        raise InputError(
             f"{n_missing} of the {name} are missing. Give those rows an id, or remove "
             "them."
         )
@@ -188,7 +187,7 @@ class Votes:
             wanted = unique_ids(item_ids, "item_ids")
             places = locate(votes.item_ids, wanted)
             if (places == MISSING).any():
-                raise ValueError(
+                raise InputError(
                     f"Items {preview(votes.item_ids[places == MISSING])} are not in "
                     f"item_ids={preview(wanted, 3)}. Add them or, to leave their votes "
                     "out, call Votes.from_long(...).reindex(item_ids)."
@@ -208,7 +207,7 @@ class Votes:
     ) -> None:
         self.classes, codes = encode_labels(labels, missing_values, classes)
         if not len(rows) == len(columns) == len(codes):
-            raise ValueError(
+            raise InputError(
                 "items, workers and labels must have the same length, one entry a "
                 f"vote; got {len(rows)}, {len(columns)} and {len(codes)}."
             )
@@ -280,7 +279,7 @@ class Votes:
         distinct, codes = encode_ids(item_ids, "item_ids")
         places = locate(distinct, self.item_ids)[codes]
         if len(places) and (places == MISSING).all():
-            raise ValueError(
+            raise InputError(
                 f"None of the ids {preview(distinct, 3)} is among these votes' items "
                 f"{preview(self.item_ids, 3)}. Check that they are of the same type."
             )
@@ -322,7 +321,7 @@ class Votes:
         # array of labels, column by column, and lose the votes; this it leaves whole.
         n_items, n_workers = self.shape
         if n_items * n_workers * len(self.classes) > _MAX_DENSE_CELLS:
-            raise ValueError(
+            raise InputError(
                 f"Votes of {n_items} items x {n_workers} workers are too large to make "
                 "dense. scikit-learn tries to when cv is a number: pass a splitter, "
                 "such as cv=KFold(5, shuffle=True)."
@@ -345,7 +344,7 @@ def as_votes(
     if not isinstance(votes, Votes):
         return Votes(votes, missing_values=missing_values, classes=classes)
     if not is_missing(missing_values) and missing_values in votes.classes.tolist():
-        raise ValueError(
+        raise InputError(
             f"missing_values={missing_values!r} is one of these Votes' classes. Pass "
             "missing_values to Votes, not to the aggregator."
         )

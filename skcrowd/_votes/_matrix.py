@@ -1,13 +1,13 @@
 """Take the votes out of an items x workers array, sparse matrix or data frame."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._labels import as_array, is_missing, unique_ids
+from .._utils import as_array, is_missing, unique_ids, warn
+from ..exceptions import InputError
 
 _ITEM_NAMES = {"item", "task", "question", "example", "unit", "hit", "image", "doc"}
 _WORKER_NAMES = {
@@ -65,23 +65,22 @@ def _warn_of_id_column(array: NDArray, worker_ids: NDArray) -> None:
     n_distinct = np.array([len(set(column)) for column in head.T])
     unrepeated = n_distinct == len(head)
     if len(head) >= 20 and unrepeated.any() and np.median(n_distinct) < len(head) / 3:
-        warnings.warn(
+        warn(
             f"Column {worker_ids[unrepeated.argmax()]} looks like item ids, and is "
             "read as a worker. Drop it, or make it the data frame's index.",
-            stacklevel=4,
         )
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
-        raise ValueError(
+        raise InputError(
             f"Expected a 2D matrix of votes, items x workers; got shape {shape}. "
             "Reshape your data, pad short rows with None, or use "
             "Votes.from_long(items, workers, labels)."
         )
     for size, unit in zip(shape, ["sample", "feature"], strict=True):
         if size == 0:
-            raise ValueError(
+            raise InputError(
                 f"Found a matrix with 0 {unit}(s) (shape={shape}) while a minimum of 1 "
                 "is required. There are no votes: pass a row for each item and a "
                 "column for each worker."
@@ -98,7 +97,7 @@ def _sparse_cells(matrix: Any, missing_values: Any, classes: Any) -> Cells:
         classes is not None and 0 in list(classes)
     )
     if not zero_is_settled and (cells.data == 0).any():
-        raise ValueError(
+        raise InputError(
             "The sparse matrix stores zeros, which SciPy may drop at any step. If 0 is "
             "a label, pass Votes(matrix, classes=[0, 1, ...]); if it means no vote, "
             "pass missing_values=0."
@@ -116,7 +115,7 @@ def read_cells(matrix: Any, missing_values: Any, classes: Any) -> Cells:
     array = as_array(matrix)
     _check_shape(array.shape)
     if classes is None and _is_long_table(matrix, array):
-        raise ValueError(
+        raise InputError(
             "This looks like a long table with one vote a row: use "
             "Votes.from_long(items, workers, labels). If its columns really are "
             "workers, pass Votes(matrix, classes=...)."

@@ -1,0 +1,80 @@
+"""The wording of messages: arguments, users' values, counts and shares."""
+
+import inspect
+import math
+import warnings
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..exceptions import ARGUMENT_MARK, InputWarning
+
+
+def arg(name: str) -> str:
+    """Name an argument in an error or warning; the command shows its flag instead."""
+    return f"{ARGUMENT_MARK}{name}{ARGUMENT_MARK}"
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def shortened(value: object, width: int = 60) -> str:
+    """Return a user's value as text of at most `width` characters."""
+    text = str(value)
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def quoted(value: object, width: int = 60) -> str:
+    """Return a user's value short, on one line and without control characters."""
+    return repr(shortened(value, width))
+
+
+def listed(values: Iterable[object], limit: int = 12) -> str:
+    """Return the first few values as text, and how many more there are."""
+    values = list(values)
+    shown = ", ".join(quoted(value) for value in values[:limit]) or "none"
+    if len(values) > limit:
+        return f"{shown} and {len(values) - limit:,} more"
+    return shown
+
+
+def preview(values: ArrayLike, limit: int = 10) -> str:
+    """Return the first few values as a Python list, where their type matters."""
+    array = np.asarray(values)
+    shown = [
+        quoted(v) if isinstance(v, str) else repr(v) for v in array[:limit].tolist()
+    ]
+    if len(array) > limit:
+        shown.append("...")
+    return f"[{', '.join(shown)}]"
+
+
+def counted(number: int, noun: str) -> str:
+    """Return "1 vote" or "2,000 votes"."""
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def percent(share: float) -> str:
+    """Return a share as a percentage."""
+    return f"{share:.1%}"
+
+
+def percent_up(bound: float) -> str:
+    """Return an upper bound as a percentage that is still one."""
+    return percent(math.ceil(round(bound * 1000, 6)) / 1000)
+
+
+def confidence_level(delta: float) -> str:
+    """Return "95%" for 0.05."""
+    return f"{100 * (1 - delta):.10g}%"
+
+
+def warn(message: str, category: type[Warning] = InputWarning) -> None:
+    """Warn, pointing at the line that called into this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("skcrowd."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

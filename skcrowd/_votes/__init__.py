@@ -1,0 +1,45 @@
+"""The container of votes, its arithmetic, and the reading of gold and targets."""
+
+from ._container import Votes, as_votes, encode_ids, encode_labels, warn_of_gaps
+from ._counts import (
+    DUPLICATES,
+    by_worker,
+    class_totals,
+    count_votes,
+    has_votes,
+    item_totals,
+    move_columns,
+    report_repeats,
+    row_blocks,
+    stored_rows,
+    thin,
+    worker_totals,
+)
+from ._gold import encode_gold
+from ._targets import Target, agreement, item_agreement, mean_agreement, read_target
+
+__all__ = [
+    "DUPLICATES",
+    "Target",
+    "Votes",
+    "agreement",
+    "as_votes",
+    "by_worker",
+    "class_totals",
+    "count_votes",
+    "encode_gold",
+    "encode_ids",
+    "encode_labels",
+    "has_votes",
+    "item_agreement",
+    "item_totals",
+    "mean_agreement",
+    "move_columns",
+    "read_target",
+    "report_repeats",
+    "row_blocks",
+    "stored_rows",
+    "thin",
+    "warn_of_gaps",
+    "worker_totals",
+]
