@@ -9,6 +9,10 @@ __all__ = ["CrowdWarning", "InputError", "InputWarning"]
 ARGUMENT_MARK = "\0"
 
 
+def _in_python(name: str, value: str | None = None) -> str:
+    return f"`{name}`" if value is None else f"{name}={value!r}"
+
+
 class _Message(Exception):
     """A message that knows which of its words are the names of arguments."""
 
@@ -16,16 +20,16 @@ class _Message(Exception):
     def argument(self) -> str | None:
         """The first argument that the message names, if any."""
         parts = super().__str__().split(ARGUMENT_MARK)
-        return parts[1] if len(parts) > 1 else None
+        return parts[1].partition("=")[0] if len(parts) > 1 else None
 
-    def spelled(self, spell: Callable[[str], str]) -> str:
-        """Return the message, with each argument's name as `spell` gives it."""
+    def spelled(self, spell: Callable[..., str]) -> str:
+        """Return the message, with each argument as ``spell(name[, value])`` has it."""
         parts = super().__str__().split(ARGUMENT_MARK)
-        parts[1::2] = map(spell, parts[1::2])
+        parts[1::2] = [spell(*part.split("=", 1)) for part in parts[1::2]]
         return "".join(parts)
 
     def __str__(self) -> str:
-        return self.spelled("`{}`".format)
+        return self.spelled(_in_python)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self)!r})"

@@ -64,7 +64,7 @@ def test_a_bad_download_is_not_kept(server):
     (server.folder / "label.csv").write_text("<html>Sign in</html>")
     with pytest.raises(OSError, match="checksum"):
         fetch_votes("toy")
-    assert not server.cache.exists()
+    assert not list(server.cache.iterdir())
 
 
 def test_offline(server):

@@ -88,7 +88,7 @@ def test_blocks_give_the_same_fit(n_classes, monkeypatch):
     )
     whole = DawidSkeneAggregator().fit_transform(votes, gold=gold)
     monkeypatch.setattr(_em._blocks, "BLOCK_VOTES", 1)
-    assert len(_em.make_blocks(votes._counts, n_classes, None, True)) > 20
+    assert len(_em.make_blocks(votes.counts, n_classes, None, True)) > 20
     assert_allclose(DawidSkeneAggregator().fit_transform(votes, gold=gold), whole)
 
 

@@ -8,7 +8,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import KFold, cross_validate, train_test_split
 
-from skcrowd import FractionalScoreClassifier, MajorityVote, Votes, _counts
+from skcrowd import FractionalScoreClassifier, MajorityVote, Votes
+from skcrowd._votes import _counts
 
 nan = np.nan
 
@@ -199,3 +200,51 @@ def test_a_huge_crowd_stays_sparse():
 def test_bad_input_says_what_to_do(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_workers_and_votes_can_be_chosen():
+    votes = Votes.from_long(
+        [1, 1, 1, 2, 2], list("aabbc"), list("xxyzx"), duplicates="all"
+    )
+
+    def rows(votes):
+        return ["".join(map(str, row)) for row in zip(*votes.to_long(), strict=True)]
+
+    assert rows(votes.select_workers(["c", "b"])) == ["1by", "2cx", "2bz"]
+    assert rows(votes.drop_workers("b")) == ["1ax", "1ax", "2cx"]
+    assert rows(votes.select_votes([True, False, False, True, False])) == ["1ax", "2bz"]
+    assert votes.drop_workers({"b", "c"}).votes_per_item.tolist() == [2, 0]
+    assert votes.class_counts().tolist() == [[2, 1, 0], [1, 0, 1]]
+    assert votes.n_votes == 5
+    with pytest.raises(ValueError, match=r"\['d'\] are not among"):
+        votes.drop_workers(["d"])
+    with pytest.raises(ValueError, match="No worker would be left"):
+        votes.drop_workers(list("abc"))
+    with pytest.raises(ValueError, match="each of the 5 votes"):
+        votes.select_votes([0, 1])
+
+
+def test_ordered_classes_keep_their_order():
+    order, labels = ["low", "mid", "high"], ["high", "low"]
+    grades = pd.Categorical(labels, order, ordered=True)
+    for votes in [
+        Votes([["high"], ["low"]], order=order),
+        Votes(pd.DataFrame({"a": grades, "b": grades})),
+        Votes.from_long([1, 2], [1, 1], pd.Series(grades)),
+    ]:
+        assert votes[:1].ordered
+        fitted = MajorityVote().fit(votes).partial_fit(votes)
+        assert fitted.classes_.tolist() == order
+        assert fitted.predict(votes).tolist() == labels
+    with pytest.raises(ValueError, match=r"\['high'\].*`order`"):
+        Votes([labels], order=["low", "mid"])
+
+
+def test_anonymous_votes_all_count():
+    votes = Votes.from_long([1, 1, 1, 2], None, list("aabb"))
+    assert votes.class_counts().tolist() == [[2, 1], [0, 1]]
+
+
+def test_the_text_none_is_pointed_out():
+    with pytest.warns(UserWarning, match="text 'None' is read as a class"):
+        Votes([["a", "None"], ["a", "b"]])

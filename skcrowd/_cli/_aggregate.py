@@ -18,7 +18,7 @@ from .._utils import (
     top_classes,
     warn,
 )
-from .._votes import Votes, class_totals
+from .._votes import Votes
 from ..bounds import audit_error_bound, label_error_bound
 from ..diagnostics import worker_table
 from ..io import VoteFile
@@ -97,7 +97,7 @@ def fit(arguments: Namespace, votes: Votes, controls: np.ndarray | None) -> Any:
 
 def _n_unlike_majority(votes: Votes, labels: pd.DataFrame) -> int:
     """Count the labels that another class outvotes."""
-    is_top = top_classes(class_totals(votes._counts, len(votes.classes)))
+    is_top = top_classes(votes.class_counts())
     chosen = pd.Index(votes.classes).get_indexer(labels["label"])
     return int(np.sum(~is_top[np.arange(len(votes)), chosen]))
 

@@ -10,7 +10,7 @@ import pandas as pd
 import skcrowd
 
 from .._utils import counted, listed, quoted
-from .._votes import Votes, class_totals
+from .._votes import Votes
 from ..exceptions import InputError
 from ..io import VoteFile, read_votes
 from ..io._label_table import label_table
@@ -74,9 +74,7 @@ def summarise_input(
     n_labelled = labels["label"].value_counts().reindex(votes.classes, fill_value=0)
     classes = {
         "label": votes.classes,
-        "n_votes": class_totals(votes._counts, len(votes.classes))
-        .sum(axis=0)
-        .astype(int),
+        "n_votes": votes.class_counts().sum(axis=0).astype(int),
         "n_items": n_labelled.to_numpy(),
     }
     return {

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from ..exceptions import ARGUMENT_MARK, InputWarning
 
 
-def arg(name: str) -> str:
+def arg(name: str, value: str | None = None) -> str:
     """Name an argument in an error or warning; the command shows its flag instead."""
-    return f"{ARGUMENT_MARK}{name}{ARGUMENT_MARK}"
+    setting = name if value is None else f"{name}={value}"
+    return f"{ARGUMENT_MARK}{setting}{ARGUMENT_MARK}"
 
 
 def printable(text: str) -> str:

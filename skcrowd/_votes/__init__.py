@@ -1,10 +1,18 @@
 """The container of votes, its arithmetic, and the reading of gold and targets."""
 
-from ._container import Votes, as_votes, encode_ids, encode_labels, warn_of_gaps
+from ._container import (
+    ANONYMOUS,
+    Votes,
+    VotesLike,
+    as_votes,
+    votes_from_counts,
+    with_columns,
+)
 from ._counts import (
     DUPLICATES,
     by_worker,
     class_totals,
+    column_totals,
     count_votes,
     has_votes,
     item_totals,
@@ -15,17 +23,21 @@ from ._counts import (
     thin,
     worker_totals,
 )
+from ._encoding import encode_ids, encode_labels, warn_of_gaps
 from ._gold import encode_gold
 from ._targets import Target, agreement, item_agreement, mean_agreement, read_target
 
 __all__ = [
+    "ANONYMOUS",
     "DUPLICATES",
     "Target",
     "Votes",
+    "VotesLike",
     "agreement",
     "as_votes",
     "by_worker",
     "class_totals",
+    "column_totals",
     "count_votes",
     "encode_gold",
     "encode_ids",
@@ -40,6 +52,8 @@ __all__ = [
     "row_blocks",
     "stored_rows",
     "thin",
+    "votes_from_counts",
     "warn_of_gaps",
+    "with_columns",
     "worker_totals",
 ]

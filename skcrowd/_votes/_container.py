@@ -1,86 +1,28 @@
 """The container of votes."""
 
-from typing import Any, Self
+from copy import copy
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from .._utils import (
-    MISSING,
-    factorize,
-    is_missing,
-    locate,
-    preview,
-    recode,
-    unique_ids,
-    warn,
-)
+from .._utils import MISSING, is_missing, locate, preview, recode, unique_ids
 from ..exceptions import InputError
-from ._counts import count_votes, item_totals, list_votes, worker_totals
+from ._counts import (
+    class_totals,
+    column_totals,
+    count_votes,
+    item_totals,
+    list_votes,
+    move_columns,
+    worker_totals,
+)
+from ._encoding import categorical_order, encode_ids, encode_labels
 from ._matrix import read_cells
 
+ANONYMOUS = "anonymous"
 _MAX_DENSE_CELLS = 100_000_000
-
-
-def warn_of_gaps(classes: NDArray, missing_values: Any) -> None:
-    """Warn of classes that may well have been meant as no vote."""
-    labels = set(classes.tolist())
-    if is_missing(missing_values) and {-1, 0} <= labels:
-        warn(
-            "The labels hold both -1 and 0, and each is read as a class. If 0 means no "
-            "vote (the -1/0/+1 convention), pass missing_values=0; if -1 does "
-            "(Snorkel), pass missing_values=-1; if both are classes, pass "
-            f"classes={preview(classes)} to Votes.",
-        )
-    for text in sorted(labels & {"", "nan"}):
-        warn(
-            f"The text {text!r} is read as a class. If it means no vote, pass "
-            f"missing_values={text!r}; if not, pass classes= to Votes.",
-        )
-
-
-def encode_labels(
-    labels: Any, missing_values: Any, classes: ArrayLike | None
-) -> tuple[NDArray, NDArray]:
-    """Return the sorted classes and each label's code."""
-    found, codes = factorize(labels, "labels", missing_values)
-    if classes is None:
-        if not len(found):
-            raise InputError(
-                "There are no votes: every label is missing. Check the data and "
-                "missing_values."
-            )
-        warn_of_gaps(found, missing_values)
-        return found, codes
-    declared = np.sort(unique_ids(classes, "classes"))
-    if not len(declared):
-        raise InputError("classes is empty. List every label, or pass None.")
-    if not is_missing(missing_values) and missing_values in declared.tolist():
-        raise InputError(
-            f"{missing_values!r} is both missing_values and one of the classes. Take "
-            "it out of one."
-        )
-    places = locate(found, declared)
-    if (places == MISSING).any():
-        raise InputError(
-            f"The labels {preview(found[places == MISSING])} are not among "
-            f"classes={preview(declared)}. Add them, or name the one that means no "
-            "vote in missing_values."
-        )
-    return declared, recode(codes, places)
-
-
-def encode_ids(ids: Any, name: str) -> tuple[NDArray, NDArray]:
-    """Return the sorted ids and each entry's code; none may be missing."""
-    uniques, codes = factorize(ids, name)
-    n_missing = np.count_nonzero(codes == MISSING)
-    if n_missing:
-        raise InputError(
-            f"{n_missing} of the {name} are missing. Give those rows an id, or remove "
-            "them."
-        )
-    return uniques, codes
 
 
 class Votes:
@@ -99,6 +41,9 @@ class Votes:
         One more value that means no vote.
     classes : array-like, default=None
         Every possible label. By default, those that occur.
+    order : array-like, default=None
+        In place of `classes`, every label from lowest to highest. An ordered
+        Categorical brings its own.
     duplicates : {"last", "first", "all", "error"}, default="last"
         What to do where a sparse matrix stores a cell twice; see :meth:`from_long`.
 
@@ -109,7 +54,9 @@ class Votes:
     worker_ids : ndarray of shape (n_workers,)
         The id of each column.
     classes : ndarray of shape (n_classes,)
-        The labels, sorted.
+        The labels, sorted or in the order that was given.
+    ordered : bool
+        Whether an order was given.
 
     Examples
     --------
@@ -124,6 +71,7 @@ class Votes:
     item_ids: NDArray
     worker_ids: NDArray
     classes: NDArray
+    ordered = False
     _counts: sparse.csr_array
 
     def __init__(
@@ -132,24 +80,30 @@ class Votes:
         *,
         missing_values: Any = np.nan,
         classes: ArrayLike | None = None,
+        order: ArrayLike | None = None,
         duplicates: str = "last",
     ) -> None:
         if isinstance(matrix, Votes):
             raise TypeError("These are Votes already; use them as they are.")
         rows, columns, labels, self.item_ids, self.worker_ids = read_cells(
-            matrix, missing_values, classes
+            matrix, missing_values, order if classes is None else classes
         )
-        self._store(rows, columns, labels, missing_values, classes, duplicates)
+        if order is None and classes is None:
+            order = categorical_order(matrix, missing_values)
+        self.ordered = order is not None
+        self.classes, codes = encode_labels(labels, missing_values, classes, order)
+        self._store(rows, columns, codes, duplicates)
 
     @classmethod
     def from_long(
         cls,
         items: ArrayLike,
-        workers: ArrayLike,
+        workers: ArrayLike | None,
         labels: ArrayLike,
         *,
         item_ids: ArrayLike | None = None,
         classes: ArrayLike | None = None,
+        order: ArrayLike | None = None,
         duplicates: str = "last",
         missing_values: Any = np.nan,
     ) -> Self:
@@ -158,12 +112,16 @@ class Votes:
         Parameters
         ----------
         items, workers, labels : array-like of shape (n_rows,)
-            What was voted on, by whom, and how. A missing label is no vote.
+            What was voted on, by whom, and how. A missing label is no vote. With
+            ``workers=None`` the votes are anonymous: one column holds them all.
         item_ids : array-like, default=None
             The items in the order of the rows of ``X``. It may list items that have
             no vote. By default, the sorted ids.
         classes : array-like, default=None
             Every possible label. By default, those that occur.
+        order : array-like, default=None
+            In place of `classes`, every label from lowest to highest. An ordered
+            Categorical brings its own.
         duplicates : {"last", "first", "all", "error"}, default="last"
             Which votes of a repeated (item, worker) pair to keep. "last" warns.
         missing_values : number or str, default=np.nan
@@ -182,7 +140,11 @@ class Votes:
         """
         votes = cls.__new__(cls)
         votes.item_ids, rows = encode_ids(items, "items")
-        votes.worker_ids, columns = encode_ids(workers, "workers")
+        if workers is None:
+            votes.worker_ids, duplicates = np.array([ANONYMOUS], dtype=object), "all"
+            columns = np.zeros(len(rows), dtype=np.int32)
+        else:
+            votes.worker_ids, columns = encode_ids(workers, "workers")
         if item_ids is not None:
             wanted = unique_ids(item_ids, "item_ids")
             places = locate(votes.item_ids, wanted)
@@ -193,19 +155,16 @@ class Votes:
                     "out, call Votes.from_long(...).reindex(item_ids)."
                 )
             votes.item_ids, rows = wanted, recode(rows, places)
-        votes._store(rows, columns, labels, missing_values, classes, duplicates)
+        if order is None and classes is None:
+            order = categorical_order(labels, missing_values)
+        votes.ordered = order is not None
+        votes.classes, codes = encode_labels(labels, missing_values, classes, order)
+        votes._store(rows, columns, codes, duplicates)
         return votes
 
     def _store(
-        self,
-        rows: NDArray,
-        columns: NDArray,
-        labels: Any,
-        missing_values: Any,
-        classes: ArrayLike | None,
-        duplicates: str,
+        self, rows: NDArray, columns: NDArray, codes: NDArray, duplicates: str
     ) -> None:
-        self.classes, codes = encode_labels(labels, missing_values, classes)
         if not len(rows) == len(columns) == len(codes):
             raise InputError(
                 "items, workers and labels must have the same length, one entry a "
@@ -217,30 +176,15 @@ class Votes:
         shape = (*self.shape, len(self.classes))
         self._counts = count_votes(rows, columns, codes, shape, duplicates)
 
-    @classmethod
-    def _from_counts(
-        cls,
-        counts: sparse.csr_array,
-        item_ids: NDArray,
-        worker_ids: NDArray,
-        classes: NDArray,
-    ) -> Self:
-        votes = cls.__new__(cls)
-        votes._counts, votes.classes = counts, classes
-        votes.item_ids, votes.worker_ids = item_ids, worker_ids
+    def _replace(self, counts: sparse.csr_array, **ids: NDArray) -> Self:
+        votes = copy(self)
+        vars(votes).update(ids, _counts=counts)
         return votes
 
-    @classmethod
-    def _from_dense(cls, array: NDArray) -> Self:
-        """Undo `__array__`, with places for ids and classes."""
-        n_items, n_classes, n_workers = array.shape
-        flat = array.transpose(0, 2, 1).reshape(n_items, -1)
-        counts = sparse.csr_array(flat).astype(float)
-        # The ids are lost, and numbers in their place could match the wrong workers.
-        workers = np.array([f"column {n}" for n in range(n_workers)], dtype=object)
-        return cls._from_counts(
-            counts, np.arange(n_items), workers, np.arange(n_classes)
-        )
+    @property
+    def counts(self) -> sparse.csr_array:
+        """The store: CSR counts by item and ``worker * n_classes + class``."""
+        return self._counts
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -261,6 +205,101 @@ class Votes:
     def votes_per_worker(self) -> NDArray:
         """The number of votes by each worker."""
         return worker_totals(self._counts, len(self.classes)).astype(int)
+
+    @property
+    def votes_per_class(self) -> NDArray:
+        """The number of votes for each class."""
+        return column_totals(self._counts, len(self.classes)).sum(axis=0).astype(int)
+
+    def class_counts(self) -> NDArray:
+        """Count each item's votes for each class.
+
+        Returns
+        -------
+        ndarray of shape (n_items, n_classes)
+            The counts, as floats.
+        """
+        return class_totals(self._counts, len(self.classes))
+
+    def select_votes(self, mask: ArrayLike) -> Self:
+        """Keep some of the votes.
+
+        Parameters
+        ----------
+        mask : array-like of bool, of shape (n_votes,)
+            Which to keep, in the order of :meth:`to_long`.
+
+        Returns
+        -------
+        Votes
+            With the same items, workers and classes.
+        """
+        mask = np.asarray(mask)
+        if mask.dtype != bool or mask.shape != (self.n_votes,):
+            raise InputError(
+                f"mask must hold True or False for each of the {self.n_votes} votes; "
+                f"got {mask.dtype} of shape {mask.shape}."
+            )
+        counts = self._counts.copy()
+        cells = np.repeat(np.arange(counts.nnz), counts.data.astype(np.intp))
+        counts.data[:] = np.bincount(cells, mask, counts.nnz)
+        counts.eliminate_zeros()
+        return self._replace(counts)
+
+    def _worker_places(self, ids: ArrayLike) -> NDArray:
+        wanted = unique_ids([ids] if np.isscalar(ids) else list(ids), "ids")  # type: ignore[arg-type]
+        places = locate(wanted, self.worker_ids)
+        if (places == MISSING).any():
+            raise InputError(
+                f"The workers {preview(wanted[places == MISSING])} are not among these "
+                f"votes' {preview(self.worker_ids, 3)}. Check the ids and their type."
+            )
+        return places
+
+    def select_workers(self, ids: ArrayLike) -> Self:
+        """Keep the votes of some workers.
+
+        Parameters
+        ----------
+        ids : array-like
+            The workers, in the order wanted.
+
+        Returns
+        -------
+        Votes
+            With the same items and classes, even those left with no vote.
+
+        Examples
+        --------
+        >>> from skcrowd import Votes
+        >>> Votes([[1, 1, 0], [0, 1, 0]]).select_workers([0, 2]).n_votes
+        4
+        """
+        kept = self.worker_ids[self._worker_places(ids)]
+        if not len(kept):
+            raise InputError("No worker would be left. Keep at least one.")
+        return with_columns(self, kept, self.classes)
+
+    def drop_workers(self, ids: ArrayLike) -> Self:
+        """Leave out the votes of some workers.
+
+        Parameters
+        ----------
+        ids : array-like
+            The workers.
+
+        Returns
+        -------
+        Votes
+            With the same items and classes, even those left with no vote.
+
+        Examples
+        --------
+        >>> from skcrowd import Votes
+        >>> Votes([[1, 1, 0], [0, 1, 0]]).drop_workers([1]).worker_ids
+        array([0, 2])
+        """
+        return self.select_workers(np.delete(self.worker_ids, self._worker_places(ids)))
 
     def reindex(self, item_ids: ArrayLike) -> Self:
         """Select and order the items by id.
@@ -285,9 +324,17 @@ class Votes:
             )
         empty_last_row = sparse.csr_array((1, self._counts.shape[1]))
         padded = sparse.vstack([self._counts, empty_last_row], format="csr")
-        return self._from_counts(
-            padded[places], distinct[codes], self.worker_ids, self.classes
-        )
+        return self._replace(padded[places], item_ids=distinct[codes])
+
+    def to_codes(self) -> tuple[NDArray, NDArray, NDArray]:
+        """List the votes as places in ``item_ids``, ``worker_ids`` and ``classes``.
+
+        Returns
+        -------
+        items, workers, labels : ndarray of int, of shape (n_votes,)
+            One entry a vote, ordered by row and then by column.
+        """
+        return list_votes(self._counts, len(self.classes))
 
     def to_long(self) -> tuple[NDArray, NDArray, NDArray]:
         """List the votes, as :meth:`from_long` takes them.
@@ -297,7 +344,7 @@ class Votes:
         items, workers, labels : ndarray of shape (n_votes,)
             One entry a vote, ordered by row and then by column.
         """
-        items, workers, labels = list_votes(self._counts, len(self.classes))
+        items, workers, labels = self.to_codes()
         return self.item_ids[items], self.worker_ids[workers], self.classes[labels]
 
     def __len__(self) -> int:
@@ -312,9 +359,7 @@ class Votes:
             ):
                 raise IndexError("Votes are indexed by item only: use votes[rows].")
         places = np.atleast_1d(np.arange(len(self))[rows])
-        return self._from_counts(
-            self._counts[places], self.item_ids[places], self.worker_ids, self.classes
-        )
+        return self._replace(self._counts[places], item_ids=self.item_ids[places])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
         # Counts by (item, class, worker). cross_val_predict would recode a 1-D or 2-D
@@ -327,7 +372,10 @@ class Votes:
                 "such as cv=KFold(5, shuffle=True)."
             )
         smallest = np.min_scalar_type(int(self._counts.data.max(initial=1)))
-        dense = np.asarray(self._counts.astype(smallest).toarray(), dtype=dtype)
+        dense = self._counts.astype(smallest).toarray()
+        # The dtype outlives the choice of rows, so it can carry workers and classes.
+        labelled = np.dtype(smallest, metadata={"votes": self[:0]})
+        dense = dense.view(labelled) if dtype is None else dense.astype(dtype)
         return dense.reshape(n_items, n_workers, len(self.classes)).transpose(0, 2, 1)
 
     def __repr__(self) -> str:
@@ -337,8 +385,46 @@ class Votes:
         )
 
 
+VotesLike: TypeAlias = Votes | ArrayLike | sparse.sparray | sparse.spmatrix
+SomeVotes = TypeVar("SomeVotes", bound=Votes)
+
+
+def votes_from_counts(
+    counts: sparse.csr_array, item_ids: NDArray, worker_ids: NDArray, classes: NDArray
+) -> Votes:
+    """Wrap a count matrix, with no check and no copy."""
+    return Votes.__new__(Votes)._replace(
+        counts, item_ids=item_ids, worker_ids=worker_ids, classes=classes
+    )
+
+
+def votes_from_array(array: NDArray) -> Votes:
+    """Undo `Votes.__array__`, on any of its rows. Only the items' ids are lost."""
+    n_items, n_classes, n_workers = array.shape
+    flat = array.transpose(0, 2, 1).reshape(n_items, -1)
+    counts = sparse.csr_array(flat).astype(float)
+    # Numbers in place of lost ids could match the wrong items or workers.
+    item_ids = np.array([f"row {n}" for n in range(n_items)], dtype=object)
+    if array.dtype.metadata:
+        return array.dtype.metadata["votes"]._replace(counts, item_ids=item_ids)
+    worker_ids = np.array([f"column {n}" for n in range(n_workers)], dtype=object)
+    return votes_from_counts(counts, item_ids, worker_ids, np.arange(n_classes))
+
+
+def with_columns(votes: SomeVotes, worker_ids: NDArray, classes: NDArray) -> SomeVotes:
+    """Lay votes out for these workers and classes; any others' are left out."""
+    counts = move_columns(
+        votes.counts,
+        locate(votes.worker_ids, worker_ids),
+        locate(votes.classes, classes),
+        (len(worker_ids), len(classes)),
+    )
+    counts.sort_indices()
+    return votes._replace(counts, worker_ids=worker_ids, classes=classes)
+
+
 def as_votes(
-    votes: Any, missing_values: Any = np.nan, classes: ArrayLike | None = None
+    votes: VotesLike, missing_values: Any = np.nan, classes: ArrayLike | None = None
 ) -> Votes:
     """Read a vote matrix, unless it is `Votes` already."""
     if not isinstance(votes, Votes):

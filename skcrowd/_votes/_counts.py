@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._utils import MISSING, check_option, warn
+from .._utils import MISSING, arg, check_option, warn
 from ..exceptions import InputError
 
 DUPLICATES = ("last", "first", "all", "error")
@@ -20,12 +20,13 @@ def report_repeats(n_repeats: int, duplicates: str) -> None:
     found = f"{n_repeats} vote(s) repeat an (item, worker) pair"
     if duplicates == "error":
         raise InputError(
-            f"{found}. Remove them, or pass duplicates='last', 'first' or 'all'."
+            f"{found}. Remove them, or pass {arg('duplicates', 'last')}, 'first' or "
+            "'all'."
         )
     if duplicates == "last":
         warn(
-            f"{found}; the last vote of each pair is kept. Pass duplicates='first' or "
-            "'all' to choose otherwise.",
+            f"{found}; the last vote of each pair is kept. Pass "
+            f"{arg('duplicates', 'first')} or 'all' to choose otherwise.",
         )
 
 
@@ -100,7 +101,12 @@ def item_totals(counts: sparse.csr_array) -> NDArray:
 
 def worker_totals(counts: sparse.csr_array, n_classes: int) -> NDArray:
     """Count each worker's votes."""
-    return (counts.T @ np.ones(counts.shape[0])).reshape(-1, n_classes).sum(axis=1)
+    return column_totals(counts, n_classes).sum(axis=1)
+
+
+def column_totals(counts: sparse.csr_array, n_classes: int) -> NDArray:
+    """Count each worker's votes for each class."""
+    return (counts.T @ np.ones(counts.shape[0])).reshape(-1, n_classes)
 
 
 def by_worker(
@@ -137,11 +143,11 @@ def has_votes(counts: sparse.csr_array) -> NDArray:
 def move_columns(
     counts: sparse.csr_array, workers: NDArray, classes: NDArray, shape: tuple[int, int]
 ) -> sparse.csr_array:
-    """Renumber workers and classes into `shape`; a `MISSING` class is left out."""
+    """Renumber workers and classes into `shape`; a `MISSING` one is left out."""
     columns = (workers[:, None] * shape[1] + classes).ravel()
     width = shape[0] * shape[1]
-    if (classes == MISSING).any():
-        kept = np.tile(classes != MISSING, len(workers))
+    kept = np.outer(workers != MISSING, classes != MISSING).ravel()
+    if not kept.all():
         counts, columns = counts[:, kept], columns[kept]
     indices = counts.indices
     if not np.array_equal(columns, np.arange(len(columns))):

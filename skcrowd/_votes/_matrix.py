@@ -20,6 +20,12 @@ _WORKER_NAMES = {
     "user",
 }
 
+_SAMPLE_ROWS = 10_000
+# A long table seldom repeats an (item, worker) pair, and its two ids seldom coincide.
+_MIN_DISTINCT_PAIRS, _MAX_EQUAL_IDS = 0.8, 0.5
+_MIN_IDS = 8  # fewer distinct values could be the classes of a rating scale
+_MIN_UNREPEATED = 20  # in fewer rows, a worker may never repeat a class by chance
+
 
 class Cells(NamedTuple):
     """The cells of a vote matrix that may hold a vote."""
@@ -41,21 +47,23 @@ def _is_long_table(matrix: Any, array: NDArray) -> bool:
         return True
     if array.shape[1] != 3:
         return False
-    head = array[:10_000]
+    head = array[:_SAMPLE_ROWS]
     has_gap = np.vectorize(is_missing, otypes=[bool])(head)
     head = head.astype(str)
     if (
         has_gap[:, :2].any()
         or has_gap[:, 2].all()
-        or np.mean(head[:, 0] == head[:, 1]) > 0.5
+        or np.mean(head[:, 0] == head[:, 1]) > _MAX_EQUAL_IDS
     ):
         return False
     first, second, third = (set(column) for column in head.T)
-    if len({(item, worker) for item, worker, _ in head}) < 0.8 * len(head):
+    if len({(item, worker) for item, worker, _ in head}) < _MIN_DISTINCT_PAIRS * len(
+        head
+    ):
         return False
     # Three workers would draw on the same few labels.
     unrelated = not (first & second or first & third or second & third)
-    many_ids = max(len(first), len(second)) >= max(2 * len(third) + 1, 8)
+    many_ids = max(len(first), len(second)) >= max(2 * len(third) + 1, _MIN_IDS)
     return many_ids or (unrelated and min(len(first), len(second)) > 1)
 
 
@@ -64,7 +72,11 @@ def _warn_of_id_column(array: NDArray, worker_ids: NDArray) -> None:
     head = array[:200, :50].astype(str)
     n_distinct = np.array([len(set(column)) for column in head.T])
     unrepeated = n_distinct == len(head)
-    if len(head) >= 20 and unrepeated.any() and np.median(n_distinct) < len(head) / 3:
+    if (
+        len(head) >= _MIN_UNREPEATED
+        and unrepeated.any()
+        and np.median(n_distinct) < len(head) / 3
+    ):
         warn(
             f"Column {worker_ids[unrepeated.argmax()]} looks like item ids, and is "
             "read as a worker. Drop it, or make it the data frame's index.",

@@ -19,8 +19,7 @@ from .._utils import (
     warn,
 )
 from ..exceptions import InputError
-from ._container import Votes, as_votes
-from ._counts import class_totals
+from ._container import Votes, as_votes, votes_from_array
 
 _AS_VOTES = "If it holds votes, pass Votes(y) or set the classifier's aggregator."
 
@@ -103,7 +102,7 @@ def read_target(y: Any, aggregator: Any = None) -> Target:
         return _read_table(y, aggregator)
     array = as_array(y)
     if array.ndim == 3 and array.dtype.kind == "u":  # Votes, via cross_val_predict
-        return read_target(Votes._from_dense(array))
+        return read_target(votes_from_array(array))
     if array.ndim not in (1, 2) or not array.size:
         raise InputError(
             f"y must have one entry or one row for each item; got shape {array.shape}."
@@ -141,7 +140,7 @@ def item_agreement(target: Target, y_pred: NDArray, classes: NDArray) -> NDArray
     It is NaN for an item with no vote.
     """
     if target.votes is not None:
-        mass = class_totals(target.votes._counts, len(target.classes))
+        mass = target.votes.class_counts()
     else:
         mass = np.asarray(target.scores)
     check_consistent_length(mass, y_pred)

@@ -1,20 +1,26 @@
-"""Aggregators, which turn votes into scores, and the base for your own."""
+"""Aggregators, which turn votes into scores, and the base class for your own."""
 
-from ._base import BaseAggregator, WorkerModel, check_aggregator
-from ._blockwise import BlockwiseAggregator
+from ._base import BaseAggregator
+from ._blockwise import BlockwiseAggregator as BlockwiseAggregator
 from ._calibrated import CalibratedAggregator
 from ._dawid_skene import DawidSkeneAggregator
 from ._fixed_rules import OracleMAP, WeightedMajorityVote
 from ._majority_vote import MajorityVote
+from ._protocol import Aggregator as Aggregator
+from ._protocol import check_aggregator as check_aggregator
+from ._protocol import fit_aggregator as fit_aggregator
+from ._protocol import votes_for as votes_for
+from ._protocol import worker_model_of as worker_model_of
+from ._worker_model import WorkerModel
+from ._worker_model import linear_rule as linear_rule
 
+# The other names serve the packages below this one.
 __all__ = [
     "BaseAggregator",
-    "BlockwiseAggregator",
     "CalibratedAggregator",
     "DawidSkeneAggregator",
     "MajorityVote",
     "OracleMAP",
     "WeightedMajorityVote",
     "WorkerModel",
-    "check_aggregator",
 ]

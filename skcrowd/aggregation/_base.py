@@ -1,107 +1,121 @@
 """What all aggregators share: reading votes, matching workers, giving labels."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import TransformerMixin
+from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._em import BLOCK_VOTES, Rule, contradicts_gold, map_rule, posterior
-from .._utils import MISSING, best_class, locate, preview, warn
-from .._votes import (
-    Votes,
-    as_votes,
-    class_totals,
-    encode_gold,
-    has_votes,
-    move_columns,
-    row_blocks,
-)
+from .._em import contradicts_gold
+from .._utils import MISSING, Stored, best_class, locate, preview, warn
+from .._votes import Votes, VotesLike, as_votes, encode_gold, has_votes, with_columns
 from ..exceptions import CrowdWarning, InputError
+from ._protocol import read_as_fitted
 
-_MAX_CONFUSION_CELLS = 200_000_000
-
-
-class WorkerModel(NamedTuple):
-    """A Dawid-Skene model whose last worker is the average one."""
-
-    class_prior: NDArray
-    confusion: NDArray  # (worker, true, voted)
-    support: NDArray  # the votes behind each matrix; infinite where it was given
+# With more labels than this, most of them cast once, the votes are not classes.
+_MANY_LABELS = 4500
 
 
-def check_aggregator(aggregator: Any) -> None:
-    """Require one of this package's aggregators."""
-    if not isinstance(aggregator, BaseAggregator):
-        raise TypeError(
-            "aggregator must be a fitted skcrowd aggregator, such as "
-            f"CalibratedAggregator().fit(votes); got {type(aggregator).__name__}."
-        )
+class BaseAggregator(TransformerMixin, Stored, ABC):
+    """Base class of the aggregators, and of your own: see :ref:`extending`.
 
+    It reads and checks the input, matches workers by id, and gives ``predict``,
+    ``predict_proba`` and ``transform``. A subclass fills in two methods:
 
-def _has_worker_ids(X: Any) -> bool:
-    return isinstance(X, Votes) or hasattr(X, "columns")
+    ``_fit(votes, gold)``
+        Learns from :class:`~skcrowd.Votes`. ``gold`` is None, or has each item's place
+        in ``classes_``, and -1 where it is unknown.
+    ``_predict_proba(votes)``
+        Returns a row of probabilities for each item. The votes are as :meth:`align`
+        gives them, and every item has at least one.
 
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    class_prior_ : ndarray of shape (n_classes,)
+        What an item with no vote scores: the classes' shares of the votes, unless
+        ``_fit`` sets it.
+    worker_ids_ : ndarray of shape (n_workers,)
+        The workers seen.
+    n_features_in_ : int
+        Their number.
+    feature_names_in_ : ndarray of shape (n_workers,)
+        Their ids again, if all are strings.
 
-class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
-    """Base class of the aggregators.
-
-    A subclass fills `_fit`, which ends on `_set_workers`. Its arrays have one worker
-    more than the votes: the average worker, who stands in for any not seen in `fit`.
+    Examples
+    --------
+    >>> from skcrowd.aggregation import BaseAggregator
+    >>> class AddOne(BaseAggregator):
+    ...     def _fit(self, votes, gold):
+    ...         pass
+    ...     def _predict_proba(self, votes):
+    ...         counts = votes.class_counts() + 1
+    ...         return counts / counts.sum(axis=1, keepdims=True)
+    >>> AddOne().fit_transform([["a", "a"], ["a", "b"]]).ravel()
+    array([0.25, 0.5 ])
     """
 
-    missing_values: Any
+    missing_values: Any = np.nan
     classes_: NDArray
+    class_prior_: NDArray
     worker_ids_: NDArray
 
     @abstractmethod
-    def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
-        """Learn from the count matrix."""
+    def _fit(self, votes: Votes, gold: NDArray | None) -> None:
+        """Learn from the votes, and from any gold class codes."""
+
+    @abstractmethod
+    def _predict_proba(self, votes: Votes) -> NDArray:
+        """Score the classes of items whose votes are aligned."""
 
     def _check_parameters(self) -> None:
         """Raise on a bad parameter, before any work is done."""
 
-    def _set_workers(self, model: WorkerModel, rule: Rule | None = None) -> None:
-        """Keep the model, and the linear rule: by default the model's MAP rule."""
-        self.class_prior_, confusion, self._support = model
-        self.confusion_matrices_, self._average_confusion = (
-            confusion[:-1],
-            confusion[-1],
-        )
-        self._rule = rule or map_rule(self.class_prior_, confusion)
-
-    def _score_items(self, counts: sparse.csr_array) -> NDArray:
-        return posterior(counts, self._rule)
-
-    def _set_ids(self, worker_ids: NDArray, classes: NDArray) -> None:
-        if len(worker_ids) * len(classes) ** 2 > _MAX_CONFUSION_CELLS:
+    def _check_classes(self, votes: Votes) -> None:
+        """Refuse, or warn of, labels that do not look like classes."""
+        classes = votes.classes
+        if len(classes) > _MANY_LABELS and 2 * len(classes) > votes.n_votes:
             raise InputError(
-                f"{len(classes)} distinct labels, such as {preview(classes, 3)}, are "
-                f"too many for {len(worker_ids)} workers. Votes must be classes: bin "
-                "measurements, and check that ids or free text are not the labels."
+                f"There are {len(classes)} distinct labels, such as "
+                f"{preview(classes, 3)}. Votes must be classes: check that ids or free "
+                "text are not the labels, and give scores to RatingAggregator."
             )
         if len(classes) == 1:
             warn(
                 f"The votes hold one class only, {preview(classes)}, so every item "
                 "gets it. If there are others, pass Votes(..., classes=...); in a "
-                "sparse matrix an absent entry is no vote, not the label 0.",
+                "sparse matrix an absent entry is no vote, not the label 0."
             )
-        self.worker_ids_, self.classes_ = worker_ids, classes
-        self.n_features_in_ = len(worker_ids)
 
-    def _start_fit(self, X: Any) -> Votes:
-        self._check_parameters()
-        votes = as_votes(X, self.missing_values)
-        if not votes.n_votes:
-            raise InputError("There are no votes to fit on. Pass items that have some.")
-        self._set_ids(votes.worker_ids, votes.classes)
-        return votes
+    def _set_ids(self, votes: Votes) -> None:
+        self._check_classes(votes)
+        self.worker_ids_, self.classes_ = votes.worker_ids, votes.classes
+        self.n_features_in_ = votes.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        if all(isinstance(worker, str) for worker in votes.worker_ids):
+            self.feature_names_in_ = votes.worker_ids.astype(object)
 
-    def fit(self, X: Any, y: Any = None, *, gold: ArrayLike | None = None) -> Self:
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Leave the last fit whole if a new one fails."""
+        before = vars(self).copy()
+        try:
+            self._check_parameters()
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def fit(
+        self, X: VotesLike, y: object = None, *, gold: ArrayLike | None = None
+    ) -> Self:
         """Learn about the workers from their votes.
 
         Parameters
@@ -120,103 +134,75 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         self
             The fitted aggregator.
         """
-        votes = self._start_fit(X)
-        codes = encode_gold(gold, len(votes), self.classes_, self.missing_values)
-        self._fit(votes._counts, codes)
-        if codes is not None:
-            rows = np.flatnonzero((codes != MISSING) & has_votes(votes._counts))
-            if len(rows) and contradicts_gold(self._scores(votes[rows]), codes[rows]):
-                warn(
-                    "The labels miss the gold more often than guesses would. Check "
-                    "that gold is in the order of the votes' rows; if most workers are "
-                    "hostile, use an aggregator that learns from gold.",
-                    CrowdWarning,
+        with self._all_or_nothing():
+            votes = as_votes(X, self.missing_values)
+            if not votes.counts.nnz:
+                raise InputError(
+                    "There are no votes to fit on. Pass items that have some."
                 )
+            self._set_ids(votes)
+            self.class_prior_ = votes.votes_per_class / votes.n_votes
+            codes = encode_gold(gold, len(votes), self.classes_, self.missing_values)
+            self._fit(votes, codes)
+        if codes is not None:
+            self._check_against_gold(votes, codes)
         return self
 
-    def _read_new(self, X: Any) -> Votes:
-        """Read votes after `fit`; a bare matrix has the fitted workers as columns."""
-        check_is_fitted(self, "class_prior_")
-        if isinstance(X, Votes):
-            return as_votes(X, self.missing_values)
-        try:
-            votes = Votes(X, missing_values=self.missing_values, classes=self.classes_)
-        except ValueError:  # new labels are reported later; anything else recurs here
-            votes = Votes(X, missing_values=self.missing_values)
-        if not _has_worker_ids(X):
-            if votes.shape[1] != self.n_features_in_:
-                raise InputError(
-                    f"X has {votes.shape[1]} features, but {type(self).__name__} is "
-                    f"expecting {self.n_features_in_} features as input: a column for "
-                    "each worker. To match workers by id, pass Votes or a data frame."
-                )
-            votes.worker_ids = self.worker_ids_
-        return votes
+    def _check_against_gold(self, votes: Votes, gold: NDArray) -> None:
+        rows = np.flatnonzero((gold != MISSING) & has_votes(votes.counts))
+        if len(rows) and contradicts_gold(self._scores(votes[rows]), gold[rows]):
+            warn(
+                "The labels miss the gold more often than guesses would. Check that "
+                "gold is in the order of the votes' rows; if most workers are hostile, "
+                "use an aggregator that learns from gold.",
+                CrowdWarning,
+            )
 
-    def _align(self, votes: Votes) -> sparse.csr_array:
-        """Return the counts in the fitted workers' and classes' columns."""
-        workers = locate(votes.worker_ids, self.worker_ids_)
-        classes = locate(votes.classes, self.classes_)
-        if (workers == MISSING).all():
+    def align(self, X: VotesLike) -> Votes:
+        """Lay votes out as those of :meth:`fit` were.
+
+        Parameters
+        ----------
+        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            Votes on any items. Those for a label not seen in `fit` are left out, with
+            a warning.
+
+        Returns
+        -------
+        Votes
+            With the fitted classes, and the fitted workers followed by any new ones.
+        """
+        votes = read_as_fitted(self, X)
+        is_new = locate(votes.worker_ids, self.worker_ids_) == MISSING
+        if is_new.all():
             warn(
                 f"None of the workers {preview(votes.worker_ids, 3)} is among the "
                 f"fitted ones {preview(self.worker_ids_, 3)}, so all count as average. "
-                "Check the ids, or fit on these votes.",
+                "Check the ids, or fit on these votes."
             )
-        if (classes == MISSING).any():
-            per_class = class_totals(votes._counts, len(classes)).sum(axis=0)
-            lost = per_class.astype(int) * (classes == MISSING)
-            if lost.any():
-                warn(
-                    f"{lost.sum()} vote(s) for {preview(votes.classes[lost > 0])} are "
-                    f"left out: the fitted classes are {preview(self.classes_)}. Use "
-                    "the same labels, or fit on Votes(..., classes=...).",
-                )
-        n_workers = len(self.worker_ids_)
-        workers = np.where(workers == MISSING, n_workers, workers)
-        shape = (n_workers + 1, len(self.classes_))
-        return move_columns(votes._counts, workers, classes, shape)
-
-    def _align_all(self, X: Any) -> sparse.csr_array:
-        """Align votes for a bound or a report, which may not leave any of them out."""
-        votes = self._read_new(X)
-        if not votes.n_votes:
-            raise InputError("There are no votes. Pass items that have some.")
-        unknown = locate(votes.classes, self.classes_) == MISSING
-        if (
-            unknown.any()
-            and class_totals(votes._counts, len(unknown))[:, unknown].any()
-        ):
-            raise InputError(
-                f"The votes' labels {preview(votes.classes)} are not all among the "
-                f"fitted classes {preview(self.classes_)}. Use the same labels, or fit "
-                "on Votes(..., classes=...)."
+        is_unknown = locate(votes.classes, self.classes_) == MISSING
+        if is_unknown.any() and (lost := votes.votes_per_class * is_unknown).any():
+            warn(
+                f"{lost.sum()} vote(s) for {preview(votes.classes[lost > 0])} are left "
+                f"out: the fitted classes are {preview(self.classes_)}. Use the same "
+                "labels, or fit on Votes(..., classes=...)."
             )
-        return self._align(votes)
+        workers = self.worker_ids_
+        if is_new.any():  # as objects, or numbers beside text would become text
+            workers = np.concatenate([workers, votes.worker_ids[is_new]], dtype=object)
+        return with_columns(votes, workers, self.classes_)
 
-    def _worker_model(self, counts: sparse.csr_array) -> WorkerModel:
-        """Return the Dawid-Skene model that explains these aligned votes."""
-        confusion = np.concatenate(
-            [self.confusion_matrices_, [self._average_confusion]]
-        )
-        return WorkerModel(self.class_prior_, confusion, self._support)
-
-    def _posterior(self, counts: sparse.csr_array, model: WorkerModel) -> NDArray:
-        """Return class probabilities, which the scores of a voting rule are not."""
-        return posterior(counts, map_rule(model.class_prior, model.confusion))
-
-    def _score_in_blocks(self, counts: sparse.csr_array) -> NDArray:
-        scores = np.empty((counts.shape[0], len(self.classes_)))
-        for rows, block in row_blocks(counts, max(BLOCK_VOTES, counts.shape[1])):
-            scores[rows] = self._score_items(block)
+    def _scores(self, X: VotesLike) -> NDArray:
+        votes = self.align(X)
+        voted = has_votes(votes.counts)
+        if len(votes) and voted.all():
+            return self._predict_proba(votes)
+        scores = np.tile(self.class_prior_, (len(votes), 1))
+        if voted.any():
+            scores[voted] = self._predict_proba(votes[voted])
         return scores
 
-    def _proba(self, counts: sparse.csr_array) -> NDArray:
-        scores = self._score_in_blocks(counts)
-        scores[~has_votes(counts)] = self.class_prior_
-        return scores
-
-    def predict_proba(self, X: Any) -> NDArray:
+    def predict_proba(self, X: VotesLike) -> NDArray:
         """Score every class for every item.
 
         Parameters
@@ -238,10 +224,7 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
             )
         return scores
 
-    def _scores(self, X: Any) -> NDArray:
-        return self._proba(self._align(self._read_new(X)))
-
-    def predict(self, X: Any) -> NDArray:
+    def predict(self, X: VotesLike) -> NDArray:
         """Label every item.
 
         Parameters
@@ -257,7 +240,7 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         best = best_class(self._scores(X))
         return self.classes_[best]
 
-    def transform(self, X: Any) -> NDArray:
+    def transform(self, X: VotesLike) -> NDArray:
         """Turn votes into fractional scores.
 
         Parameters
@@ -286,7 +269,7 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         ndarray of str
             The aggregator's name joined to each scored class.
         """
-        check_is_fitted(self, "class_prior_")
+        check_is_fitted(self, "classes_")
         if (
             input_features is not None
             and np.size(input_features) != self.n_features_in_
@@ -304,4 +287,8 @@ class BaseAggregator(TransformerMixin, BaseEstimator, ABC):
         tags.input_tags.categorical = True
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = True
+        # Once fitted it classifies rows of votes, and scorers must know which column
+        # is the positive class. Until then it is no classifier: it does not learn `y`.
+        if hasattr(self, "classes_"):
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         return tags

@@ -1,60 +1,65 @@
-"""Aggregators that learn from per-worker counts alone, and so from any blocks."""
+"""Aggregators that learn from statistics that add up: over batches, or a cluster."""
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import partial
-from typing import Any, Self
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
-from .._em import (
-    Block,
-    Rule,
-    Statistics,
-    estimate_parameters,
-    expect_all,
-    grow,
-    make_blocks,
-    map_rule,
-)
 from .._utils import join, locate, unique_ids
-from .._votes import as_votes, encode_gold, move_columns, warn_of_gaps
+from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_of_gaps, with_columns
 from ..exceptions import InputError
 from ._base import BaseAggregator
+from ._protocol import read_as_fitted
+
+Total = TypeVar("Total")
+
+
+class Partitions(Protocol):
+    """Votes that stay where they are, in parts that hold whole items."""
+
+    def sum(self, statistic: Callable[[Votes], Total]) -> Total:
+        """Add up a function of each part."""
+
+    def sample(self, n_items: int) -> Votes:
+        """Fetch some of the items, with all workers and classes."""
 
 
 class BlockwiseAggregator(BaseAggregator):
     """Base class of the aggregators that stream, and run on a cluster."""
 
-    _statistics: Statistics
+    @abstractmethod
+    def _update(self, votes: Votes, gold: NDArray | None, places: NDArray) -> None:
+        """Add a batch; `places` says where the earlier classes now stand."""
 
     @abstractmethod
-    def _fit_statistics(
-        self, expect: Callable[[Rule | None], Statistics], start: Rule | None = None
-    ) -> None:
-        """Learn from a function that runs the E-step on all items; keep its result.
+    def _fit_partitions(self, partitions: Partitions) -> None:
+        """Learn from sums over the parts."""
 
-        EM, if there is any, begins at `start` or else at the vote shares.
+    def fit_partitions(self, partitions: Partitions) -> Self:
+        """Learn from votes in parts, as :func:`skcrowd.distributed.aggregate` has them.
+
+        Parameters
+        ----------
+        partitions : object
+            Its ``sum(function)`` adds up a function of each part's ``Votes``, and its
+            ``sample(n_items)`` returns some of the items.
+
+        Returns
+        -------
+        self
+            The fitted aggregator.
         """
-
-    def _skips_lone(self) -> bool:
-        """Tell whether items with a single vote stay out of the counts."""
-        return False
-
-    def _first_rule(self, blocks: list[Block]) -> Rule | None:
-        """Return where a fresh fit starts, if not at the vote shares."""
-        return None
-
-    def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
-        blocks = make_blocks(counts, len(self.classes_), gold, self._skips_lone())
-        self._fit_statistics(partial(expect_all, blocks), self._first_rule(blocks))
+        with self._all_or_nothing():
+            self._set_ids(partitions.sample(1))
+            self._fit_partitions(partitions)
+        return self
 
     def partial_fit(
         self,
-        X: Any,
-        y: Any = None,
+        X: VotesLike,
+        y: object = None,
         *,
         gold: ArrayLike | None = None,
         classes: ArrayLike | None = None,
@@ -81,39 +86,34 @@ class BlockwiseAggregator(BaseAggregator):
         self
             The updated aggregator.
         """
-        self._check_parameters()
-        is_first = not hasattr(self, "_statistics")
-        votes = (
-            as_votes(X, self.missing_values, classes) if is_first else self._read_new(X)
-        )
-        if is_first and not votes.n_votes:
-            raise InputError("The first batch has no votes. Pass items that have some.")
-        workers, names = votes.worker_ids, votes.classes
-        if classes is not None:
-            names = join(names, unique_ids(classes, "classes"), "classes")
-        if not is_first:
-            workers = join(self.worker_ids_, workers, "worker ids")
-            names = join(self.classes_, names, "labels")
-            if classes is None and len(names) > max(
-                len(self.classes_), len(votes.classes)
-            ):
+        if not hasattr(self, "classes_"):
+            votes = as_votes(X, self.missing_values, classes)
+            if not votes.n_votes:
+                raise InputError(
+                    "The first batch has no votes. Pass items that have some."
+                )
+            names = _more_classes(votes.classes, classes)
+            return self.fit(with_columns(votes, votes.worker_ids, names), gold=gold)
+        with self._all_or_nothing():
+            votes = read_as_fitted(self, X)
+            names = _more_classes(_more_classes(self.classes_, votes.classes), classes)
+            n_known = max(len(self.classes_), len(votes.classes))
+            if classes is None and len(names) > n_known:
                 warn_of_gaps(names, self.missing_values)
-        names = np.sort(names)
-        codes = encode_gold(gold, len(votes), names, self.missing_values)
-        counts = move_columns(
-            votes._counts,
-            locate(votes.worker_ids, workers),
-            locate(votes.classes, names),
-            (len(workers), len(names)),
-        )
-        if is_first:
-            self._set_ids(workers, names)
-            self._fit(counts, codes)
-            return self
-        places = locate(self.classes_, names)
-        self._set_ids(workers, names)
-        past = grow(self._statistics, len(workers), places, len(names))
-        blocks = make_blocks(counts, len(names), codes, self._skips_lone())
-        start = map_rule(*estimate_parameters(past))
-        self._fit_statistics(lambda rule: past + expect_all(blocks, rule), start)
+            workers = join(self.worker_ids_, votes.worker_ids, "worker ids")
+            votes, places = (
+                with_columns(votes, workers, names),
+                locate(self.classes_, names),
+            )
+            self._set_ids(votes)
+            codes = encode_gold(gold, len(votes), names, self.missing_values)
+            self._update(votes, codes, places)
         return self
+
+
+def _more_classes(known: NDArray, more: ArrayLike | None) -> NDArray:
+    """Add classes; sorted ones stay sorted, and ordered ones keep their order."""
+    if more is None:
+        return known
+    joined = join(known, unique_ids(more, "classes"), "labels")
+    return np.sort(joined) if (known[:-1] < known[1:]).all() else joined

@@ -32,8 +32,8 @@ from .._em import (
     states_of,
 )
 from .._utils import MISSING, check_count, check_number
-from .._votes import item_totals
-from ._base import BaseAggregator, WorkerModel
+from .._votes import Votes, item_totals
+from ._confusion_based import ConfusionAggregator
 
 _PLAIN_SMOOTHINGS = (DEFAULT_SMOOTHING / 3, DEFAULT_SMOOTHING, DEFAULT_SMOOTHING * 3)
 _N_FOLDS = 5
@@ -78,7 +78,7 @@ def _judge(rule: Rule, fold: Block, gold: NDArray) -> NDArray:
     return np.c_[log_likelihood, merge_subtypes(softmax_rows(evidence), fold.n_classes)]
 
 
-class CalibratedAggregator(BaseAggregator):
+class CalibratedAggregator(ConfusionAggregator):
     """Give accurate labels and honest probabilities, though workers err together.
 
     Workers who copy one another share one vote. Dawid-Skene models with and without
@@ -172,12 +172,9 @@ class CalibratedAggregator(BaseAggregator):
             model.fit(blocks, start, self.max_iter, self.tol, rng)
         return models
 
-    def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
-        n_classes, (n_items, width) = len(self.classes_), counts.shape
-        # Empty columns for one more worker, whose estimates will be the average's.
-        counts = sparse.csr_array(
-            (counts.data, counts.indices, counts.indptr), (n_items, width + n_classes)
-        )
+    def _fit(self, votes: Votes, gold: NDArray | None) -> None:
+        n_classes, n_items = len(self.classes_), len(votes)
+        counts = self._pooled(votes)
         gold = np.full(n_items, MISSING) if gold is None else gold
         self._families = find_families(counts, n_classes)
         shared = share_weight(counts, self._families, n_classes)
@@ -194,10 +191,10 @@ class CalibratedAggregator(BaseAggregator):
         if folds := _draw_folds(is_checked(shared) | (gold != MISSING), gold):
             self._validate(models, blocks, shared, gold, folds)
 
-        scores = self._score_in_blocks(counts)
+        scores = self._predict_proba(votes)
         statistics = Block(counts, n_classes, gold).tally(scores)
         model = estimate_parameters(statistics)
-        self._set_workers(WorkerModel(*model, statistics.votes_per_worker))
+        self._set_workers(*model, statistics.votes_per_worker)
 
     def _validate(
         self,
@@ -246,5 +243,5 @@ class CalibratedAggregator(BaseAggregator):
         )
         return scores.clip(max=1)
 
-    def _posterior(self, counts: sparse.csr_array, model: WorkerModel) -> NDArray:
-        return self._proba(counts)
+    def _posterior(self, votes: Votes, confusion: NDArray) -> NDArray:
+        return self._scores(votes)

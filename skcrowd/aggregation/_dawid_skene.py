@@ -1,6 +1,7 @@
 """The Dawid-Skene model, fitted by EM."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,26 @@ from .._em import (
     Rule,
     Statistics,
     estimate_parameters,
+    expect_all,
+    grow,
+    make_blocks,
+    map_rule,
     rule_from_gold,
     run_em,
     with_idle_worker,
 )
 from .._utils import check_count, check_number, check_option, warn
-from ._base import WorkerModel
-from ._blockwise import BlockwiseAggregator
+from .._votes import Votes
+from ._blockwise import BlockwiseAggregator, Partitions
+from ._confusion_based import ConfusionAggregator
 
 
-class DawidSkeneAggregator(BlockwiseAggregator):
+def _expect(votes: Votes, rule: Rule | None, skip_lone: bool) -> Statistics:
+    blocks = make_blocks(votes.counts, len(votes.classes), None, skip_lone)
+    return expect_all(blocks, rule)
+
+
+class DawidSkeneAggregator(BlockwiseAggregator, ConfusionAggregator):
     """Weigh each vote by its worker's confusion matrix, learned by EM.
 
     The model takes workers to err independently, given the true class. Where they do
@@ -69,6 +80,8 @@ class DawidSkeneAggregator(BlockwiseAggregator):
     array([1, 0])
     """
 
+    _statistics: Statistics
+
     def __init__(
         self,
         *,
@@ -90,11 +103,21 @@ class DawidSkeneAggregator(BlockwiseAggregator):
         check_count("max_iter", self.max_iter)
         check_number("tol", self.tol, minimum=0)
 
-    def _skips_lone(self) -> bool:
-        return self.smoothing != 0
+    def _blocks(self, votes: Votes, gold: NDArray | None) -> list[Block]:
+        return make_blocks(votes.counts, len(votes.classes), gold, self.smoothing != 0)
 
-    def _first_rule(self, blocks: list[Block]) -> Rule | None:
-        return rule_from_gold(blocks)
+    def _fit(self, votes: Votes, gold: NDArray | None) -> None:
+        blocks = self._blocks(votes, gold)
+        self._fit_statistics(partial(expect_all, blocks), rule_from_gold(blocks))
+
+    def _update(self, votes: Votes, gold: NDArray | None, places: NDArray) -> None:
+        past = grow(self._statistics, votes.shape[1], places, len(votes.classes))
+        blocks, start = self._blocks(votes, gold), map_rule(*estimate_parameters(past))
+        self._fit_statistics(lambda rule: past + expect_all(blocks, rule), start)
+
+    def _fit_partitions(self, partitions: Partitions) -> None:
+        expect = partial(_expect, skip_lone=self.smoothing != 0)
+        self._fit_statistics(lambda rule: partitions.sum(partial(expect, rule=rule)))
 
     def _maximize(self, statistics: Statistics) -> tuple[NDArray, NDArray]:
         smoothing = DEFAULT_SMOOTHING if self.smoothing == "auto" else self.smoothing
@@ -109,7 +132,7 @@ class DawidSkeneAggregator(BlockwiseAggregator):
             expect, self._maximize, self.max_iter, self.tol, expect(start)
         )
         padded = with_idle_worker(self._statistics)
-        self._set_workers(WorkerModel(*self._maximize(padded), padded.votes_per_worker))
+        self._set_workers(*self._maximize(padded), padded.votes_per_worker)
         if self.tol and not self.converged_:
             warn(
                 f"EM did not converge in {self.max_iter} iterations. Raise max_iter or "

@@ -6,18 +6,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from .._em import Rule, fit_workers, one_coin, posterior, safe_log
+from .._em import fit_workers, one_coin, posterior, safe_log
 from .._utils import as_probabilities, check_number, check_option, per_worker
-from .._votes import worker_totals
+from .._votes import Votes, VotesLike
 from ..exceptions import InputError
-from ._base import BaseAggregator, WorkerModel
+from ._confusion_based import ConfusionAggregator
+from ._worker_model import WorkerModel, voting_rule
 
 
 def _with_average(values: NDArray) -> NDArray:
     return np.concatenate([values, values.mean(axis=0, keepdims=True)])
 
 
-class WeightedMajorityVote(BaseAggregator):
+class WeightedMajorityVote(ConfusionAggregator):
     """Add up weighted votes: the hyperplane rule ``sign(weights @ votes + shift)``.
 
     A negative weight counts against the class voted for. The score of a class is its
@@ -96,34 +97,46 @@ class WeightedMajorityVote(BaseAggregator):
             return accuracies - (1 - accuracies) / n_wrong
         return safe_log(accuracies) - safe_log((1 - accuracies) / n_wrong)
 
-    def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
+    def _fit(self, votes: Votes, gold: NDArray | None) -> None:
         n_classes = len(self.classes_)
         if self.shift and n_classes != 2:
             raise InputError(
                 f"shift needs two classes, and the votes have {n_classes}. Set shift=0."
             )
-        class_prior, confusion = fit_workers(counts, n_classes, gold, symmetric=True)
+        class_prior, confusion = fit_workers(
+            votes.counts, n_classes, gold, symmetric=True
+        )
         accuracies = confusion[:, 0, 0].copy()
         given = per_worker("accuracies", self.accuracies, self.worker_ids_)
         known = ~np.isnan(given)
         accuracies[known] = as_probabilities("accuracies", given[known])
-        support = np.append(
-            np.where(known, np.inf, worker_totals(counts, n_classes)), 0
-        )
+        support = np.append(np.where(known, np.inf, votes.votes_per_worker), 0)
         accuracies = np.append(accuracies, np.nan)
         accuracies[support == 0] = accuracies[support > 0].mean()
         weights = self._weights_for(accuracies)
         self.accuracies_, self.weights_ = accuracies[:-1], weights[:-1]
 
-        # Count a vote against a class as one for all others, so that none is negative.
-        table = weights[:, None, None] * np.eye(n_classes)
-        table -= table.min(axis=2, keepdims=True)
-        offset = np.zeros(n_classes)
-        offset[-1 if self.shift > 0 else 0] = abs(self.shift)
-        rule = Rule(table.reshape(-1, n_classes), offset)
-        self._set_workers(
-            WorkerModel(class_prior, one_coin(accuracies, n_classes), support), rule
-        )
+        rule = voting_rule(weights, self.shift, n_classes)
+        self._set_workers(class_prior, one_coin(accuracies, n_classes), support, rule)
+
+    def worker_model(self, votes: VotesLike) -> WorkerModel:
+        """Describe the workers who cast some votes, by their accuracies and weights.
+
+        Parameters
+        ----------
+        votes : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            Votes on any items.
+
+        Returns
+        -------
+        WorkerModel
+            With a confusion matrix and a weight for each column of `votes`.
+        """
+        model = super().worker_model(votes)
+        first_class = self._rule.weights[:: len(self.classes_)]
+        weights = first_class[:, 0] - first_class[:, -1]
+        model.weights, model.shift = weights[self._places(model.votes)], self.shift
+        return model
 
     def _score_items(self, counts: sparse.csr_array) -> NDArray:
         if isinstance(self.weights, str) and self.weights == "log_odds":
@@ -133,7 +146,7 @@ class WeightedMajorityVote(BaseAggregator):
         return support / support.sum(axis=1, keepdims=True)
 
 
-class OracleMAP(BaseAggregator):
+class OracleMAP(ConfusionAggregator):
     """Give the posterior of each label from the workers' known error rates.
 
     Nothing is learned. Under the Dawid-Skene model no rule errs less, which makes
@@ -203,7 +216,7 @@ class OracleMAP(BaseAggregator):
             )
         return prior
 
-    def _fit(self, counts: sparse.csr_array, gold: NDArray | None) -> None:
+    def _fit(self, votes: Votes, gold: NDArray | None) -> None:
         n_classes = len(self.classes_)
         confusion = one_coin(self._rates("sensitivity"), n_classes)
         if self.specificity is not None:
@@ -214,4 +227,4 @@ class OracleMAP(BaseAggregator):
                 )
             confusion[:, 0] = one_coin(self._rates("specificity"), 2)[:, 0]
         support = np.append(np.full(len(self.worker_ids_), np.inf), 0)
-        self._set_workers(WorkerModel(self._class_prior(), confusion, support))
+        self._set_workers(self._class_prior(), confusion, support)

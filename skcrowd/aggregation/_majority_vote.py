@@ -1,6 +1,6 @@
 """The majority vote."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,42 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._em import (
-    Rule,
     Statistics,
     estimate_parameters,
     fit_workers,
+    map_rule,
+    posterior,
     vote_shares,
-    with_idle_worker,
 )
-from .._votes import worker_totals
-from ._base import WorkerModel
-from ._blockwise import BlockwiseAggregator
+from .._utils import MISSING
+from .._votes import Votes, VotesLike
+from ._blockwise import BlockwiseAggregator, Partitions
+from ._protocol import votes_for
+from ._worker_model import WorkerModel, check_confusion_size
+
+# Past this many cells in all the confusion matrices, EM would take minutes.
+_MAX_EM_CELLS = 5_000_000
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """Items and votes by true class, with the vote shares taken for the truth."""
+
+    items: NDArray
+    votes: sparse.csr_array  # (workers * voted, true)
+
+    def __add__(self, other: "_Tally") -> "_Tally":
+        return _Tally(self.items + other.items, self.votes + other.votes)
+
+
+def _tally(votes: Votes, gold: NDArray | None = None) -> _Tally:
+    shares = vote_shares(votes.counts, len(votes.classes))
+    if gold is not None:
+        known = np.flatnonzero(gold != MISSING)
+        shares[known] = 0
+        shares[known, gold[known]] = 1
+    by_true_class = sparse.csr_array(shares).T @ votes.counts
+    return _Tally(shares.sum(axis=0), sparse.csr_array(by_true_class.T))
 
 
 class MajorityVote(BlockwiseAggregator):
@@ -36,7 +62,7 @@ class MajorityVote(BlockwiseAggregator):
         The mean score of the items seen, which an item with no vote gets.
     confusion_matrices_ : ndarray of shape (n_workers, n_classes, n_classes)
         Rates by (worker, true, voted), with the vote shares taken for the truth. They
-        play no part in the scores.
+        play no part in the scores, and are computed when asked for.
     worker_ids_ : ndarray of shape (n_workers,)
         The workers seen.
     n_features_in_ : int
@@ -53,23 +79,68 @@ class MajorityVote(BlockwiseAggregator):
     def __init__(self, *, missing_values: Any = np.nan) -> None:
         self.missing_values = missing_values
 
-    def _fit_statistics(
-        self, expect: Callable[[Rule | None], Statistics], start: Rule | None = None
-    ) -> None:
-        self._statistics = expect(None)
-        padded = with_idle_worker(self._statistics)
-        _, confusion = estimate_parameters(padded)
-        one_each = np.tile(np.eye(len(self.classes_)), (len(confusion), 1))
-        rule = Rule(one_each, np.zeros(len(self.classes_)))
-        prior = padded.items / padded.items.sum()
-        self._set_workers(WorkerModel(prior, confusion, padded.votes_per_worker), rule)
+    def _keep(self, tally: _Tally) -> None:
+        self._tally, self.class_prior_ = tally, tally.items / tally.items.sum()
 
-    def _worker_model(self, counts: sparse.csr_array) -> WorkerModel:
-        # Rates measured against vote shares are blurred; EM recovers the real ones.
+    def _fit(self, votes: Votes, gold: NDArray | None) -> None:
+        self._keep(_tally(votes, gold))
+
+    def _fit_partitions(self, partitions: Partitions) -> None:
+        self._keep(partitions.sum(_tally))
+
+    def _update(self, votes: Votes, gold: NDArray | None, places: NDArray) -> None:
+        new, past = _tally(votes, gold), self._tally.votes.tocoo()
+        workers, voted = np.divmod(past.row, len(places))
+        rows = workers * len(new.items) + places[voted]
+        cells = np.array([rows, places[past.col]], dtype=new.votes.indices.dtype)
+        items = np.bincount(places, self._tally.items, len(new.items))
+        moved = sparse.csr_array((past.data, tuple(cells)), new.votes.shape)
+        self._keep(new + _Tally(items, moved))
+
+    def _migrate(self) -> None:
+        if statistics := self.__dict__.pop("_statistics", None):
+            for name in (
+                "confusion_matrices_",
+                "_average_confusion",
+                "_rule",
+                "_support",
+            ):
+                del self.__dict__[name]
+            votes = statistics.votes.reshape(-1, len(self.classes_))
+            self._tally = _Tally(statistics.items, sparse.csr_array(votes))
+
+    def _predict_proba(self, votes: Votes) -> NDArray:
+        return vote_shares(votes.counts, len(self.classes_))
+
+    @property
+    def confusion_matrices_(self) -> NDArray:
         n_classes = len(self.classes_)
-        return WorkerModel(
-            *fit_workers(counts, n_classes), worker_totals(counts, n_classes)
-        )
+        check_confusion_size(len(self.worker_ids_), n_classes)
+        votes = self._tally.votes.toarray().reshape(-1, n_classes, n_classes)
+        return estimate_parameters(Statistics(self._tally.items, votes))[1]
 
-    def _score_items(self, counts: sparse.csr_array) -> NDArray:
-        return vote_shares(counts, len(self.classes_))
+    def worker_model(self, votes: VotesLike) -> WorkerModel:
+        """Describe the workers who cast some votes.
+
+        Rates measured against vote shares are blurred, so Dawid-Skene's EM recovers
+        them, unless the classes are very many.
+
+        Parameters
+        ----------
+        votes : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            Votes on any items.
+
+        Returns
+        -------
+        WorkerModel
+            With a confusion matrix for each column of `votes`.
+        """
+        votes = votes_for(self, votes)
+        n_classes, weights = len(self.classes_), np.ones(votes.shape[1])
+        if votes.shape[1] * n_classes**2 > _MAX_EM_CELLS:
+            return WorkerModel(votes, self._scores(votes), weights=weights)
+        class_prior, confusion = fit_workers(votes.counts, n_classes)
+        proba = posterior(votes.counts, map_rule(class_prior, confusion))
+        return WorkerModel(
+            votes, proba, class_prior=class_prior, confusion=confusion, weights=weights
+        )

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._utils import best_class, check_fraction, check_option
 from .._votes import by_worker, has_votes, worker_totals
-from ..aggregation import BaseAggregator, check_aggregator
+from ..aggregation import Aggregator, check_aggregator, linear_rule, worker_model_of
 from ._item_bounds import item_bounds
 from ._model_check import check_model
 from ._result import ErrorBound
@@ -17,13 +17,13 @@ class LabelRisk:
     """The parts of the bound that do not depend on `delta`."""
 
     def __init__(
-        self, aggregator: BaseAggregator, votes: Any, method: str = "chernoff"
+        self, aggregator: Aggregator, votes: Any, method: str = "chernoff"
     ) -> None:
-        self.counts = counts = aggregator._align_all(votes)
-        self.model = model = aggregator._worker_model(counts)
+        self.model = model = worker_model_of(aggregator, votes)
+        self.counts = counts = model.votes.counts
         self.voted = has_votes(counts)
-        self.labels = best_class(aggregator._proba(counts))
-        rule, n_classes = aggregator._rule, len(aggregator.classes_)
+        self.labels = best_class(aggregator.predict_proba(model.votes))
+        rule, n_classes = linear_rule(model), len(aggregator.classes_)
         self.by_rule = item_bounds(
             by_worker(counts, n_classes),
             model.class_prior,
@@ -36,7 +36,7 @@ class LabelRisk:
         # where the two differ.
         by_rule = best_class(counts @ rule.weights + rule.offset)
         self.differs = self.voted & (by_rule != self.labels)
-        scores = aggregator._posterior(counts, model)
+        scores = model.proba
         self.expected = 1 - scores[np.arange(len(scores)), self.labels]
 
     def upper(self, delta: float, rows: Any = slice(None)) -> float:
@@ -49,7 +49,7 @@ class LabelRisk:
 
 
 def label_error_bound(
-    aggregator: BaseAggregator,
+    aggregator: Aggregator,
     votes: Any,
     *,
     delta: float = 0.05,

@@ -4,36 +4,27 @@ import hashlib
 import os
 from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.datasets import fetch_file
 from sklearn.utils import Bunch
 
-from .._utils import atomic_write, check_option, locate
+from .._utils import check_option, locate
 from .._votes import Votes
 from ._sources import BASE_URL, SOURCES
 
-_TIMEOUT_SECONDS = 30
-
 
 def _download(url: str, sha256: str, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)  # a damaged copy
     try:
-        with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-            content = response.read()
+        fetch_file(url, path.parent, path.name, sha256, n_retries=0)
     except (OSError, HTTPException) as error:
         raise OSError(
             f"Could not download {url} ({error}). If this machine is offline, save "
             f"that file as {path}, or point data_home at a copy of the data."
         ) from error
-    if hashlib.sha256(content).hexdigest() != sha256:
-        raise OSError(
-            f"The download from {url} fails its checksum and was not kept. Try again, "
-            "and check for a proxy that rewrites it."
-        )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path) as temporary:
-        temporary.write_bytes(content)
 
 
 def _load(url: str, sha256: str, path: Path, download: bool) -> NDArray:

@@ -9,7 +9,7 @@ from sklearn.utils.random import sample_without_replacement
 
 from .._em import one_coin
 from .._utils import MISSING, as_probabilities, check_count, factorize, per_worker
-from .._votes import Votes, count_votes
+from .._votes import count_votes, votes_from_counts
 from ..exceptions import InputError
 
 
@@ -143,5 +143,5 @@ def make_crowd(
         labels += draw >= edge[workers, true_class]
     shape = (len(truth), n_workers, len(classes))
     counts = count_votes(items, workers, labels, shape, "all")
-    votes = Votes._from_counts(counts, np.arange(len(truth)), worker_ids, classes)
+    votes = votes_from_counts(counts, np.arange(len(truth)), worker_ids, classes)
     return (votes, confusion) if return_confusion else votes

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._utils import check_count
-from ..aggregation import BaseAggregator, check_aggregator
+from ..aggregation import Aggregator, worker_model_of
 
 
-def vote_value(aggregator: BaseAggregator, votes: Any) -> NDArray:
+def vote_value(aggregator: Aggregator, votes: Any) -> NDArray:
     """Estimate how much one more vote, by an average worker, would help each item.
 
     Parameters
@@ -32,13 +32,10 @@ def vote_value(aggregator: BaseAggregator, votes: Any) -> NDArray:
     >>> vote_value(OracleMAP(0.8).fit(votes), votes).round(3)
     array([0.012, 0.18 ])
     """
-    check_aggregator(aggregator)
-    counts = aggregator._align_all(votes)
-    model = aggregator._worker_model(counts)
-    scores = aggregator._posterior(counts, model)
-    average_worker = model.confusion[-1]
+    model = worker_model_of(aggregator, votes)
+    scores = model.proba
     value = np.zeros(len(scores))
-    for likelihood in average_worker.T:  # of each possible vote, by true class
+    for likelihood in model.average.T:  # of each possible vote, by true class
         joint = scores * likelihood
         chance = joint.sum(axis=1)
         shift = joint - scores * chance[:, None]
@@ -46,7 +43,7 @@ def vote_value(aggregator: BaseAggregator, votes: Any) -> NDArray:
     return value
 
 
-def suggest_items(aggregator: BaseAggregator, votes: Any, n_items: int) -> NDArray:
+def suggest_items(aggregator: Aggregator, votes: Any, n_items: int) -> NDArray:
     """Choose the items on which one more vote would help most.
 
     Spend a budget in several rounds, fitting again after each: a vote may settle an

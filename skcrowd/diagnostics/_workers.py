@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse, stats
 
 from .._em import Block, estimate_parameters, find_families
-from .._utils import check_fraction, locate
-from .._votes import encode_gold, move_columns, stored_rows
-from ..aggregation import BaseAggregator, check_aggregator
+from .._utils import check_fraction
+from .._votes import encode_gold, stored_rows
+from ..aggregation import Aggregator, check_aggregator, worker_model_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +25,7 @@ def _information_share(counts: sparse.csr_array, scores: NDArray) -> float:
 
 
 def worker_table(
-    aggregator: BaseAggregator,
+    aggregator: Aggregator,
     votes: Any,
     *,
     gold: ArrayLike | None = None,
@@ -77,13 +77,11 @@ def worker_table(
 
     check_aggregator(aggregator)
     check_fraction("delta", delta)
-    votes = aggregator._read_new(votes)
-    aligned = aggregator._align_all(votes)
-    scores = aggregator._posterior(aligned, aggregator._worker_model(aligned))
-    classes, workers = aggregator.classes_, np.arange(votes.shape[1])
-    shape = (len(workers), len(classes))
-    counts = move_columns(votes._counts, workers, locate(votes.classes, classes), shape)
-    codes = encode_gold(gold, len(votes), classes, aggregator.missing_values)
+    model = worker_model_of(aggregator, votes)
+    votes, scores, counts = model.votes, model.proba.copy(), model.votes.counts
+    classes, workers = votes.classes, np.arange(votes.shape[1])
+    missing_values = getattr(aggregator, "missing_values", np.nan)
+    codes = encode_gold(gold, len(votes), classes, missing_values)
     statistics = Block(counts, len(classes), codes).tally(scores)
 
     n_votes, hits = votes.votes_per_worker, np.einsum("wkk->w", statistics.votes)

@@ -1,7 +1,10 @@
 """Aggregate votes that outgrow one machine, on Dask."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from .._em import Rule, Statistics, expect_all, make_blocks, total
 from .._utils import MISSING, check_option, factorize, locate, recode
 from .._votes import (
     DUPLICATES,
@@ -18,6 +20,7 @@ from .._votes import (
     encode_ids,
     encode_labels,
     report_repeats,
+    votes_from_counts,
 )
 from ..aggregation import BlockwiseAggregator
 from ..exceptions import InputError
@@ -89,7 +92,7 @@ def _gather(
         (len(item_ids), len(worker_ids), len(classes)),
         "all" if duplicates == "all" else "first",
     )
-    votes = Votes._from_counts(counts, item_ids, worker_ids, classes)
+    votes = votes_from_counts(counts, item_ids, worker_ids, classes)
     return _Partition(votes, len(order) - votes.n_votes)
 
 
@@ -98,11 +101,18 @@ def _describe(partition: _Partition) -> tuple[Votes, int]:
     return partition.votes[:1], partition.n_repeats
 
 
-def _expect(partition: _Partition, rule: Rule | None, skip_lone: bool) -> Statistics:
-    votes = partition.votes
-    return expect_all(
-        make_blocks(votes._counts, len(votes.classes), None, skip_lone), rule
-    )
+class _OnCluster:
+    """The partitions, as an aggregator sees them."""
+
+    def __init__(self, parts: list[Any], head: Votes) -> None:
+        self.parts, self.head = parts, head
+
+    def sum(self, statistic: Callable[[Votes], Any]) -> Any:
+        shared = _shared(statistic)
+        return reduce(add, dask.compute(*(shared(part.votes) for part in self.parts)))
+
+    def sample(self, n_items: int) -> Votes:
+        return self.head[:n_items]
 
 
 def _label(votes: Votes, aggregator: BlockwiseAggregator) -> pd.DataFrame:
@@ -195,7 +205,6 @@ def aggregate(
         )
     check_option("duplicates", duplicates, DUPLICATES)
     fitted = clone(aggregator)
-    fitted._check_parameters()
 
     partitions = _partition_by_item(votes, fitted.missing_values, duplicates)
     heads, repeats = zip(
@@ -207,14 +216,7 @@ def aggregate(
     ]
     sample = max(heads, key=len)
 
-    def expect(rule: Rule | None) -> Statistics:
-        shared = _shared(rule), fitted._skips_lone()
-        return total(
-            dask.compute(*(dask.delayed(_expect)(p, *shared) for p in partitions))
-        )
-
-    fitted._set_ids(sample.worker_ids, sample.classes)
-    fitted._fit_statistics(expect)
+    fitted.fit_partitions(_OnCluster(partitions, sample))
 
     shared = _shared(deepcopy(fitted))  # the labels are lazy, and the caller may refit
     tables = [dask.delayed(_label)(part.votes, shared) for part in partitions]

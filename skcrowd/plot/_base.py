@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .._utils import shortened
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -13,9 +15,7 @@ NEEDS_MATPLOTLIB = (
 def shown(value: Any, width: int = 24) -> str:
     """Return a user's id or label as text that matplotlib draws literally."""
     text = "".join(c if c.isprintable() else " " for c in str(value))
-    if len(text) > width:
-        text = text[: width - 1] + "\u2026"
-    return text.replace("$", r"\$")
+    return shortened(text, width).replace("$", r"\$")
 
 
 class Display:

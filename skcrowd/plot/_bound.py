@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from .._votes import Votes, as_votes
+from .._votes import Votes, VotesLike
+from ..aggregation import Aggregator, votes_for
 from ..bounds import label_error_bound
 from ._base import Display
 
@@ -24,20 +25,12 @@ def _thinned(votes: Votes, random: np.random.RandomState) -> Iterator[Votes]:
     votes = votes[np.sort(rows)]
     sizes = votes.votes_per_item
     items = np.repeat(np.arange(len(votes)), sizes)
-    _, workers, labels = votes.to_long()
     shuffled = np.lexsort((random.random_sample(len(items)), items))
-    ranks = np.arange(len(items)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    ranks = shuffled - np.repeat(np.cumsum(sizes) - sizes, sizes)
     # A few items, such as control questions, may have far more votes than the rest.
     limits = np.linspace(1, np.quantile(sizes, 0.9), _MAX_POINTS).round()
     for limit in np.unique([*limits[:-1], sizes.max()]):
-        kept = shuffled[ranks < limit]
-        yield Votes.from_long(
-            items[kept],
-            workers[kept],
-            labels[kept],
-            classes=votes.classes,
-            duplicates="all",
-        )
+        yield votes.select_votes(ranks < limit)
 
 
 class ErrorBoundDisplay(Display):
@@ -80,8 +73,8 @@ class ErrorBoundDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        aggregator: Any,
-        votes: Any,
+        aggregator: Aggregator,
+        votes: VotesLike,
         *,
         delta: float = 0.05,
         random_state: Any = None,
@@ -110,7 +103,7 @@ class ErrorBoundDisplay(Display):
         ErrorBoundDisplay
             The plot.
         """
-        votes = as_votes(votes, aggregator.missing_values)
+        votes = votes_for(aggregator, votes)
         points = []
         for part in _thinned(votes, check_random_state(random_state)):
             bound = label_error_bound(aggregator, part, delta=delta)

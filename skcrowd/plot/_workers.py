@@ -1,13 +1,14 @@
 """Plots of the workers."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
+from sklearn.metrics import ConfusionMatrixDisplay
 
-from .._utils import preview
-from .._votes import as_votes
+from .._utils import arg, preview
+from .._votes import VotesLike
+from ..aggregation import Aggregator, BaseAggregator, check_aggregator, worker_model_of
 from ..exceptions import InputError
 from ._base import Display, shown
 
@@ -22,6 +23,35 @@ def _position(value: Any, among: np.ndarray, name: str) -> int:
     if value not in among.tolist():
         raise InputError(f"{name}={value!r} is not one of {preview(among)}.")
     return among.tolist().index(value)
+
+
+class _Rates(NamedTuple):
+    """The workers' confusion matrices, and what goes with them."""
+
+    worker_ids: np.ndarray
+    class_prior: np.ndarray
+    confusion: np.ndarray
+    n_votes: np.ndarray | None
+
+
+def _rates(aggregator: Aggregator, votes: VotesLike | None) -> _Rates:
+    """Take the rates from the worker model or, with no votes, from the fit."""
+    if votes is not None:
+        if isinstance(aggregator, BaseAggregator):  # so that the fitted order holds
+            votes = aggregator.align(votes)
+        model = worker_model_of(aggregator, votes)
+        ids, n_votes = model.votes.worker_ids, model.votes.votes_per_worker
+        return _Rates(ids, model.class_prior, model.confusion, n_votes)
+    check_aggregator(aggregator)
+    fitted: Any = aggregator
+    if not hasattr(fitted, "confusion_matrices_"):
+        raise InputError(
+            f"{type(aggregator).__name__} keeps no confusion matrices. Pass "
+            f"{arg('votes')}, to tally them from its scores."
+        )
+    return _Rates(
+        fitted.worker_ids_, fitted.class_prior_, fitted.confusion_matrices_, None
+    )
 
 
 class WorkerQualityDisplay(Display):
@@ -72,8 +102,8 @@ class WorkerQualityDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        aggregator: Any,
-        votes: Any = None,
+        aggregator: Aggregator,
+        votes: VotesLike | None = None,
         *,
         pos_label: Any = None,
         ax: "Axes | None" = None,
@@ -86,7 +116,9 @@ class WorkerQualityDisplay(Display):
         aggregator : estimator
             A fitted aggregator.
         votes : Votes or vote matrix, default=None
-            The votes that it was fitted on. A worker with more gets a larger dot.
+            The votes to judge, as :func:`~skcrowd.diagnostics.worker_table` does; a
+            worker with more gets a larger dot. By default its fitted
+            ``confusion_matrices_`` are shown.
         pos_label : label, default=None
             The class to set against the rest. By default the second of two classes;
             with more, the rates are averaged over the classes.
@@ -100,9 +132,8 @@ class WorkerQualityDisplay(Display):
         WorkerQualityDisplay
             The plot.
         """
-        check_is_fitted(aggregator, "confusion_matrices_")
-        confusion, classes = aggregator.confusion_matrices_, aggregator.classes_
-        prior = aggregator.class_prior_
+        _, prior, confusion, n_votes = _rates(aggregator, votes)
+        classes = np.asarray(aggregator.classes_)
         sensitivity = np.diagonal(confusion, axis1=1, axis2=2)
         false_alarms = prior @ confusion - prior * sensitivity
         specificity = 1 - false_alarms / np.maximum(1 - prior, 1e-12)
@@ -111,11 +142,6 @@ class WorkerQualityDisplay(Display):
         chosen: Any = slice(None)
         if pos_label is not None:
             chosen = [_position(pos_label, classes, "pos_label")]
-        n_votes = None
-        if votes is not None:
-            votes = as_votes(votes, aggregator.missing_values)
-            counts = dict(zip(votes.worker_ids, votes.votes_per_worker, strict=True))
-            n_votes = [counts.get(worker, 0) for worker in aggregator.worker_ids_]
         return cls(
             sensitivity[:, chosen].mean(axis=1),
             specificity[:, chosen].mean(axis=1),
@@ -191,7 +217,13 @@ class WorkerConfusionDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, aggregator: Any, worker: Any, *, ax: "Axes | None" = None, **kwargs: Any
+        cls,
+        aggregator: Aggregator,
+        worker: Any,
+        *,
+        votes: VotesLike | None = None,
+        ax: "Axes | None" = None,
+        **kwargs: Any,
     ) -> Self:
         """Plot a worker as a fitted aggregator sees them.
 
@@ -200,7 +232,9 @@ class WorkerConfusionDisplay(Display):
         aggregator : estimator
             A fitted aggregator.
         worker : id
-            One of its ``worker_ids_``.
+            One of the workers.
+        votes : Votes or vote matrix, default=None
+            As in :meth:`WorkerQualityDisplay.from_estimator`.
         ax : matplotlib Axes, default=None
             Where to draw. By default, a new figure.
         **kwargs : dict
@@ -211,9 +245,8 @@ class WorkerConfusionDisplay(Display):
         WorkerConfusionDisplay
             The plot.
         """
-        check_is_fitted(aggregator, "confusion_matrices_")
-        position = _position(worker, aggregator.worker_ids_, "worker")
-        matrix = aggregator.confusion_matrices_[position]
+        rates = _rates(aggregator, votes)
+        matrix = rates.confusion[_position(worker, rates.worker_ids, "worker")]
         return cls(matrix, aggregator.classes_, worker=worker).plot(ax, **kwargs)
 
     def plot(self, ax: "Axes | None" = None, **kwargs: Any) -> Self:
@@ -232,23 +265,18 @@ class WorkerConfusionDisplay(Display):
             The plot.
         """
         ax = self._start(ax)
-        style: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "vmax": 1}
-        self.im_ = ax.imshow(self.confusion_matrix, **style | kwargs)
         n_classes = len(self.classes)
-        if n_classes <= _MAX_ANNOTATED_CLASSES:
-            for (true, voted), chance in np.ndenumerate(self.confusion_matrix):
-                is_dark = np.mean(self.im_.to_rgba(chance)[:3]) < 0.55
-                ax.text(
-                    voted,
-                    true,
-                    f"{chance:.0%}",
-                    color="white" if is_dark else "black",
-                    fontsize="medium" if n_classes <= 5 else "xx-small",
-                    ha="center",
-                    va="center",
-                )
-        else:
-            ax.figure.colorbar(self.im_, ax=ax)
+        is_annotated = n_classes <= _MAX_ANNOTATED_CLASSES
+        drawn = ConfusionMatrixDisplay(self.confusion_matrix).plot(
+            ax=ax,
+            cmap="Blues",
+            include_values=is_annotated,
+            colorbar=not is_annotated,
+            values_format=".0%",
+            im_kw={"vmin": 0, "vmax": 1} | kwargs,
+            text_kw={"fontsize": "medium" if n_classes <= 5 else "xx-small"},
+        )
+        self.im_ = drawn.im_
         ticks = range(0, n_classes, -(-n_classes // _MAX_NAMED_CLASSES))
         names = [shown(self.classes[tick], 16) for tick in ticks]
         is_tight = len(names) * max(map(len, names)) > 24
