@@ -11,9 +11,9 @@ from .._utils import MISSING, is_missing, locate, preview, recode, unique_ids
 from ..exceptions import InputError
 from ._counts import (
     class_totals,
-    column_totals,
     count_votes,
     item_totals,
+    label_totals,
     list_votes,
     move_columns,
     worker_totals,
@@ -209,7 +209,7 @@ class Votes:
     @property
     def votes_per_class(self) -> NDArray:
         """The number of votes for each class."""
-        return column_totals(self._counts, len(self.classes)).sum(axis=0).astype(int)
+        return label_totals(self._counts, len(self.classes)).astype(int)
 
     def class_counts(self) -> NDArray:
         """Count each item's votes for each class.
@@ -419,7 +419,6 @@ def with_columns(votes: SomeVotes, worker_ids: NDArray, classes: NDArray) -> Som
         locate(votes.classes, classes),
         (len(worker_ids), len(classes)),
     )
-    counts.sort_indices()
     return votes._replace(counts, worker_ids=worker_ids, classes=classes)
 
 

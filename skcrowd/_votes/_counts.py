@@ -1,5 +1,6 @@
 """The count matrix: CSR, items x (workers * classes), a worker's classes adjacent."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -99,14 +100,28 @@ def item_totals(counts: sparse.csr_array) -> NDArray:
     return counts @ np.ones(counts.shape[1])
 
 
+def _totals(
+    counts: sparse.csr_array, group: Callable[[NDArray], NDArray], size: int
+) -> NDArray:
+    """Add up the counts by a function of their column."""
+    # Scores have so many classes that an array as wide as the matrix would not fit.
+    totals, step = np.zeros(size), max(_CHUNK, size)
+    for start in range(0, counts.nnz, step):
+        chunk = slice(start, start + step)
+        totals += np.bincount(group(counts.indices[chunk]), counts.data[chunk], size)
+    return totals
+
+
 def worker_totals(counts: sparse.csr_array, n_classes: int) -> NDArray:
     """Count each worker's votes."""
-    return column_totals(counts, n_classes).sum(axis=1)
+    return _totals(
+        counts, lambda column: column // n_classes, counts.shape[1] // n_classes
+    )
 
 
-def column_totals(counts: sparse.csr_array, n_classes: int) -> NDArray:
-    """Count each worker's votes for each class."""
-    return (counts.T @ np.ones(counts.shape[0])).reshape(-1, n_classes)
+def label_totals(counts: sparse.csr_array, n_classes: int) -> NDArray:
+    """Count the votes for each class."""
+    return _totals(counts, lambda column: column % n_classes, n_classes)
 
 
 def by_worker(
@@ -140,23 +155,27 @@ def has_votes(counts: sparse.csr_array) -> NDArray:
     return np.diff(counts.indptr) > 0
 
 
+def _stay(places: NDArray) -> bool:
+    return np.array_equal(places, np.arange(len(places)))
+
+
 def move_columns(
     counts: sparse.csr_array, workers: NDArray, classes: NDArray, shape: tuple[int, int]
 ) -> sparse.csr_array:
     """Renumber workers and classes into `shape`; a `MISSING` one is left out."""
-    columns = (workers[:, None] * shape[1] + classes).ravel()
-    width = shape[0] * shape[1]
-    kept = np.outer(workers != MISSING, classes != MISSING).ravel()
-    if not kept.all():
-        counts, columns = counts[:, kept], columns[kept]
-    indices = counts.indices
-    if not np.array_equal(columns, np.arange(len(columns))):
-        indices = columns.astype(indices.dtype if width < 2**31 else np.int64)[indices]
-        # SciPy may sort the new indices in place, and the data with them.
-        counts = counts.copy()
-    return sparse.csr_array(
-        (counts.data, indices, counts.indptr), shape=(counts.shape[0], width)
-    )
+    size = counts.shape[0], shape[0] * shape[1]
+    if len(classes) == shape[1] and _stay(classes) and _stay(workers):
+        return sparse.csr_array((counts.data, counts.indices, counts.indptr), size)
+    old_workers, old_classes = np.divmod(counts.indices, len(classes))
+    new_workers, new_classes = workers[old_workers], classes[old_classes]
+    kept = (new_workers != MISSING) & (new_classes != MISSING)
+    index_type = counts.indices.dtype if size[1] < 2**31 else np.int64
+    indices = new_workers[kept].astype(index_type) * shape[1]
+    indices += new_classes[kept].astype(index_type)
+    indptr = np.append(0, np.cumsum(kept))[counts.indptr].astype(index_type)
+    moved = sparse.csr_array((counts.data[kept], indices, indptr), size)
+    moved.sort_indices()
+    return moved
 
 
 def row_blocks(

@@ -114,7 +114,9 @@ def voting_rule(weights: NDArray, shift: float, n_classes: int) -> Rule:
 
 
 def linear_rule(model: WorkerModel) -> Rule:
-    """Return the model's weighted vote if it has one, and else its MAP rule."""
+    """Return the model's weighted vote or MAP rule, with the average worker last."""
     if model.weights is None:
-        return map_rule(model.class_prior, model.confusion)
-    return voting_rule(model.weights, model.shift, len(model.class_prior))
+        confusion = np.concatenate([model.confusion, [model.average]])
+        return map_rule(model.class_prior, confusion)
+    weights = np.append(model.weights, model.weights.mean())
+    return voting_rule(weights, model.shift, len(model.class_prior))

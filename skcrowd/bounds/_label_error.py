@@ -24,17 +24,15 @@ class LabelRisk:
         self.voted = has_votes(counts)
         self.labels = best_class(aggregator.predict_proba(model.votes))
         rule, n_classes = linear_rule(model), len(aggregator.classes_)
-        self.by_rule = item_bounds(
-            by_worker(counts, n_classes),
-            model.class_prior,
-            model.confusion,
-            rule,
-            method,
-        )
+        # The average worker casts no vote, but has a say in Chernoff's grid of tilts.
+        assigned = by_worker(counts, n_classes)
+        assigned.resize(counts.shape[0], assigned.shape[1] + 1)
+        confusion = np.concatenate([model.confusion, [model.average]])
+        self.by_rule = item_bounds(assigned, model.class_prior, confusion, rule, method)
         self.by_rule[~self.voted] = 1 - model.class_prior[self.labels[~self.voted]]
         # An aggregator that is not linear errs only where its linear rule errs, or
         # where the two differ.
-        by_rule = best_class(counts @ rule.weights + rule.offset)
+        by_rule = best_class(counts @ rule.weights[:-n_classes] + rule.offset)
         self.differs = self.voted & (by_rule != self.labels)
         scores = model.proba
         self.expected = 1 - scores[np.arange(len(scores)), self.labels]
