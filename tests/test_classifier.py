@@ -219,6 +219,12 @@ AWKWARD = {
     "constant columns": lambda X: np.c_[X, np.zeros(100), np.full(100, 1e6 + 0.1)],
     "unscaled": lambda X: X * [1e-6, 1e6, 1] + [0, 0, 1e3],
     "tiny": lambda X: X * 1e-9,
+    "vanishing": lambda X: X * 1e-200,
+    "huge": lambda X: X * 1e200,
+    "huge and vanishing": lambda X: X * [1e-300, 1e300, 1],
+    "a huge constant": lambda X: np.c_[X, np.full(100, 1.1e200)],
+    "one wild cell": lambda X: np.where(X == X[3, 0], 9999, X),
+    "a code for unknown": lambda X: np.where(np.abs(X) < [0.08, 0, 0], -1e300, X),
     "float32": lambda X: X.astype(np.float32) + 100,
     "integers": lambda X: (10 * X).astype(np.int8),
     "more features than rows": lambda X: X @ slope(3, 400, seed=1)[0],
@@ -234,6 +240,13 @@ def test_awkward_features_are_learned_with_no_warning(path, kind):
     mean, std = model.predict_score(X, return_std=True)
     assert np.abs(mean - y)[70:].mean() < 0.08
     assert np.isfinite(std).all()
+
+
+def test_a_wild_cell_in_new_rows_gives_finite_probabilities(path):
+    X, y = load_iris(return_X_y=True)
+    model = FractionalScoreClassifier(random_state=0).fit(path(X[::3]), y[::3])
+    proba = model.predict_proba(path(np.diag([1e307, -1e307, 1e160, 9999])))
+    assert_allclose(proba.sum(axis=1), 1)
 
 
 @pytest.mark.parametrize("score", [0.0, 0.3, 0.5, 1.0])

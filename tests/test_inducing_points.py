@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -15,7 +16,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import check_estimator
 
 from skcrowd import InducingPointRegressor
-from skcrowd._gp import _blocks
+from skcrowd._gp import _blocks, exact_held_out, fit_exact, inducing_held_out
 from skcrowd._gp._kernel import MaternPlusLinear
 from skcrowd._gp._tuning import negative_log_likelihood
 
@@ -128,6 +129,47 @@ def test_few_points_do_not_squeeze_the_linear_trend_of_sparse_rows():
     assert (
         ours.score(X[2000:], trend[2000:]) > ridge.score(X[2000:], trend[2000:]) - 0.02
     )
+
+
+def test_pandas_output_changes_nothing():
+    X, y = wave(40)
+    model = InducingPointRegressor(random_state=0)
+    expected = model.fit(X, y).predict(X, return_std=True)
+    with sklearn.config_context(transform_output="pandas"):
+        assert_allclose(model.fit(X, y).predict(X, return_std=True), expected)
+
+
+def test_held_out_means_equal_refits_without_the_row():
+    X, Y = wave(25, 2)
+    noise = np.linspace(1, 3, 25)
+    process = fit_exact(X, Y, noise, np.random.RandomState(0))
+    expected = [
+        GaussianProcessRegressor(
+            process.kernel_, alpha=process.alpha[rest], optimizer=None, normalize_y=True
+        )
+        .fit(X[rest], Y[rest])
+        .predict(X[~rest])[0]
+        for rest in ~np.eye(25, dtype=bool)
+    ]
+    assert_allclose(exact_held_out(process, Y), expected)
+    inducing = InducingPointRegressor(random_state=0)
+    assert_allclose(inducing_held_out(inducing, X, Y, noise), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_with_few_points_a_held_out_mean_ignores_its_own_target(container, monkeypatch):
+    X, y = wave(90)
+    kernel = MaternPlusLinear(np.zeros(3), np.ones(3))
+    monkeypatch.setattr(
+        "skcrowd._gp._inducing_points.tune", lambda *_: (kernel, np.zeros(90))
+    )
+    model = InducingPointRegressor(n_inducing=30, random_state=0)
+    before = inducing_held_out(model, container(X), y, None)[:, 0]
+    assert np.corrcoef(before, y)[0, 1] > 0.6
+    y[0] = 2 * y[1:].mean() - y[0]  # Mirrored, so that the targets keep their scale.
+    moved = np.abs(inducing_held_out(model, container(X), y, None)[:, 0] - before)
+    assert moved[0] < 1e-9
+    assert moved.max() > 0.01
 
 
 def test_relative_noise_is_learned_not_trusted():

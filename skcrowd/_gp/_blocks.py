@@ -1,8 +1,13 @@
 """Walk through the rows in blocks, so that memory does not grow with them."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
+from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.utils import gen_batches
+
+Matrix: TypeAlias = NDArray | sparse.csr_array
 
 BLOCK_ROWS = 1024
 

@@ -3,20 +3,24 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin, clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.linear_model import Ridge
-from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._utils import check_count
+from .._utils import Stored, check_count
 from ..exceptions import InputError
-from ._blocks import BLOCK_ROWS, row_slices
+from ._blocks import BLOCK_ROWS, Matrix, row_slices
+from ._held_out import N_FOLDS, with_ones, without_own_mean
 from ._kernel import MaternPlusLinear
-from ._tuning import tune
+from ._scaling import clipped, divided
+from ._tuning import standardize, tune
 
 FEATURE_CHECKS: dict[str, Any] = {
     "accept_sparse": "csr",
@@ -24,7 +28,7 @@ FEATURE_CHECKS: dict[str, Any] = {
 }
 
 
-def _sample_rows(X: Any, size: int, rng: np.random.RandomState) -> Any:
+def _sample_rows(X: Any, size: int, rng: RandomState) -> Any:
     return X[rng.permutation(X.shape[0])[:size]].astype(np.float64)
 
 
@@ -50,7 +54,7 @@ def _check_relative_noise(relative_noise: ArrayLike, n_rows: int) -> np.ndarray:
     return noise
 
 
-class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class InducingPointRegressor(MultiOutputMixin, RegressorMixin, Stored):
     """Gaussian process regression in time linear in the number of rows.
 
     The posterior is restricted to the functions that a random sample of the rows,
@@ -108,7 +112,7 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         *,
         n_inducing: int = 1000,
         verbose: int = 0,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: int | RandomState | None = None,
     ) -> None:
         self.kernel = kernel
         self.n_inducing = n_inducing
@@ -135,27 +139,9 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self : object
             The fitted regressor.
         """
-        X, targets = validate_data(
-            self, X, y, multi_output=True, y_numeric=True, **FEATURE_CHECKS
-        )
-        self._check_parameters(X)
-        n_rows = X.shape[0]
-        if relative_noise is not None:
-            relative_noise = _check_relative_noise(relative_noise, n_rows)
         rng = check_random_state(self.random_state)
-
-        self._target_scaler = StandardScaler()
-        Y = self._target_scaler.fit_transform(targets.reshape(n_rows, -1).astype(float))
-        self.kernel_, self.alpha_ = tune(
-            self.kernel, X, Y, relative_noise, rng, self.verbose
-        )
-        self._set_points(_sample_rows(X, self.n_inducing, rng))
-        # What the points cannot stand for acts as noise, beside the kernel's own.
-        _, unexplained = self._project(_sample_rows(X, BLOCK_ROWS, rng))
-        noise = unexplained.mean() + self.alpha_
-        if sparse.issparse(X) and n_rows > self.n_inducing:
-            noise = self._add_trend_points(X, Y, noise, rng)
-        self._fit_posterior(X, Y, noise)
+        X, Y = self._tune(X, y, relative_noise, rng)
+        self._fit_posterior(X, Y, self._choose_basis(X, Y, self.alpha_, rng))
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -181,7 +167,7 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         mean = np.empty((X.shape[0], self._dual_coef.shape[1]))
         variance = np.empty((X.shape[0], 1))
         for rows in row_slices(X.shape[0]):
-            mean[rows] = self.kernel_(X[rows], self.inducing_points_) @ self._dual_coef
+            mean[rows] = self._mean(X[rows])
             if return_std:
                 basis, unexplained = self._project(X[rows])
                 uncertain = np.square(self._posterior_root.T @ basis).sum(axis=0)
@@ -191,6 +177,68 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if return_std:
             return mean, (np.sqrt(variance) * self._target_scaler.scale_)[:, columns]
         return mean
+
+    def _tune(
+        self, X: Any, y: ArrayLike, relative_noise: ArrayLike | None, rng: RandomState
+    ) -> tuple[Matrix, np.ndarray]:
+        """Choose the kernel; return the checked rows and the standardized targets."""
+        X, targets = validate_data(
+            self, X, y, multi_output=True, y_numeric=True, **FEATURE_CHECKS
+        )
+        self._check_parameters(X)
+        if relative_noise is not None:
+            relative_noise = _check_relative_noise(relative_noise, X.shape[0])
+        Y, self._target_scaler = standardize(targets.astype(float))
+        self.kernel_, self.alpha_ = tune(
+            self.kernel, X, Y, relative_noise, rng, self.verbose
+        )
+        return X, Y
+
+    def _choose_basis(
+        self, X: Matrix, Y: np.ndarray, alpha: np.ndarray, rng: RandomState
+    ) -> np.ndarray:
+        """Set the inducing points, and return the noise of each row given them."""
+        self._set_points(_sample_rows(X, self.n_inducing, rng))
+        # What the points cannot stand for acts as noise, beside the kernel's own.
+        _, unexplained = self._project(_sample_rows(X, BLOCK_ROWS, rng))
+        noise = unexplained.mean() + alpha
+        if self._needs_trend(X):
+            return self._add_trend_points(X, Y, noise, rng)
+        return noise
+
+    def _needs_trend(self, X: Matrix) -> bool:
+        return sparse.issparse(X) and X.shape[0] > self.n_inducing
+
+    def _leave_one_out(self, X: Matrix, Y: np.ndarray, rng: RandomState) -> np.ndarray:
+        """Divide each row's residual by one minus its leverage."""
+        noise, targets = self._choose_basis(X, Y, self.alpha_, rng), with_ones(Y)
+        self._fit_posterior(X, targets, noise)
+        weights = self._factor.T @ self._dual_coef
+        held_out = np.empty_like(targets)
+        for rows in row_slices(len(Y)):
+            basis, _ = self._project(X[rows])
+            leverage = np.square(self._posterior_root.T @ basis).sum(0) / noise[rows]
+            residual = targets[rows] - basis.T @ weights
+            held_out[rows] = targets[rows] - residual / (1 - leverage[:, np.newaxis])
+        return without_own_mean(held_out, Y)
+
+    def _leave_folds_out(
+        self, X: Matrix, Y: np.ndarray, rng: RandomState
+    ) -> np.ndarray:
+        """Refit on folds, with the kernel kept."""
+        held_out = np.empty_like(Y)
+        folds = KFold(min(N_FOLDS, len(Y)), shuffle=True, random_state=rng)
+        for train, test in folds.split(Y):
+            mean = Y[train].mean(axis=0)
+            rest = X[train], Y[train] - mean
+            noise = self._choose_basis(*rest, self.alpha_[train], rng)
+            self._fit_posterior(*rest, noise)
+            for rows in row_slices(len(test)):
+                held_out[test[rows]] = mean + self._mean(X[test[rows]])
+        return held_out
+
+    def _mean(self, X: Matrix) -> np.ndarray:
+        return self.kernel_(X, self.inducing_points_) @ self._dual_coef
 
     def _fit_posterior(self, X: Any, Y: np.ndarray, noise: np.ndarray) -> None:
         """Do Bayesian linear regression on the basis, with a standard normal prior."""
@@ -219,7 +267,7 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self._factor = np.asfortranarray(np.tril(factor[:rank, :rank]))
 
     def _add_trend_points(
-        self, X: Any, Y: np.ndarray, noise: np.ndarray, rng: np.random.RandomState
+        self, X: Any, Y: np.ndarray, noise: np.ndarray, rng: RandomState
     ) -> np.ndarray:
         """Add points along the ridge coefficients; return the noise that is left.
 
@@ -227,7 +275,7 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         mean is exact once the inducing points span the ridge solution.
         """
         kernel = self.kernel_
-        X = X @ sparse.diags_array(1 / kernel.scale)
+        X = divided(clipped(X, kernel.limits), kernel.scale)
         # What the trend predicts on held-out rows is not noise after all.
         test, train = np.split(rng.permutation(len(Y)), [1 + len(Y) // 5])
         trend = _ridge(kernel, X[train], Y[train], noise[train]).predict(X[test])
@@ -273,3 +321,21 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self.kernel is None
         return tags
+
+
+def inducing_held_out(
+    regressor: InducingPointRegressor,
+    X: Matrix,
+    y: np.ndarray,
+    relative_noise: np.ndarray | None,
+) -> np.ndarray:
+    """Return each row's mean from a fit without its target, a column a target."""
+    regressor = clone(regressor)
+    rng = check_random_state(regressor.random_state)
+    X, Y = regressor._tune(X, y, relative_noise, rng)
+    # The trend points are made from the targets, so no closed form leaves one out.
+    if regressor._needs_trend(X):
+        held_out = regressor._leave_folds_out(X, Y, rng)
+    else:
+        held_out = regressor._leave_one_out(X, Y, rng)
+    return regressor._target_scaler.inverse_transform(held_out)

@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
-from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from ._blocks import row_slices
+from ._blocks import Matrix
+from ._scaling import Limits, candidate_scales, clipped, describe_columns, divided
+
+# A scaled cell is cut to this size, so that sums of squares stay finite.
+_FARTHEST = 1e100
 
 
 class MaternPlusLinear(Kernel):
@@ -18,6 +21,7 @@ class MaternPlusLinear(Kernel):
     two rows have the covariance ``slope * u @ v + amplitude * (1 + r) * exp(-r)``,
     and each has `noise_level` more variance of its own. scikit-learn's kernels
     could spell this, but they refuse sparse rows and are slow on many features.
+    Rows are first clipped to `limits`.
     """
 
     hyperparameter_amplitude = Hyperparameter("amplitude", "numeric", (1e-4, 1e3))
@@ -27,6 +31,8 @@ class MaternPlusLinear(Kernel):
     hyperparameter_noise_level = Hyperparameter("noise_level", "numeric", (1e-4, 1e1))
     hyperparameter_slope = Hyperparameter("slope", "numeric", (1e-4, 1e3))
 
+    limits: Limits | None = None  # Kernels stored by release 1 have none.
+
     def __init__(
         self,
         center: np.ndarray,
@@ -35,6 +41,7 @@ class MaternPlusLinear(Kernel):
         length_scale: float = 1.5,
         noise_level: float = 0.3,
         slope: float = 0.2,
+        limits: Limits | None = None,
     ) -> None:
         self.center = center
         self.scale = scale
@@ -42,6 +49,7 @@ class MaternPlusLinear(Kernel):
         self.length_scale = length_scale
         self.noise_level = noise_level
         self.slope = slope
+        self.limits = limits
 
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
         products, r = self._geometry(X, X if Y is None else Y)
@@ -79,12 +87,13 @@ class MaternPlusLinear(Kernel):
 
     def _standardize(self, X: Any) -> tuple[Any, np.ndarray, np.ndarray]:
         """Return scaled rows, the shift they still need, and their squared norms."""
-        if not sparse.issparse(X):
-            U = (X - self.center) / self.scale
-            return U, np.zeros_like(self.center), row_norms(U, squared=True)
-        U = sparse.csr_array(X, dtype=np.float64, copy=True)
-        U.sum_duplicates()
-        U.data /= self.scale[U.indices]
+        U = clipped(X, self.limits)
+        with np.errstate(over="ignore"):
+            if not sparse.issparse(U):
+                U -= self.center
+                U = divided(U, self.scale).clip(-_FARTHEST, _FARTHEST, out=U)
+                return U, np.zeros_like(self.center), row_norms(U, squared=True)
+            U.data = divided(U, self.scale).data.clip(-_FARTHEST, _FARTHEST)
         shift = self.center / self.scale  # Subtracting it would fill the matrix.
         return U, shift, U.power(2).sum(axis=1) - 2 * (U @ shift) + shift @ shift
 
@@ -102,26 +111,10 @@ class MaternPlusLinear(Kernel):
         return products, np.sqrt(np.abs(distances, out=distances), out=distances)
 
 
-def starting_kernels(X: Any) -> list[MaternPlusLinear]:
-    """Return a kernel that evens out the columns, and one that keeps their sizes.
-
-    A table in mixed units needs the first. In TF-IDF, pixels or principal
-    components the sizes mean something. Either way the mean squared norm is 1.
-    """
-    moments, extremes = StandardScaler(with_mean=False), MaxAbsScaler()
-    for rows in row_slices(X.shape[0]):
-        block = X[rows].astype(np.float64)
-        moments.partial_fit(block)
-        extremes.partial_fit(block)
-    # Dividing by the standard deviation would blow up a sparse matrix's rare columns.
-    units = [extremes.scale_ if sparse.issparse(X) else moments.scale_]
-    if units[0].max() > 1.1 * units[0].min():
-        units.append(np.ones(X.shape[1]))
-    # The scaler gives a constant column the scale 1, whatever rounding left of it.
-    variances = np.where(np.sqrt(moments.var_) == moments.scale_, moments.var_, 0)
+def starting_kernels(X: Matrix) -> list[MaternPlusLinear]:
+    """Return a kernel for each way to scale the columns."""
+    columns = describe_columns(X)
     return [
-        MaternPlusLinear(
-            moments.mean_, unit * (np.sqrt(np.sum(variances / unit**2)) or 1)
-        )
-        for unit in units
+        MaternPlusLinear(columns.mean, scale, limits=columns.limits)
+        for scale in candidate_scales(columns, sparse.issparse(X))
     ]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg, optimize
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
+from sklearn.preprocessing import StandardScaler
 
 from ._kernel import starting_kernels
 
@@ -13,6 +14,12 @@ JITTER = 1e-8
 _SAMPLE_ROWS = 600
 _PRIOR_VARIANCE = 2.0  # Of each log hyperparameter, about its starting value.
 _ROW_NOISE_START, _ROW_NOISE_BOUNDS = 0.1, (1e-4, 1e1)
+
+
+def standardize(y: np.ndarray) -> tuple[np.ndarray, StandardScaler]:
+    """Return the targets as standardized columns, and the scaler that undoes it."""
+    scaler = StandardScaler().set_output(transform="default")
+    return scaler.fit_transform(y.reshape(len(y), -1)), scaler
 
 
 def negative_log_likelihood(
