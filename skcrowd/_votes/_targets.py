@@ -10,6 +10,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 
 from .._utils import (
     MISSING,
+    arg,
     as_array,
     factorize,
     is_missing,
@@ -134,35 +135,56 @@ def check_same_labels(found: NDArray, classes: NDArray) -> None:
     warn(f"{problem}; it is always wrong on those.")
 
 
-def item_agreement(target: Target, y_pred: NDArray, classes: NDArray) -> NDArray:
-    """Return the share of each item's `y` that sides with the prediction.
+def class_shares(target: Target, classes: NDArray) -> NDArray:
+    """Return the share of each item's `y` that each of a model's classes has.
 
-    It is NaN for an item with no vote.
+    Labels that the model lacks leave a row short of 1. An item with no vote has NaN.
     """
     if target.votes is not None:
         mass = target.votes.class_counts()
     else:
         mass = np.asarray(target.scores)
-    check_consistent_length(mass, y_pred)
     names = target.classes
     if target.kind == "scores" and np.array_equal(names, np.arange(len(classes))):
         names = classes  # unnamed columns follow the model's classes
     check_same_labels(names[mass.any(axis=0)], classes)
-    places = locate(np.asarray(y_pred), names)
-    siding = np.where(places == MISSING, 0, mass[np.arange(len(mass)), places])
+    places = locate(classes, names)
     with np.errstate(invalid="ignore"):
-        return siding / mass.sum(axis=1)
+        return mass[:, places] * (places != MISSING) / mass.sum(axis=1, keepdims=True)
+
+
+def item_agreement(target: Target, y_pred: NDArray, classes: NDArray) -> NDArray:
+    """Return the share of each item's `y` that sides with the prediction.
+
+    It is NaN for an item with no vote.
+    """
+    shares = class_shares(target, classes)
+    check_consistent_length(shares, y_pred)
+    places = locate(np.asarray(y_pred), classes)
+    return shares[np.arange(len(shares)), places] * (places != MISSING)
+
+
+def item_weights(values: NDArray, sample_weight: ArrayLike | None) -> NDArray:
+    """Return each item's weight: 0 where its value is NaN, for want of a vote."""
+    voted = ~np.isnan(values)
+    if not voted.any():
+        raise InputError("y holds no votes to score against. Score items with votes.")
+    if sample_weight is None:
+        return voted.astype(float)
+    weights = np.asarray(sample_weight, dtype=float)
+    is_valid = np.isfinite(weights) & (weights >= 0)
+    if weights.shape != values.shape or not is_valid.all() or not weights[voted].any():
+        raise InputError(
+            f"{arg('sample_weight')} must hold a number of at least 0 for each of the "
+            f"{len(values)} items, and not 0 for all that have a vote."
+        )
+    return weights * voted
 
 
 def mean_agreement(shares: NDArray, sample_weight: ArrayLike | None = None) -> float:
     """Average over the items that have a vote."""
-    voted = ~np.isnan(shares)
-    if not voted.any():
-        raise InputError("y holds no votes to score against. Score items with votes.")
-    if sample_weight is None:
-        return float(shares[voted].mean())
-    check_consistent_length(shares, sample_weight)
-    return float(np.average(shares[voted], weights=np.asarray(sample_weight)[voted]))
+    weights = item_weights(shares, sample_weight)
+    return float(np.average(np.nan_to_num(shares), weights=weights))
 
 
 def agreement(

@@ -1,7 +1,7 @@
 """The gold audit: a bound that needs no model of the workers."""
 
 from collections.abc import Sized
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from .._utils import (
     MISSING,
+    arg,
     check_count,
     check_fraction,
     factorize,
@@ -20,9 +21,18 @@ from ..exceptions import InputError
 from ._result import ErrorBound
 from ._tails import binomial_upper
 
+# Labels that only one side uses are a rare class up to this share of the sample, and
+# beyond it a sign of another coding.
+_RARE_SHARE = 0.1
+# A smaller sample, or one from more classes, can lack shared labels by chance.
+_MIN_CHECKED, _MAX_CLASSES = 20, 4
+
 
 def draw_audit_sample(
-    items: int | Sized, size: int, *, random_state: Any = None
+    items: int | Sized,
+    size: int,
+    *,
+    random_state: int | np.random.RandomState | None = None,
 ) -> NDArray:
     """Draw the items to check, at random and without replacement.
 
@@ -55,18 +65,59 @@ def draw_audit_sample(
     return check_random_state(random_state).choice(n_items, size, replace=False)
 
 
-def _check_coding(truths: NDArray, guesses: NDArray, n_checked: int) -> None:
-    """Refuse two codings of the classes, which would pass for many errors."""
-    n_common = np.count_nonzero(locate(guesses, truths) != MISSING)
-    text_and_numbers = (truths.dtype == object) != (guesses.dtype == object)
-    # A small sample from many classes can differ so by chance.
-    n_distinct = min(len(truths), len(guesses))
-    recoded = n_checked >= 20 and 2 <= n_distinct <= 4 and n_common <= n_distinct / 2
-    if text_and_numbers or recoded:
+@dataclass(frozen=True)
+class Comparison:
+    """Masks of the rows that have gold and of those among them with a wrong label."""
+
+    checked: NDArray
+    wrong: NDArray
+    warnings: tuple[str, ...]
+
+
+def compare_labels(
+    gold: ArrayLike, labels: ArrayLike, gold_name: str, labels_name: str
+) -> Comparison:
+    """Find the errors. Refuse two codings of the classes, which would pass for many."""
+    truths, true_codes = factorize(gold, f"values of {gold_name}")
+    guesses, guess_codes = factorize(labels, f"values of {labels_name}")
+    if len(true_codes) != len(guess_codes):
         raise InputError(
-            f"y_true has the labels {preview(truths)} and y_pred has "
-            f"{preview(guesses)}. Use the same class labels in both, not scores."
+            f"{arg(gold_name)} has {len(true_codes)} entries and {arg(labels_name)} "
+            f"{len(guess_codes)}. Give both for the same items, in the same order."
         )
+    checked = true_codes != MISSING
+    if not checked.any():
+        raise InputError(
+            f"{arg(gold_name)} holds no gold label. Check some items first."
+        )
+    if (guess_codes[checked] == MISSING).any():
+        raise InputError(
+            f"{arg(labels_name)} has no label for some gold items. Predict them all."
+        )
+
+    as_truth = locate(guesses, truths)
+    never_given = locate(truths, guesses) == MISSING
+    is_gold_foreign = never_given[true_codes[checked]].mean() > _RARE_SHARE
+    n_classes = min(len(truths), len(guesses))
+    is_recoded = (
+        is_gold_foreign
+        and checked.sum() >= _MIN_CHECKED
+        and 2 <= n_classes <= _MAX_CLASSES
+        and np.count_nonzero(as_truth != MISSING) <= n_classes / 2
+    )
+    if is_recoded or (truths.dtype == object) != (guesses.dtype == object):
+        raise InputError(
+            f"{arg(gold_name)} has the labels {preview(truths)} and {arg(labels_name)} "
+            f"has {preview(guesses)}. Use the same class labels in both, not scores."
+        )
+    warnings = []
+    if is_gold_foreign:
+        warnings.append(
+            f"The gold labels {preview(truths[never_given])} are never predicted and "
+            "count as errors; if one means unknown, leave those entries empty."
+        )
+    wrong = checked & (recode(guess_codes, as_truth) != true_codes)
+    return Comparison(checked, wrong, tuple(warnings))
 
 
 def audit_error_bound(
@@ -76,7 +127,9 @@ def audit_error_bound(
 
     The gold items must be a random sample, as from :func:`draw_audit_sample`. Gold
     that was picked by hand, used in ``fit`` or used to choose the model voids the
-    bound, and this function cannot tell.
+    bound, and this function cannot tell. It bounds the error on the source of the
+    items; :func:`~skcrowd.audit.audit_labels` bounds that of a fixed set of labels,
+    and tests the sample.
 
     Parameters
     ----------
@@ -99,38 +152,18 @@ def audit_error_bound(
     0.102253
     """
     check_fraction("delta", delta)
-    truths, true_codes = factorize(y_true, "values of y_true")
-    guesses, guess_codes = factorize(y_pred, "values of y_pred")
-    if len(true_codes) != len(guess_codes):
-        raise InputError(
-            f"y_true has {len(true_codes)} entries and y_pred {len(guess_codes)}. Give "
-            "both for the same items, in the same order."
-        )
-    checked = true_codes != MISSING
-    n_checked = int(checked.sum())
-    if not n_checked:
-        raise InputError("y_true holds no gold label. Check some items first.")
-    if (guess_codes[checked] == MISSING).any():
-        raise InputError("y_pred has no label for some gold items. Predict them all.")
-    _check_coding(truths, guesses, n_checked)
-    wrong = recode(guess_codes, locate(guesses, truths)) != true_codes
-    n_errors = int(wrong[checked].sum())
-    never_given = locate(truths, guesses) == MISSING
-    warnings = []
-    if never_given[true_codes[checked]].mean() > 0.1:
-        warnings.append(
-            f"The gold labels {preview(truths[never_given])} are never predicted and "
-            "count as errors; if one means unknown, replace it with None or NaN."
-        )
+    comparison = compare_labels(y_true, y_pred, "y_true", "y_pred")
+    n_checked, n_errors = int(comparison.checked.sum()), int(comparison.wrong.sum())
     return ErrorBound(
         upper=float(binomial_upper(n_errors, n_checked, delta)),
         estimate=n_errors / n_checked,
         delta=delta,
         certified=True,
-        warnings=tuple(warnings),
+        warnings=comparison.warnings,
         assumptions=(
             f"{n_checked} gold labels that are right, were drawn at random and played "
             "no part in making the predictions."
         ),
         n_items=n_checked,
+        n_wrong=n_errors,
     )

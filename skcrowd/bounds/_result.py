@@ -30,11 +30,13 @@ class ErrorBound:
     n_items : int
         The number of items behind the bound.
     item_upper : ndarray of shape (n_items,) or None
-        A bound on each item's chance of a wrong label, given who voted on it. None
-        for an audit.
+        A bound on each item's chance of a wrong label: held out, among labels as sure
+        as its own; otherwise, given who voted on it. None for an audit.
     effective_workers : float or None
         An estimate of how many independent workers an item's votes are worth. None
         for an audit.
+    n_wrong : int or None
+        How many of an audit's `n_items` counted as wrong. None without gold.
 
     Examples
     --------
@@ -54,15 +56,18 @@ class ErrorBound:
     n_items: int = 0
     item_upper: NDArray | None = field(default=None, repr=False, compare=False)
     effective_workers: float | None = None
+    n_wrong: int | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         status = "certified" if self.certified else "not certified"
-        lines = [
+        claim = (
             f"Error rate at most {percent_up(self.upper)} with "
             f"{confidence_level(self.delta)} confidence ({status}); "
-            f"about {self.estimate:.1%}.",
-            f"Rests on: {self.assumptions}",
-        ]
+            f"about {self.estimate:.1%}."
+        )
+        if self.upper >= 1 and self.n_wrong is None:
+            claim = f"The votes cannot bound the error rate ({status})."
+        lines = [claim, f"Rests on: {self.assumptions}"]
         if self.effective_workers is not None:
             lines.append(
                 f"An item's votes are worth about {self.effective_workers:.1f} "

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 from scipy.special import rel_entr
 
+_HALVINGS = 60  # past the precision of a float
+
 
 def divergence(rate: float, mean: float) -> float:
     """Return D(rate || mean), the Kullback-Leibler divergence of two coins."""
@@ -16,7 +18,7 @@ def divergence(rate: float, mean: float) -> float:
 def _nearest(holds: Callable[[float], bool], start: float, end: float) -> float:
     """Find the point nearest `start` where a condition holds, or else `end`."""
     # Bisection, unlike a root finder, ends on the safe side and accepts infinities.
-    for _ in range(60):
+    for _ in range(_HALVINGS):
         middle = (start + end) / 2
         start, end = (start, middle) if holds(middle) else (middle, end)
     return end
@@ -29,14 +31,14 @@ def rate_upper(mean: float, n: int, delta: float) -> float:
     return _nearest(lambda rate: n * divergence(rate, mean) >= -np.log(delta), mean, 1)
 
 
-def mean_limit(rate: float, n: int, delta: float, *, towards: float) -> float:
+def mean_limit(rate: float, n: float, delta: float, *, towards: float) -> float:
     """Return the mean, towards 0 or 1, at which this rate has chance <= `delta`."""
     return _nearest(lambda m: n * divergence(rate, m) >= -np.log(delta), rate, towards)
 
 
-def binomial_upper(n_errors: ArrayLike, n: int, delta: float) -> NDArray:
+def binomial_upper(n_errors: ArrayLike, n: ArrayLike, delta: float) -> NDArray:
     """Return Clopper and Pearson's exact one-sided upper limit."""
-    n_errors = np.asarray(n_errors)
+    n_errors, n = np.asarray(n_errors), np.asarray(n)
     return np.where(
         n_errors < n, stats.beta.isf(delta, n_errors + 1, n - n_errors), 1.0
     )

@@ -1,6 +1,18 @@
 """Scorers for model selection, and measures of agreement among workers."""
 
 from ._reliability import fleiss_kappa, krippendorff_alpha
-from ._scorer import BoundScorer, agreement_scorer
+from ._scorer import (
+    BoundScorer,
+    agreement_scorer,
+    neg_brier_scorer,
+    neg_log_loss_scorer,
+)
 
-__all__ = ["BoundScorer", "agreement_scorer", "fleiss_kappa", "krippendorff_alpha"]
+__all__ = [
+    "BoundScorer",
+    "agreement_scorer",
+    "fleiss_kappa",
+    "krippendorff_alpha",
+    "neg_brier_scorer",
+    "neg_log_loss_scorer",
+]

@@ -1,58 +1,69 @@
 """Scorers that take votes, scores or gold labels as `y`."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.pipeline import FeatureUnion, Pipeline
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_consistent_length
+from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._utils import check_fraction, check_option
-from .._votes import Target, item_agreement, mean_agreement, read_target
-from ..aggregation import BaseAggregator, MajorityVote
-from ..bounds._label_error import LabelRisk
-from ..bounds._tails import binomial_upper, mean_limit
+from .._utils import MISSING, best_class, check_fraction, check_option, locate
+from .._votes import Target, VotesLike, item_agreement, mean_agreement, read_target
+from .._votes._targets import class_shares, item_weights
+from ..bounds import (
+    binomial_upper,
+    gives_classes,
+    label_error_bound,
+    mean_limit,
+    trusted_labels,
+)
 from ..exceptions import InputError
+from ._estimators import Aggregation, input_aggregation, target_aggregator
+from ._routing import takes_sample_weight, weight_request
 
 _KEYS = ["agreement", "neg_label_error_bound", "neg_error_bound", "certified"]
 
 
-def _input_aggregator(estimator: Any, X: Any) -> tuple[BaseAggregator, Any] | None:
-    """Find the first aggregator among the steps, and the votes that reach it."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    if isinstance(estimator, BaseAggregator):
-        return estimator, X
-    if isinstance(estimator, FeatureUnion):
-        found = (_input_aggregator(part, X) for _, part in estimator.transformer_list)
-        return next(filter(None, found), None)
-    if isinstance(estimator, Pipeline):
-        for place, (_, step) in enumerate(estimator.steps):
-            if _input_aggregator(step, X) is not None:
-                votes = estimator[:place].transform(X) if place else X
-                return _input_aggregator(step, votes)
-    return None
-
-
-def _target_aggregator(estimator: Any) -> Any:
-    """Find the aggregator that the final classifier applies to `y`, if any."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    if isinstance(estimator, Pipeline):
-        return _target_aggregator(estimator[-1])
-    return getattr(estimator, "aggregator_", None)
-
-
-def _compare(estimator: Any, X: Any, y: Any) -> tuple[Target, NDArray, NDArray]:
-    """Return the target, the predictions, and each item's agreement between them."""
-    target = read_target(y, _target_aggregator(estimator))
-    y_pred = np.asarray(estimator.predict(X))
-    return (
-        target,
-        y_pred,
-        item_agreement(target, y_pred, np.asarray(estimator.classes_)),
+def _read(estimator: BaseEstimator, y: VotesLike | None) -> Target:
+    """Read a fold of `y`, which may show less than the whole did."""
+    target = read_target(y, target_aggregator(estimator))
+    if target.kind != "labels" or target.classes.dtype.kind != "f":
+        return target
+    # 0.0 and 1.0 may be a run of fractional scores, unless the model was fitted on
+    # float labels. Other numbers as its classes are another coding, refused later.
+    classes = np.asarray(estimator.classes_)
+    takes_scores = classes.dtype.kind != "f" and (
+        classes.dtype.kind not in "iu" or set(classes) == {0, 1}
     )
+    if takes_scores and set(target.classes) == {0, 1}:
+        return Target("scores", np.arange(2), scores=target.scores)
+    return target
 
 
-def agreement_scorer(estimator: Any, X: Any, y: Any) -> float:
+def _predict(estimator: BaseEstimator, X: VotesLike) -> NDArray:
+    if hasattr(estimator, "predict"):
+        return np.asarray(estimator.predict(X))
+    return np.asarray(estimator.classes_)[best_class(estimator.predict_proba(X))]
+
+
+def _shares_and_proba(
+    estimator: BaseEstimator, X: VotesLike, y: VotesLike
+) -> tuple[NDArray, NDArray]:
+    shares = class_shares(_read(estimator, y), np.asarray(estimator.classes_))
+    proba = np.asarray(estimator.predict_proba(X), dtype=float)
+    check_consistent_length(shares, proba)
+    return shares, proba
+
+
+@takes_sample_weight
+def agreement_scorer(
+    estimator: BaseEstimator,
+    X: VotesLike,
+    y: VotesLike,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """Score by the mean share of an item's raw votes that side with the prediction.
 
     This is the scorer to select models on. With gold labels it is the accuracy.
@@ -65,6 +76,8 @@ def agreement_scorer(estimator: Any, X: Any, y: Any) -> float:
         The held-out input.
     y : Votes or array-like
         The held-out votes, scores or labels. Items with no vote are left out.
+    sample_weight : array-like of shape (n_items,), default=None
+        The items' weights. Under metadata routing they are always requested.
 
     Returns
     -------
@@ -80,28 +93,132 @@ def agreement_scorer(estimator: Any, X: Any, y: Any) -> float:
     >>> agreement_scorer(always_a, [[0], [0]], Votes([["a", "a"], ["a", "b"]]))
     0.75
     """
-    return mean_agreement(_compare(estimator, X, y)[2])
+    target, y_pred = _read(estimator, y), _predict(estimator, X)
+    shares = item_agreement(target, y_pred, np.asarray(estimator.classes_))
+    return mean_agreement(shares, sample_weight)
+
+
+@takes_sample_weight
+def neg_log_loss_scorer(
+    estimator: BaseEstimator,
+    X: VotesLike,
+    y: VotesLike,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Score by minus the log loss of an item's raw votes, averaged over the items.
+
+    With gold labels it is scikit-learn's ``"neg_log_loss"``. Against votes it is best
+    for a model that predicts the votes, which is less sure than one of the truth.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted classifier, aggregator or pipeline with ``predict_proba``.
+    X : array-like, sparse matrix or Votes
+        The held-out input.
+    y : Votes or array-like
+        The held-out votes, scores or labels. Items with no vote are left out.
+    sample_weight : array-like of shape (n_items,), default=None
+        The items' weights. Under metadata routing they are always requested.
+
+    Returns
+    -------
+    float
+        At most 0; higher is better.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from skcrowd import Votes
+    >>> from skcrowd.metrics import neg_log_loss_scorer
+    >>> coin = DummyClassifier().fit([[0], [0]], ["a", "b"])
+    >>> round(neg_log_loss_scorer(coin, [[0]], Votes([["a", "a", "b"]])), 3)
+    -0.693
+    """
+    shares, proba = _shares_and_proba(estimator, X, y)
+    floor = np.finfo(float).eps  # as in scikit-learn; a class never seen gets it too
+    known = (shares * np.log(proba.clip(floor))).sum(axis=1)
+    unseen = (1 - shares.sum(axis=1)).round(12) * np.log(floor)
+    return mean_agreement(known + unseen, sample_weight)
+
+
+@takes_sample_weight
+def neg_brier_scorer(
+    estimator: BaseEstimator,
+    X: VotesLike,
+    y: VotesLike,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Score by minus the Brier score of an item's raw votes, averaged over the items.
+
+    With gold labels it is scikit-learn's ``"neg_brier_score"``: the squared errors of
+    all the classes are added up, and halved if there are two.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted classifier, aggregator or pipeline with ``predict_proba``.
+    X : array-like, sparse matrix or Votes
+        The held-out input.
+    y : Votes or array-like
+        The held-out votes, scores or labels. Items with no vote are left out.
+    sample_weight : array-like of shape (n_items,), default=None
+        The items' weights. Under metadata routing they are always requested.
+
+    Returns
+    -------
+    float
+        At most 0; higher is better.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from skcrowd import Votes
+    >>> from skcrowd.metrics import neg_brier_scorer
+    >>> coin = DummyClassifier().fit([[0], [0]], ["a", "b"])
+    >>> neg_brier_scorer(coin, [[0]], Votes([["a", "a", "b"]]))
+    -0.25
+    """
+    shares, proba = _shares_and_proba(estimator, X, y)
+    losses = 1 + (proba * (proba - 2 * shares)).sum(axis=1)
+    scale = 0.5 if proba.shape[1] == 2 else 1
+    return -scale * mean_agreement(losses, sample_weight)
+
+
+def _error_upper(
+    errors: NDArray, weights: NDArray, is_gold: bool, delta: float
+) -> float:
+    """Bound the weighted mean of independent errors in [0, 1]."""
+    errors, weights = errors[weights > 0], weights[weights > 0] / weights.max()
+    if is_gold and (weights == 1).all():
+        return float(binomial_upper(errors.sum(), len(errors), delta))
+    # exp is convex, so an error of weight w <= 1 varies no more than w whole ones do,
+    # and Chernoff's bound holds with the weights' sum for the sample's size.
+    rate = float(np.clip(np.average(errors, weights=weights), 0, 1))
+    return mean_limit(rate, weights.sum(), delta, towards=1)
 
 
 @dataclass
 class BoundScorer:
     """Score held-out predictions, with bounds on their true error.
 
-    Pass it as ``scoring``. It is called as ``scorer(estimator, X, y)``, and returns:
+    Pass it as ``scoring``. It is called as ``scorer(estimator, X, y, sample_weight)``,
+    and returns:
 
     ``agreement``
         As :func:`agreement_scorer`. Select models on this.
     ``neg_label_error_bound``
         Minus the :func:`~skcrowd.bounds.label_error_bound` of the estimator's first
-        aggregator on the held-out votes; absent if either is lacking. A scorer returns
-        numbers only, so call that function for the warnings.
+        aggregator on the held-out votes, unweighted; absent if either is lacking. A
+        scorer returns numbers only, so call that function for the warnings.
     ``neg_error_bound``
         Minus a bound on the predictions' true error. With gold ``y``, the audit bound.
-        With votes, a bound on the disagreement with the aggregated labels plus the
-        label bound, each at half of ``delta``. With scores, a bound on the expected
-        disagreement with them.
+        With votes, a bound on the disagreement with the better half of each item's
+        workers, who must not share the model's mistakes. With scores, a bound on the
+        expected disagreement with them.
     ``certified``
-        1.0 where ``y`` holds hard labels, which are taken for gold; otherwise 0.0.
+        1.0 where ``y`` holds hard labels, which are taken for gold; otherwise 0.0. The
+        floats 0.0 and 1.0 are scores, unless the model's classes are floats too.
 
     Parameters
     ----------
@@ -129,9 +246,49 @@ class BoundScorer:
         if self.key is not None:
             check_option("key", self.key, _KEYS)
 
-    def __call__(self, estimator: Any, X: Any, y: Any = None) -> Any:
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Choose whether metadata routing passes the weights. By default it does.
+
+        Parameters
+        ----------
+        sample_weight : bool, str or None
+            True to take them, False to go without, None to refuse them, or the name
+            under which they are passed.
+
+        Returns
+        -------
+        self
+            The scorer.
+        """
+        weight_request(type(self).__name__, sample_weight)  # refuses a bad value
+        self._weight_alias = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Tell scikit-learn which metadata the scorer takes.
+
+        Returns
+        -------
+        MetadataRequest
+            The request for ``sample_weight``.
+        """
+        return weight_request(
+            type(self).__name__, vars(self).get("_weight_alias", True)
+        )
+
+    def _accept_sample_weight(self) -> bool:
+        """Answer a search that runs without metadata routing."""
+        return True
+
+    def __call__(
+        self,
+        estimator: BaseEstimator,
+        X: VotesLike,
+        y: VotesLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> dict[str, float] | float:
         """Score a fitted estimator on held-out data."""
-        scores = self._score(estimator, X, y)
+        scores = self._score(estimator, X, y, sample_weight)
         if self.key is None:
             return scores
         if self.key not in scores:
@@ -141,29 +298,37 @@ class BoundScorer:
             )
         return scores[self.key]
 
-    def _score(self, estimator: Any, X: Any, y: Any) -> dict[str, float]:
-        target, y_pred, shares = _compare(estimator, X, y)
-        scores = {"agreement": mean_agreement(shares)}
-        label_risk = None
-        if target.kind == "labels":
-            upper = binomial_upper(np.sum(shares == 0), len(shares), self.delta).item()
-        elif target.kind == "scores":
-            upper = mean_limit(1 - shares.mean(), len(shares), self.delta, towards=1)
-        else:
-            aggregator = _target_aggregator(estimator)
-            if isinstance(aggregator, BaseAggregator):
-                risk = label_risk = LabelRisk(aggregator, y)
-            else:
-                aggregator = MajorityVote().fit(target.votes)
-                risk = LabelRisk(aggregator, target.votes)
-            differ = (aggregator.classes_[risk.labels] != y_pred)[risk.voted]
-            upper = binomial_upper(differ.sum(), len(differ), self.delta / 2).item()
-            upper += risk.upper(self.delta / 2, risk.voted)
+    def _score(
+        self,
+        estimator: BaseEstimator,
+        X: VotesLike,
+        y: VotesLike | None,
+        sample_weight: ArrayLike | None,
+    ) -> dict[str, float]:
+        target, y_pred = _read(estimator, y), _predict(estimator, X)
+        shares = item_agreement(target, y_pred, np.asarray(estimator.classes_))
+        scores = {"agreement": mean_agreement(shares, sample_weight)}
+        weights = item_weights(shares, sample_weight)
 
-        if step := _input_aggregator(estimator, X):
-            label_risk = LabelRisk(*step)
-        if label_risk is not None:
-            scores["neg_label_error_bound"] = -label_risk.upper(self.delta)
-        scores["neg_error_bound"] = -float(min(upper, 1))
-        scores["certified"] = float(target.kind == "labels")
+        aggregation = input_aggregation(estimator, X)
+        if target.votes is not None:
+            # The reference owes nothing to the estimator, or a degenerate aggregator
+            # would agree with its own classifier.
+            places = locate(y_pred, target.classes)
+            trusted = trusted_labels(target.votes)[np.arange(len(places)), places]
+            shares = trusted * (places != MISSING)
+            aggregator = target_aggregator(estimator)
+            if aggregation is None and aggregator is not None and y is not None:
+                aggregation = Aggregation(aggregator, y)
+        is_wanted = self.key in (None, "neg_label_error_bound")
+        if is_wanted and aggregation and gives_classes(aggregation.aggregator):
+            scores["neg_label_error_bound"] = -label_error_bound(
+                aggregation.aggregator, aggregation.votes, delta=self.delta
+            ).upper
+
+        is_gold = target.kind == "labels"
+        scores["neg_error_bound"] = -_error_upper(
+            1 - shares, weights, is_gold, self.delta
+        )
+        scores["certified"] = float(is_gold)
         return scores

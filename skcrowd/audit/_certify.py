@@ -1,0 +1,255 @@
+"""Let one random sample both improve the labels and certify them."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import check_random_state
+
+from .._utils import MISSING, arg, best_class, check_fraction, counted
+from .._votes import Votes, VotesLike, as_votes, encode_gold
+from ..aggregation import Aggregator, fit_aggregator, votes_for
+from ..bounds import ErrorBound, check_gives_classes, label_error_bound
+from ..exceptions import InputError
+from ._exact import most_marked
+from ._labels import refutal_warnings
+from ._sample import Sample, bias_warnings, read_sample
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """Labels that gold has improved, with a bound on their error.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (n_items,)
+        The label of every item: its gold or known label, if it has one.
+    proba : ndarray of shape (n_items, n_classes)
+        Their probabilities, in the order of ``aggregator.classes_``.
+    aggregator : aggregator
+        Fitted on the votes, the known labels and the `taught` part of the sample.
+    error : ErrorBound
+        The share of all of `labels` that is wrong; rows with a known label are left out
+        of it. Its ``n_items`` is the part of the sample that did not teach.
+    error_before : ErrorBound
+        The same for the labels that the votes give without the sample, audited on all
+        of it.
+    checked : ndarray of bool of shape (n_items,)
+        The rows whose label is the sample's gold.
+    taught : ndarray of bool of shape (n_items,)
+        Those among them that the aggregator learned from.
+
+    Examples
+    --------
+    >>> from skcrowd import MajorityVote
+    >>> from skcrowd.audit import certify
+    >>> result = certify(MajorityVote(), [["a", "a"], ["b", "b"]], ["b", "b"])
+    >>> result.labels.tolist(), result.error_before.upper, result.error.upper
+    (['b', 'b'], 0.5, 0.0)
+    """
+
+    labels: NDArray = field(repr=False)
+    proba: NDArray = field(repr=False)
+    aggregator: Aggregator
+    error: ErrorBound
+    error_before: ErrorBound
+    checked: NDArray = field(repr=False)
+    taught: NDArray = field(repr=False)
+
+    def __str__(self) -> str:
+        return str(self.error)
+
+
+def _codes(labels: ArrayLike | None, votes: Votes, missing_values: object) -> NDArray:
+    codes = encode_gold(labels, len(votes), votes.classes, missing_values)
+    return np.full(len(votes), MISSING) if codes is None else codes
+
+
+def _fit(aggregator: Aggregator, votes: Votes, codes: NDArray) -> Aggregator:
+    """Fit a clone on the votes and on whichever class codes are not missing."""
+    is_given = codes != MISSING
+    gold = np.where(is_given, votes.classes.astype(object)[codes], np.array(None))
+    return fit_aggregator(aggregator, votes, gold if is_given.any() else None)
+
+
+def _bound(
+    wrong: NDArray, tested: NDArray, pool: NDArray, delta: float, assumptions: str
+) -> ErrorBound:
+    """Bound the share of the pool that is wrong, from a random part that is tested."""
+    n_wrong, n_tested = int(wrong[tested].sum()), int(tested.sum())
+    return ErrorBound(
+        upper=most_marked(n_wrong, n_tested, int(pool.sum()), delta) / int(pool.sum()),
+        estimate=n_wrong / n_tested,
+        delta=delta,
+        certified=True,
+        assumptions=assumptions,
+        n_items=n_tested,
+        n_wrong=n_wrong,
+    )
+
+
+def _bound_after(
+    wrong: NDArray, sample: Sample, teaching: NDArray, pool: NDArray, delta: float
+) -> ErrorBound:
+    """Bound the errors that are left once the sample has its gold labels.
+
+    Given the teaching rows, the labels are fixed, and the rest of the sample is a
+    uniform draw from the rest of the pool. So the exact limit holds for the number of
+    wrong labels there. Taking blanks for errors can only raise it. The errors found are
+    then mended, and blank teaching rows, which nothing has tested, count as wrong.
+    """
+    tested, rest = sample.drawn & ~teaching, pool & ~teaching
+    n_tested, n_wrong = int(tested.sum()), int((wrong | sample.blank)[tested].sum())
+    n_mended, n_blank = int(wrong[tested].sum()), int(sample.blank.sum())
+    n_untested = int(sample.blank[teaching].sum())
+    most = (
+        most_marked(n_wrong, n_tested, int(rest.sum()), delta) - n_mended + n_untested
+    )
+    likely = n_wrong / n_tested * np.sum(pool & ~sample.drawn) + n_blank
+    return ErrorBound(
+        upper=most / int(pool.sum()),
+        estimate=float(min(likely, most) / pool.sum()),
+        delta=delta,
+        certified=True,
+        assumptions=(
+            f"{counted(int(sample.drawn.sum()), 'item')} drawn at random, whose gold "
+            f"labels are right and replace those from the votes. {teaching.sum():,} "
+            f"taught the model, and the other {n_tested:,} tested it."
+        ),
+        n_items=n_tested,
+        n_wrong=n_wrong,
+    )
+
+
+def certify(
+    aggregator: Aggregator,
+    votes: VotesLike,
+    gold: ArrayLike,
+    *,
+    drawn: ArrayLike | None = None,
+    known: ArrayLike | None = None,
+    teach: float = 0.5,
+    delta: float = 0.05,
+    random_state: int | np.random.RandomState | None = None,
+) -> Certificate:
+    """Improve the labels with a random sample of gold, and bound their error exactly.
+
+    Part of the sample teaches the aggregator, and the rest tests it, so no gold label
+    certifies a model that it taught. Every checked item comes out with its gold label.
+    The guarantee holds for any aggregator and any crowd; see :ref:`trust`.
+
+    Parameters
+    ----------
+    aggregator : aggregator
+        It is cloned, and fitted with and without the sample. A frozen one learns
+        nothing, so the whole sample tests it; it must not have seen the sample before.
+    votes : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+        The votes.
+    gold : array-like of shape (n_items,)
+        The right labels of a random sample, with None or NaN elsewhere.
+    drawn : array-like of bool of shape (n_items,), default=None
+        The rows of the sample, if some were left blank. Those count as wrong.
+    known : array-like of shape (n_items,), default=None
+        Answers picked by hand, without regard to the sample; None or NaN elsewhere.
+        They teach and override the label, and certify nothing: the bound is on the
+        other rows.
+    teach : float, default=0.5
+        The share of the sample that teaches, from 0 to below 1. Pass 0 for an
+        aggregator that does not learn from gold, as the majority vote.
+    delta : float, default=0.05
+        The chance that the bound fails, over the draw and the split.
+    random_state : int, RandomState instance or None, default=None
+        Splits the sample. Trying others until the result pleases voids the bound.
+
+    Returns
+    -------
+    Certificate
+        Its ``error`` is certified, unless the sample is plainly not random. A warning
+        there says if the sample refutes what the votes alone suggested.
+
+    Examples
+    --------
+    Three of five judges are mostly wrong, which only gold can show:
+
+    >>> import numpy as np
+    >>> from skcrowd import DawidSkeneAggregator
+    >>> from skcrowd.audit import certify
+    >>> from skcrowd.datasets import make_crowd
+    >>> truth = np.arange(1000) % 2
+    >>> votes = make_crowd(truth, accuracy=[0.9, 0.9, 0.1, 0.1, 0.1], random_state=0)
+    >>> gold = np.where(np.arange(1000) < 100, truth, np.nan)
+    >>> result = certify(DawidSkeneAggregator(), votes, gold, random_state=0)
+    >>> result.error_before.estimate > 0.9, result.error.upper < 0.1
+    (True, True)
+    """
+    check_fraction("delta", delta)
+    if teach != 0:
+        check_fraction("teach", teach)
+    missing_values = getattr(aggregator, "missing_values", np.nan)
+    is_frozen = isinstance(aggregator, FrozenEstimator)
+    votes = (
+        votes_for(aggregator, votes) if is_frozen else as_votes(votes, missing_values)
+    )
+    n_items = len(votes)
+
+    gold_codes, known_codes = (_codes(g, votes, missing_values) for g in (gold, known))
+    whole = read_sample(gold_codes != MISSING, drawn, "gold")
+    pool = known_codes == MISSING
+    sample = Sample(whole.drawn & pool, whole.answered & pool)
+    if not sample.drawn.any():
+        raise InputError(
+            f"Every row of {arg('gold')} is in {arg('known')} too, and known answers "
+            "certify nothing. Draw a random sample of the other items."
+        )
+    shuffled = check_random_state(random_state).permutation(
+        np.flatnonzero(sample.drawn)
+    )
+    teaching = np.zeros(n_items, dtype=bool)
+    teaching[shuffled[: 0 if is_frozen else int(teach * len(shuffled))]] = True
+    taught = teaching & sample.answered
+
+    before = after = _fit(aggregator, votes, known_codes)
+    check_gives_classes(before)
+    if taught.any():
+        after = _fit(aggregator, votes, np.where(taught, gold_codes, known_codes))
+    # An aggregator may list the classes in an order of its own.
+    votes = votes_for(after, votes)
+    gold_codes, known_codes = (_codes(g, votes, missing_values) for g in (gold, known))
+    proba_before = np.asarray(before.predict_proba(votes))
+    proba = np.array(after.predict_proba(votes), dtype=float)
+    codes_before = best_class(proba_before)
+    wrong_before = sample.answered & (codes_before != gold_codes)
+    wrong = sample.answered & (best_class(proba) != gold_codes)
+
+    error = _bound_after(wrong, sample, teaching, pool, delta)
+    n_drawn = int(sample.drawn.sum())
+    error_before = _bound(
+        wrong_before | sample.blank,
+        sample.drawn,
+        pool,
+        delta,
+        f"{counted(n_drawn, 'item')} drawn at random, whose gold labels are right and "
+        "played no part in making the labels.",
+    )
+    confidence = proba_before.max(axis=1)
+    bias = bias_warnings(sample.drawn[pool], confidence[pool], codes_before[pool])
+    warnings = bias + sample.blank_warnings()
+    if not bias:
+        expected = label_error_bound(before, votes[pool], delta=delta)
+        n_wrong = int(wrong_before.sum())
+        warnings += refutal_warnings(expected, n_wrong, n_drawn, int(pool.sum()))
+
+    given = np.where(whole.answered, gold_codes, known_codes)
+    rows = np.flatnonzero(given != MISSING)
+    proba[rows] = 0
+    proba[rows, given[rows]] = 1
+    return Certificate(
+        labels=votes.classes[best_class(proba)],
+        proba=proba,
+        aggregator=after,
+        error=replace(error, certified=not bias, warnings=warnings),
+        error_before=replace(error_before, certified=not bias, warnings=warnings),
+        checked=whole.answered,
+        taught=taught,
+    )

@@ -1,0 +1,135 @@
+"""Estimate the mean of a value from a sample of it and a score for every item.
+
+A line through the sample, from score to value, predicts the unchecked items. Scores
+that say nothing give a flat line and so the sample's own mean; biased ones do no harm.
+"""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+from .._utils import confidence_level
+
+# The weight of an imagined item at each corner: the lowest and the highest score, with
+# the lowest and the highest value. It is Jeffreys' prior at both ends of the line, and
+# keeps a sample in which the scores happen never to miss from claiming certainty.
+CORNER_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate with limits on both sides. Print it to read its warnings too.
+
+    Attributes
+    ----------
+    lower, estimate, upper : float
+        The limits, and the best guess between them.
+    delta : float
+        The chance, about, that the truth lies outside.
+    n_items : int
+        The number of gold labels behind it.
+    warnings : tuple of str
+        Signs that the sample is not random, or not complete.
+
+    Examples
+    --------
+    >>> from skcrowd.audit import share_interval
+    >>> print(share_interval([0.9, 0.1] * 500, [1, 0] * 50 + [None] * 900))
+    About 0.5, and from 0.482 to 0.518 with 95% confidence.
+    """
+
+    lower: float
+    estimate: float
+    upper: float
+    delta: float = 0.05
+    n_items: int = 0
+    warnings: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        lines = [
+            f"About {self.estimate:.3g}, and from {self.lower:.3g} to {self.upper:.3g} "
+            f"with {confidence_level(self.delta)} confidence.",
+            *(f"Warning: {warning}" for warning in self.warnings),
+        ]
+        return "\n".join(textwrap.fill(s, 84, subsequent_indent="  ") for s in lines)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The least and the most that a value can be."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Belief:
+    """What is known of a mean: a plain estimate, and a distribution on a scale."""
+
+    estimate: float
+    mean: float
+    variance: float
+    scale: Scale
+
+    def minus(self, other: Self) -> "Belief":
+        """Return the belief about the difference of two independent means."""
+        return Belief(
+            self.estimate - other.estimate,
+            self.mean - other.mean,
+            self.variance + other.variance,
+            Scale(self.scale.low - other.scale.high, self.scale.high - other.scale.low),
+        )
+
+    def quantile(self, level: float) -> float:
+        """Return a quantile of the beta distribution with these moments."""
+        low, width = self.scale.low, self.scale.high - self.scale.low
+        if not width or not self.variance:
+            return self.estimate
+        # The line can leave the scale; half a deviation inside it keeps the spread.
+        inset = min(np.sqrt(self.variance) / width / 2, 0.5)
+        mean = np.clip((self.mean - low) / width, inset, 1 - inset)
+        size = max(mean * (1 - mean) * width**2 / self.variance - 1, 1)
+        return float(
+            low + width * stats.beta.ppf(level, mean * size, (1 - mean) * size)
+        )
+
+
+def believe(
+    scores: NDArray, values: NDArray, scale: Scale, generalize: bool = False
+) -> Belief:
+    """Infer the mean of `values` over all items; they are NaN where unchecked."""
+    checked, n_items = ~np.isnan(values), len(values)
+    n_checked, total = int(checked.sum()), float(values[checked].sum())
+    n_others = n_items - n_checked
+    x = np.r_[scores[checked], np.repeat([scores.min(), scores.max()], 2)]
+    y = np.r_[values[checked], np.tile([scale.low, scale.high], 2)]
+    weights = np.r_[np.ones(n_checked), np.full(4, CORNER_WEIGHT)]
+    size = weights.sum()
+
+    x_mean, y_mean = weights @ x / size, weights @ y / size
+    x_others = scores[~checked].mean() if n_others else x_mean
+    x_spread = weights @ (x - x_mean) ** 2 if np.ptp(scores) else np.inf
+    slope = weights @ ((x - x_mean) * (y - y_mean)) / x_spread
+    squares = weights * (y - y_mean - slope * (x - x_mean)) ** 2 * size / (size - 2)
+
+    # The others' total is unsure through the line, and through their own scatter.
+    influence = 1 / size + (x - x_mean) * (x_others - x_mean) / x_spread
+    variance = n_others**2 * (squares @ influence**2) + n_others * squares.sum() / size
+    others = y_mean + slope * (x_others - x_mean)
+    plain = total / n_checked + slope * (x_others - scores[checked].mean())
+
+    def overall(mean_of_others: float) -> float:
+        return float((total + n_others * mean_of_others) / n_items)
+
+    if generalize:  # the items are themselves a sample
+        variance += n_items * (weights @ (y - y_mean) ** 2) / (size - 1)
+    return Belief(
+        estimate=overall(np.clip(plain, scale.low, scale.high)),
+        mean=float(others) if generalize and not n_others else overall(others),
+        variance=float(variance / n_items**2),
+        scale=scale if generalize else Scale(overall(scale.low), overall(scale.high)),
+    )

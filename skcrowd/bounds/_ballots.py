@@ -1,0 +1,115 @@
+"""Group votes into ballots, and rank each item's ballots by their voters' records."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._utils import top_classes
+from .._votes import ANONYMOUS, Votes
+
+# A voter's record starts with this many average ballots, so that luck on two or three
+# items does not put a newcomer first.
+_PRIOR_BALLOTS = 5
+
+
+def is_anonymous(votes: Votes) -> bool:
+    """Tell whether the votes came without their workers' names."""
+    return votes.worker_ids.tolist() == [ANONYMOUS]
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """All that one voter said about one item, however many votes that is.
+
+    Attributes
+    ----------
+    item, voter : ndarray of shape (n_ballots,)
+        Whose each ballot is. They are sorted by item.
+    of_vote, label : ndarray of shape (n_votes,)
+        The ballot and the class of each vote, in the order of ``Votes.to_codes``.
+    n_items : int
+        The number of items, with or without ballots.
+    """
+
+    item: NDArray
+    voter: NDArray
+    of_vote: NDArray
+    label: NDArray
+    n_items: int
+
+    @classmethod
+    def from_votes(cls, votes: Votes, families: NDArray | None = None) -> Self:
+        """A voter is a worker, a family of copies, or one anonymous vote."""
+        items, voters, labels = votes.to_codes()
+        if is_anonymous(votes):
+            voters = np.arange(len(items))
+        elif families is not None:
+            voters = families[voters]
+        pairs = items.astype(np.int64) * (int(voters.max()) + 1) + voters
+        _, first, of_vote = np.unique(pairs, return_index=True, return_inverse=True)
+        return cls(items[first], voters[first], of_vote, labels, len(votes))
+
+    @cached_property
+    def per_item(self) -> NDArray:
+        """The number of ballots on each item."""
+        return np.bincount(self.item, minlength=self.n_items)
+
+    @cached_property
+    def vote_weight(self) -> NDArray:
+        """Each vote's share of its ballot."""
+        return 1 / np.bincount(self.of_vote)[self.of_vote]
+
+    @cached_property
+    def vote_item(self) -> NDArray:
+        """The item of each vote."""
+        return self.item[self.of_vote]
+
+    def tally(self, n_classes: int, chosen: NDArray | None = None) -> NDArray:
+        """Count all the ballots, or the chosen ones, by item and class."""
+        weights = self.vote_weight * (1 if chosen is None else chosen[self.of_vote])
+        cells = self.vote_item.astype(np.int64) * n_classes + self.label
+        totals = np.bincount(cells, weights, self.n_items * n_classes)
+        return totals.reshape(self.n_items, n_classes)
+
+    def mean(self, of_votes: NDArray) -> NDArray:
+        """Average a value of the votes within each ballot."""
+        return np.bincount(self.of_vote, of_votes * self.vote_weight)
+
+    def places(self, label_shares: NDArray) -> NDArray:
+        """Rank each item's ballots from 0, by how well their voters agree elsewhere.
+
+        A ballot has no say in its own place, or the first would agree by selection.
+        """
+        counts = self.per_item[self.item] > 1  # a lone ballot agrees with itself
+        agreed = self.mean(label_shares[self.vote_item, self.label]) * counts
+        n_agreed = np.bincount(self.voter, agreed)[self.voter] - agreed
+        n_cast = np.bincount(self.voter, counts)[self.voter] - counts
+        usual = agreed.sum() / max(counts.sum(), 1)
+        record = (n_agreed + _PRIOR_BALLOTS * usual) / (n_cast + _PRIOR_BALLOTS)
+        # Anonymous votes all tie, and come sorted by class.
+        lots = np.random.default_rng(0).random(len(record))
+        order = np.lexsort((lots, -record.round(12), self.item))
+        starts = np.cumsum(self.per_item) - self.per_item
+        places = np.empty(len(order), dtype=int)
+        places[order] = np.arange(len(order)) - starts[self.item]
+        return places
+
+    def better_half(self, places: NDArray) -> NDArray:
+        """Mark the first half of each item's ballots, with the middle one."""
+        return 2 * places < self.per_item[self.item]
+
+
+def winners(scores: NDArray) -> NDArray:
+    """Give each row's highest class a 1; classes that tie share it."""
+    top = top_classes(scores)
+    return top / top.sum(axis=1, keepdims=True)
+
+
+def trusted_labels(votes: Votes) -> NDArray:
+    """Return `winners` among the better half of each item's voters."""
+    ballots, n_classes = Ballots.from_votes(votes), len(votes.classes)
+    places = ballots.places(winners(ballots.tally(n_classes)))
+    return winners(ballots.tally(n_classes, ballots.better_half(places)))

@@ -1,0 +1,111 @@
+"""Find out, from the votes alone, what kind of crowd cast them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._em import (
+    discount_for,
+    effective_votes,
+    find_families,
+    fit_workers,
+    has_dependent_pair,
+    residual_correlation,
+    share_weight,
+)
+from .._votes import Votes, count_votes, thin
+from ._ballots import is_anonymous
+
+# The tests fit models of their own; these limits keep that to a tenth of a second.
+_MAX_VOTES = 40_000
+_MAX_CLASSES = 10
+# Nearly every real crowd errs together a little, as some items are harder than others.
+# Half of the benchmark's sets are above this, and most of those that break the bound.
+_STRONG_CORRELATION = 0.05
+# In a fixed panel, the average worker votes on at least this share of the items.
+_PANEL_COVERAGE = 0.5
+# People and models are picked one by one up to about here; beyond, it is a crowd.
+_SMALL_PANEL = 25
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """What the votes show of their workers.
+
+    Attributes
+    ----------
+    families : ndarray of shape (n_workers,)
+        For each worker the first of its copies, or itself.
+    panel_size : int
+        The number of workers, if they are a fixed panel; otherwise 0.
+    errs_together : bool
+        Whether errors are strongly correlated, or those of two panel members are.
+    effective_workers : float
+        How many independent workers an item's votes are worth.
+    """
+
+    families: NDArray
+    panel_size: int
+    errs_together: bool
+    effective_workers: float
+
+    @property
+    def n_copies(self) -> int:
+        """The number of workers who give nearly the same votes as another."""
+        return int(np.count_nonzero(np.bincount(self.families)[self.families] > 1))
+
+    @property
+    def is_small_panel(self) -> bool:
+        """Whether the same few workers judge most items."""
+        return 0 < self.panel_size <= _SMALL_PANEL
+
+    @property
+    def is_related_panel(self) -> bool:
+        """Whether a fixed panel's best-agreeing members may be only its most alike."""
+        return self.panel_size > 0 and self.errs_together
+
+
+def _simplified(votes: Votes, n_classes: int) -> tuple[sparse.csr_array, NDArray]:
+    """Count one vote a named worker and item, in few classes; list who is left."""
+    items, workers, labels = votes.to_codes()
+    active, workers = np.unique(workers, return_inverse=True)
+    by_frequency = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
+    labels = by_frequency[labels] % n_classes
+    shuffled = np.random.default_rng(0).permutation(len(items))
+    counts = count_votes(
+        items[shuffled],
+        workers[shuffled],
+        labels[shuffled],
+        (len(votes), len(active), n_classes),
+        "all" if is_anonymous(votes) else "first",
+    )
+    return counts, active
+
+
+def describe_crowd(votes: Votes) -> Crowd:
+    """Test a sample of the items for copies, shared errors and a fixed panel."""
+    voted = np.flatnonzero(votes.votes_per_item)
+    sample = votes[voted[thin(len(voted), votes.n_votes, _MAX_VOTES)]]
+    n_classes = min(len(votes.classes), _MAX_CLASSES)
+    counts, active = _simplified(sample, n_classes)
+    families = np.arange(votes.shape[1])
+    coverage = counts.nnz / (len(sample) * len(active))
+    is_panel = len(active) > 1 and coverage >= _PANEL_COVERAGE
+
+    among_active = find_families(counts, n_classes)
+    families[active] = active[among_active]
+    counts = share_weight(counts, among_active, n_classes)
+    rates = fit_workers(counts, n_classes)
+    correlation, is_real = residual_correlation(counts, *rates)
+    errs_together = is_real and correlation > _STRONG_CORRELATION
+    if is_panel and not errs_together:
+        errs_together = has_dependent_pair(counts, *rates)
+    discount = discount_for(correlation, counts) if is_real else 0.0
+    return Crowd(
+        families,
+        panel_size=len(active) if is_panel else 0,
+        errs_together=errs_together,
+        effective_workers=effective_votes(counts, discount),
+    )

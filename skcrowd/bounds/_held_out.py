@@ -1,0 +1,207 @@
+"""Bound the error of labels by how often a hidden vote disagrees with them.
+
+Hide one voter, and label the item from the rest. The vote leaves a right label or sides
+with a wrong one; while the first is no rarer than the second, label and vote differ at
+least as often as the label is wrong. That holds for a voter who errs independently of
+a label that is more often right than wrong, and no accuracy has to be estimated.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._utils import best_class, counted, percent
+from .._votes import Votes, by_worker, thin
+from ..aggregation import Aggregator, worker_model_of
+from ._ballots import Ballots, is_anonymous, winners
+from ._crowd import Crowd, describe_crowd
+from ._result import ErrorBound
+from ._tails import binomial_upper
+
+# A sample of this many votes leaves a margin of about a point.
+_MAX_VOTES = 100_000
+# Voters hidden in turn on one item. Each costs a pass, and more add little.
+_MAX_TURNS = 4
+# Labels are grouped by confidence: in tenths, but not fewer than a rate can be told of.
+_MAX_GROUPS, _MIN_GROUP_SIZE = 10, 100
+# Below this share, items with one voter move the bound by less than its margin.
+_FEW_LONE_ITEMS = 0.05
+
+
+@dataclass(frozen=True)
+class _Turn:
+    """One hidden voter an item: how sure the rest were, and how far they differed."""
+
+    items: NDArray
+    confidence: NDArray
+    dissent: NDArray
+
+
+def _turns(ballots: Ballots, places: NDArray, crowd: Crowd) -> list[NDArray]:
+    """Choose whom to hide: for each turn, a mask with at most one ballot an item."""
+    n_ballots = ballots.per_item[ballots.item]
+    if crowd.is_related_panel:
+        # Who agrees most may only be most alike; the dissenters are the independent.
+        n_eligible, places = np.maximum(n_ballots // 4, 1), n_ballots - 1 - places
+    else:
+        # The better the hidden voter, the tighter the bound.
+        n_eligible = (n_ballots + 1) // 2
+    n_turns = np.minimum(n_eligible, _MAX_TURNS) * (n_ballots > 1)
+    # Turns are spaced evenly among the eligible.
+    return [
+        (turn < n_turns) & (places == (turn + 0.5) * n_eligible // n_turns.clip(1))
+        for turn in range(n_turns.max())
+    ]
+
+
+def _hide(
+    aggregator: Aggregator, votes: Votes, ballots: Ballots, hidden: NDArray
+) -> _Turn:
+    items, is_hidden = ballots.item[hidden], hidden[ballots.of_vote]
+    proba = np.asarray(aggregator.predict_proba(votes.select_votes(~is_hidden)[items]))
+    rows = np.searchsorted(items, ballots.vote_item[is_hidden])
+    siding = winners(proba)[rows, ballots.label[is_hidden]]
+    agreement = np.bincount(rows, siding * ballots.vote_weight[is_hidden])
+    return _Turn(items, proba.max(axis=1), (1 - agreement).clip(0, 1))
+
+
+def _lone_risk(ballots: Ballots, label_shares: NDArray) -> NDArray:
+    """Charge each item with one voter that voter's dissent on the shared items."""
+    n_others = ballots.per_item[ballots.item] - 1
+    cells = ballots.vote_item, ballots.label
+    own = ballots.of_vote * label_shares.shape[1] + ballots.label
+    own_share = np.bincount(inverse := np.unique(own, return_inverse=True)[1])[inverse]
+    others = (
+        ballots.tally(label_shares.shape[1])[cells] - own_share * ballots.vote_weight
+    )
+    dissent = (1 - ballots.mean(others) / n_others.clip(1)) * (n_others > 0)
+    # One imagined dissent leaves a voter who shares no item always wrong.
+    n_dissents = np.bincount(ballots.voter, dissent) + 1
+    rate = n_dissents / (np.bincount(ballots.voter, n_others > 0) + 1)
+    followed = ballots.mean(label_shares[cells])
+    return (1 - followed * (1 - rate[ballots.voter]))[n_others == 0]
+
+
+def _item_upper(
+    votes: Votes, confidence: NDArray, turn: _Turn, delta: float
+) -> NDArray:
+    """Give each label the bound of the held-out labels that were as sure as it is."""
+    n_groups = np.clip(len(turn.items) // _MIN_GROUP_SIZE, 1, _MAX_GROUPS)
+    levels = np.arange(n_groups) / n_groups
+    floors = np.unique(np.quantile(turn.confidence, levels, method="lower"))
+    groups = np.searchsorted(floors, turn.confidence, side="right") - 1
+    limits = binomial_upper(
+        np.bincount(groups, turn.dissent), np.bincount(groups), delta
+    )
+    never_rising = np.maximum.accumulate(limits[::-1])[::-1]
+    upper = never_rising[
+        (np.searchsorted(floors, confidence, side="right") - 1).clip(0)
+    ]
+    n_voters = votes.votes_per_item
+    if not is_anonymous(votes):
+        n_voters = np.diff(by_worker(votes.counts, len(votes.classes)).indptr)
+    upper[n_voters == 0] = 0  # these have the class prior, and its error
+    upper[n_voters == 1] = 1
+    return np.maximum(upper, 1 - confidence)
+
+
+def _assumptions(votes: Votes, crowd: Crowd) -> str:
+    text = (
+        "votes that were hidden in turn and compared with the label from the rest, by "
+        "workers who do not share that label's mistakes."
+    )
+    if is_anonymous(votes):
+        text += " Each vote is taken to come from another worker."
+    if crowd.is_small_panel:
+        return text + (
+            f" The same {crowd.panel_size} workers judge most items: without gold, "
+            "this measures their agreement, not the truth."
+        )
+    return text + " Only gold can show a mistake that they all make."
+
+
+def _warnings(votes: Votes, crowd: Crowd, lone: float, upper: float) -> tuple[str, ...]:
+    warnings = []
+    if np.count_nonzero(votes.votes_per_class) < 2:
+        warnings.append(
+            "The votes name one class only, so their agreement says nothing."
+        )
+    elif lone < 1 and upper >= 1 - 1 / len(votes.classes):
+        warnings.append(
+            "The bound is no better than guessing: the workers agree too little, or on "
+            "too few items. Gold labels on a random sample can tell more."
+        )
+    if lone == 1:
+        warnings.append(
+            "Every item has a single vote, or the votes of a single worker, so the "
+            "votes cannot tell how wrong the labels are. Have some items labelled by a "
+            "second worker, or check a random sample against gold."
+        )
+    elif lone > _FEW_LONE_ITEMS:
+        warnings.append(
+            f"{percent(lone)} of the items have a single vote, and there the votes "
+            "cannot tell if the label is right. Each counts as wrong as often as its "
+            "worker disagrees with others elsewhere."
+        )
+    if crowd.n_copies:
+        warnings.append(
+            f"{counted(crowd.n_copies, 'worker')} give nearly the same votes as "
+            "another. Such copies were hidden together."
+        )
+    if crowd.is_related_panel:
+        warnings.append(
+            "The workers often make the same mistakes, so the bound goes by those who "
+            "agree least. It may be far off either way: check a random sample against "
+            "gold."
+        )
+    elif crowd.errs_together:
+        warnings.append(
+            "The workers often make the same mistakes, so the bound may be too low: "
+            "check a random sample against gold."
+        )
+    return tuple(warnings)
+
+
+def held_out_bound(aggregator: Aggregator, votes: Votes, delta: float) -> ErrorBound:
+    """Bound the error of the aggregator's labels; `votes` has its classes."""
+    proba = np.asarray(aggregator.predict_proba(votes))
+    rows = thin(len(votes), votes.n_votes, _MAX_VOTES)
+    if not votes.votes_per_item[rows].any():
+        rows = np.union1d(rows, votes.votes_per_item.argmax())
+    sample, label_shares = votes[rows], winners(proba[rows])
+    crowd = describe_crowd(sample)
+    ballots = Ballots.from_votes(sample, crowd.families)
+    hidden = _turns(ballots, ballots.places(label_shares), crowd)
+    turns = [_hide(aggregator, sample, ballots, mask) for mask in hidden]
+
+    model = worker_model_of(aggregator, sample)
+    expected = 1 - model.proba[np.arange(len(rows)), best_class(proba[rows])]
+    is_lone, is_checked = ballots.per_item == 1, ballots.per_item > 1
+    upper, item_upper = 1.0, np.ones(len(votes))
+    if turns:
+        items = np.concatenate([turn.items for turn in turns])
+        dissent = np.concatenate([turn.dissent for turn in turns])
+        risk = 1 - proba[rows].max(axis=1)  # stays only where there is no vote
+        risk[is_checked] = (
+            np.bincount(items, dissent, len(rows))[is_checked]
+            / np.bincount(items, minlength=len(rows))[is_checked]
+        )
+        if is_lone.any():
+            risk[is_lone] = _lone_risk(ballots, label_shares)
+        # The model may know of errors that no vote shows, such as a missed rare class.
+        rate, n_checked = max(risk.mean(), expected.mean()), is_checked.sum()
+        upper = float(binomial_upper(rate * n_checked, n_checked, delta))
+        item_upper = _item_upper(votes, proba.max(axis=1), turns[0], delta)
+    lone = is_lone.sum() / np.count_nonzero(ballots.per_item)
+    return ErrorBound(
+        upper=upper,
+        estimate=float(expected.mean()),
+        delta=delta,
+        certified=False,
+        warnings=_warnings(votes, crowd, lone, upper),
+        assumptions=_assumptions(votes, crowd),
+        n_items=len(votes),
+        item_upper=item_upper,
+        effective_workers=crowd.effective_workers,
+    )
