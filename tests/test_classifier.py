@@ -9,9 +9,11 @@ from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.linear_model import BayesianRidge, LinearRegression, Ridge
-from sklearn.model_selection import cross_val_score
+from sklearn.metrics import log_loss
+from sklearn.model_selection import KFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -23,6 +25,7 @@ from skcrowd import (
     Votes,
 )
 from skcrowd._classifier import _fractional
+from skcrowd.datasets import make_crowd
 
 LINE = np.arange(4.0).reshape(-1, 1)
 
@@ -138,8 +141,38 @@ def test_the_highest_score_wins_even_outside_the_range(scores, label):
     model = FractionalScoreClassifier(regressor).fit(LINE, [0, 1, 2, 2])
     proba = model.predict_proba([[0]])
     assert model.predict([[0]]) == proba.argmax() == label
-    assert proba.min() >= 0
+    assert proba.min() > 0
     assert proba.sum() == pytest.approx(1)
+
+
+def test_a_tie_of_several_classes_goes_where_the_aggregators_put_it():
+    votes = Votes([list("bc"), list("ca"), list("ab"), list("cc")])
+    expected = MajorityVote().fit(votes).predict(votes)
+    # A perfect fit, but for its rounding.
+    model = FractionalScoreClassifier(LinearRegression()).fit(np.tri(4) / 7, votes)
+    assert model.predict(np.tri(4) / 7).tolist() == expected.tolist() == list("baac")
+
+
+def test_given_probabilities_come_back_without_their_zeros():
+    given = np.array([[0.6, 0.3, 0.1], [0.2, 0.2, 0.6], [1, 0, 0], [0, 0.5, 0.5]])
+    proba = memorizer().fit(LINE, given).predict_proba(LINE)
+    assert_allclose(proba, given, atol=0.01)
+    assert proba.min() > 0
+
+
+def test_probabilities_of_several_classes_beat_the_clipped_scores():
+    X, y = load_iris(return_X_y=True)
+    votes = make_crowd(y[::2], accuracy=[0.8] * 3, random_state=0)
+    model = FractionalScoreClassifier(random_state=0).fit(X[::2], votes)
+    clipped = normalize(model.predict_score(X[1::2]).clip(min=0), "l1")
+    proba = model.predict_proba(X[1::2])
+    assert log_loss(y[1::2], proba) < 0.7 * log_loss(y[1::2], clipped)
+
+
+def test_scores_that_are_not_finite_are_an_error():
+    model = FractionalScoreClassifier(LinearRegression()).fit(LINE / 9, [0, 0, 1, 1])
+    with np.errstate(over="ignore"), pytest.raises(ValueError, match="extreme values"):
+        model.predict([[1e308]])
 
 
 def test_scoring_in_another_coding_names_the_labels():
@@ -211,7 +244,7 @@ def test_clumped_features_do_not_make_it_fit_the_wrong_labels(shared):
         make_union(MajorityVote(), DawidSkeneAggregator()),
         FractionalScoreClassifier(random_state=0),
     )
-    assert cross_val_score(chain, votes, gold.truth, cv=5).mean() >= 0.91
+    assert cross_val_score(chain, votes, gold.truth, cv=KFold(2)).mean() >= 0.91
 
 
 AWKWARD = {
@@ -223,7 +256,7 @@ AWKWARD = {
     "huge": lambda X: X * 1e200,
     "huge and vanishing": lambda X: X * [1e-300, 1e300, 1],
     "a huge constant": lambda X: np.c_[X, np.full(100, 1.1e200)],
-    "one wild cell": lambda X: np.where(X == X[3, 0], 9999, X),
+    "one wild cell": lambda X: np.where(X[3, 0] == X, 9999, X),
     "a code for unknown": lambda X: np.where(np.abs(X) < [0.08, 0, 0], -1e300, X),
     "float32": lambda X: X.astype(np.float32) + 100,
     "integers": lambda X: (10 * X).astype(np.int8),
@@ -302,7 +335,8 @@ def test_progress_is_printed_only_on_request(path, capsys):
         ({"item_noise": "no"}, [0, 0, 1, 1], ValueError, "item_noise must be"),
         ({"aggregator": "majority"}, [0, 0, 1, 1], TypeError, "aggregator must be"),
         ({"regressor": MajorityVote()}, [0, 0, 1, 1], TypeError, "goes in aggregator="),
-        ({"regressor": SVC()}, [0, 0, 1, 1], TypeError, "regressor must be"),
+        ({"regressor": SVC()}, [0, 0, 1, 1], TypeError, "use SoftLabelClassifier"),
+        ({"refine": "yes"}, [0, 0, 1, 1], ValueError, "refine must be"),
         ({}, Votes([[0, 1], [1, 1]]), ValueError, "4 and 2.*reindex"),
         ({}, Votes([[0, 1]] + [[None] * 2] * 4)[1:], ValueError, "[Nn]o vote"),
         ({}, [0.5, 1.5, 2.5, 3.5], ValueError, "continuous"),

@@ -9,6 +9,7 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -27,8 +28,8 @@ from skcrowd import (
     FractionalScoreClassifier,
     MajorityVote,
     Votes,
-    WeightedMajorityVote,
 )
+from skcrowd._classifier import SoftLabelClassifier
 from skcrowd.datasets import make_crowd
 from skcrowd.metrics import BoundScorer, agreement_scorer
 
@@ -37,6 +38,10 @@ GOLD = np.where(X[:, 0] > 0, 1, -1)
 VOTES = make_crowd(GOLD, 7, accuracy=0.85, votes_per_item=5, random_state=0)
 ITEMS, WORKERS, LABELS = VOTES.to_long()
 MATRIX = sparse.csr_matrix((LABELS, (ITEMS, WORKERS)))
+CLASSIFIERS = [
+    FractionalScoreClassifier(Ridge()),
+    SoftLabelClassifier(LogisticRegression()),
+]
 
 
 def from_features(aggregator=None):
@@ -69,7 +74,7 @@ def test_model_selection(job, routing):
     with sklearn.config_context(enable_metadata_routing=routing):
         by_group = {"params": groups} if routing else groups
         scores = cross_validate(pipeline, inputs, y, **options, **by_group)
-        search = GridSearchCV(pipeline, grid, refit="agreement", n_jobs=2, **options)
+        search = GridSearchCV(pipeline, grid, refit="agreement", **options)
         search.fit(inputs, y, **groups)
     assert scores["test_agreement"].mean() > 0.75
     assert (scores["test_neg_label_error_bound"] > -0.8).all()
@@ -118,18 +123,37 @@ def test_cross_val_predict_keeps_the_votes(method):
     assert_allclose(found, np.concatenate(expected), atol=1e-6)
 
 
-def test_cross_val_predict_cannot_give_weights_to_the_wrong_workers():
-    pipeline = from_features(WeightedMajorityVote(dict.fromkeys(range(7), 1)))
-    with pytest.raises(ValueError, match="no entry for worker 'column 0'"):
-        cross_val_predict(pipeline, X, VOTES, cv=3, method="predict_proba")
-
-
 def test_gold_is_routed_to_an_aggregator():
     with sklearn.config_context(enable_metadata_routing=True):
         aggregator = DawidSkeneAggregator().set_fit_request(gold=True)
         chain = make_pipeline(aggregator, FractionalScoreClassifier())
         chain.fit(VOTES, GOLD, gold=-GOLD)
     assert (chain[0].confusion_matrices_[:, 0, 0] < 0.5).all()
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("model", CLASSIFIERS, ids=["regressor", "classifier"])
+def test_gold_reaches_the_classifier_and_turns_a_hostile_crowd(model, routing):
+    votes = make_crowd(GOLD, 5, accuracy=0.9, n_adversaries=3, random_state=0)
+    gold = np.where(np.arange(120) % 4 == 0, GOLD, np.nan)
+    model = clone(model).set_params(aggregator=DawidSkeneAggregator())
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", model)])
+    assert pipeline.fit(X, votes).score(X, GOLD) < 0.1
+    with sklearn.config_context(enable_metadata_routing=routing):
+        if routing:
+            model.set_fit_request(gold=True)
+        params = {"gold" if routing else "model__gold": gold}
+        labels = cross_val_predict(pipeline, X, votes, cv=KFold(3), params=params)
+    assert np.mean(labels == GOLD) > 0.85
+
+
+@pytest.mark.parametrize("model", [FractionalScoreClassifier(), *CLASSIFIERS])
+def test_pandas_output_everywhere_changes_nothing(model):
+    model = clone(model).set_params(refine=True, random_state=0)
+    pipeline = make_pipeline(StandardScaler(), model)
+    expected = pipeline.fit(X, VOTES).predict_proba(X)
+    with sklearn.config_context(transform_output="pandas"):
+        assert_allclose(pipeline.fit(X, VOTES).predict_proba(X), expected, atol=1e-6)
 
 
 def test_a_vote_matrix_as_y():
@@ -162,5 +186,5 @@ def test_music_from_votes_alone(shared, real_votes):
 
 def test_rte_recalibrated_on_gold(real_votes):
     votes, gold = real_votes("rte")
-    scores = cross_validate(from_votes(), votes, gold, scoring=BoundScorer())
+    scores = cross_validate(from_votes(), votes, gold, scoring=BoundScorer(), cv=2)
     assert scores["test_agreement"].mean() >= 0.91

@@ -1,5 +1,6 @@
 """Classifiers that learn from features and votes."""
 
 from ._fractional import FractionalScoreClassifier
+from ._soft_label import SoftLabelClassifier
 
-__all__ = ["FractionalScoreClassifier"]
+__all__ = ["FractionalScoreClassifier", "SoftLabelClassifier"]

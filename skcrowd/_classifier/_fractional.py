@@ -1,31 +1,51 @@
 """The fractional score classifier of Peng, Wong and Yu."""
 
+from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._gp import FEATURE_CHECKS, InducingPointRegressor, fit_exact, row_slices
-from .._votes import agreement, read_target
-from ..aggregation import DawidSkeneAggregator, MajorityVote
+from .._gp import (
+    FEATURE_CHECKS,
+    InducingPointRegressor,
+    exact_held_out,
+    fit_exact,
+    inducing_held_out,
+    row_slices,
+)
+from .._utils import MISSING, best_class
+from .._votes import Votes
+from ..aggregation import Aggregator
 from ..exceptions import InputError
+from ._base import CrowdClassifier, Labels, Seed, check_flag, seeded
+from ._probabilities import (
+    FOR_LABELS,
+    FOR_PROBABILITIES,
+    as_columns,
+    clipped_proba,
+    linked_proba,
+    soften,
+)
+from ._rows import Features, as_given, is_pairwise, n_rows, take
 
 # The exact fit holds a few square matrices of this size, 128 MB each.
 _MAX_EXACT_ROWS = 4000
 
 
-def _affordable_points(n_rows: int) -> int:
+def _affordable_points(n_items: int) -> int:
     """Return 1,000 inducing points, or up to 2,000 at the cost of 100,000 rows."""
-    return int(1000 * np.clip(np.sqrt(100_000 / n_rows), 1, 2))
+    return int(1000 * np.clip(np.sqrt(100_000 / n_items), 1, 2))
 
 
-def _mean_and_std(regressor: Any, X: Any) -> NDArray:
+def _mean_and_std(regressor: BaseEstimator, X: Features) -> NDArray:
     """Return the regressor's mean and standard deviation, stacked."""
     if isinstance(regressor, MultiOutputRegressor):
         return np.stack([_mean_and_std(each, X) for each in regressor.estimators_], -1)
@@ -40,7 +60,7 @@ def _mean_and_std(regressor: Any, X: Any) -> NDArray:
         ) from error
 
 
-class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
+class FractionalScoreClassifier(CrowdClassifier):
     """Learn a classifier from votes or fractional scores, by regression.
 
     It regresses each item's score, the probability of its class, on the features,
@@ -50,8 +70,8 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     regressor : regressor, default=None
-        Any scikit-learn regressor. The default is a Gaussian process that scales
-        the features and tunes itself:
+        Any scikit-learn regressor; it gets `X` as given. The default is a Gaussian
+        process that scales the features and tunes itself:
         :class:`~sklearn.gaussian_process.GaussianProcessRegressor` for dense `X` of
         up to 4,000 rows, and :class:`InducingPointRegressor` for more rows or
         sparse `X`.
@@ -63,16 +83,19 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         more, the highest score wins.
     temperature : "auto" or float, default="auto"
         Softens the aggregator's scores: they are raised to ``1 / temperature`` and
-        normalized, which keeps each item's best class. "auto" is 2 for a
-        :class:`DawidSkeneAggregator`, which is too sure because it takes workers
-        for independent, and 1, no change, for any other.
+        normalized, which keeps each item's best class. "auto" is 3 for refined labels,
+        2 for a :class:`DawidSkeneAggregator`, which is too sure because it takes
+        workers for independent, and 1, no change, for any other.
     item_noise : bool, default=True
         Whether an item with few votes may count as noisier than one with many. It
         applies to the default regressors and to an :class:`InducingPointRegressor`.
+    refine : bool, default=False
+        Whether the features may correct the labels; see :ref:`refine`.
     verbose : int, default=0
         If positive, print the progress of `fit`.
     random_state : int, RandomState instance or None, default=None
-        Seeds the default regressors, and a `regressor` that has no seed of its own.
+        Seeds the default regressors, the folds of `refine`, and a `regressor` that has
+        no seed of its own.
 
     Attributes
     ----------
@@ -83,8 +106,15 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         target is wrapped in :class:`~sklearn.multioutput.MultiOutputRegressor`.
     aggregator_ : aggregator or None
         The fitted aggregator, or None if `y` held no votes.
+    label_proba_ : ndarray of shape (n_items, n_classes)
+        The class probabilities of the items in `fit`, refined if `refined_`.
+    refined_ : bool
+        Whether the labels were refined. With ``refine=True`` it is false where the
+        features did not predict the votes.
+    n_changed_ : int
+        How many items with votes got another label than the aggregator's.
     n_features_in_ : int
-        The number of features seen in `fit`.
+        The number of features seen in `fit`, if `X` had columns.
     feature_names_in_ : ndarray of shape (`n_features_in_`,)
         Their names, if `X` had string column names.
 
@@ -99,26 +129,33 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
     ['no', 'yes']
     """
 
+    # Whether release 1 fitted this model, which then predicts as it did.
+    _from_release_1 = False
+
     def __init__(
         self,
-        regressor: Any = None,
+        regressor: BaseEstimator | None = None,
         *,
-        aggregator: Any = None,
+        aggregator: Aggregator | None = None,
         threshold: float = 0.5,
         temperature: float | Literal["auto"] = "auto",
         item_noise: bool = True,
+        refine: bool = False,
         verbose: int = 0,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.regressor = regressor
         self.aggregator = aggregator
         self.threshold = threshold
         self.temperature = temperature
         self.item_noise = item_noise
+        self.refine = refine
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(
+        self, X: Features, y: Votes | ArrayLike, *, gold: ArrayLike | None = None
+    ) -> Self:
         """Turn `y` into scores and regress them on `X`.
 
         Parameters
@@ -128,7 +165,10 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         y : Votes or array-like
             :class:`Votes`; a vote matrix, if `aggregator` is set; one score in
             [0, 1] an item; rows of class probabilities; or hard labels. Items with
-            no vote are left out.
+            neither a vote nor gold are left out.
+        gold : array-like of shape (n_items,), default=None
+            Known labels, with None or NaN where unknown. They teach the aggregator,
+            and take the place of their items' votes.
 
         Returns
         -------
@@ -136,35 +176,23 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
             The fitted classifier.
         """
         self._check_parameters()
-        X = self._check_features(X, reset=True)
-        target = read_target(y, self.aggregator)
-        scores, votes = target.scores, target.votes
-        n_items = len(votes if scores is None else scores)  # type: ignore[arg-type]
-        if n_items != X.shape[0]:
-            raise InputError(
-                f"X and y have inconsistent numbers of samples: {X.shape[0]} and "
-                f"{n_items}. Pass one row of each an item, in the same order; "
-                "Votes.reindex lines votes up with X."
-            )
+        self._forget()
+        self._from_release_1 = False
+        checked = self._check_features(X, reset=True)
+        X = X if hasattr(X, "columns") else checked  # Keep a frame's index and names.
+        labels = self._read_labels(X, y, gold)
+        self._link = FOR_PROBABILITIES if labels.kind == "scores" else FOR_LABELS
 
-        self.classes_, self.aggregator_, noise = target.classes, None, None
-        if votes is not None:
-            aggregator = MajorityVote() if self.aggregator is None else self.aggregator
-            self.aggregator_ = clone(aggregator).fit(votes)
-            self.classes_ = self.aggregator_.classes_
-            scores = self._soften(self.aggregator_.predict_proba(votes))
-            voted = votes.votes_per_item > 0
-            if not voted.all():
-                X, scores = X[voted], scores[voted]
-            if self.item_noise:
-                noise = 1 / votes.votes_per_item[voted]
+        rows, noise = labels.rows, self._relative_noise(labels)
+        columns = rows if is_pairwise(self.regressor) else None
+        training = take(checked, rows, columns)
+        labels = self._refined(labels, partial(self._held_out, training, noise))
+        scores = self._as_target(labels.proba[rows])
+        self._kernel_columns = columns
+        self.regressor_ = self._fit_regressor(training, scores, noise)
+        return self._keep_labels(X, labels, self.predict_proba)
 
-        scores = np.asarray(scores, dtype=float)
-        scores = scores if len(self.classes_) > 2 else scores[:, -1]
-        self.regressor_ = self._fit_regressor(X, scores, noise)
-        return self
-
-    def predict_score(self, X: Any, return_std: bool = False) -> Any:
+    def predict_score(self, X: Features, return_std: bool = False) -> Any:
         """Estimate the scores. They are not clipped, so may leave [0, 1].
 
         Parameters
@@ -184,14 +212,17 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self, "regressor_")
         X = self._check_features(X, reset=False)
-        blocks = (X[rows] for rows in row_slices(X.shape[0]))
+        blocks = (take(X, rows, self._kernel_columns) for rows in row_slices(n_rows(X)))
         if not return_std:
             return np.concatenate([self.regressor_.predict(block) for block in blocks])
         pairs = [_mean_and_std(self.regressor_, block) for block in blocks]
         return tuple(np.concatenate(pairs, axis=1))
 
-    def predict_proba(self, X: Any) -> NDArray:
-        """Return the estimated scores, clipped to [0, 1] and adding up to 1.
+    def predict_proba(self, X: Features) -> NDArray:
+        """Turn the estimated scores into probabilities.
+
+        With two classes the score is clipped to [0, 1]. With more, every class gets
+        some probability, in the order of the scores; see :ref:`probabilities`.
 
         Parameters
         ----------
@@ -203,17 +234,19 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         proba : ndarray of shape (n_items, n_classes)
             The columns follow `classes_`.
         """
-        scores = self.predict_score(X).astype(float)
+        scores = as_columns(self.predict_score(X), len(self.classes_))
+        if not np.isfinite(scores).all():
+            raise InputError(
+                "The regressor's scores are not finite. Look for extreme values in X, "
+                "and scale its columns."
+            )
         if len(self.classes_) == 2:
-            positive = scores.clip(0, 1)
-            return np.column_stack([1 - positive, positive])
-        # No upper clip before the division: it would tie two scores above 1.
-        scores = scores.reshape(len(scores), -1)
-        proba, best = scores.clip(min=0), scores.max(axis=1, keepdims=True)
-        proba = np.where(best > 0, proba, scores == best)
-        return proba / proba.sum(axis=1, keepdims=True)
+            return scores.clip(0, 1)
+        if self._from_release_1:
+            return clipped_proba(scores)
+        return linked_proba(scores, self._link)
 
-    def predict(self, X: Any) -> NDArray:
+    def predict(self, X: Features) -> NDArray:
         """Predict a label for each item.
 
         Parameters
@@ -229,40 +262,28 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         proba = self.predict_proba(X)
         if len(self.classes_) == 2:
             return self.classes_[(proba[:, 1] >= self.threshold).astype(int)]
-        return self.classes_[proba.argmax(axis=1)]
+        if self._from_release_1:
+            return self.classes_[proba.argmax(axis=1)]
+        return self.classes_[best_class(proba)]
 
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """Return the mean share of each item's `y` that sides with the prediction.
+    def _relative_noise(self, labels: Labels) -> NDArray | None:
+        """Return one over each item's votes; gold is as clean as the most votes."""
+        if labels.votes is None or not self.item_noise:
+            return None
+        n_votes = labels.votes.votes_per_item
+        return 1 / np.where(labels.gold == MISSING, n_votes, n_votes.max())[labels.rows]
 
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_items, n_features)
-            The features.
-        y : Votes or array-like
-            In any form that `fit` takes. Votes count raw, not aggregated.
-        sample_weight : array-like of shape (n_items,), default=None
-            The weight of each item.
+    def _as_target(self, proba: NDArray) -> NDArray:
+        """Soften an aggregator's scores; of two classes, keep the second's."""
+        if self.aggregator_ is not None:
+            given = self.temperature
+            proba = soften(proba, self._temperature() if given == "auto" else given)
+        return proba if len(self.classes_) > 2 else proba[:, -1]
 
-        Returns
-        -------
-        agreement : float
-            With hard labels, this is the accuracy.
-        """
-        labels = self.predict(X)
-        return agreement(y, labels, self.classes_, self.aggregator, sample_weight)
-
-    def _soften(self, scores: NDArray) -> NDArray:
-        temperature = self.temperature
-        if temperature == "auto":
-            temperature = 2 if type(self.aggregator_) is DawidSkeneAggregator else 1
-        if temperature == 1:
-            return scores
-        powers = (scores / scores.max(axis=1, keepdims=True)) ** (1 / temperature)
-        return powers / powers.sum(axis=1, keepdims=True)
-
-    def _fit_regressor(self, X: Any, scores: NDArray, noise: NDArray | None) -> Any:
+    def _new_regressor(self, X: Features) -> BaseEstimator | None:
+        """Return an unfitted regressor, or None for the exact Gaussian process."""
         if self.regressor is not None:
-            regressor = self._seeded(clone(self.regressor))
+            regressor = seeded(self.regressor, self.random_state)
         elif sparse.issparse(X):
             regressor = InducingPointRegressor(random_state=self.random_state)
         elif len(X) > _MAX_EXACT_ROWS:
@@ -270,11 +291,19 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
                 n_inducing=_affordable_points(len(X)), random_state=self.random_state
             )
         else:
-            rng = check_random_state(self.random_state)
-            return fit_exact(X, scores, noise, rng, self.verbose)
-
+            return None
         if isinstance(regressor, InducingPointRegressor):
             regressor.verbose = regressor.verbose or self.verbose
+        return regressor
+
+    def _fit_regressor(
+        self, X: Features, scores: NDArray, noise: NDArray | None
+    ) -> BaseEstimator:
+        regressor = self._new_regressor(X)
+        if regressor is None:
+            rng = check_random_state(self.random_state)
+            return fit_exact(X, scores, noise, rng, self.verbose)
+        if isinstance(regressor, InducingPointRegressor):
             return regressor.fit(X, scores, relative_noise=noise)
         if self.verbose:
             print(f"Fitting {regressor} to {len(scores):,} rows", flush=True)
@@ -282,22 +311,33 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
             regressor = MultiOutputRegressor(regressor)
         return regressor.fit(X, scores)
 
-    def _seeded(self, regressor: Any) -> Any:
-        unseeded = [
-            name
-            for name, value in regressor.get_params().items()
-            if name.rpartition("__")[2] == "random_state" and value is None
-        ]
-        return regressor.set_params(**dict.fromkeys(unseeded, self.random_state))
+    def _held_out(self, X: Features, noise: NDArray | None, proba: NDArray) -> NDArray:
+        regressor, scores = self._new_regressor(X), self._as_target(proba)
+        if regressor is None:
+            held_out = exact_held_out(self._fit_regressor(X, scores, noise), scores)
+        elif isinstance(regressor, InducingPointRegressor):
+            held_out = inducing_held_out(regressor, X, scores, noise)
+        else:
+            held_out = np.empty_like(scores)
+            for train, test in self._folds(len(scores)):
+                columns = train if is_pairwise(regressor) else None
+                fold = self._fit_regressor(take(X, train, columns), scores[train], None)
+                held_out[test] = fold.predict(take(X, test, columns))
+        return as_columns(held_out, len(self.classes_))
 
-    def _check_features(self, X: Any, *, reset: bool) -> Any:
-        # A regressor of the user's decides for itself about NaN.
+    def _check_features(self, X: Features, *, reset: bool) -> Features:
+        if self.regressor is not None and not self._from_release_1:
+            return as_given(self, X, reset=reset)
         finite = self.regressor is None or "allow-nan"
         return validate_data(
             self, X, reset=reset, ensure_all_finite=finite, **FEATURE_CHECKS
         )
 
+    def _migrate(self) -> None:
+        self._from_release_1 = hasattr(self, "regressor_")
+
     def _check_parameters(self) -> None:
+        super()._check_parameters()
         if not (isinstance(self.threshold, Real) and 0 <= self.threshold <= 1):
             raise InputError(
                 f"threshold must be a number from 0 to 1; got {self.threshold!r}."
@@ -308,19 +348,17 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f'temperature must be "auto" or above 0; got {self.temperature!r}.'
             )
-        if not isinstance(self.item_noise, bool | np.bool_):
-            raise InputError(
-                f"item_noise must be True or False; got {self.item_noise!r}."
-            )
-        if not (self.aggregator is None or hasattr(self.aggregator, "predict_proba")):
+        check_flag("item_noise", self.item_noise)
+        if self.regressor is None:
+            return
+        if isinstance(self.regressor, BaseEstimator) and is_classifier(self.regressor):
             raise TypeError(
-                "aggregator must be None or an aggregator such as "
-                f"DawidSkeneAggregator(); got {self.aggregator!r}."
+                f"regressor must be None or a regressor; got {self.regressor!r}. To "
+                "train a classifier on votes, use SoftLabelClassifier(estimator). An "
+                "aggregator goes in aggregator=."
             )
-        if self.regressor is not None and (
-            not hasattr(self.regressor, "predict")
-            or hasattr(self.regressor, "predict_proba")
-            or is_classifier(self.regressor)
+        if not hasattr(self.regressor, "predict") or hasattr(
+            self.regressor, "predict_proba"
         ):
             raise TypeError(
                 "regressor must be None or a regressor such as Ridge(); got "
@@ -331,7 +369,5 @@ class FractionalScoreClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         if isinstance(self.regressor, BaseEstimator):
-            inner = get_tags(self.regressor).input_tags
-            tags.input_tags.sparse = inner.sparse
-            tags.input_tags.allow_nan = inner.allow_nan
+            tags.input_tags = replace(get_tags(self.regressor).input_tags)
         return tags

@@ -89,11 +89,11 @@ class MaternPlusLinear(Kernel):
         """Return scaled rows, the shift they still need, and their squared norms."""
         U = clipped(X, self.limits)
         with np.errstate(over="ignore"):
-            if not sparse.issparse(U):
+            if isinstance(U, np.ndarray):
                 U -= self.center
-                U = divided(U, self.scale).clip(-_FARTHEST, _FARTHEST, out=U)
+                np.clip(divided(U, self.scale), -_FARTHEST, _FARTHEST, out=U)
                 return U, np.zeros_like(self.center), row_norms(U, squared=True)
-            U.data = divided(U, self.scale).data.clip(-_FARTHEST, _FARTHEST)
+            np.clip(divided(U, self.scale).data, -_FARTHEST, _FARTHEST, out=U.data)
         shift = self.center / self.scale  # Subtracting it would fill the matrix.
         return U, shift, U.power(2).sum(axis=1) - 2 * (U @ shift) + shift @ shift
 

@@ -37,7 +37,7 @@ class Columns(NamedTuple):
 
 def clipped(X: Matrix, limits: Limits | None) -> Matrix:
     """Return a copy of the rows in double precision, within the limits."""
-    if not sparse.issparse(X):
+    if isinstance(X, np.ndarray):
         return np.array(X, dtype=float) if limits is None else np.clip(X, *limits)
     X = sparse.csr_array(X, dtype=np.float64, copy=True)
     X.sum_duplicates()
@@ -48,10 +48,10 @@ def clipped(X: Matrix, limits: Limits | None) -> Matrix:
 
 def divided(X: Matrix, units: NDArray) -> Matrix:
     """Divide the columns in place."""
-    if sparse.issparse(X):
-        X.data /= units[X.indices]
-    else:
+    if isinstance(X, np.ndarray):
         X /= units
+    else:
+        X.data /= units[X.indices]
     return X
 
 
@@ -82,7 +82,7 @@ def _find_limits(X: Matrix, deviation: NDArray) -> Limits | None:
     this takes a few cells far out, such as 9999 for "unknown".
     """
     sample, columns = X[:: -(-X.shape[0] // _QUANTILE_ROWS)], np.arange(X.shape[1])
-    if sparse.issparse(X):
+    if not isinstance(sample, np.ndarray):
         n_filled = np.bincount(sample.indices, minlength=X.shape[1])
         columns = columns[n_filled >= _MIN_FILLED * sample.shape[0]]
         sample = sample[:, columns].toarray()

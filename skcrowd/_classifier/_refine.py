@@ -1,0 +1,86 @@
+"""Combine each item's votes with what the other items' features predict for it."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._em import (
+    Block,
+    estimate_parameters,
+    find_families,
+    is_checked,
+    map_rule,
+    share_weight,
+    softmax_rows,
+)
+from .._utils import MISSING, best_class
+from ._trust import fit_trust, lone_evidence
+
+# Labels have all but stopped moving by then.
+_N_ROUNDS = 5
+# The features are used if they raise the votes' log likelihood by this much, which
+# useless ones do about once in a thousand fits (a one-sided likelihood-ratio test).
+_MIN_GAIN = 5.0
+# With fewer items that a second vote or gold checks, the workers' accuracy is unknown.
+_MIN_CHECKED = 30
+# Scores that rule a class out for this share of the items are vote shares, or
+# certainties, and say nothing of how strong the evidence is.
+_MAX_SHARE_RULED_OUT = 0.1
+# An aggregator counts as no surer than this, so that strong features can outweigh it.
+_LEAST_PROBA = 1e-12
+
+
+def _judged_evidence(block: Block, proba: NDArray) -> NDArray:
+    """Judge the workers against `proba`; return each item's votes' log likelihood."""
+    model = estimate_parameters(block.tally(proba.copy()))
+    return block.counts @ map_rule(*model).weights
+
+
+def refine_proba(
+    counts: sparse.csr_array, proba: NDArray, gold: NDArray, predicted: NDArray
+) -> NDArray | None:
+    """Return the items' refined probabilities, or None if the features tell nothing.
+
+    `proba` is the aggregator's, and `predicted` holds scores from models that did not
+    see the item's own votes. The votes' evidence is the mean of two opinions: the
+    aggregator's, which may know more of the workers than confusion matrices can hold,
+    and that of confusion matrices, which can be judged again in each round.
+    """
+    n_classes = proba.shape[1]
+    counts = share_weight(counts, find_families(counts, n_classes), n_classes)
+    log_prior = np.log(proba.mean(axis=0).clip(min=_LEAST_PROBA))
+    opinion = np.log(proba.clip(min=_LEAST_PROBA)) - log_prior
+    is_open = gold == MISSING
+    rules_out = np.sum(proba[is_open].min(axis=1) == 0)
+    say = (rules_out < _MAX_SHARE_RULED_OUT * is_open.sum()) * is_open[:, None] / 2
+    predicted = predicted.clip(0, 1)
+    predicted -= predicted.mean(axis=0)
+
+    lone = np.flatnonzero(is_open & ~is_checked(counts))
+    unchecked = None
+    if len(lone) and len(proba) - len(lone) < _MIN_CHECKED:
+        workers = counts.indices[counts.indptr[lone]] // n_classes
+        unchecked = lone_evidence(
+            best_class(proba[lone]), workers, predicted[lone], log_prior
+        )
+
+    # A matrix fitted to lone votes would explain the features' errors as the worker's.
+    block = Block(counts, n_classes, gold, skip_lone=True)
+    for _ in range(_N_ROUNDS):
+        evidence = say * opinion + (1 - say) * _judged_evidence(block, proba)
+        if unchecked is not None:
+            evidence[lone] = unchecked
+        trust = fit_trust(predicted, evidence, log_prior)
+        if trust.log_likelihood - trust.baseline < _MIN_GAIN:
+            return None
+        proba = softmax_rows(log_prior + trust.weight * predicted + evidence)
+    return with_gold(proba, gold)
+
+
+def with_gold(proba: NDArray, gold: NDArray) -> NDArray:
+    """Return the probabilities with each known label in place of its row."""
+    known = gold != MISSING
+    if known.any():
+        proba = proba.copy()
+        proba[known] = gold[known, np.newaxis] == np.arange(proba.shape[1])
+    return proba

@@ -1,0 +1,88 @@
+"""Count, select and line up the rows of features, whatever holds them."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
+from sklearn.utils.validation import validate_data
+
+from .._utils import preview, warn
+from ..exceptions import InputError
+
+# Whatever the user's estimator takes: a matrix, a data frame or a list of texts.
+Features: TypeAlias = Any
+
+
+def as_given(classifier: BaseEstimator, X: Features, *, reset: bool) -> Features:
+    """Note or check the columns' names, and make sure that rows can be selected."""
+    if sparse.issparse(X):
+        X = X.tocsr()
+    elif not hasattr(X, "shape"):
+        is_ragged = isinstance(X, list | tuple) and not all(
+            isinstance(row, list | tuple | np.ndarray) and len(row) == len(X[0])
+            for row in X
+        )
+        if not is_ragged:
+            array = np.asarray(X)
+            X = np.array(X, dtype=object) if array.dtype.kind == "U" else array
+    if getattr(X, "shape", None) == () or not n_rows(X):
+        raise InputError("X holds no rows. Pass the features of one item or more.")
+    if len(getattr(X, "shape", ())) > 1:
+        validate_data(classifier, X, reset=reset, skip_check_array=True)
+    return X
+
+
+def n_rows(X: Features) -> int:
+    """Return the number of items."""
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def is_pairwise(estimator: object) -> bool:
+    """Tell whether the estimator takes a kernel, whose columns are items too."""
+    return isinstance(estimator, BaseEstimator) and (
+        get_tags(estimator).input_tags.pairwise
+    )
+
+
+def take(
+    X: Features, rows: NDArray | slice, columns: NDArray | None = None
+) -> Features:
+    """Select rows by position, and a kernel's columns."""
+    if isinstance(X, list | tuple):
+        return X[rows] if isinstance(rows, slice) else [X[row] for row in rows]
+    if isinstance(rows, slice) or not np.array_equal(rows, np.arange(n_rows(X))):
+        X = X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+    if columns is None:
+        return X
+    return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
+
+
+def _counts_from_zero(ids: NDArray) -> bool:
+    return np.array_equal(ids, np.arange(len(ids)).astype(str))
+
+
+def warn_if_misaligned(table: object, item_ids: NDArray, name: str = "X") -> None:
+    """Warn where a data frame's index holds the votes' items in another order."""
+    index = getattr(table, "index", None)
+    if index is None or callable(index) or len(index) != len(item_ids):
+        return
+    if np.array_equal(index, item_ids):
+        return
+    # As text, since one file's 7 is another's "7".
+    ours, theirs = item_ids.astype(str), np.array([str(each) for each in index])
+    is_shared, differs = np.isin(theirs, ours), ours != theirs
+    # 0, 1, 2... may be mere positions, which overlap other numbers by chance.
+    if _counts_from_zero(ours) or _counts_from_zero(theirs):
+        are_same_items = is_shared.all() and np.isin(ours, theirs).all()
+    else:
+        are_same_items = is_shared.mean() > 0.5
+    if are_same_items and differs.any():
+        warn(
+            f"The index of {name} holds the votes' item ids in another order: "
+            f"{preview(np.asarray(index)[differs], 3)} where the votes have "
+            f"{preview(item_ids[differs], 3)}. Rows are matched by position, so pass "
+            f"votes.reindex({name}.index) as y; or, if they do match, drop the index."
+        )

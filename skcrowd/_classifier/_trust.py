@@ -1,0 +1,71 @@
+"""How far to trust the features, and a lone vote, by the likelihood of the votes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+
+from .._em import safe_log, softmax_rows
+
+# At this weight a lead of 0.1 in the predicted score is already odds of 150 to 1.
+_MAX_WEIGHT = 50.0
+# The shares of guesses that are tried for a worker, from next to none upwards.
+_GUESS_RATES = np.r_[1e-4, 0.02, 0.05, np.arange(1, 10) / 10, 0.99]
+# A rate is ruled out by this much log likelihood: a one-sided test at about 1%.
+_MARGIN = 3.0
+
+
+class Trust(NamedTuple):
+    """The features' weight, and the votes' log likelihood with and without them."""
+
+    weight: float
+    log_likelihood: float
+    baseline: float
+
+
+def fit_trust(predicted: NDArray, evidence: NDArray, log_prior: NDArray) -> Trust:
+    """Find the weight under which the votes are likeliest.
+
+    An item's class has the prior ``softmax(log_prior + weight * predicted)``, and its
+    votes have the log likelihood `evidence` under each class.
+    """
+    peaks = evidence.max(axis=1, keepdims=True)
+    likelihood = np.exp(evidence - peaks)
+
+    def loss(weight: float) -> float:
+        prior = softmax_rows(log_prior + weight * predicted)
+        return -safe_log(np.einsum("ik,ik->i", prior, likelihood)).sum()
+
+    best = minimize_scalar(loss, bounds=(0, _MAX_WEIGHT), options={"xatol": 0.01})
+    return Trust(best.x, peaks.sum() - best.fun, peaks.sum() - loss(0))
+
+
+def _first_plausible(log_likelihoods: NDArray) -> NDArray:
+    return np.argmax(log_likelihoods >= log_likelihoods.max(axis=0) - _MARGIN, axis=0)
+
+
+def lone_evidence(
+    labels: NDArray, workers: NDArray, predicted: NDArray, log_prior: NDArray
+) -> NDArray:
+    """Return the log likelihood of lone votes, where only features can check them.
+
+    Careless workers and weak features look much alike, and to assume the former would
+    overturn right labels. So the crowd guesses at the lowest rate that the votes do not
+    rule out, and a worker at a higher one only where that worker's votes demand it.
+    """
+    n_classes = len(log_prior)
+    is_voted = labels[:, np.newaxis] == np.arange(n_classes)
+
+    def evidence(rate: NDArray) -> NDArray:
+        return np.log((1 - rate) * is_voted + rate / n_classes)
+
+    fits = [fit_trust(predicted, evidence(rate), log_prior) for rate in _GUESS_RATES]
+    least = int(_first_plausible(np.array([fit.log_likelihood for fit in fits])))
+    expected = softmax_rows(log_prior + fits[least].weight * predicted)[is_voted]
+    rates = _GUESS_RATES[least:]
+    by_worker = [
+        np.bincount(workers, np.log((1 - rate) * expected + rate / n_classes))
+        for rate in rates
+    ]
+    return evidence(rates[_first_plausible(np.array(by_worker))][workers, np.newaxis])

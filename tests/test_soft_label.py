@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import optimize, sparse
+from scipy.special import expit
+from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import check_estimator
+
+from skcrowd import Votes
+from skcrowd._classifier import SoftLabelClassifier
+from skcrowd._classifier._soft_label import weighted_copies
+from skcrowd.datasets import make_crowd
+
+X, TRUTH = load_iris(return_X_y=True)
+X = X - X.mean(axis=0)
+VOTES = make_crowd(TRUTH, accuracy=[0.8] * 3, random_state=0)
+
+
+def test_scikit_learn_checks():
+    check_estimator(SoftLabelClassifier(LogisticRegression()), on_skip=None)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.coo_array])
+def test_logistic_regression_minimizes_the_weighted_cross_entropy(container):
+    scores, weights = np.random.default_rng(0).uniform(0.1, 0.9, (2, 150))
+
+    def loss(coef):
+        p = expit(X @ coef)
+        entropy = -scores * np.log(p) - (1 - scores) * np.log1p(-p)
+        return weights @ entropy + coef @ coef / 2
+
+    model = SoftLabelClassifier(LogisticRegression(fit_intercept=False, tol=1e-9))
+    model.fit(container(X), scores, sample_weight=weights)
+    expected = optimize.minimize(loss, np.zeros(4)).x
+    assert_allclose(model.estimator_.coef_[0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_pipeline_scales_each_item_once_and_weighs_its_last_step(routing, tmp_path):
+    inner = make_pipeline(
+        StandardScaler(), make_pipeline(LogisticRegression()), memory=str(tmp_path)
+    )
+    with sklearn.config_context(enable_metadata_routing=routing):
+        found = SoftLabelClassifier(inner).fit(X, VOTES).predict_proba(X)
+    scaled = StandardScaler().fit_transform(X)
+    expected = SoftLabelClassifier(LogisticRegression()).fit(scaled, VOTES)
+    assert_allclose(found, expected.predict_proba(scaled))
+
+
+def test_sharp_scores_do_not_multiply_the_rows():
+    proba = np.eye(50) * 0.9 + 0.1 / 50
+    proba[0] = [0.6, 0.4] + [0] * 48
+    copies = weighted_copies(proba)
+    assert copies.rows.tolist() == [0, *range(50)]
+    assert_allclose(copies.weights, [0.6, 0.4] + [1] * 49)
+
+
+@pytest.mark.parametrize(
+    "order", [["low", "mid", "high"], ["low", "high"], [2.5, 1.5, 0.5]], ids=str
+)
+def test_columns_follow_the_order_of_the_votes_classes(order):
+    truth = np.array(order)[TRUTH % len(order)]
+    votes = Votes(np.column_stack([truth, truth]), order=order)
+    model = SoftLabelClassifier(LogisticRegression()).fit(X, votes)
+    labels, values = model.predict(X), model.decision_function(X)
+    assert model.classes_.tolist() == order
+    assert np.mean(labels == truth) > 0.7
+    assert_array_equal(model.classes_[model.predict_proba(X).argmax(axis=1)], labels)
+    best = values.argmax(axis=1) if values.ndim == 2 else (values > 0).astype(int)
+    assert_array_equal(model.classes_[best], labels)
+
+
+def test_a_class_that_nobody_voted_for_keeps_its_column():
+    votes = Votes(np.c_[TRUTH, TRUTH] * 2, classes=[0, 1, 2, 4])
+    model = SoftLabelClassifier(GaussianNB()).fit(X, votes)
+    assert_allclose(model.predict_proba(X).mean(0), [1 / 3, 0, 1 / 3, 1 / 3], atol=0.01)
+
+
+def test_class_weights_name_the_users_labels():
+    tree = DecisionTreeClassifier(class_weight={"a": 1, "b": 9})
+    model = SoftLabelClassifier(tree).fit([[0]], Votes([list("aab")]))
+    assert model.predict([[0]]).tolist() == ["b"]
+
+
+def test_it_has_the_methods_of_its_estimator_and_refines_without_probabilities():
+    model = SoftLabelClassifier(RidgeClassifier(), refine=True, random_state=0)
+    assert not hasattr(model, "predict_proba")
+    assert not hasattr(SoftLabelClassifier(GaussianNB()), "decision_function")
+    assert model.fit(X, VOTES).refined_
+
+
+@pytest.mark.parametrize(
+    ("estimator", "weights", "error", "message"),
+    [
+        (Ridge(), None, TypeError, "regressor goes in FractionalScoreClassifier"),
+        (make_pipeline(KNeighborsClassifier()), None, TypeError, "no sample_weight"),
+        (GaussianNB(), [1, 2], ValueError, "each of the 150 rows"),
+        (GaussianNB(), [-1] * 150, ValueError, "Negative"),
+        (GaussianNB(), [0] * 150, ValueError, "zero for every item"),
+    ],
+)
+def test_bad_input(estimator, weights, error, message):
+    with pytest.raises(error, match=message):
+        SoftLabelClassifier(estimator).fit(X, VOTES, sample_weight=weights)
