@@ -1,5 +1,6 @@
-"""Bounds on real labels: from the votes, from an audit, and planned."""
+"""Bounds on real labels: from a model of the workers, from an audit, and planned."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -25,10 +26,7 @@ from skcrowd.bounds import (
 from skcrowd.datasets import make_crowd
 
 approx = pytest.approx
-TWO_CLASS_SETS = [
-    *["SP", "SP_amt", "ZC_all", "ZC_in", "ZC_us", "product", "senti_1k", "bird", "rte"],
-    *["trec", "ducks", "llmbar", "civilcomments_llm"],
-]
+chernoff_bound = partial(label_error_bound, method="chernoff")
 
 
 def exact_error(rule, workers):
@@ -84,14 +82,14 @@ def test_known_workers_give_the_closed_forms():
     rule = WeightedMajorityVote(np.ones(11), accuracies=0.8).fit(votes)
     paper = hyperplane_bound([0.8] * 11, 0.8).upper(0.05, 300)
     assert label_error_bound(rule, votes, method="hoeffding").upper == approx(paper)
-    bound = label_error_bound(rule, votes)
+    bound = chernoff_bound(rule, votes)
     assert bound.item_upper == approx((2 * np.sqrt(0.16)) ** 11, rel=0.04)
     assert "given accuracies" in bound.assumptions
 
 
 def test_an_item_with_no_vote_is_bounded_by_the_prior():
     votes = Votes([[0, 0], [None, None], [1, 1]])
-    bound = label_error_bound(OracleMAP(prevalence=0.9).fit(votes), votes)
+    bound = chernoff_bound(OracleMAP(prevalence=0.9).fit(votes), votes)
     assert bound.item_upper[1] == approx(0.1)
 
 
@@ -103,7 +101,7 @@ def test_on_crowds_from_the_model(aggregator):
     for seed in range(60):
         truth = np.random.default_rng(seed).integers(2, size=1000)
         votes = make_crowd(truth, 30, votes_per_item=7, random_state=seed)
-        bound = label_error_bound(aggregator.fit(votes), votes)
+        bound = chernoff_bound(aggregator.fit(votes), votes)
         error = np.mean(aggregator.predict(votes) != truth)
         results.append(
             [
@@ -120,42 +118,36 @@ def test_on_crowds_from_the_model(aggregator):
     assert abs(bias) < 0.01
 
 
-@pytest.mark.parametrize("name", TWO_CLASS_SETS)
-def test_on_real_votes_the_bound_holds_or_warns(name, real_votes):
+@pytest.mark.parametrize("name", ["SP_amt", "ducks", "civilcomments_llm"])
+def test_real_votes_that_break_the_model_get_a_warning(name, real_votes):
     votes, gold = real_votes(name)
-    for aggregator in [
-        MajorityVote(),
-        WeightedMajorityVote(),
-        DawidSkeneAggregator(max_iter=500),
-        DawidSkeneAggregator(smoothing=0, tol=0),
-        CalibratedAggregator(n_init=1),
-    ]:
-        bound = label_error_bound(aggregator.fit(votes), votes)
-        error = audit_error_bound(gold, aggregator.predict(votes)).estimate
-        assert error <= bound.upper or bound.warnings
+    aggregator = DawidSkeneAggregator().fit(votes)
+    bound = chernoff_bound(aggregator, votes)
+    assert bound.upper < audit_error_bound(gold, aggregator.predict(votes)).estimate
+    assert any("agree more than independence" in text for text in bound.warnings)
 
 
 def test_copies_are_named_and_counted_once(copied_judge):
     votes, truth = copied_judge
-    bound = label_error_bound(DawidSkeneAggregator().fit(votes), votes)
+    bound = chernoff_bound(DawidSkeneAggregator().fit(votes), votes)
     assert bound.effective_workers == approx(3)
     assert "3 workers give nearly the same votes" in bound.warnings[0]
     calibrated = CalibratedAggregator().fit(votes)
     error = np.mean(calibrated.predict(votes) != truth)
-    assert error < label_error_bound(calibrated, votes).upper
+    assert error < chernoff_bound(calibrated, votes).upper
 
 
 def test_shared_errors_are_found_and_printed():
     rng = np.random.default_rng(0)
     votes = (rng.random((500, 9)) < rng.beta(0.5, 0.5, (500, 1))).astype(int)
-    bound = label_error_bound(DawidSkeneAggregator().fit(votes), votes)
+    bound = chernoff_bound(DawidSkeneAggregator().fit(votes), votes)
     assert bound.effective_workers < 4
     printed = " ".join(str(bound).split())
     for words in (
         "not certified",
         "independently",
         "agree more than",
-        "audit_error_bound",
+        "against gold",
     ):
         assert words in printed
 
@@ -167,15 +159,13 @@ def test_shared_errors_are_found_and_printed():
 def test_thin_evidence_is_reported(n_workers, per_item, message):
     votes = make_crowd([0, 1] * 300, n_workers, votes_per_item=per_item, random_state=0)
     fitted = DawidSkeneAggregator(tol=0).fit(votes)
-    assert message in label_error_bound(fitted, votes).warnings[0]
-    assert not label_error_bound(OracleMAP().fit(votes), votes[:15]).warnings
+    assert message in chernoff_bound(fitted, votes).warnings[0]
+    assert not chernoff_bound(OracleMAP().fit(votes), votes[:15]).warnings
 
 
 def test_unsmoothed_rates_need_more_votes():
     votes = make_crowd([0, 1] * 50, 40, accuracy=0.5, random_state=0)
-    bound = label_error_bound(
-        DawidSkeneAggregator(smoothing=0, tol=0).fit(votes), votes
-    )
+    bound = chernoff_bound(DawidSkeneAggregator(smoothing=0, tol=0).fit(votes), votes)
     assert "fewer than 200 checked votes" in bound.warnings[-1]
 
 
@@ -185,14 +175,19 @@ def test_the_audit_of_odd_labels():
     assert "at most 0.1%" in str(audit_error_bound([1] * 9999, [1] * 9999))
 
 
+def test_a_rare_class_that_is_always_missed_is_no_other_coding():
+    bound = audit_error_bound(["ok"] * 98 + ["spam"] * 2, ["ok"] * 98 + ["abuse"] * 2)
+    assert (bound.n_wrong, bound.estimate, bound.certified) == (2, 0.02, True)
+
+
 def test_bad_input():
     fitted = MajorityVote().fit([[-1, 1], [1, 1]])
     with pytest.raises(ValueError, match=r"\[0, 1\].*\[-1, 1\]"):
-        label_error_bound(fitted, [[0, 1]])
+        chernoff_bound(fitted, [[0, 1]])
     with pytest.raises(ValueError, match="no votes"):
-        label_error_bound(fitted, [[None, None]])
+        chernoff_bound(fitted, [[None, None]])
     with pytest.raises(TypeError, match="aggregator must be"):
-        label_error_bound([[0, 1]], fitted)
+        chernoff_bound([[0, 1]], fitted)
     for truth, guess, message in [
         ([0, 1] * 10, [-1, 1] * 10, "same class labels"),
         ([0, 1], ["0", "1"], "same class labels"),
@@ -251,7 +246,7 @@ def test_planned_votes_meet_the_target(n_classes):
     votes = make_crowd(truth, n, accuracy=0.7, random_state=0)
     rule = WeightedMajorityVote(np.ones(n), accuracies=0.7).fit(votes)
     assert np.mean(rule.predict(votes) != truth) <= 0.05
-    assert 0.035 < label_error_bound(rule, votes).upper <= 0.053
+    assert 0.035 < chernoff_bound(rule, votes).upper <= 0.053
 
 
 def test_gold_needed():

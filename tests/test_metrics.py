@@ -1,7 +1,15 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import expit
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -11,6 +19,8 @@ from skcrowd.datasets import make_crowd
 from skcrowd.metrics import (
     BoundScorer,
     agreement_scorer,
+    neg_brier_scorer,
+    neg_log_loss_scorer,
 )
 
 approx = pytest.approx
@@ -28,19 +38,152 @@ def model():
 
 def test_with_votes(model):
     X_test, votes = X[150:], VOTES[150:]
-    predicted, aggregator = model.predict(X_test), model.aggregator_
-    disagreement = audit_error_bound(aggregator.predict(votes), predicted, delta=0.05)
-    assert BoundScorer(0.1)(model, X_test, votes) == approx(
-        {
-            "agreement": np.mean(predicted == votes.to_long()[2].reshape(-1, 9).T),
-            "neg_label_error_bound": -label_error_bound(
-                aggregator, votes, delta=0.1
-            ).upper,
-            "neg_error_bound": -disagreement.upper
-            - label_error_bound(aggregator, votes).upper,
-            "certified": 0,
-        }
+    predicted = model.predict(X_test)
+    scores = BoundScorer(0.1)(model, X_test, votes)
+    assert scores["agreement"] == approx(
+        np.mean(predicted == votes.to_long()[2].reshape(-1, 9).T)
     )
+    labels = label_error_bound(model.aggregator_, votes, delta=0.1)
+    assert (scores["neg_label_error_bound"], scores["certified"]) == (-labels.upper, 0)
+    error = np.mean(predicted != TRUTH[150:])
+    assert error < -scores["neg_error_bound"] < error + 0.07
+
+
+def test_with_unanimous_votes_the_bound_is_chernoffs():
+    always_yes = DummyClassifier().fit(X[:3], ["yes", "yes", "no"])
+    votes = Votes([["yes"] * 3] * 240 + [["no"] * 3] * 60)
+    upper = -BoundScorer(key="neg_error_bound")(always_yes, X, votes)
+    assert upper > 0.2
+    assert 300 * stats.entropy([0.2, 0.8], [upper, 1 - upper]) == approx(np.log(20))
+
+
+class Fixed(ClassifierMixin, BaseEstimator):
+    """Predicts whatever it is given as X."""
+
+    classes_ = np.arange(3)
+
+    def predict(self, X):
+        return X
+
+
+def test_the_bound_holds_and_ranks_models_on_independent_crowds():
+    scorer, n_broken = BoundScorer(key="neg_error_bound"), 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        truth, draws = rng.integers(3, size=300), rng.random(300)
+        votes = make_crowd(truth, 20, votes_per_item=5, n_spammers=4, random_state=seed)
+        errors = np.array([0.05, 0.2, 0.4])
+        models = [(truth + (draws < error)) % 3 for error in errors]
+        uppers = -np.array([scorer(Fixed(), labels, votes) for labels in models])
+        assert (np.diff(uppers) > 0).all()
+        assert (uppers < errors + 0.3).all()
+        n_broken += (uppers < errors).any()
+    assert n_broken <= 1
+
+
+@pytest.mark.parametrize("fitted_on", [expit(X[:, 0]), VOTES], ids=["scores", "votes"])
+def test_scores_that_happen_to_be_0_or_1_certify_nothing(fitted_on):
+    model = FractionalScoreClassifier(Ridge()).fit(X, fitted_on)
+    scores = BoundScorer()(model, X, (X[:, 0] > 0).astype(float))
+    assert scores["certified"] == 0
+    assert scores["agreement"] > 0.9
+
+
+def test_float_labels_certify_a_model_of_float_labels():
+    y = (X[:, 0] > 0).astype(float)
+    assert BoundScorer()(LogisticRegression().fit(X, y), X, y)["certified"] == 1
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_losses_are_scikit_learns_over_the_single_votes(n_classes):
+    truth = np.digitize(X[:, 0], [0, 1][: n_classes - 1])
+    votes = make_crowd(truth, 6, sampling=0.4, random_state=0)
+    model = LogisticRegression().fit(X, truth)
+    weights = np.random.default_rng(0).random(300)
+    items, _, labels = votes.to_long()
+    proba = model.predict_proba(X)[items]
+    per_vote = weights[items] / votes.votes_per_item[items]
+    squares = np.square(proba - np.eye(n_classes)[labels]).sum(axis=1)
+    assert neg_log_loss_scorer(model, X, votes, weights) == approx(
+        -log_loss(labels, proba, sample_weight=per_vote)
+    )
+    assert neg_brier_scorer(model, X, votes, weights) == approx(
+        -np.average(squares, weights=per_vote) / (2 if n_classes == 2 else 1)
+    )
+
+
+def test_a_class_that_the_model_lacks_is_a_full_loss():
+    sure = DummyClassifier().fit(X[:2], ["a", "b"])
+    with pytest.warns(UserWarning, match="always wrong"):
+        loss = neg_log_loss_scorer(sure, X[:1], Votes([["a", "b", "c"]]))
+    assert loss == approx((2 * np.log(0.5) + np.log(np.finfo(float).eps)) / 3)
+
+
+def test_a_weight_of_zero_drops_an_item_and_the_scale_is_free(model):
+    weights = np.where(np.arange(300) < 150, 0, 7.0)
+    expected = BoundScorer()(model, X[150:], TRUTH[150:])
+    assert BoundScorer()(model, X, TRUTH, sample_weight=weights) == approx(expected)
+    with pytest.raises(ValueError, match="sample_weight"):
+        BoundScorer()(model, X, TRUTH, sample_weight=-weights)
+
+
+def test_the_weighted_bound_holds_when_a_few_items_weigh_most():
+    rng, scorer = np.random.default_rng(0), BoundScorer(key="neg_error_bound")
+    heavy = np.arange(100) < 10
+    weights, chance = np.where(heavy, 50, 1), np.where(heavy, 0.3, 0.02)
+    gold = np.zeros(100, dtype=int)
+    uppers = [
+        -scorer(Fixed(), (rng.random(100) < chance) * 1, gold, weights)
+        for _ in range(200)
+    ]
+    assert np.mean(np.array(uppers) < np.average(chance, weights=weights)) <= 0.05
+    assert np.mean(uppers) < 0.7
+
+
+SCORERS = {
+    "bound": BoundScorer(key="agreement"),
+    "agreement": agreement_scorer,
+    "log_loss": neg_log_loss_scorer,
+    "brier": neg_brier_scorer,
+}
+
+
+@pytest.mark.parametrize("names", [["bound"], ["brier"], list(SCORERS)], ids=str)
+def test_metadata_routing_brings_the_weights(names):
+    weights, train, test = expit(3 * X[:, 0]), np.arange(150), np.arange(150, 300)
+    scoring = SCORERS if len(names) > 1 else SCORERS[names[0]]
+    with config_context(enable_metadata_routing=True):
+        result = cross_validate(
+            DummyClassifier().set_fit_request(sample_weight=False),
+            X,
+            np.where(X[:, 0] > 0.5, "yes", "no"),
+            cv=[(train, test)],
+            scoring=scoring,
+            params={"sample_weight": weights},
+            return_estimator=True,
+            error_score="raise",
+        )
+    held_out = result["estimator"][0], X[test], np.where(X[test, 0] > 0.5, "yes", "no")
+    for name in names:
+        found = result[f"test_{name}" if len(names) > 1 else "test_score"][0]
+        assert found == approx(SCORERS[name](*held_out, weights[test]))
+        assert found != approx(SCORERS[name](*held_out))
+
+
+def test_a_scorer_can_decline_the_weights():
+    scorer = pickle.loads(
+        pickle.dumps(BoundScorer().set_score_request(sample_weight=False))
+    )
+    assert not scorer.get_metadata_routing().consumes("score", ["sample_weight"])
+    assert pickle.loads(pickle.dumps(agreement_scorer)) is agreement_scorer
+
+
+def test_a_search_without_routing_takes_the_scorers_with_weights():
+    grid = {"C": [1e-9, 1]}
+    search = GridSearchCV(
+        LogisticRegression(), grid, scoring=SCORERS, refit="brier", cv=2
+    )
+    assert search.fit(X, TRUTH, sample_weight=expit(X[:, 1])).best_params_ == {"C": 1}
 
 
 def test_with_gold(model):
@@ -86,12 +229,10 @@ def test_the_label_bound_uses_the_votes_that_reach_the_aggregator():
 
 def test_the_label_bound_follows_a_crowd_that_got_worse():
     fitted = DawidSkeneAggregator().fit(VOTES)
-    worse = make_crowd(TRUTH, 9, accuracy=0.5, random_state=0)
-    bound = label_error_bound(fitted, worse)
-    assert (
-        BoundScorer(key="neg_label_error_bound")(fitted, worse, TRUTH) == -bound.upper
-    )
-    assert bound.upper >= bound.estimate
+    worse = make_crowd(TRUTH, 9, accuracy=0.65, random_state=0)
+    scorer = BoundScorer(key="neg_label_error_bound")
+    error = np.mean(fitted.predict(worse) != TRUTH)
+    assert -scorer(fitted, VOTES, TRUTH) < error < -scorer(fitted, worse, TRUTH) < 0.5
 
 
 def test_items_with_no_vote_are_left_out(model):

@@ -109,8 +109,9 @@ def _is_lopsided(sizes: NDArray, n_drawn_from: NDArray, drawn: NDArray) -> bool:
 
     Each count is hypergeometric, ties or not, and the tests share the level equally.
     """
-    counts = stats.hypergeom(len(drawn), sizes, drawn.sum())
-    chances = np.minimum(counts.cdf(n_drawn_from), counts.sf(n_drawn_from - 1))
+    shape = len(drawn), sizes, drawn.sum()
+    too_few = stats.hypergeom.cdf(n_drawn_from, *shape)
+    chances = np.minimum(too_few, stats.hypergeom.sf(n_drawn_from - 1, *shape))
     n_kinds_and_sides = 4  # by score and by label, too much and too little
     return bool(chances.min() * len(sizes) * n_kinds_and_sides < _FALSE_ALARMS)
 

@@ -27,6 +27,9 @@ _MAX_TURNS = 4
 _MAX_GROUPS, _MIN_GROUP_SIZE = 10, 100
 # Below this share, items with one voter move the bound by less than its margin.
 _FEW_LONE_ITEMS = 0.05
+# This close to a guess's error, a fit can mistake noise for skill, and be more often
+# wrong than right.
+_NEAR_GUESSING = 0.9
 
 
 @dataclass(frozen=True)
@@ -68,13 +71,13 @@ def _hide(
 
 def _lone_risk(ballots: Ballots, label_shares: NDArray) -> NDArray:
     """Charge each item with one voter that voter's dissent on the shared items."""
-    n_others = ballots.per_item[ballots.item] - 1
+    n_others, n_classes = ballots.per_item[ballots.item] - 1, label_shares.shape[1]
     cells = ballots.vote_item, ballots.label
-    own = ballots.of_vote * label_shares.shape[1] + ballots.label
-    own_share = np.bincount(inverse := np.unique(own, return_inverse=True)[1])[inverse]
-    others = (
-        ballots.tally(label_shares.shape[1])[cells] - own_share * ballots.vote_weight
+    _, alike = np.unique(
+        ballots.of_vote * n_classes + ballots.label, return_inverse=True
     )
+    own = np.bincount(alike, ballots.vote_weight)[alike]
+    others = ballots.tally(n_classes)[cells] - own  # ballots that side with each vote
     dissent = (1 - ballots.mean(others) / n_others.clip(1)) * (n_others > 0)
     # One imagined dissent leaves a voter who shares no item always wrong.
     n_dissents = np.bincount(ballots.voter, dissent) + 1
@@ -127,10 +130,10 @@ def _warnings(votes: Votes, crowd: Crowd, lone: float, upper: float) -> tuple[st
         warnings.append(
             "The votes name one class only, so their agreement says nothing."
         )
-    elif lone < 1 and upper >= 1 - 1 / len(votes.classes):
+    elif lone < 1 and upper >= _NEAR_GUESSING * (1 - 1 / len(votes.classes)):
         warnings.append(
-            "The bound is no better than guessing: the workers agree too little, or on "
-            "too few items. Gold labels on a random sample can tell more."
+            "The bound is hardly better than guessing, if at all: the workers agree "
+            "too little, or on too few items. Check a random sample against gold."
         )
     if lone == 1:
         warnings.append(
