@@ -5,12 +5,15 @@ from ._blockwise import BlockwiseAggregator as BlockwiseAggregator
 from ._calibrated import CalibratedAggregator
 from ._dawid_skene import DawidSkeneAggregator
 from ._fixed_rules import OracleMAP, WeightedMajorityVote
+from ._glad import GLADAggregator
+from ._mace import MACEAggregator
 from ._majority_vote import MajorityVote
 from ._protocol import Aggregator as Aggregator
 from ._protocol import check_aggregator as check_aggregator
 from ._protocol import fit_aggregator as fit_aggregator
 from ._protocol import votes_for as votes_for
 from ._protocol import worker_model_of as worker_model_of
+from ._rating import RatingAggregator
 from ._worker_model import WorkerModel
 from ._worker_model import linear_rule as linear_rule
 
@@ -19,8 +22,11 @@ __all__ = [
     "BaseAggregator",
     "CalibratedAggregator",
     "DawidSkeneAggregator",
+    "GLADAggregator",
+    "MACEAggregator",
     "MajorityVote",
     "OracleMAP",
+    "RatingAggregator",
     "WeightedMajorityVote",
     "WorkerModel",
 ]

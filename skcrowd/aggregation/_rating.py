@@ -1,0 +1,375 @@
+"""Aggregate grades and scores, whose order and distances count."""
+
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from .._utils import MISSING, arg, best_class, check_option, locate, warn
+from .._votes import Votes, VotesLike, as_votes, has_votes
+from ..exceptions import CrowdWarning, InputError
+from ._grades import (
+    corrected_shares,
+    fit_grades,
+    grade_posterior,
+    leniency_and_noise,
+    split_between_grades,
+    vote_weights,
+)
+from ._iterative import IterativeAggregator, with_newcomers
+from ._protocol import read_as_fitted
+from ._scale import class_values, fit_anchor, gold_values, is_short_ladder
+from ._scores import Estimate, Ratings, fit_scores, predict_scores
+
+# The model of grades costs the cube of their number for each worker.
+_MAX_GRADES = 25
+# 400 MB of probabilities.
+_MAX_PROBABILITIES = 50_000_000
+
+
+class RatingAggregator(IterativeAggregator):
+    """Aggregate grades or scores, allowing for each worker's leniency and noise.
+
+    Grades are a few ordered classes; scores are any numbers. :ref:`ratings` describes
+    the model of each. Without gold, the scale is that of the average worker.
+
+    Parameters
+    ----------
+    scale : {"auto", "grades", "scores"}, default="auto"
+        What the votes are. "auto" takes them for grades if they were given an order, or
+        if they are numbers on at most 11 evenly spaced rungs.
+    max_iter : int, default=200
+        The most iterations to run.
+    tol : float, default=1e-4
+        Stop once an iteration moves less than this share of the items to another grade,
+        or changes the noise by less than this share of the scores' spread.
+    missing_values : number or str, default=np.nan
+        A value of a vote matrix that means no vote; see :ref:`votes`.
+
+    Attributes
+    ----------
+    scale_ : {"grades", "scores"}
+        What the votes were taken for.
+    classes_ : ndarray of shape (n_classes,)
+        The distinct votes, from lowest to highest.
+    values_ : ndarray of shape (n_classes,)
+        The number of each: itself, or for words 1, 2, 3 and so on.
+    leniency_ : ndarray of shape (n_workers,)
+        How far above the average worker each one votes.
+    noise_ : ndarray of shape (n_workers,)
+        The standard deviation of each worker's errors, leniency aside.
+    votes_per_worker_ : ndarray of shape (n_workers,)
+        The votes behind these two.
+    offset_, slope_ : float
+        The gold's scale: the crowd's mean vote moves by ``offset_``, and distances from
+        it are multiplied by ``slope_``. Without gold, 0 and 1.
+    class_prior_ : ndarray of shape (n_classes,)
+        The classes' shares of the votes.
+    worker_ids_ : ndarray of shape (n_workers,)
+        The workers seen.
+    n_iter_ : int
+        The iterations run.
+    converged_ : bool
+        Whether ``tol`` was reached.
+
+    Examples
+    --------
+    >>> from skcrowd import Votes
+    >>> from skcrowd.aggregation import RatingAggregator
+    >>> order = ["bad", "fair", "good"]
+    >>> grades = Votes([["bad", "fair", "good"], ["good", "good", "fair"]], order=order)
+    >>> RatingAggregator().fit(grades).predict(grades).tolist()
+    ['fair', 'good']
+    >>> scores = [[62, 44, 85, 94]]
+    >>> RatingAggregator().fit(scores).predict(scores).round()
+    array([71.])
+    """
+
+    def __init__(
+        self,
+        *,
+        scale: str = "auto",
+        max_iter: int = 200,
+        tol: float = 1e-4,
+        missing_values: Any = np.nan,
+    ) -> None:
+        super().__init__(max_iter=max_iter, tol=tol, missing_values=missing_values)
+        self.scale = scale
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_option("scale", self.scale, ["auto", "grades", "scores"])
+
+    def _check_classes(self, votes: Votes) -> None:
+        if self.scale == "grades" and len(votes.classes) > _MAX_GRADES:
+            raise InputError(
+                f"{len(votes.classes)} distinct votes are too many for grades; the "
+                f"most is {_MAX_GRADES}. Pass {arg('scale', 'scores')}."
+            )
+        if len(votes.classes) == 1:
+            super()._check_classes(votes)
+
+    def fit(
+        self, X: VotesLike, y: object = None, *, gold: ArrayLike | None = None
+    ) -> Self:
+        """Learn each worker's leniency and noise and, from any gold, the scale.
+
+        Parameters
+        ----------
+        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            Numbers, or votes that have an order; see :ref:`votes`.
+        y : object, default=None
+            Ignored. A pipeline hands its target to every step, and using it would
+            leak.
+        gold : array-like of shape (n_items,), default=None
+            Known ratings, with None or NaN where unknown. Where the votes are numbers
+            these may be any numbers. :meth:`predict` still answers from the votes.
+
+        Returns
+        -------
+        self
+            The fitted aggregator.
+        """
+        with self._all_or_nothing():
+            votes = as_votes(X, self.missing_values)
+            super().fit(votes)
+            if gold is not None:
+                known = gold_values(
+                    gold, len(votes), self.classes_, self.values_, self.missing_values
+                )
+                self._learn_from_gold(votes, known)
+        return self
+
+    def _fit(self, votes: Votes, gold: NDArray | None) -> None:
+        self.values_ = class_values(votes)
+        self.votes_per_worker_ = votes.votes_per_worker
+        self.scale_ = self.scale
+        if self.scale == "auto":
+            is_ordered = votes.ordered and len(votes.classes) <= _MAX_GRADES
+            are_grades = is_ordered or is_short_ladder(self.values_)
+            self.scale_ = "grades" if are_grades else "scores"
+        self._centre = float(self.class_prior_ @ self.values_)
+        variance = self.class_prior_ @ (self.values_ - self._centre) ** 2
+        self._spread = float(np.sqrt(variance)) or 1.0
+        self.offset_, self.slope_, self._shared_variance = 0.0, 1.0, 0.0
+        self._fit_workers(votes, np.full(len(votes), np.nan))
+
+    @property
+    def _positions(self) -> NDArray:
+        """The grades in steps of the scale."""
+        step = np.ptp(self.values_) / max(len(self.values_) - 1, 1)
+        return self.values_ / (step or 1)
+
+    def _fit_workers(self, votes: Votes, known: NDArray) -> None:
+        """Fit the model, given some items' ratings on the crowd's own scale."""
+        if self.scale_ == "scores":
+            items, workers, labels = votes.to_codes()
+            ratings = Ratings(items, workers, self.values_[labels], *votes.shape)
+            self.leniency_, self.noise_, n_iter, converged = fit_scores(
+                ratings, known, self.max_iter, self.tol
+            )
+        else:
+            gold = np.where(np.isnan(known), MISSING, self._nearest(known))
+            fit = fit_grades(
+                votes.counts, self._positions, gold, self.max_iter, self.tol
+            )
+            self._parameters, self._grade_prior, n_iter, converged = fit
+            self.leniency_, self.noise_ = leniency_and_noise(
+                votes.counts, fit, self._positions, self.values_
+            )
+        self._record_convergence(n_iter, converged)
+
+    def _learn_from_gold(self, votes: Votes, known: NDArray) -> None:
+        """Find the gold's scale, judge the workers on it, and find it again."""
+        rows = np.flatnonzero(~np.isnan(known) & has_votes(votes.counts))
+        if not len(rows):
+            return
+        checked, gold = votes[rows], known[rows]
+        self._anchor(checked, gold)
+        # Taking out the offset keeps a leniency that all share from passing for noise.
+        unmoved = self._moved(known - self.offset_, 0.0, np.sign(self.slope_))
+        self._fit_workers(votes, unmoved)
+        self._anchor(checked, gold)
+        score, variance = self._estimate(checked)
+        self._shared_variance = max(np.mean((score - gold) ** 2 - variance), 0.0)
+        if self.slope_ < 0:
+            warn(
+                "The votes fall where the gold rises, so the scale is turned round. "
+                f"Check that {arg('gold')} is in the order of the votes' rows, and "
+                "that both run from lowest to highest.",
+                CrowdWarning,
+            )
+
+    def _anchor(self, votes: Votes, gold: NDArray) -> None:
+        if self.scale_ == "scores":
+            score = self._crowd_scores(votes).score
+        else:
+            proba = self._crowd_grades(votes)
+
+        def predict(offset: float, slope: float) -> NDArray:
+            if self.scale_ == "scores":
+                return self._moved(score, offset, slope)
+            moved = self._moved(self.values_, offset, slope)
+            return proba @ moved.clip(self.values_[0], self.values_[-1])
+
+        self.offset_, self.slope_ = fit_anchor(predict, gold, self._spread)
+
+    def _moved(self, scores: NDArray, offset: float, slope: float) -> NDArray:
+        return scores + offset + (slope - 1) * (scores - self._centre)
+
+    def _nearest(self, scores: NDArray) -> NDArray:
+        return best_class(-np.abs(scores[:, None] - self.values_) / self._spread)
+
+    def _crowd_grades(self, votes: Votes) -> NDArray:
+        """Score the grades of aligned votes on the crowd's scale."""
+        parameters = with_newcomers(self._parameters, votes.shape[1])
+        leniency = np.pad(self.leniency_, (0, votes.shape[1] - len(self.leniency_)))
+        independent = grade_posterior(
+            votes.counts, parameters, self._positions, self._grade_prior
+        )
+        shares = corrected_shares(
+            votes.counts, self.values_, leniency, vote_weights(parameters)
+        )
+        # The first is too sure where workers err together, and its grades can drift
+        # from their names; the second gains nothing from more votes.
+        return (independent + shares) / 2
+
+    def _crowd_scores(self, votes: Votes) -> Estimate:
+        """Estimate scores on the crowd's scale, from votes of any values."""
+        if votes.classes.dtype.kind in "biuf" and self.classes_.dtype.kind in "biuf":
+            values = votes.classes.astype(float)
+        else:
+            votes, values = self.align(votes), self.values_
+        places = locate(votes.worker_ids, self.worker_ids_)
+        # `MISSING` picks the average worker, who is appended.
+        leniency = np.append(self.leniency_, 0)[places]
+        noise = np.append(self.noise_, np.sqrt(np.mean(self.noise_**2)))[places]
+        items, workers, labels = votes.to_codes()
+        ratings = Ratings(items, workers, values[labels], *votes.shape)
+        score, variance = predict_scores(ratings, leniency, noise)
+        voted = np.isfinite(variance)
+        return Estimate(
+            np.where(voted, score, self._centre),
+            np.where(voted, variance, self._spread**2),
+        )
+
+    def _predict_proba(self, votes: Votes) -> NDArray:
+        moved = self._moved(self.values_, self.offset_, self.slope_)
+        return self._crowd_grades(votes) @ split_between_grades(moved, self.values_)
+
+    def _estimate(self, X: VotesLike) -> Estimate:
+        if self.scale_ == "scores":
+            score, variance = self._crowd_scores(read_as_fitted(self, X))
+            return Estimate(
+                self._moved(score, self.offset_, self.slope_),
+                variance * self.slope_**2 + self._shared_variance,
+            )
+        proba = self._scores(X)
+        score = proba @ self.values_
+        return Estimate(
+            score, (proba * (self.values_ - score[:, None]) ** 2).sum(axis=1)
+        )
+
+    def _scores(self, X: VotesLike) -> NDArray:
+        votes = read_as_fitted(self, X)
+        if self.scale_ == "grades":
+            return super()._scores(votes)
+        if len(votes) * len(self.values_) > _MAX_PROBABILITIES:
+            raise InputError(
+                f"{len(self.values_):,} distinct scores are too many to give each a "
+                f"probability on {len(votes):,} items. Use predict_score, or round the "
+                "votes."
+            )
+        score, variance = self._estimate(votes)
+        edges = (self.values_[:-1] + self.values_[1:]) / 2
+        below = special.ndtr((edges - score[:, None]) / np.sqrt(variance)[:, None])
+        return np.diff(below, axis=1, prepend=0, append=1)
+
+    @overload
+    def predict_score(
+        self, X: VotesLike, return_std: Literal[False] = False
+    ) -> NDArray: ...
+
+    @overload
+    def predict_score(
+        self, X: VotesLike, return_std: Literal[True]
+    ) -> tuple[NDArray, NDArray]: ...
+
+    def predict_score(
+        self, X: VotesLike, return_std: bool = False
+    ) -> NDArray | tuple[NDArray, NDArray]:
+        """Estimate every item's rating, as a number.
+
+        Parameters
+        ----------
+        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            Votes on any items. A worker not seen in `fit` counts as an average one.
+        return_std : bool, default=False
+            Whether to return the standard deviation too.
+
+        Returns
+        -------
+        score : ndarray of shape (n_items,)
+            The expected rating, in the units of ``values_``.
+        std : ndarray of shape (n_items,)
+            The doubt about it, if asked for. Without gold it leaves out any error that
+            all workers share.
+        """
+        score, variance = self._estimate(read_as_fitted(self, X))
+        return (score, np.sqrt(variance)) if return_std else score
+
+    def predict(self, X: VotesLike) -> NDArray:
+        """Rate every item.
+
+        Parameters
+        ----------
+        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            Votes on any items.
+
+        Returns
+        -------
+        ndarray of shape (n_items,)
+            The grade nearest to :meth:`predict_score`, which need not be the likeliest
+            one; or, where the votes are scores, that number itself.
+        """
+        score = self.predict_score(X)
+        return score if self.scale_ == "scores" else self.classes_[self._nearest(score)]
+
+    def transform(self, X: VotesLike) -> NDArray:
+        """Turn grades into fractional scores, and scores into their estimate.
+
+        Parameters
+        ----------
+        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            Votes on any items.
+
+        Returns
+        -------
+        ndarray of shape (n_items, n_classes) or (n_items, 1)
+            Each grade's probability, or only the higher one's of two; for scores,
+            :meth:`predict_score`.
+        """
+        votes = read_as_fitted(self, X)
+        if self.scale_ == "scores":
+            return self.predict_score(votes)[:, None]
+        proba = self._scores(votes)
+        return proba[:, 1:] if len(self.classes_) == 2 else proba
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
+        """Name the columns of :meth:`transform`.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Only its length is checked.
+
+        Returns
+        -------
+        ndarray of str
+            The aggregator's name joined to each scored grade, or to "score".
+        """
+        names = super().get_feature_names_out(input_features)
+        if self.scale_ == "grades":
+            return names
+        return np.array([f"{type(self).__name__.lower()}_score"], dtype=object)

@@ -1,0 +1,111 @@
+"""The model of scores: a vote is the item's score, plus leniency, plus noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Votes' worth of belief that a worker is neither lenient nor harsh, and that they are
+# as noisy as the crowd.
+_LENIENCY_PRIOR_VOTES = 3
+_NOISE_PRIOR_VOTES = 10
+# Votes' worth of belief that an item is no more disputed than the rest.
+_ITEM_PRIOR_VOTES = 6
+# Of the votes' spread. It keeps the weights finite where all workers agree.
+_LEAST_NOISE = 1e-6
+# Leniency settles within a few rounds. More only move groups of workers against each
+# other, on the word of the few who link them.
+_LENIENCY_ROUNDS = 3
+
+
+class Ratings(NamedTuple):
+    """Votes as numbers, one entry a vote."""
+
+    items: NDArray
+    workers: NDArray
+    values: NDArray
+    n_items: int
+    n_workers: int
+
+
+class Estimate(NamedTuple):
+    """Each item's score and its variance: 0 and infinite where there is no vote."""
+
+    score: NDArray
+    variance: NDArray
+
+
+class ScoreFit(NamedTuple):
+    """A fitted model, and how EM ended."""
+
+    leniency: NDArray
+    noise: NDArray
+    n_iter: int
+    converged: bool
+
+
+def weighted_scores(ratings: Ratings, leniency: NDArray, noise: NDArray) -> Estimate:
+    """Average each item's votes, less their leniency, by their precision."""
+    weights = (noise**-2.0)[ratings.workers]
+    corrected = ratings.values - leniency[ratings.workers]
+    precision = np.bincount(ratings.items, weights, ratings.n_items)
+    total = np.bincount(ratings.items, weights * corrected, ratings.n_items)
+    with np.errstate(divide="ignore"):
+        variance = 1 / precision
+    return Estimate(total * np.where(precision > 0, variance, 0), variance)
+
+
+def predict_scores(ratings: Ratings, leniency: NDArray, noise: NDArray) -> Estimate:
+    """Give `weighted_scores`, less sure where an item's votes lie further apart."""
+    items, workers, values, n_items, _ = ratings
+    score, variance = weighted_scores(ratings, leniency, noise)
+    misses = (values - leniency[workers] - score[items]) / noise[workers]
+    found = np.bincount(items, misses**2, n_items) + _ITEM_PRIOR_VOTES
+    expected = np.bincount(items, minlength=n_items) - 1 + _ITEM_PRIOR_VOTES
+    return Estimate(score, variance * found / expected)
+
+
+def group_medians(values: NDArray, groups: NDArray, n_groups: int) -> NDArray:
+    """Return the median of each group's values; 0 where it has none."""
+    sizes = np.bincount(groups, minlength=n_groups)
+    rising = np.append(values[np.lexsort((values, groups))], 0)
+    starts = np.where(sizes > 0, sizes.cumsum() - sizes, len(values))
+    below, above = np.maximum(sizes - 1, 0) // 2, sizes // 2
+    return (rising[starts + below] + rising[starts + above]) / 2
+
+
+def fit_scores(ratings: Ratings, known: NDArray, max_iter: int, tol: float) -> ScoreFit:
+    """Fit by EM. `known` has each item's score, or NaN.
+
+    Leniency is a median, as scores pile up at 0 and at the ends of a scale, where a
+    lenient worker votes as the others do.
+    """
+    spread = ratings.values.std() or 1.0
+    leniency, noise = np.zeros(ratings.n_workers), np.full(ratings.n_workers, spread)
+    # A lone vote says nothing of its worker, unless the score is known.
+    is_known = ~np.isnan(known)
+    checked = ((np.bincount(ratings.items, minlength=len(known)) > 1) | is_known)[
+        ratings.items
+    ]
+    if not checked.any():
+        return ScoreFit(leniency, noise, 0, True)
+    items, workers, values = (column[checked] for column in ratings[:3])
+    ratings = ratings._replace(items=items, workers=workers, values=values)
+    n_votes = np.bincount(workers, minlength=ratings.n_workers)
+
+    for n_iter in range(1, max_iter + 1):
+        score, variance = weighted_scores(ratings, leniency, noise)
+        score[is_known], variance[is_known] = known[is_known], 0
+        residuals = values - score[items]
+        if n_iter <= _LENIENCY_ROUNDS:
+            leniency = group_medians(residuals, workers, ratings.n_workers)
+            leniency *= n_votes / (n_votes + _LENIENCY_PRIOR_VOTES)
+            leniency -= np.average(leniency, weights=n_votes) * (n_votes > 0)
+        squares = (residuals - leniency[workers]) ** 2 + variance[items]
+        own = np.bincount(workers, squares, ratings.n_workers)
+        pooled = own + _NOISE_PRIOR_VOTES * squares.mean()
+        previous, noise = noise, np.sqrt(pooled / (n_votes + _NOISE_PRIOR_VOTES))
+        noise = noise.clip(min=_LEAST_NOISE * spread)
+        if n_iter > _LENIENCY_ROUNDS and np.abs(noise - previous).mean() < tol * spread:
+            return ScoreFit(leniency, noise, n_iter, True)
+    return ScoreFit(leniency, noise, max_iter, False)
