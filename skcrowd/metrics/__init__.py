@@ -1,6 +1,6 @@
 """Scorers for model selection, and measures of agreement among workers."""
 
-from ._reliability import fleiss_kappa, krippendorff_alpha
+from ._reliability import agreement_interval, fleiss_kappa, krippendorff_alpha
 from ._scorer import (
     BoundScorer,
     agreement_scorer,
@@ -10,6 +10,7 @@ from ._scorer import (
 
 __all__ = [
     "BoundScorer",
+    "agreement_interval",
     "agreement_scorer",
     "fleiss_kappa",
     "krippendorff_alpha",
