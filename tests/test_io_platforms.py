@@ -199,6 +199,8 @@ def test_label_studio_without_classes(write, annotations, message):
         read_votes(write([{"id": 1, "data": {}, "annotations": annotations}]))
 
 
+# Three annotators of the real project were alone on their tasks.
+ALONE = "ignore:No other worker voted on any item of '104', '106', '112'"
 GAME = {"label": "is-game-related"}
 
 
@@ -222,12 +224,14 @@ GAME = {"label": "is-game-related"}
         ),
     ],
 )
+@pytest.mark.filterwarnings(ALONE)
 def test_real_exports(shared, name, options, size, labels):
     votes = read_votes(shared / "exports" / name, **options).votes
     assert (*votes.shape, votes.n_votes) == size
     assert labels.items() <= Counter(votes.to_long()[2].tolist()).items()
 
 
+@pytest.mark.filterwarnings(ALONE, "ignore:Only one vote of 63")
 def test_real_label_studio_json_and_csv_agree(shared):
     path = shared / "exports" / "labelstudio_choices.json"
     with pytest.raises(ValueError, match="pick the question") as error:

@@ -1,5 +1,6 @@
-"""Read folders of long tables on a Dask cluster, by the rules of `read_votes`."""
+"""Read long tables on a Dask cluster, by the rules of `read_votes`."""
 
+import os
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -8,141 +9,193 @@ from pathlib import Path
 
 import dask
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 
-from .._utils import listed, warn
-from ..exceptions import InputError
-from ..io._ids import parse_ids
-from ..io._labels import LabelRules
-from ..io._layouts import Columns
-from ..io._read import _read_answers
-from ..io._tables import NoRowsError, is_filled
+from .._utils import arg, listed, warn
+from ..exceptions import InputError, InputWarning
+from ..io._ballots import Ballots, clean_answers, no_votes
+from ..io._files import NoRowsError, Source, about, split_source
+from ..io._formats import AbsentQuestionError
+from ..io._job import Request, different_questions, job_sources, question_key, read_job
+from ..io._labels import Label, LabelRules, warn_of_unmatched
+from ..io._ticks import Cell
 
-_SUFFIXES = {".parquet", ".pq", ".csv", ".tsv"}
+# About a million votes: large enough to outweigh a task's cost, and small in memory.
+PART_BYTES = 32_000_000
+
+_ROLES = ("item", "worker")
+
+
+@dataclass(frozen=True)
+class FolderVotes:
+    """Votes on a cluster, and what reading them found."""
+
+    votes: dd.DataFrame  # item, worker and label, which is missing for no vote
+    by_class: pd.Series  # how many votes each class has, repeats included
+    dropped: Counter[str]
+    files: list[Path]
+    question: str | None
+    columns: dict[str, str]
+    rules: LabelRules
 
 
 @dataclass
-class _File:
-    """A file's answers as categorical columns, and what reading it had to say."""
+class _Notes:
+    """What is known of a part, less its rows."""
 
-    rows: pd.DataFrame | None = None
     question: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    counts: dict[Cell, int] = field(default_factory=dict)
     dropped: Counter[str] = field(default_factory=Counter)
+    text_ids: set[str] = field(default_factory=set)  # the roles that have them
+    topics: list[str] = field(default_factory=list)  # the first two of the column
     warnings: list[str] = field(default_factory=list)
+    emptiness: InputError | None = None  # why it has no rows
 
 
-def list_files(paths: Sequence[Path]) -> list[Path]:
-    """Replace each folder by the tables in it, in the order of their names."""
-    files = []
-    for path in paths:
-        if not path.is_dir():
-            path.stat()  # a missing file is better reported here than by a worker
-            files.append(path)
-            continue
-        # Spark and Dask put their own records in files that start with . or _.
-        found = sorted(
-            file
-            for file in path.rglob("*")
-            if file.is_file()
-            and not any(part[0] in "._" for part in file.relative_to(path).parts)
-        )
-        tables = [file for file in found if file.suffix.lower() in _SUFFIXES]
-        if not tables:
-            raise InputError(f"{path} holds no Parquet, CSV or TSV file.")
-        if others := sorted(set(found) - set(tables)):
-            warn(f"Passed over, as not Parquet, CSV or TSV: {listed(others, 3)}.")
-        files += tables
-    return files
+@dataclass
+class _Part:
+    notes: _Notes
+    ballots: Ballots | None = None
 
 
-def _read_file(path: Path, columns: Columns, encoding: str | None) -> _File:
-    file = _File()
+def _read_part(source: Source, request: Request, missing: set[str]) -> _Part:
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
+        warnings.simplefilter("always", InputWarning)
         try:
-            format, answers = _read_answers(
-                [path], "auto", columns, encoding, None, file.dropped
-            )
-        except NoRowsError:
-            return file
-        if format != "long":
+            job = read_job([source], request)
+        except (NoRowsError, AbsentQuestionError) as error:
+            return _Part(_Notes(emptiness=error))
+        except InputError as error:
+            if source.spans is None or len(source.spans) == 1:
+                raise
             raise InputError(
-                f"{path} is in the {format} format, and `scheduler` reads only tables "
-                "with a row for each vote. Leave it out."
+                f"{error.args[0]} Lines are counted from byte "
+                f"{source.spans[-1].start:,}, where the part that was read begins."
+            ) from None
+        answers = job.answers[0]
+        if job.format.name != "long" or "worker" not in answers.rows:
+            raise InputError(
+                f"{source.name} is in the {job.format.name} format, and "
+                f"{arg('scheduler')} reads only tables with a row for each vote and a "
+                "column of workers. Leave it out."
             )
-        rows = answers.rows
-        has_item, has_worker = is_filled(rows["item"]), is_filled(rows["worker"])
-        file.dropped["no item id"] += int((~has_item).sum())
-        file.dropped["no worker id"] += int((has_item & ~has_worker).sum())
-        keep = has_item & has_worker
-        if keep.any():
-            ids = {
-                role: parse_ids(rows[role], keep, role) for role in ("item", "worker")
-            }
-            file.rows = pd.DataFrame({**ids, "label": pd.Categorical(rows["label"])})[
-                keep
-            ]
-    messages = [str(w.message) for w in caught if w.category is UserWarning]
-    return replace(file, question=answers.question, warnings=messages)
-
-
-def _survey(file: _File) -> tuple[_File, pd.Series | None, set[str]]:
-    """Return all but the rows, each answer's count, and the roles with text ids."""
-    if file.rows is None:
-        return file, None, set()
-    rows = file.rows
-    text = {
-        role
-        for role in ("item", "worker")
-        if rows[role].cat.categories.dtype != "int64"
-    }
-    counts = rows["label"].value_counts()
-    return replace(file, rows=None), counts.set_axis(counts.index.astype(object)), text
-
-
-def _as_votes(file: _File, rules: LabelRules, text_ids: set[str]) -> pd.DataFrame:
-    assert file.rows is not None
-    cells = file.rows["label"].array
-    places = pd.Index(rules.classes).get_indexer(
-        [rules.label(c) for c in cells.categories]
+        with about(source.name):
+            ballots = clean_answers(answers.rows, missing)
+    ids = dict(zip(_ROLES, (ballots.items, ballots.workers), strict=True))
+    notes = _Notes(
+        answers.question,
+        answers.columns,
+        ballots.counts,
+        job.dropped + ballots.dropped,
+        {role for role, found in ids.items() if found.categories.dtype == object},  # type: ignore[union-attr]
+        list(answers.rows["topic"].unique()[:2]) if "topic" in answers.rows else [],
+        [w.message.args[0] for w in caught if isinstance(w.message, InputWarning)],
     )
+    return _Part(notes, ballots)
+
+
+def _as_votes(
+    part: _Part,
+    labels: dict[Cell, Label | None],
+    classes: list[Label],
+    text_ids: set[str],
+) -> pd.DataFrame:
+    ballots = part.ballots
+    assert ballots is not None
+    assert ballots.workers is not None
+    codes = ballots.class_codes([labels[cell] for cell in ballots.counts], classes)
+    is_vote, workers = codes >= 0, ballots.workers.codes
+    if is_vote.any():
+        # An item with no vote keeps its rows, in the name of a worker who has voted.
+        workers = np.where(is_vote, workers, workers[is_vote.argmax()])
     ids = {
-        role: file.rows[role].astype("string[pyarrow]" if role in text_ids else "int64")
-        for role in ("item", "worker")
+        "item": ballots.items,
+        "worker": pd.Categorical.from_codes(workers, ballots.workers.categories),
     }
-    labels = pd.Categorical.from_codes(places[cells.codes], rules.classes)
-    return pd.DataFrame({**ids, "label": labels})
-
-
-def read_files(
-    paths: Sequence[Path], columns: Columns, rules: LabelRules, encoding: str | None
-) -> tuple[dd.DataFrame, pd.Series, Counter[str]]:
-    """Return the votes (a partition a file), their count by class, and the losses."""
-    read = dask.delayed(_read_file)
-    files = dask.persist(*(read(path.resolve(), columns, encoding) for path in paths))
-    notes, counts, text = zip(
-        *dask.compute(*map(dask.delayed(_survey), files)), strict=True
-    )
-    for message in dict.fromkeys(m for note in notes for m in note.warnings):
-        warn(message)
-    filled = [place for place, count in enumerate(counts) if count is not None]
-    if not filled:
-        raise InputError("Found no votes: the files have no rows with ids.")
-    questions = {(notes[place].question or "label").casefold() for place in filled}
-    if len(questions) > 1:
-        raise InputError(
-            f"The files answer different questions: {listed(sorted(questions))}. "
-            "Give the columns one name."
+    rows = (ballots.items.codes >= 0) & (workers >= 0)
+    columns = {
+        role: pd.Series(found[rows]).astype(
+            "string[pyarrow]" if role in text_ids else "int64"
         )
+        for role, found in ids.items()
+    }
+    return pd.DataFrame(
+        {**columns, "label": pd.Categorical.from_codes(codes[rows], classes)}
+    )
 
-    answers = pd.concat([counts[place] for place in filled]).groupby(level=0).sum()
-    answers = answers[answers > 0]
-    rules.learn(answers)
-    by_class = answers.groupby([rules.label(cell) for cell in answers.index]).sum()
+
+def _check_one_question(parts: Sequence[Source], notes: Sequence[_Notes]) -> None:
+    """Refuse parts that look like one question each, and are not the same one."""
+    if len(keys := {question_key(note.question) for note in notes}) > 1:
+        raise different_questions(keys)
+    topics = {topic for note in notes for topic in note.topics}
+    if len(topics) > 1 and any(len(note.topics) == 1 for note in notes):
+        raise InputError(
+            f"The files hold several questions. Pass {arg('label')} to pick one: "
+            f"{listed(sorted(topics))}."
+        )
+    columns: dict[object, dict[str, str]] = {}
+    for part, note in zip(parts, notes, strict=True):
+        first = columns.setdefault(part.path, note.columns)
+        if role := next((r for r in first if first[r] != note.columns.get(r)), None):
+            raise InputError(
+                f"{part.name}: Several columns could hold the {role}: "
+                f"{listed([first[role], note.columns[role]])}. Pass {arg(role)}."
+            )
+
+
+def read_folders(
+    paths: Sequence[Path], request: Request, rules: LabelRules
+) -> FolderVotes:
+    """Read files and folders on the current cluster, a large file in several parts."""
+    sources = job_sources(paths)
+    if packed := [source.name for source in sources if source.archive]:
+        raise InputError(
+            f"{packed[0]}: {arg('scheduler')} reads no archive. Unpack it."
+        )
+    hints = request.columns.hints()
+    # The cluster's processes may have been started in another folder.
+    absolute = [replace(s, path=Path(os.path.abspath(s.path))) for s in sources]
+    pieces = [part for s in absolute for part in split_source(s, hints, PART_BYTES)]
+    shared = dask.delayed(request, traverse=False), rules.missing
+    read = dask.delayed(_read_part)
+    parts = dask.persist(
+        *(read(dask.delayed(p, traverse=False), *shared) for p in pieces)
+    )
+    all_notes = dask.compute(*(part.notes for part in parts))
+    for message in dict.fromkeys(m for note in all_notes for m in note.warnings):
+        warn(message)
+    filled = [place for place, note in enumerate(all_notes) if note.emptiness is None]
+    if not filled:
+        raise all_notes[0].emptiness
+    notes = [all_notes[place] for place in filled]
+    _check_one_question([pieces[place] for place in filled], notes)
+
+    counts: Counter[Cell] = Counter()
+    for note in notes:
+        counts.update(note.counts)
+    labels = dict(zip(counts, rules.learn(counts), strict=True))
+    warn_of_unmatched(rules.unmatched(counts))
+    by_class: Counter[Label | None] = Counter()
+    for cell, label in labels.items():
+        by_class[label] += counts[cell]
     dropped = sum((note.dropped for note in notes), Counter[str]())
-    dropped["no label"] += int(answers.sum() - by_class.sum())
+    dropped["no label"] += by_class.pop(None, 0)
+    if not by_class:
+        raise no_votes(dropped)
 
-    shared = dask.delayed(rules, traverse=False), set().union(*text)
-    parts = [dask.delayed(_as_votes)(files[place], *shared) for place in filled]
-    meta = parts[0].head(0).compute()
-    return dd.from_delayed(parts, meta=meta, verify_meta=False), by_class, +dropped
+    text_ids = set().union(*(note.text_ids for note in notes))
+    known = [dask.delayed(v, traverse=False) for v in (labels, rules.classes, text_ids)]
+    frames = [dask.delayed(_as_votes)(parts[place], *known) for place in filled]
+    votes = dd.from_delayed(frames, meta=frames[0].head(0).compute(), verify_meta=False)
+    return FolderVotes(
+        votes,
+        pd.Series(by_class).reindex(rules.classes, fill_value=0),
+        +dropped,
+        [Path(source.path) for source in sources],
+        notes[0].question,
+        notes[0].columns,
+        rules,
+    )

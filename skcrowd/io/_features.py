@@ -8,10 +8,10 @@ import pandas as pd
 
 from .._utils import listed, quoted, warn
 from ..exceptions import InputError
+from ._files import UNNAMED, about
 from ._item_tables import check_overlap, id_texts, read_by_item
 from ._names import matching, named_column, usual_names
 from ._read import VoteFile
-from ._tables import UNNAMED, about
 
 
 def _typed(name: str, cells: pd.Series) -> np.ndarray:

@@ -1,59 +1,84 @@
 """Turn the text of ids into ids."""
 
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from .._utils import listed, quoted, warn
 from ..exceptions import InputError
-from ._tables import text_column
+from ._files import is_filled, matches, text_column
 
 # Past 15 digits, spreadsheets and JSON readers would round a number.
 _PLAIN_INTEGER = r"0|[1-9][0-9]{0,14}"
+_GROUPED_DIGITS = "[0-9]{1,3}([,. '\u2019][0-9]{3})+"
+_NO_ID = r"(?i:n/?a|nan|null|none|#[a-z/0]+[!?a]|-)"
+# Where fewer ids than this share are not numbers, those are likely notes or slips.
+_STRAY_SHARE = 0.2
 
 
-def _matches(ids: pd.Series, pattern: str) -> np.ndarray:
-    return ids.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
+def joined_ids(parts: Sequence[pd.Series]) -> pd.Series:
+    """Return the ids of items that several columns make up."""
+    ids, has_id = parts[0], is_filled(parts[0])
+    for part in parts[1:]:
+        ids, has_id = ids + " | " + part, has_id | is_filled(part)
+    return ids if len(parts) == 1 else ids.where(has_id, "")
 
 
-def clean_ids(ids: pd.Series, role: str) -> pd.Series:
-    """Undo what saving a file does to ids, or say that it cannot be undone."""
+def _is_ascii(ids: pd.Series) -> bool:
+    return pc.all(pc.string_is_ascii(pa.array(ids)), min_count=0).as_py()
+
+
+def _restore_numbers(ids: pd.Series, role: str) -> pd.Series:
     # R writes 100000 as 1e+05, and loses nothing by it.
-    if (short := _matches(ids, r"[1-9](\.[0-9]{1,4})?e\+(0[5-9]|1[0-4])")).any():
+    if (short := matches(ids, r"[1-9](\.[0-9]{1,4})?e\+(0[5-9]|1[0-4])")).any():
         example = ids[short].iloc[0]
         warn(f"Read {role} ids such as {quoted(example)} as '{float(example):.0f}'.")
         ids = ids.copy()
         ids[short] = [f"{float(text):.0f}" for text in ids[short]]
-    if (rounded := _matches(ids, r"[1-9](\.[0-9]+)?[Ee]\+[0-9]{2}")).any():
+    if (rounded := matches(ids, r"[1-9](\.[0-9]+)?[Ee]\+[0-9]{2}")).any():
         raise InputError(
             f"The {role} id {quoted(ids[rounded].iloc[0])} was rounded by a "
             "spreadsheet, so ids may have merged. Use the original file, or import "
             "the ids as text."
         )
     # A gap in a column of integers makes pandas write them all with a point.
-    pointed = _matches(ids, r"[0-9]+\.0")
-    if pointed.any() and _matches(ids, r"[0-9]+(\.0)?").all():
+    pointed = matches(ids, r"[0-9]+\.0")
+    if pointed.any() and matches(ids, r"[0-9]+(\.0)?").all():
         example = ids[pointed].iloc[0]
         warn(f"Read {role} ids such as {quoted(example)} as {quoted(example[:-2])}.")
         return ids.str.replace(r"\.0$", "", regex=True)
-    if _matches(ids, r"[ -~]*").all():
+    return ids
+
+
+def clean_ids(ids: pd.Series, role: str) -> pd.Series:
+    """Undo what saving a file does to ids, or say that it cannot be undone."""
+    if matches(ids, r"[0-9]+[.eE][-+.eE0-9]+").any():
+        ids = _restore_numbers(ids, role)
+    if _is_ascii(ids):
         return ids
     # macOS stores an accent apart from its letter.
     return text_column(unicodedata.normalize("NFC", text) for text in ids)
 
 
 def _warn_of_lookalikes(ids: pd.Series, role: str) -> None:
-    loose = ids if _matches(ids, r"[ -~]*").all() else ids.str.normalize("NFKC")
-    loose = loose.str.lower().str.replace(r"^0+|\.0?$", "", regex=True)
-    if (repeated := loose.duplicated()).any():
+    loose = (ids if _is_ascii(ids) else ids.str.normalize("NFKC")).str.lower()
+    if (is_odd := matches(loose, "(?s:0.*|.*[., '\u2019].*)")).any():
+        odd = loose[is_odd].str.lstrip("'").str.replace(r"\s+", " ", regex=True)
+        digits = odd.str.replace("[^0-9]", "", regex=True)
+        odd = odd.mask(matches(odd, _GROUPED_DIGITS), digits)
+        loose[is_odd] = odd.str.replace(r"^0+|\.0?$", "", regex=True)
+    if not loose.equals(ids) and (repeated := loose.duplicated()).any():
         warn(
             f"The {role} ids {listed(ids[loose == loose[repeated].iloc[0]])} look "
             "alike but were kept apart. If they are one, spell them the same."
         )
-    if (doubtful := _matches(ids, r"(?i:n/?a|nan|null|none|#[a-z/0]+[!?a]|-)")).any():
+    if (doubtful := matches(ids, _NO_ID)).any():
         warn(f"The {role} id {quoted(ids[doubtful].iloc[0])} may mean a missing id.")
-    elif 0 < (stray := ~_matches(ids, "[0-9]+")).mean() < 0.2:
+    elif 0 < (stray := ~matches(ids, "-?[0-9]+")).mean() < _STRAY_SHARE:
         warn(f"Most {role} ids are numbers, but not {listed(ids[stray], 3)}.")
 
 
@@ -64,14 +89,20 @@ def parse_ids(column: pd.Series, keep: np.ndarray, role: str) -> pd.Categorical:
     """
     codes, distinct = pd.factorize(column)
     is_used = np.bincount(codes[keep], minlength=len(distinct)) > 0
-    ids = clean_ids(pd.Series(distinct[is_used]), role)
-    if _matches(ids, _PLAIN_INTEGER).all():
+    used = pd.Series(distinct[is_used])
+    ids = clean_ids(used, role)
+    if matches(ids, _PLAIN_INTEGER).all():
         ranks, categories = pd.factorize(ids.astype("int64[pyarrow]"), sort=True)
         categories = categories.to_numpy(np.int64)
     else:
-        ranks, categories = pd.factorize(ids, sort=True)
-        _warn_of_lookalikes(pd.Series(categories), role)
-        categories = pd.Index(categories.to_numpy(object), dtype=object)
+        merged = np.arange(len(ids))
+        if ids is not used:  # Two spellings may have become one.
+            merged, spellings = pd.factorize(ids)
+            ids = pd.Series(spellings)
+        order = pc.sort_indices(pa.array(ids)).to_numpy().astype(np.intp)
+        ranks, ids = np.argsort(order)[merged], pd.Series(ids.array.take(order))
+        _warn_of_lookalikes(ids, role)
+        categories = pd.Index(ids.to_numpy(object), dtype=object)
     new_codes = np.full(len(distinct), -1, np.int32)
     new_codes[is_used] = ranks
     return pd.Categorical.from_codes(np.where(keep, new_codes[codes], -1), categories)

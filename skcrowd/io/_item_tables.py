@@ -1,20 +1,35 @@
-"""Read the tables that have a row for each item, such as gold labels."""
+"""Read the tables that have a row for each item: gold labels and features."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from .._utils import listed, quoted, warn
+from .._utils import arg, listed, quoted, warn
 from ..exceptions import InputError
-from ._ids import clean_ids
-from ._names import matching, usual_columns, usual_names
+from ._files import UNNAMED, about, is_filled, read_table
+from ._ids import clean_ids, joined_ids
+from ._names import Hints, matching, usual_columns, usual_names
 from ._read import VoteFile
-from ._tables import about, is_filled, read_table
+from ._write import without_apostrophe
 
 
-def _first_column(cells: pd.DataFrame, *groups: Sequence[str], name: str) -> str:
+@dataclass(frozen=True)
+class Gold:
+    """What a file of true labels says of each row of the votes."""
+
+    labels: np.ndarray  # None where the row is absent or blank
+    is_blank: np.ndarray  # whether the file has the row, and no label in it
+
+    @property
+    def is_listed(self) -> np.ndarray:
+        """Whether the file has the row, blank or not."""
+        return self.is_blank | pd.notna(self.labels)
+
+
+def _only_column(cells: pd.DataFrame, *groups: Sequence[str], name: str) -> str:
     """Return the column of the first group that has any, if it has only one."""
     found = next((group for group in groups if group), ())
     if len(found) != 1:
@@ -25,76 +40,168 @@ def _first_column(cells: pd.DataFrame, *groups: Sequence[str], name: str) -> str
     return found[0]
 
 
-def read_by_item(path: Path, item: str | None, encoding: str | None) -> pd.DataFrame:
-    """Return a table's other columns, indexed by the text of its item ids."""
-    cells = read_table(path, encoding=encoding, expected=[item] if item else []).cells
+def _id_columns(cells: pd.DataFrame, item: list[str]) -> list[str]:
+    is_ours = "item" in cells and ("gold" in cells or "n_votes" in cells)
+    named = [matching(cells, name) for name in item]
+    if named and all(named) and not is_ours:
+        return [_only_column(cells, found, name="item") for found in named]
+    unnamed = [name for name in cells if name == f"{UNNAMED}0"]
+    return [_only_column(cells, *usual_columns(cells, "item"), unnamed, name="item")]
+
+
+def read_by_item(
+    path: Path,
+    item: str | Sequence[str] | None,
+    encoding: str | None,
+    known: pd.Index | None = None,
+) -> pd.DataFrame:
+    """Return a table's other columns, indexed by the text of its item ids.
+
+    An id loses the apostrophe that we write before it, unless it is ``known`` with it.
+    """
+    item = [item] if isinstance(item, str) else list(item or ())
+    cells = read_table(path, Hints(item, item), encoding).cells
     with about(path):
-        usual = usual_columns(cells, "item")
-        column = _first_column(cells, matching(cells, item or ""), *usual, name="item")
-        has_id = is_filled(cells[column])
+        names = _id_columns(cells, item)
+        typed = joined_ids([cells[name] for name in names])
+        has_id = is_filled(typed)
         if not has_id.all():
             warn(f"{path}: left out rows with no item id: {(~has_id).sum():,}.")
-        ids = clean_ids(cells[column][has_id], "item").to_numpy(object)
-    return cells[has_id].drop(columns=column).set_axis(ids)
+        ids = without_apostrophe(typed)
+        if known is not None and not ids.equals(typed):
+            ids = ids.mask(typed.isin(known), typed)
+        index = pd.Index(clean_ids(ids[has_id], "item").to_numpy(object), dtype=object)
+    return cells[has_id].drop(columns=names).set_axis(index)
 
 
 def check_overlap(ids: pd.Index, voted: pd.Index) -> None:
+    """Refuse a table that is about none of the items that have votes."""
     if not ids.isin(voted).any():
         raise InputError(
             f"None of its item ids ({listed(ids[:3])}) is in the votes "
             f"({listed(voted[:3])}). Spell the ids alike, leading zeros too, or pass "
-            "`item` to name the column that they share."
+            f"{arg('item')} to name the column that they share."
         )
 
 
 def id_texts(vote_file: VoteFile) -> pd.Index:
-    return pd.Index(vote_file.votes.item_ids.astype(str), dtype=object)
+    """Return the ids of the votes' items as a file spells them."""
+    ids = vote_file.votes.item_ids
+    return pd.Index(ids if ids.dtype == object else ids.astype(str), dtype=object)
 
 
-def read_gold(
-    path: Path, vote_file: VoteFile, item: str | None, encoding: str | None
-) -> np.ndarray:
-    """Return the true label of each row of the votes, and None where unknown."""
-    cells = read_by_item(path, item, encoding)
+def _is_asked(cells: pd.DataFrame, vote_file: VoteFile) -> np.ndarray:
+    """Tell which rows' ``question`` is this one, or the multi-select that it is of."""
+    questions = without_apostrophe(cells[matching(cells, "question")[0]])
+    names = questions.unique().tolist()
+    own = matching(names, vote_file.name) or matching(names, vote_file.question or "")
+    if vote_file.option is not None:  # To matching, the options C and C++ are one.
+        exact = [name for name in own if name.casefold() == vote_file.name.casefold()]
+        own = exact or matching(names, vote_file.question or "label")
+    return questions.isin(own).to_numpy(bool)
+
+
+def _answer_cells(
+    cells: pd.DataFrame, vote_files: Mapping[str, VoteFile]
+) -> dict[str, pd.Series]:
+    """Return each question's known answers, from its rows or from its column."""
+    if {"label", "confidence", "n_votes"} <= set(cells) and not usual_names(
+        cells, "gold"
+    ):
+        raise InputError(
+            "These are skcrowd's own labels, which cannot certify themselves. Put "
+            "the checked labels in a column named 'gold'."
+        )
+    rows = {}
+    if stacked := matching(cells, "question"):
+        rows = {name: _is_asked(cells, file) for name, file in vote_files.items()}
+        if any(is_asked.any() for is_asked in rows.values()):
+            cells = cells.drop(columns=stacked)
+        else:  # The column may be the text of each item.
+            questions, rows = cells[stacked[0]].unique(), {}
+            if len(questions) <= len(cells) / 2:
+                warn(
+                    f"The gold file's questions ({listed(questions, 3)}) are not named "
+                    f"as the votes' are ({listed(vote_files, 3)}), so all its rows count."
+                )
+    is_one = len({file.question for file in vote_files.values()}) == 1
+    found = {}
+    for name, file in vote_files.items():
+        own = matching(cells, name) or matching(cells, file.question or "")
+        if rows or is_one:
+            gold, labels = usual_columns(cells, "gold"), usual_columns(cells, "label")
+            column = _only_column(cells, *gold, own, *labels, list(cells), name="gold")
+            found[name] = cells[column][rows[name]] if rows else cells[column]
+        elif own:
+            found[name] = cells[own[0]]
+    if not found:
+        raise InputError(
+            f"There are several questions ({listed(vote_files, 3)}). Name each row's in "
+            "a column 'question', or give each question a column of its name."
+        )
+    return found
+
+
+def _read_labels(cells: pd.Series, vote_file: VoteFile) -> pd.Series:
+    labels = vote_file.labels_of(without_apostrophe(cells))
+    is_marked = cells.str.startswith("'").to_numpy(bool)
+    classes = set(vote_file.votes.classes.tolist())
+    for row, typed in zip(
+        np.flatnonzero(is_marked), vote_file.labels_of(cells[is_marked]), strict=True
+    ):
+        if typed in classes and vote_file.option is None:
+            labels[row] = typed
+    return pd.Series(labels, cells.index, object)
+
+
+def _align(cells: pd.Series, vote_file: VoteFile, path: Path) -> Gold:
     voted, classes = id_texts(vote_file), vote_file.votes.classes.tolist()
-    with about(path):
-        if {"label", "confidence", "n_votes"} <= set(cells) and not usual_names(
-            cells, "gold"
-        ):
-            raise InputError(
-                "These are skcrowd's own labels, which cannot certify themselves. Put "
-                "the checked labels in a column named 'gold'."
-            )
-        column = _first_column(
-            cells,
-            *usual_columns(cells, "gold"),
-            matching(cells, vote_file.question or ""),
-            *usual_columns(cells, "label"),
-            list(cells),
-            name="gold",
+    labels = _read_labels(cells, vote_file)
+    pairs = labels.dropna().rename_axis("item").reset_index(name="label")
+    gold = pairs.drop_duplicates().set_index("item")["label"]
+    if gold.index.has_duplicates:
+        raise InputError(
+            f"Item {quoted(gold.index[gold.index.duplicated()][0])} has two "
+            "different gold labels. Keep one row for each item."
         )
-        check_overlap(cells.index, voted)
-        labels = vote_file._rules.gold_labels(cells[column])
-        gold = pd.DataFrame(
-            {"item": cells.index, "label": pd.Series(labels, dtype=object)}
-        )
-        gold = gold.dropna().drop_duplicates().set_index("item")["label"]
-        if gold.index.has_duplicates:
-            raise InputError(
-                f"Item {quoted(gold.index[gold.index.duplicated()][0])} has two "
-                "different gold labels. Keep one row for each item."
-            )
-        rows = voted.get_indexer(gold.index)
-        if not gold[rows >= 0].isin(classes).any():
-            raise InputError(
-                f"None of its labels ({listed(gold.unique(), 5)}) is one of the votes' "
-                f"({listed(classes, 5)}). Pass `label_map` to match them."
-            )
+    rows = voted.get_indexer(gold.index)
     if (rows < 0).any():
         absent = listed(gold.index[rows < 0], 3)
         warn(f"{path}: left out items that are not in the votes: {absent}.")
-    if unseen := [label for label in gold[rows >= 0].unique() if label not in classes]:
-        warn(f"{path}: nobody voted for {listed(unseen, 5)}, so those count as errors.")
+    gold, rows = gold[rows >= 0], rows[rows >= 0]
+    is_class = vote_file._rules.are_classes(gold)
+    if len(gold) and not is_class.any():
+        raise InputError(
+            f"None of its labels ({listed(gold.unique(), 5)}) is one of the votes' "
+            f"({listed(classes, 5)}). Pass {arg('label_map')} to match them."
+        )
+    if not is_class.all():
+        unseen = listed(gold[~is_class].unique(), 5)
+        warn(f"{path}: nobody voted for {unseen}, so those count as errors.")
     known = np.full(len(voted), None, object)
-    known[rows[rows >= 0]] = gold[rows >= 0]
-    return known
+    known[rows] = gold
+    return Gold(known, voted.isin(cells.index) & pd.isna(known))
+
+
+def read_gold(
+    path: Path,
+    vote_files: Mapping[str, VoteFile],
+    item: str | Sequence[str] | None = None,
+    encoding: str | None = None,
+) -> dict[str, Gold]:
+    """Return the true labels for each question; one that the file lacks has none."""
+    voted = pd.Index([], dtype=object).append([*map(id_texts, vote_files.values())])
+    cells = read_by_item(path, item, encoding, voted)
+    with about(path):
+        answers = _answer_cells(cells, vote_files)
+        check_overlap(cells.index, voted)
+        nothing = cells.iloc[:0, 0]
+        found = {
+            name: _align(answers.get(name, nothing), vote_file, path)
+            for name, vote_file in vote_files.items()
+        }
+        if not any(pd.notna(gold.labels).any() for gold in found.values()):
+            raise InputError("No item has a true label. Fill in the column 'gold'.")
+    if absent := [name for name, gold in found.items() if not gold.is_listed.any()]:
+        warn(f"{path}: it has no row for {listed(absent)}.")
+    return found

@@ -1,99 +1,86 @@
-"""Turn the text of answers into classes."""
+"""Turn answers into classes."""
 
+import json
+import math
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from .._utils import listed, quoted, warn
+from .._utils import arg, listed, quoted, warn
 from ..exceptions import InputError
-from ._json import parse_cell
-from ._label_studio import ANSWER_TYPES, is_about_region
-from ._tables import as_text
+from ._files import as_text, parse_cell
+from ._ticks import (
+    Cell,
+    NotClassesError,
+    distinct_cells,
+    label_key,
+    list_separator,
+    options_in,
+    split_options,
+)
 
 MAX_CLASSES = 1_000
 MISSING_VALUES = ("NA", "NaN", "nan")
+BLANK = ("missing", "no")
+
+Label = str | int | float
+Counts = Mapping[Cell, int]
 
 _MAX_ANSWERS = 100 * MAX_CLASSES
+# So many classes are always read; more only if they have two answers each.
+_FEW_CLASSES = 50
+# Where a class has this many votes on average, a class with one is likely a slip.
+_MANY_VOTES = 10
 _LOOKS_MISSING = re.compile(
     r"(?i)n/?a|n\.a\.|nan|none|null|<na>|[-?.\u2013\u2014]+|#.+[!?a]"
 )
 _ODD_NUMBER = re.compile(r"\(\d+\)|\d+-|-?\d+,\d*[1-9]")
-_YES_OR_NO = dict.fromkeys(["yes", "true", "1"], "yes") | dict.fromkeys(
-    ["no", "false", "0"], "no"
+# More decimals than this are likely scores, and not versions or codes.
+_FEW_SCORES = 5
+_FRACTION = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?\d+,\d+")
+_YES_OR_NO = dict.fromkeys(["yes", "y", "true", "1"], "yes") | dict.fromkeys(
+    ["no", "n", "false", "0"], "no"
 )
-_TOO_MANY = (
-    "The labels take {:,} different values in {:,} answers, like free text or a "
-    f"measurement (the limit is {MAX_CLASSES:,} classes, and above 50, one for every "
-    "two answers). Pass `label` to pick a column of classes."
-)
+_SAME_TRUTH = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
-def label_key(text: str) -> str:
-    """Return what the spellings of one label share, such as Yes and yes, 1 and 1.0."""
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    whole = re.fullmatch(r"(?:\+|([-\u2212]))?(0|[1-9]\d*)(?:\.0+|,00?)?", text)
-    return f"{'-' * (bool(whole[1]) and whole[2] != '0')}{whole[2]}" if whole else text
+def _too_many(n_values: int, n_answers: int) -> InputError:
+    return NotClassesError(
+        f"The labels take {n_values:,} different values in {n_answers:,} answers, like "
+        f"free text or a measurement (the limit is {MAX_CLASSES:,} classes, and above "
+        f"{_FEW_CLASSES}, one for every two answers). Pass {arg('label')} to pick a "
+        f"column of classes, or {arg('numeric')} to read scores."
+    )
 
 
-def is_free_text(column: pd.Series) -> bool:
-    """Tell whether most of a column's cells differ."""
-    sample = column.head(100_000)
-    sample = sample[sample != ""]
-    return sample.nunique() > max(20, len(sample) / 2)
-
-
-def _options(value: Any) -> list[str]:
-    """Return the options in a parsed cell, in any of the platforms' shapes."""
-    if isinstance(value, list):
-        return [option for part in value for option in _options(part)]
-    if not isinstance(value, dict):
-        return [text] if (text := as_text(value).strip()) else []
-    kinds = [kind for kind in ANSWER_TYPES if kind in value]
-    if not kinds or is_about_region(value):
-        raise InputError(
-            "The answers are regions, text or other objects, not classes. "
-            "Pass `label` to pick another question."
-        )
-    chosen = value[kinds[0]]
-    paths = chosen if isinstance(chosen, list) else [chosen]
-    return [text for path in paths if (text := " > ".join(_options(path)))]
-
-
-def _split(cell: str, separator: str) -> list[str]:
-    return [part.strip() for part in cell.split(separator) if part.strip()]
-
-
-def _list_separator(cells: Collection[str], option: str | None) -> str | None:
-    """Return the mark that joins options, if joined ones also occur on their own."""
-    alone = {label_key(cell) for cell in cells}
-    joined = [cell for cell in cells if not label_key(cell).lstrip("-").isdigit()]
-    for separator in "\n|;,":
-        for cell in joined:
-            keys = {label_key(part) for part in _split(cell, separator)}
-            if len(keys) > 1 and (
-                keys <= alone or (option and label_key(option) in keys)
-            ):
-                return separator
-    return None
-
-
-def _as_numbers(labels: Collection[str]) -> dict[str, Any] | None:
+def _as_numbers(labels: Collection[str]) -> dict[str, Label]:
     """Return the labels as numbers, where that changes none but in form."""
     keys = {label: label_key(label) for label in labels}
     if len(set(keys.values())) < len(keys):
-        return None
+        return {}
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", key) for key in keys.values()):
         return {label: int(key) for label, key in keys.items()}
     decimal = r"-?(0|[1-9][0-9]{0,6})(\.[0-9]{0,7}[1-9])?"
     if all(re.fullmatch(decimal, key) for key in keys.values()):
         return {label: float(key) for label, key in keys.items()}
-    return None
+    return {}
+
+
+def _score(text: str) -> float:
+    """Return the number that a text spells, or NaN."""
+    if "," in text and _DECIMAL_COMMA.fullmatch(text):
+        text = text.replace(",", ".")
+    try:
+        number = float(text.replace("\u2212", "-"))
+    except ValueError:
+        return math.nan
+    return number if math.isfinite(number) else math.nan
 
 
 def _groups(labels: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
@@ -114,11 +101,15 @@ class LabelRules:
     """How cells become labels: the same for the votes and for their gold."""
 
     option: str | None = None
-    missing_values: Collection[str] | None = None
-    label_map: Mapping[Any, Any] | None = None
+    missing_values: Collection[object] | None = None
+    label_map: Mapping[object, object] | None = None
     merge_labels: bool = True
+    blank: str = "missing"
+    order: Sequence[object] | None = None
+    numeric: bool = False
     _separator: str | None = field(default=None, init=False)
-    _classes: dict[str, Any] = field(default_factory=dict, init=False)
+    _scores: Sequence[float] = field(default=(), init=False)
+    _classes: dict[str, Label] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         missing = MISSING_VALUES if self.missing_values is None else self.missing_values
@@ -134,84 +125,237 @@ class LabelRules:
         return label_key(text) if self.merge_labels else text
 
     def _rename(self, text: str) -> str:
-        return "" if text in self.missing else self._renamed.get(self._key(text), text)
+        if text in self.missing:
+            return ""
+        return self._renamed.get(self._key(text), text) if self._renamed else text
 
-    def _ticks(self, cell: str) -> list[str] | None:
+    def _parts(self, cell: Cell) -> Sequence[str]:
+        """Return the options in a cell, as they are spelled there."""
+        if isinstance(cell, tuple):
+            return cell
+        if (parsed := parse_cell(cell)) is not cell:
+            return options_in(parsed)
+        return split_options(cell, self._separator) if self._separator else [cell]
+
+    def _ticks(self, cell: Cell) -> list[str] | None:
         """Return the options that a cell ticks, or None where it is no answer."""
-        if not (text := self._rename(cell)):
+        whole = cell if isinstance(cell, str) else json.dumps(cell)
+        if not (text := self._rename(whole)):
             return None
-        if text != cell:
+        if text != whole:
             return [text]
-        parsed = parse_cell(cell)
-        if parsed is cell and self._separator:
-            parsed = _split(cell, self._separator)
-        ticks = (self._rename(option) for option in _options(parsed))
+        ticks = (self._rename(option) for option in self._parts(cell))
         return list(dict.fromkeys(tick for tick in ticks if tick))
 
-    def text(self, cell: str) -> str:
+    def text(self, cell: Cell) -> str:
         """Return a cell's one label as text; empty for no answer or for several."""
         ticks = self._ticks(cell)
         if ticks is not None and self.option is not None:
             return "yes" if self._key(self.option) in map(self._key, ticks) else "no"
         return ticks[0] if ticks and len(ticks) == 1 else ""
 
-    def label(self, cell: str) -> Any:
+    def label(self, cell: Cell) -> Label | None:
         """Return a cell's class, its text if nobody voted for it, or None."""
-        text = self.text(cell)
-        return self._classes.get(self._key(text), text) if text else None
+        if not (text := self.text(cell)):
+            return None
+        if self.numeric:
+            return text if math.isnan(number := _score(text)) else number
+        key = self._key(text)
+        if key not in self._classes and self.merge_labels:
+            key = _SAME_TRUTH.get(key, key)
+        return self._classes.get(key, text)
+
+    def vote(self, cell: Cell) -> Label | None:
+        """Return the class that a worker's cell votes for, or None."""
+        if cell == "" and self.blank == "no" and self.option is not None:
+            return "no"
+        return self.label(cell)
 
     def gold_labels(self, cells: pd.Series) -> np.ndarray:
         """Return the label of each cell of known answers."""
-        codes, distinct = pd.factorize(cells)
+        codes, distinct = distinct_cells(cells)
         labels = [self.label(cell) for cell in distinct]
-        keys = [label_key(cell) for cell in distinct if cell not in self.missing]
-        if self.option and _YES_OR_NO.keys() >= set(keys) and "yes" not in labels:
-            # The cells answer the yes-or-no question, and do not list options.
-            labels = [_YES_OR_NO.get(label_key(cell)) for cell in distinct]
+        if self.option and "yes" not in labels:
+            keys = [label_key(str(c)) for c in distinct if c not in self.missing]
+            if _YES_OR_NO.keys() >= set(keys):
+                # The cells answer the yes-or-no question, and do not list options.
+                labels = [_YES_OR_NO.get(label_key(str(cell))) for cell in distinct]
         return np.array(labels, dtype=object)[codes]
 
-    def learn(self, counts: pd.Series) -> None:
-        """Find the classes, from how many answers each distinct cell stands for."""
+    @property
+    def classes(self) -> list[Label]:
+        """The classes, in the order that was asked for or else sorted."""
+        classes = [*self._classes.values(), *self._scores]
+        return classes if self.is_ordered else sorted(classes)
+
+    def are_classes(self, labels: pd.Series) -> np.ndarray:
+        """Tell which labels a vote could have; for scores, any number."""
+        if self.numeric:
+            return np.array([isinstance(label, float) for label in labels], bool)
+        return labels.isin(self.classes).to_numpy(bool)
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the classes are grades in a given order."""
+        return self.order is not None and self.option is None
+
+    def _find_separator(self, counts: Counts) -> None:
         if len(counts) > _MAX_ANSWERS:
-            raise InputError(_TOO_MANY.format(len(counts), counts.sum()))
-        plain = [c for c in counts.index if parse_cell(c) is c and self._rename(c) == c]
-        self._separator = _list_separator(plain, self.option)
-        self._check_options(counts)
+            raise _too_many(len(counts), sum(counts.values()))
+        texts = [cell for cell in counts if isinstance(cell, str)]
+        plain = [c for c in texts if parse_cell(c) is c and self._rename(c) == c]
+        self._separator = list_separator(plain, self.option)
+
+    def survey(self, counts: Counts) -> tuple[list[str], list[str] | None]:
+        """Return every option, and an answer that ticks several if there is one."""
+        self._find_separator(counts)
+        ticks = {cell: self._ticks(cell) or [] for cell in counts}
+        uses: Counter[str] = Counter()
+        for cell, ticked in ticks.items():
+            uses.update(dict.fromkeys(ticked, counts[cell]))
+        if len(uses) > 2 * MAX_CLASSES:
+            raise _too_many(len(uses), sum(counts.values()))
+        spellings = _groups(sorted(uses, key=lambda t: (-uses[t], t)), self._key)
+        several = next((ticked for ticked in ticks.values() if len(ticked) > 1), None)
+        return sorted(group[0] for group in spellings), several
+
+    def has_option(self, option: str, counts: Counts) -> bool:
+        """Tell whether an option was ticked, however it is spelled."""
+        return self._key(option) in map(self._key, self.survey(counts)[0])
+
+    def fits_order(self, labels: Iterable[str]) -> bool:
+        """Tell whether the order lists all of some labels."""
+        grades = {self._key(self._rename(as_text(grade))) for grade in self.order or ()}
+        return grades >= set(map(self._key, labels))
+
+    def fits_scores(self, counts: Counts) -> bool:
+        """Tell whether most answers are numbers."""
+        texts = [
+            text for cell in islice(counts, MAX_CLASSES) if (text := self.text(cell))
+        ]
+        return 2 * sum(math.isnan(_score(text)) for text in texts) < len(texts)
+
+    def _check_options(self, counts: Counts) -> None:
+        options, several = self.survey(counts)
+        if self.option is not None:
+            if self._key(self.option) not in map(self._key, options):
+                raise InputError(
+                    f"{arg('option')} is {quoted(self.option)}, which nobody ticked. "
+                    f"The options are: {listed(options, 40)}."
+                )
+        elif self.blank == "no" and len(options) == 1:
+            self.option = options[0]  # a lone tick box
+        elif several or (self.blank == "no" and options):
+            cause = (
+                f"Some answers tick several options ({listed(several, 2)})"
+                if several
+                else f"With {arg('blank', 'no')}, the answers are ticked options"
+            )
+            raise InputError(
+                f"{cause}. Pass {arg('option')} to read one as yes or no: "
+                f"{listed(options, 40)}."
+            )
+
+    def _learn_scores(self, counts: Counts) -> list[Label | None]:
+        texts = [
+            self._rename(c)
+            if isinstance(c, str) and c[:1] not in "[{"
+            else self.text(c)
+            for c in counts
+        ]
+        scores = np.array([_score(text) for text in texts])
+        if stray := [texts[n] for n in np.flatnonzero(np.isnan(scores)) if texts[n]]:
+            raise InputError(
+                f"The scores {listed(stray, 5)} are not plain numbers. Pass "
+                f"{arg('label_map')} to give them one, or {arg('missing_values')}."
+            )
+        is_given = ~np.isnan(scores)
+        values = np.unique(scores[is_given])
+        if (values == values.round()).all() and (abs(values) < 2**53).all():
+            values = values.astype(np.int64)
+        self._scores = values.tolist()
+        return np.where(is_given, scores, np.array(None)).tolist()
+
+    def _merge_truth_values(self, texts: Counter[str]) -> None:
+        """Read TRUE and 1 as one class, where the labels hold no other number."""
+        spelled = {label_key(text): text for text, _ in texts.most_common()[::-1]}
+        has_both = {"true", "1"} <= spelled.keys() or {"false", "0"} <= spelled.keys()
+        numbers = {key for key in spelled if not math.isnan(_score(key))}
+        if not (has_both and numbers <= {"0", "1"}):
+            return
+        kept = ["true", "false"] if {"true", "false"} <= spelled.keys() else ["1", "0"]
+        merged = []
+        for key in kept:
+            if (other := _SAME_TRUTH[key]) in spelled:
+                self._renamed[other] = name = spelled.get(key, key)
+                merged.append(f"{name} = {spelled[other]}")
+        for old, new in self._renamed.items():
+            if label_key(new) in _SAME_TRUTH.keys() - kept:
+                self._renamed[old] = self._renamed.get(label_key(new), new)
+        warn(f"Merged labels that spell the same truth value: {listed(merged)}.")
+
+    def _count_texts(self, counts: Counts) -> Counter[str]:
         texts: Counter[str] = Counter()
         for cell, count in counts.items():
             texts[self.text(cell)] += count
         del texts[""]
-        spellings = _groups(sorted(texts, key=lambda t: (-texts[t], t)), self._key)
-        if len(spellings) > min(MAX_CLASSES, max(50, texts.total() / 2)):
-            raise InputError(_TOO_MANY.format(len(spellings), texts.total()))
-        labels = ["no", "yes"] if self.option else [group[0] for group in spellings]
-        numbers = _as_numbers(labels) or {}
-        self._classes = {self._key(text): numbers.get(text, text) for text in labels}
-        self._warn(spellings)
+        return texts
 
-    @property
-    def classes(self) -> list[Any]:
-        """The classes, in order."""
-        return sorted(self._classes.values())
-
-    def _check_options(self, counts: pd.Series) -> None:
-        ticks = [self._ticks(cell) or [] for cell in counts.index]
-        options = sorted({option for ticked in ticks for option in ticked})
-        if len(options) > 2 * MAX_CLASSES:
-            raise InputError(_TOO_MANY.format(len(options), counts.sum()))
-        if self.option is None:
-            if several := [ticked for ticked in ticks if len(ticked) > 1]:
-                raise InputError(
-                    f"Some answers tick several options ({listed(several[0], 2)}). "
-                    f"Pass `option` to read one as yes or no: {listed(options, 40)}."
-                )
-        elif self._key(self.option) not in map(self._key, options):
+    def _in_order(self, labels: list[str]) -> list[str]:
+        order = [self._rename(as_text(grade)) for grade in self.order or ()]
+        keys = set(map(self._key, order))
+        if len(keys) < len(order) or "" in keys:
+            raise InputError(f"{arg('order')} must list each class once.")
+        if others := [label for label in labels if self._key(label) not in keys]:
             raise InputError(
-                f"`option` is {quoted(self.option)}, which nobody ticked. "
-                f"The options are: {listed(options, 40)}."
+                f"The labels {listed(others)} are not in {arg('order')}. Add them, or "
+                f"pass them in {arg('missing_values')}."
             )
+        return order
 
-    def _warn(self, spellings: list[list[str]]) -> None:
+    def learn(self, counts: Counts) -> list[Label | None]:
+        """Find the classes, from how many answers each distinct cell stands for.
+
+        Return the class that each of those cells votes for.
+        """
+        if self.numeric and self.option is None and self.order is None:
+            return self._learn_scores(counts)
+        self.numeric = False
+        self._check_options(counts)
+        if self.merge_labels and self.option is None:
+            self._merge_truth_values(self._count_texts(counts))
+        texts = self._count_texts(counts)
+        spellings = _groups(sorted(texts, key=lambda t: (-texts[t], t)), self._key)
+        if len(spellings) > min(MAX_CLASSES, max(_FEW_CLASSES, texts.total() / 2)):
+            raise _too_many(len(spellings), texts.total())
+        labels = ["no", "yes"] if self.option else [group[0] for group in spellings]
+        if self.is_ordered:
+            labels = self._in_order(labels)
+        numbers = _as_numbers(labels)
+        self._classes = {self._key(text): numbers.get(text, text) for text in labels}
+        if self.option is None:
+            self._warn_of_spellings(spellings)
+            if not self.is_ordered:
+                _warn_of_lone_classes(
+                    {g[0]: sum(texts[t] for t in g) for g in spellings}
+                )
+        elif broken := [c for c in counts if isinstance(c, str) and _is_broken_list(c)]:
+            warn(f"Read as one option, being no whole list: {listed(broken, 3)}.")
+        return [self.vote(cell) for cell in counts]
+
+    def unmatched(self, cells: Collection[Cell]) -> set[tuple[str, str]]:
+        """Return each renamed or missing value that no cell holds, with its argument."""
+        given = [("label_map", old) for old in self.label_map or ()]
+        given += [("missing_values", value) for value in self.missing_values or ()]
+        if not given:
+            return set()
+        wholes = [cell if isinstance(cell, str) else json.dumps(cell) for cell in cells]
+        parts = [part for cell in cells for part in self._parts(cell)]
+        keys = {"", *map(self._key, {*wholes, *parts})}
+        texts = {(argument, as_text(value)) for argument, value in given}
+        return {(name, text) for name, text in texts if self._key(text) not in keys}
+
+    def _warn_of_spellings(self, spellings: list[list[str]]) -> None:
         labels = [group[0] for group in spellings]
         if merged := [" = ".join(group) for group in spellings if len(group) > 1]:
             warn(f"Merged labels that differ only in spelling: {listed(merged, 5)}.")
@@ -219,16 +363,59 @@ class LabelRules:
             warn(f"A stray quote may have joined rows into {quoted(broken[0])}.")
         if not self.merge_labels:
             return
-        if alike := [group for group in _groups(labels, _loose_key) if len(group) > 1]:
+        groups = _groups(labels, _loose_key)
+        if sum(label_key(label) not in _YES_OR_NO for label in labels) < 2:
+            groups += _groups(labels, lambda t: _YES_OR_NO.get(label_key(t), t))
+        if alike := [group for group in groups if len(group) > 1]:
             warn(
                 f"The labels {listed(alike[0])} look alike but were kept apart. "
-                "Pass `label_map` to merge them."
+                f"Pass {arg('label_map')} to merge them."
             )
         if odd := [label for label in labels if _ODD_NUMBER.fullmatch(label)]:
-            warn(f"Read as text, not as numbers: {listed(odd)}. See `label_map`.")
+            warn(
+                f"Read as text, not as numbers: {listed(odd)}. See {arg('label_map')}."
+            )
+        is_text = isinstance(next(iter(self._classes.values()), 0), str)
+        if (
+            is_text
+            and len(labels) > _FEW_SCORES
+            and all(map(_FRACTION.fullmatch, labels))
+        ):
+            warn(
+                f"Read as text, to keep them as they were typed: {listed(labels, 3)}. "
+                f"If they are scores, pass {arg('numeric')}."
+            )
         doubtful = [label for label in labels if _LOOKS_MISSING.fullmatch(label)]
         if doubtful and self.missing_values is None:
             warn(
                 f"Read as a class: {listed(doubtful)}. "
-                "If that means no vote, pass it in `missing_values`."
+                f"If that means no vote, pass it in {arg('missing_values')}."
             )
+
+
+def _is_broken_list(cell: str) -> bool:
+    return cell.startswith(("['", '["')) and parse_cell(cell) is cell
+
+
+def _warn_of_lone_classes(votes: Mapping[str, int]) -> None:
+    """Warn of a class with one vote, as a slip or a file cut short gives."""
+    lone = [label for label, count in votes.items() if count == 1]
+    if sum(votes.values()) < _MANY_VOTES * len(votes):
+        common = [label for label, count in votes.items() if count > 2]
+        lone = [
+            label
+            for label in lone
+            if not label.isdigit() and any(other.startswith(label) for other in common)
+        ]
+    if lone:
+        warn(
+            f"Only one vote of {sum(votes.values()):,} is for {listed(lone, 5)}. Is it "
+            f"a slip, or the file cut short? Pass {arg('label_map')} to mend it."
+        )
+
+
+def warn_of_unmatched(unmatched: set[tuple[str, str]]) -> None:
+    """Warn of the values to rename or to drop that no answer holds."""
+    for argument in sorted({argument for argument, _ in unmatched}):
+        values = sorted(value for name, value in unmatched if name == argument)
+        warn(f"{arg(argument)} names {listed(values)}, which no vote matches.")

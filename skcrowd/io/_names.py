@@ -3,10 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import NamedTuple
 
-from .._utils import listed, quoted
+from .._utils import arg, listed, quoted
 from ..exceptions import InputError
+
+HEADER_SEARCH_ROWS = 30
 
 _PERSON = (
     "worker|annotator|rater|coder|judge|labell?er|reviewer|reader|grader|voter"
@@ -36,9 +41,39 @@ _USUAL_NAMES = {
     ],
     "question": ["question(id|name)?|criterion|aspect|dimension|attribute"],
     "raters": [rf"({_PERSON}|r|w)\d+|({_PERSON})[a-z]"],
+    "time": [
+        "timestamp|(created|updated|submitted)(at)?|(submit|start|completion)time"
+        "|(start|recorded)date|datetime|zeitstempel|horodateur|marcatemporal",
+        "date|time",
+    ],
+    "note": [r".*(note|comment|feedback|remark|suggestion)s?\d*"],
+    "text": [
+        ".*(text|sentence|prompt|response|review|content|body|title|tweet|query|passage"
+        "|caption|image|img|audio|video|url|link|file|filename)[ab]?[0-9]*"
+    ],
+}
+_PATTERNS = {
+    role: [re.compile(pattern) for pattern in patterns]
+    for role, patterns in _USUAL_NAMES.items()
 }
 
 
+@dataclass(frozen=True)
+class Hints:
+    """The names that the user gave, which help to tell a header from the data."""
+
+    names: Sequence[str] = ()
+    ids: Sequence[str] = ()  # those of the items' columns
+
+
+class FoundHeader(NamedTuple):
+    """A header's row, and how many of the expected columns it names."""
+
+    position: int
+    score: int
+
+
+@lru_cache(maxsize=100_000)
 def name_key(name: str) -> str:
     """Return a column's name without case, spaces, punctuation or repeat mark."""
     name = re.sub(r" \(\d+\)$", "", unicodedata.normalize("NFKC", name))
@@ -49,8 +84,8 @@ def usual_columns(names: Iterable[str], role: str) -> list[list[str]]:
     """Return the names that suggest a role, in groups from the surest down."""
     keys = {name: name_key(name) for name in names}
     groups = (
-        [name for name, key in keys.items() if re.fullmatch(pattern, key)]
-        for pattern in _USUAL_NAMES[role]
+        [name for name, key in keys.items() if pattern.fullmatch(key)]
+        for pattern in _PATTERNS[role]
     )
     return [group for group in groups if group]
 
@@ -66,7 +101,7 @@ def usual_column(names: Iterable[str], role: str) -> str | None:
     if groups and len(groups[0]) > 1:
         raise InputError(
             f"Several columns could hold the {role}: {listed(groups[0])}. "
-            f"Pass `{role}` to pick one."
+            f"Pass {arg(role)} to pick one."
         )
     return groups[0][0] if groups else None
 
@@ -77,48 +112,62 @@ def matching(names: Iterable[str], wanted: str) -> list[str]:
     if wanted in names:
         return [wanted]
     key = name_key(wanted)
-    return [name for name in names if name_key(name) == key]
+    # A name such as "@file" is ours, and never one that a file spells differently.
+    return [name for name in names if name_key(name) == key and name != f"@{key}"]
+
+
+def starting(names: Iterable[str], prefix: str) -> list[str]:
+    """Return the names that begin with a prefix, in any case."""
+    return [name for name in names if name.casefold().startswith(prefix.casefold())]
 
 
 def named_column(
-    names: Iterable[str], wanted: str, option: str, prefix: str = ""
+    names: Iterable[str], wanted: str, argument: str, prefix: str = ""
 ) -> str:
-    """Return the column that an option names, with or without a platform's prefix."""
+    """Return the column that an argument names, with or without a platform's prefix."""
     names = list(names)
     found = matching(names, prefix + wanted) or matching(names, wanted)
     if len(found) != 1:
         raise InputError(
-            f"`{option}` is {quoted(wanted)}, which is not one of: "
+            f"{arg(argument)} is {quoted(wanted)}, which is not one of: "
             f"{listed(found or names, 40)}."
         )
     return found[0]
 
 
-def rater_columns(names: Iterable[str], wanted: str) -> list[str]:
-    """Return the columns that a name, a prefix or a pattern with ``*`` stands for."""
-    names = list(names)
-    pattern = wanted.casefold().replace("[", "[[]") + "*" * ("*" not in wanted)
-    exact = [] if "*" in wanted else matching(names, wanted)
-    return exact or [name for name in names if fnmatchcase(name.casefold(), pattern)]
+def _columns_like(names: Sequence[str], wanted: str) -> list[str]:
+    pattern = wanted.casefold().replace("[", "[[]")
+    if "*" in wanted:
+        return [name for name in names if fnmatchcase(name.casefold(), pattern)]
+    return matching(names, wanted) or _columns_like(names, f"{wanted}*")
 
 
-def header_score(cells: Sequence[str], expected: Sequence[str]) -> int:
+def named_columns(
+    names: Sequence[str], wanted: Iterable[str], argument: str
+) -> list[str]:
+    """Return the columns that names, prefixes or patterns with ``*`` stand for."""
+    found = []
+    for name in wanted:
+        # named_column words the complaint.
+        found += _columns_like(names, name) or [named_column(names, name, argument)]
+    return list(dict.fromkeys(found))
+
+
+def header_score(cells: Sequence[str], hints: Hints) -> int:
     """Return how many roles, and names that the user gave, a row of cells names."""
     cells = [cell.strip() for cell in cells if 0 < len(cell) < 200]
     roles = ("item", "worker", "label", "gold")
     return (
         sum(bool(usual_columns(cells, role)) for role in roles)
         + (len(usual_names(cells, "raters")) > 1)
-        + sum(bool(rater_columns(cells, name)) for name in expected)
+        + sum(bool(_columns_like(cells, name)) for name in hints.names)
     )
 
 
-def header_position(
-    rows: Sequence[Sequence[str]], expected: Sequence[str]
-) -> tuple[int, int]:
-    """Return which of a table's first rows is its header, and that row's score."""
+def header_position(rows: Sequence[Sequence[str]], hints: Hints) -> FoundHeader:
+    """Return which of a table's first rows is its header."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    scores = [header_score(row, expected) for row in rows]
+    scores = [header_score(row, hints) for row in rows]
     # A title is narrower than the table below it.
     candidates = [
         position
@@ -126,6 +175,9 @@ def header_position(
         if 2 * count > max(filled) or (count > 1 and scores[position] > 1)
     ]
     if not candidates:
-        return 0, 0
-    best = max(candidates, key=scores.__getitem__)
-    return best, scores[best]
+        return FoundHeader(0, 0)
+    best, first = max(candidates, key=scores.__getitem__), candidates[0]
+    # A survey's header names no role, while its answers may be "text" or "expert".
+    if filled[first] == max(filled) > 2 and usual_names(rows[first][:1], "time"):
+        best = first
+    return FoundHeader(best, scores[best])

@@ -1,36 +1,32 @@
 """From files to votes."""
 
 import os
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._utils import listed, quoted, warn
-from .._votes import Votes
+from .._utils import arg, check_option, quoted, warn
+from .._votes import DUPLICATES, Votes
 from ..exceptions import InputError
-from ._ids import parse_ids
-from ._labels import LabelRules
-from ._layouts import (
-    FILE_NAME,
-    Answers,
-    Columns,
-    constant,
-    plain_format,
-    read_long,
-    read_wide,
+from ._ballots import (
+    Ballots,
+    clean_answers,
+    count_ballots,
+    item_data,
+    known_labels,
+    no_votes,
 )
-from ._platforms import PLATFORMS, platform_format
-from ._tables import about, is_filled, read_table
+from ._files import about, text_column
+from ._formats import FORMATS, Answers, Columns
+from ._job import FilePath, Job, Request, job_sources, read_job
+from ._labels import BLANK, LabelRules, warn_of_unmatched
+from ._questions import check_used, rules_for
+from ._ticks import NotClassesError
 
-FORMATS = ("auto", "long", "wide", *PLATFORMS)
-
-FilePath = str | os.PathLike[str]
+Names = str | Sequence[str] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +46,12 @@ class VoteFile:
         The format that was read.
     question : str or None
         The question that was read, where the file names it.
+    columns : dict of str to str
+        The column that was read for each role, where the format does not fix it.
+    anonymous : bool
+        Whether the file names no workers. One column of `votes` then holds them all.
+    item_data : data frame
+        The columns asked for with ``keep``, as text, with a row for each row of `votes`.
     """
 
     votes: Votes
@@ -58,22 +60,120 @@ class VoteFile:
     format: str
     question: str | None
     _rules: LabelRules = field(repr=False)
-    _columns: dict[str, str] = field(repr=False)
+    columns: dict[str, str] = field(repr=False)
+    anonymous: bool = field(default=False, repr=False)
+    item_data: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        if "_columns" in state:  # the first format
+            vars(self)["columns"] = vars(self).pop("_columns")
+            vars(self)["item_data"] = pd.DataFrame(index=self.votes.item_ids)
+
+    @property
+    def option(self) -> str | None:
+        """The option of a multi-select question that was read as yes or no."""
+        return self._rules.option
+
+    @property
+    def name(self) -> str:
+        """The question and its option, as :func:`read_questions` lists them."""
+        question = self.question or "label"
+        return question if self.option is None else f"{question}: {self.option}"
+
+    @property
+    def from_platform(self) -> bool:
+        """Whether this is a platform's export, whose `gold` is control questions."""
+        return FORMATS[self.format].is_platform
+
+    def labels_of(self, cells: Iterable[object]) -> np.ndarray:
+        """Read known answers by the rules by which the votes were read.
+
+        Parameters
+        ----------
+        cells : iterable
+            Answers as a file would spell them.
+
+        Returns
+        -------
+        ndarray of objects
+            Each one's class, its text if nobody voted for it, or None for no answer.
+        """
+        return self._rules.gold_labels(text_column(cells))
+
+
+def _names(given: Names) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def _paths(path: FilePath | Sequence[FilePath]) -> list[FilePath]:
+    return [path] if isinstance(path, str | os.PathLike) else list(path)
+
+
+def _values(given: Collection[object] | str | float | None) -> list[object] | None:
+    if isinstance(given, str | int | float):
+        return [given]
+    return None if given is None else list(given)
+
+
+def _vote_file(
+    job: Job, answers: Answers, ballots: Ballots, rules: LabelRules, duplicates: str
+) -> VoteFile:
+    rows, dropped = answers.rows, job.dropped + ballots.dropped
+    labels = ballots.class_codes(rules.learn(ballots.counts), rules.classes)
+    dropped["no label"] += int((ballots.is_counted & (labels < 0)).sum())
+    if labels.max(initial=-1) < 0:
+        raise no_votes(dropped)
+    votes = count_ballots(rows, ballots, labels, rules, duplicates)
+    if ballots.workers is not None:
+        dropped["repeated vote"] = int((labels >= 0).sum()) - votes.n_votes
+    return VoteFile(
+        votes,
+        known_labels(ballots.items, rows["gold"], rules) if "gold" in rows else None,
+        dict(+dropped),
+        job.format.name,
+        answers.question,
+        rules,
+        answers.columns,
+        anonymous=ballots.workers is None,
+        item_data=item_data(rows, ballots.items),
+    )
+
+
+def _clean(answers: Answers, rules: LabelRules) -> Ballots:
+    ballots = clean_answers(answers.rows, rules.missing)
+    # The text of the ids is most of a large file's memory.
+    answers.rows = answers.rows.drop(
+        columns=["item", "worker", "label"], errors="ignore"
+    )
+    pa.default_memory_pool().release_unused()
+    return ballots
+
+
+def _unmatched(
+    answers: Answers, ballots: Ballots, rules: LabelRules
+) -> set[tuple[str, str]]:
+    gold = answers.rows["gold"].unique() if "gold" in answers.rows else ()
+    return rules.unmatched([*ballots.cells, *gold])
 
 
 def read_votes(
     path: FilePath | Sequence[FilePath],
     *,
     format: str = "auto",
-    item: str | None = None,
+    item: Names = None,
     worker: str | None = None,
-    label: str | None = None,
-    raters: str | Sequence[str] | None = None,
+    label: Names = None,
+    raters: Names = None,
     option: str | None = None,
+    blank: str = "missing",
     gold: str | None = None,
-    missing_values: Collection[Any] | str | float | None = None,
-    label_map: Mapping[Any, Any] | None = None,
+    keep: Names = None,
+    missing_values: Collection[object] | str | float | None = None,
+    label_map: Mapping[object, object] | None = None,
     merge_labels: bool = True,
+    order: Sequence[object] | None = None,
+    numeric: bool = False,
     duplicates: str = "last",
     encoding: str | None = None,
     sheet: str | None = None,
@@ -85,32 +185,48 @@ def read_votes(
     Parameters
     ----------
     path : path or list of paths
-        CSV, TSV, Excel, Parquet, JSON or JSON Lines. Several files are one job.
-    format : {"auto", "long", "wide", "mturk", "toloka", "appen", "label_studio"}
-        The layout. A long table has a row for each vote, and a wide one a column for
-        each rater. By default the columns' names decide.
-    item : str, optional
-        The column of item ids, if it has no usual name.
+        CSV, TSV, Excel, Parquet, JSON or JSON Lines, or a folder or ZIP archive of
+        them. Several files are one job.
+    format : str, default="auto"
+        A layout ("long", "wide", "survey", "counts", "nested") or a platform ("mturk",
+        "toloka", "appen", "label_studio", "zooniverse", "prodigy", "doccano",
+        "argilla", "sagemaker"). By default the columns' names decide, where they can.
+    item : str or list of str, optional
+        The column of item ids, if it has no usual name, or the columns that make up
+        an item. In a survey, the columns that are items.
     worker : str, optional
-        The column of worker ids, or ``"@file"`` for one file to a worker.
+        The column of worker ids, ``"@file"`` for one file to a worker, ``"@none"`` for
+        anonymous votes, or ``"@outer"`` for nested JSON with the workers outermost.
     label : str, optional
-        The column or question to read. For MTurk, ``*`` in `label` and `item`
-        stands for the number of each item in a HIT.
+        The column or question to read. For MTurk, ``*`` in `label` and `item` stands
+        for the number of each item in a HIT, and in a survey for the item. In a table
+        of counts, a list of the classes' columns.
     raters : str or list of str, optional
         The raters' columns in a wide table: names, prefixes or patterns with ``*``.
     option : str, optional
         The option of a multi-select question to read, as ``"yes"`` or ``"no"``.
+    blank : {"missing", "no"}, default="missing"
+        Whether an empty cell of a multi-select is no vote, or has nothing ticked.
     gold : str, optional
-        The column of known labels, if it has no usual name. For Label Studio's JSON,
-        ``"ground_truth"`` takes the annotations so marked as gold and not as votes.
+        The column of known labels, if it has no usual name. Label Studio's
+        ``"ground_truth"`` and Zooniverse's ``"gold_standard"`` take the answers so
+        marked as gold and not as votes.
+    keep : str or list of str, optional
+        Columns of the items' data to return. ``"@text"`` stands for those that are
+        likely to hold an item's text or link.
     missing_values : value or list of values, optional
         What means no vote, besides an empty cell. By default ``NA`` and ``NaN``.
     label_map : dict, optional
         Labels to rename, old to new. Map one to None to drop its votes.
     merge_labels : bool, default=True
-        Whether labels that differ only in case or form (1 and 1.0) are one class.
+        Whether labels that differ only in case or form (1, 1.0 and TRUE) are one class.
+    order : list, optional
+        Every label from lowest to highest, where they are grades.
+    numeric : bool, default=False
+        Whether the labels are scores: any numbers, of which no two need be the same.
     duplicates : {"last", "first", "all", "error"}, default="last"
-        Which to keep, in the file's order, when a worker votes twice on an item.
+        Which to keep when a worker votes twice on an item: by the platform's times,
+        or else in the file's order.
     encoding : str, optional
         The text encoding. UTF-8, UTF-16 and Windows-1252 are found without it.
     sheet : str, optional
@@ -123,8 +239,12 @@ def read_votes(
 
     Raises
     ------
-    ValueError
+    InputError
         If the file is ambiguous or broken. The message names the argument to pass.
+
+    See Also
+    --------
+    read_questions : Read every question in one pass.
 
     Examples
     --------
@@ -139,168 +259,126 @@ def read_votes(
     >>> result.votes.n_votes, result.dropped
     (2, {'no label': 1})
     """
-    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
-    if not paths:
-        raise InputError("`path` is an empty list. Pass at least one file.")
-    if format not in FORMATS:
-        raise InputError(f"`format` is {quoted(format)}, not one of {listed(FORMATS)}.")
-    raters = [raters] if isinstance(raters, str) else raters
-    if isinstance(missing_values, str | int | float):
-        missing_values = [missing_values]
-    columns = Columns(item, worker, label, gold, list(raters or ()))
-    rules = LabelRules(option, missing_values, label_map, merge_labels)
-    dropped: Counter[str] = Counter()
-
-    format, answers = _read_answers(paths, format, columns, encoding, sheet, dropped)
-    question, found = answers.question, answers.columns
-    with about(_job_name(paths)):
-        items, workers, labels, known = _encode(answers.rows, rules, dropped)
-        del answers
-        pa.default_memory_pool().release_unused()
-        # The ids are sorted already, and their codes are far quicker to handle.
-        votes = Votes.from_long(
-            items.codes,
-            workers.codes,
-            labels,
-            item_ids=np.arange(len(items.categories)),
-            classes=rules.classes,
-            duplicates=duplicates,
-        )
-    votes.item_ids = np.array(items.categories)
-    votes.worker_ids = np.array(workers.categories)
-    dropped["repeated vote"] = len(labels) - votes.n_votes
-    return VoteFile(votes, known, dict(+dropped), format, question, rules, found)
-
-
-def _job_name(paths: Sequence[FilePath]) -> str:
-    return os.fspath(paths[0]) + f" and {len(paths) - 1} more" * (len(paths) > 1)
-
-
-def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    if len(frames) == 1:
-        return frames[0]
-    return pd.concat(frames, ignore_index=True).fillna("")
-
-
-def _read_answers(
-    paths: Sequence[FilePath],
-    format: str,
-    columns: Columns,
-    encoding: str | None,
-    sheet: str | None,
-    dropped: Counter[str],
-) -> tuple[str, Answers]:
-    """Return the format that the files share, and their answers as text."""
-    tables, formats = [], []
-    for path in paths:
-        table = read_table(
-            Path(path), encoding=encoding, sheet=sheet, expected=columns.names()
-        )
-        cells = table.cells
-        if columns.worker == FILE_NAME:
-            cells = cells.assign(**{FILE_NAME: constant(os.fspath(path), len(cells))})
-        found = format
-        if format == "auto":
-            with about(path):
-                found = platform_format(cells) or plain_format(cells, columns)
-        tables.append(cells)
-        formats.append(found)
-        dropped.update(table.dropped)
-    if len(set(formats)) > 1:
-        raise InputError(
-            f"The files are of different formats: {listed(sorted(set(formats)))}. "
-            "Read them one at a time, or pass `format`."
-        )
-    format = formats[0]
-    if columns.raters and format != "wide":
-        raise InputError(
-            f"`raters` is for wide tables, and the format is {format}. "
-            "Leave it out, or set `format` to wide."
-        )
-    if format in PLATFORMS:
-        # One file of a job may lack a question, so the job is judged as a whole.
-        with about(_job_name(paths)):
-            return format, PLATFORMS[format](_stack(tables), columns)
-    parts = []
-    for path, cells in zip(paths, tables, strict=True):
-        with about(path):
-            parts.append(
-                read_long(cells, columns)
-                if format == "long"
-                else read_wide(cells, columns, is_alone=len(paths) == 1)
-            )
-    questions = {(part.question or "label").casefold() for part in parts}
-    if len(questions) > 1:
-        raise InputError(
-            f"The files answer different questions: {listed(sorted(questions))}. "
-            "Read them one at a time, or give the columns one name."
-        )
-    return format, replace(parts[0], rows=_stack([part.rows for part in parts]))
-
-
-def _encode(
-    rows: pd.DataFrame, rules: LabelRules, dropped: Counter[str]
-) -> tuple[pd.Categorical, pd.Categorical, pd.Categorical, np.ndarray | None]:
-    """Return the votes' items, workers and labels, and each item's known label."""
-    is_vote = np.ones(len(rows), bool)
-
-    def drop(reason: str, mask: np.ndarray) -> int:
-        count = int((mask & is_vote).sum())
-        dropped[reason] += count
-        is_vote[mask] = False
-        return count
-
-    if "record" in rows:
-        is_repeat = rows.duplicated(["record", "item", "worker"], keep="last")
-        drop("downloaded twice", is_repeat.to_numpy() & is_filled(rows["record"]))
-    if "reason" in rows:
-        for reason in sorted(set(rows["reason"].unique()) - {""}):
-            drop(reason, (rows["reason"] == reason).to_numpy(bool))
-    codes, cells = pd.factorize(rows["label"])
-    has_item, has_worker = is_filled(rows["item"]), is_filled(rows["worker"])
-    is_answer = ~cells.isin(rules.missing)[codes]
-    for role, has_id in (("item", has_item), ("worker", has_worker)):
-        if count := drop(f"no {role} id", ~has_id & is_answer):
-            warn(
-                f"Dropped answers with no {role} id: {count:,}. "
-                "If the sheet has merged cells, fill them in."
-            )
-    counts = pd.Series(np.bincount(codes[is_vote], minlength=len(cells)), cells)
-    rules.learn(counts[counts > 0])
-    positions = {label: position for position, label in enumerate(rules.classes)}
-    class_codes = np.array(
-        [positions.get(rules.label(c), -1) if n else -1 for c, n in counts.items()]
-    )[codes]
-    drop("no label", class_codes < 0)
-    if not is_vote.any():
-        tally = ", ".join(f"{reason}: {n:,}" for reason, n in (+dropped).items())
-        raise InputError(f"Found no votes ({tally}). Check `label` and `format`.")
-
-    items = parse_ids(rows["item"], has_item, "item")
-    workers = parse_ids(rows["worker"], is_vote, "worker")
-    labels = pd.Categorical.from_codes(class_codes[is_vote], rules.classes)
-    known = _known_labels(items, rows["gold"], rules) if "gold" in rows else None
-    return items[is_vote], workers[is_vote], labels, known
-
-
-def _known_labels(
-    items: pd.Categorical, cells: pd.Series, rules: LabelRules
-) -> np.ndarray | None:
-    has_gold = is_filled(cells) & (items.codes >= 0)
-    pairs = pd.DataFrame({"row": items.codes[has_gold], "cell": cells[has_gold].array})
-    pairs = pairs[~pairs["cell"].isin(rules.missing)].drop_duplicates()
-    pairs["label"] = rules.gold_labels(pairs["cell"])
-    pairs = pairs.drop_duplicates(["row", "label"])
-    is_usable = ~pairs["row"].duplicated(keep=False) & pairs["label"].isin(
-        rules.classes
+    check_option("blank", blank, BLANK)
+    check_option("duplicates", duplicates, DUPLICATES)
+    columns = Columns(
+        _names(item), worker, _names(label), gold, _names(raters), _names(keep)
     )
-    if not is_usable.all():
-        warn(
-            "Left out known labels that conflict, allow several answers or got no "
-            f"vote: {listed(pairs['cell'][~is_usable].unique(), 5)}."
-        )
-    if not is_usable.any():
-        return None
-    known = np.full(len(items.categories), None, object)
-    known[pairs["row"][is_usable]] = pairs["label"][is_usable]
-    return known
+    request = Request(columns, format, encoding, sheet)
+    rules = LabelRules(
+        option, _values(missing_values), label_map, merge_labels, blank, order, numeric
+    )
+    job = read_job(job_sources(_paths(path)), request)
+    if len(job.answers) > 1:
+        raise InputError(f"{arg('label')} names several questions. Use read_questions.")
+    (answers,) = job.answers
+    with about(job.name):
+        ballots = _clean(answers, rules)
+        vote_file = _vote_file(job, answers, ballots, rules, duplicates)
+        warn_of_unmatched(_unmatched(answers, ballots, rules))
+    return vote_file
+
+
+def read_questions(
+    path: FilePath | Sequence[FilePath],
+    *,
+    format: str = "auto",
+    item: Names = None,
+    worker: str | None = None,
+    label: Names = None,
+    raters: Names = None,
+    option: Names = None,
+    blank: str = "missing",
+    gold: str | None = None,
+    keep: Names = None,
+    missing_values: Collection[object] | str | float | None = None,
+    label_map: Mapping[object, object] | None = None,
+    merge_labels: bool = True,
+    order: Sequence[object] | None = None,
+    numeric: bool = False,
+    duplicates: str = "last",
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> dict[str, VoteFile]:
+    """Read every question of a table or a platform's export, in one pass.
+
+    A multi-select gives one yes-or-no question for each option. Free text is left out,
+    with a warning. Read more in :doc:`/files`.
+
+    Parameters
+    ----------
+    path : path or list of paths
+        As in :func:`read_votes`.
+    format, item, worker : str, optional
+        As in :func:`read_votes`.
+    label : str or list of str, optional
+        The questions to read. By default, all.
+    raters : str or list of str, optional
+        As in :func:`read_votes`.
+    option : str or list of str, optional
+        The options to read, of the questions that have them. By default, all.
+    blank, gold, keep, missing_values, label_map, merge_labels : optional
+        As in :func:`read_votes`.
+    order, numeric : optional
+        As in :func:`read_votes`, for the questions whose labels they fit.
+    duplicates, encoding, sheet : str, optional
+        As in :func:`read_votes`.
+
+    Returns
+    -------
+    dict of str to VoteFile
+        By the question's name, which for an option is ``"question: option"``.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skcrowd.io import read_questions
+    >>> rows = "item,worker,mood,tags\\n1,a,good,late|rude\\n1,b,bad,late\\n2,a,bad,rude"
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "votes.csv")
+    ...     _ = path.write_text(rows)
+    ...     questions = read_questions(path)
+    >>> list(questions)
+    ['mood', 'tags: late', 'tags: rude']
+    >>> questions["tags: rude"].votes.to_long()[2].tolist()
+    ['yes', 'no', 'yes']
+    """
+    check_option("blank", blank, BLANK)
+    check_option("duplicates", duplicates, DUPLICATES)
+    columns = Columns(
+        _names(item), worker, _names(label), gold, _names(raters), _names(keep), True
+    )
+    request = Request(columns, format, encoding, sheet)
+    asked = LabelRules(
+        None, _values(missing_values), label_map, merge_labels, blank, order, numeric
+    )
+    job = read_job(job_sources(_paths(path)), request)
+    with about(job.name):
+        return _read_each(job, asked, _names(option), duplicates, bool(columns.labels))
+
+
+def _read_each(
+    job: Job, asked: LabelRules, options: list[str], duplicates: str, are_named: bool
+) -> dict[str, VoteFile]:
+    found: list[VoteFile] = []
+    used, unmatched, failures = [], [], []
+    for answers in job.answers:
+        ballots = _clean(answers, asked)
+        try:
+            with about(f"question {quoted(answers.question or 'label')}"):
+                for rules in rules_for(ballots.counts, asked, options):
+                    found.append(_vote_file(job, answers, ballots, rules, duplicates))
+                    used.append(rules)
+        except NotClassesError as error:
+            if are_named:
+                raise
+            failures.append(error)
+            continue
+        unmatched.append(_unmatched(answers, ballots, used[-1]))
+    if not found:
+        raise failures[0] if failures else no_votes(job.dropped)
+    for failure in failures:
+        warn(f"Left out {failure.args[0]}")
+    check_used(asked, options, used)
+    warn_of_unmatched(set.intersection(*unmatched))
+    return {vote_file.name: vote_file for vote_file in found}

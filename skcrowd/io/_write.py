@@ -6,24 +6,29 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.parquet
 
-from .._utils import atomic_write
+from .._utils import arg, atomic_write
 from ..exceptions import InputError
+from ._files import as_text
+from ._write_workbook import KEY_COLUMNS, DropDown, workbook_bytes
 
-_MAX_SHEET_ROWS = 1_048_575
-_NOT_WRITTEN = {".json", ".jsonl", ".xls", ".ods", ".gz", ".zip", ".html", ".feather"}
-_FORMULA = "^[=+@\t\r\uff1d\uff0b\uff0d\uff20-]"
+__all__ = ["DropDown", "check_outputs", "open_output", "write_json", "write_table"]
+
+# A name with no suffix, such as a pipe's, says nothing of its format.
+_TABLE_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+_REPORT_SUFFIXES = ("", ".html", ".htm")
+_DECIMALS = 6
+_FORMULA = "[=+@\t\r\uff1d\uff0b\uff0d\uff20-]"
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 
 
@@ -37,19 +42,42 @@ def _is_same(first: Path, second: Path) -> bool:
     return os.path.realpath(first) == os.path.realpath(second)
 
 
+def _check_table_name(path: Path) -> None:
+    if path.suffix.lower() not in _TABLE_SUFFIXES:
+        raise InputError(
+            f"{path}: a table's name must end in .csv, .tsv, .xlsx or .parquet."
+        )
+
+
 def check_outputs(
-    inputs: Sequence[Path | None], table: Path | None, report: Path | None = None
+    inputs: Iterable[Path | None],
+    *,
+    tables: Iterable[Path | None] = (),
+    report: Path | None = None,
+    others: Iterable[Path | None] = (),
 ) -> None:
     """Refuse, before any work, outputs that cannot or must not be written."""
-    if table and table.suffix.lower() in _NOT_WRITTEN:
-        raise InputError(f"{table}: -o writes .csv, .tsv, .xlsx or .parquet files.")
-    if table and report and _is_same(table, report):
-        raise InputError(f"{table}: -o and --report must name different files.")
-    for path in filter(None, (table, report)):
-        if any(_is_same(path, source) for source in filter(None, inputs)):
+    sources, table_paths = list(filter(None, inputs)), list(filter(None, tables))
+    for path in table_paths:
+        _check_table_name(path)
+    if report and report.suffix.lower() not in _REPORT_SUFFIXES:
+        raise InputError(
+            f"{report}: {arg('report')} writes a page. End its name in .html."
+        )
+    outputs = [*table_paths, *filter(None, (report, *others))]
+    for position, path in enumerate(outputs):
+        if any(_is_same(path, other) for other in outputs[:position]):
+            raise InputError(f"{path}: the outputs must be different files.")
+        if any(_is_same(path, source) for source in sources):
             raise InputError(f"{path} is an input. Choose another name for the output.")
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the output a file's name.")
+        for folder in sources:
+            if str(path) != "-" and folder.resolve() in path.resolve().parents:
+                raise InputError(
+                    f"{path} is inside the input {folder}, where the next run would "
+                    "read it as votes. Write it elsewhere."
+                )
         if not path.parent.is_dir():
             raise InputError(f"{path}: the folder {path.parent} does not exist.")
         if not os.access(path if path.exists() else path.parent, os.W_OK):
@@ -62,100 +90,119 @@ def open_output(path: Path | None) -> Iterator[IO[bytes]]:
     if path is None or str(path) in ("-", "/dev/stdout"):
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-    elif _is_stream(path):
-        # A rename would put a plain file in the place of a pipe or a device.
-        with path.open("wb") as file:
-            yield file
-    else:
-        try:
+        return
+    try:
+        if _is_stream(path):
+            # A rename would put a plain file in the place of a pipe or a device.
+            with path.open("wb") as file:
+                yield file
+        else:
             with atomic_write(path.resolve()) as partial, partial.open("wb") as file:
                 if path.exists():
                     shutil.copymode(path, partial)
                 yield file
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(path)) from None
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def _neutralised(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+def _with_apostrophe(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Put an apostrophe before text that a spreadsheet would take for a formula."""
-    marked = pc.replace_substring_regex(texts, _FORMULA, r"'\0")
+    if not pc.any(pc.match_substring_regex(texts, f"^{_FORMULA}")).as_py():
+        return texts
+    marked = pc.replace_substring_regex(texts, f"^{_FORMULA}", r"'\0")
     return pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, marked)
+
+
+def without_apostrophe(cells: pd.Series) -> pd.Series:
+    """Take off the apostrophe that a written CSV file has before such text."""
+    return cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
+
+
+def _as_arrow(table: pd.DataFrame) -> pa.Table:
+    columns = []
+    for _, column in table.items():
+        # Several questions may have text and numbers for labels.
+        is_mixed = pd.api.types.infer_dtype(column).startswith("mixed")
+        if is_mixed or (column.dtype == object and column.isna().all()):
+            column = column.map(as_text, na_action="ignore").astype("string")
+        array = pa.array(column, from_pandas=True)
+        is_coded = pa.types.is_dictionary(array.type)
+        columns.append(array.cast(array.type.value_type) if is_coded else array)
+    return pa.table(columns, names=[str(name) for name in table])
 
 
 def _write_delimited(
     table: pd.DataFrame, file: IO[bytes], separator: str, with_header: bool
 ) -> None:
+    cells = _as_arrow(table)
     columns, needs_quotes = [], False
-    for column in pa.Table.from_pandas(table, preserve_index=False).columns:
+    for column in cells.columns:
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-            column = _neutralised(column)
+            column = _with_apostrophe(column)
             is_special = pc.match_substring_regex(column, '[,;"\t\r\n]')
             needs_quotes |= bool(pc.any(is_special).as_py())
         columns.append(column)
-    header = io.StringIO()
-    quoting: Any = csv.QUOTE_ALL if needs_quotes else csv.QUOTE_MINIMAL
-    writer = csv.writer(
-        header, delimiter=separator, quoting=quoting, lineterminator="\n"
-    )
-    writer.writerow(table.columns)
     if with_header:
+        names = _with_apostrophe(pa.array(cells.column_names, pa.string())).to_pylist()
+        header = io.StringIO()
+        is_odd = any(set(name) & set(",;\t\r") for name in names)
+        csv.writer(
+            header,
+            delimiter=separator,
+            quoting=csv.QUOTE_ALL if needs_quotes or is_odd else csv.QUOTE_MINIMAL,
+            lineterminator="\n",
+        ).writerow(names)
         file.write(header.getvalue().encode())
     options = pyarrow.csv.WriteOptions(
         include_header=False,
         delimiter=separator,
         quoting_style="needed" if needs_quotes else "none",
     )
-    pyarrow.csv.write_csv(pa.table(columns, names=list(table.columns)), file, options)
-
-
-def _write_workbook(table: pd.DataFrame, file: IO[bytes]) -> None:
-    import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-
-    if len(table) > _MAX_SHEET_ROWS:
-        raise InputError(f"{len(table):,} rows do not fit in a sheet. Write a .csv.")
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("labels")
-
-    def typed(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
-        cell.data_type = "s"  # Or else "=1+1" would be a formula.
-        return cell
-
-    for row in [table.columns, *table.itertuples(index=False)]:
-        sheet.append([typed(value) for value in row])
-    book.save(file)
+    pyarrow.csv.write_csv(pa.table(columns, names=cells.column_names), file, options)
 
 
 def _write_parquet(parts: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
-    tables = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
+    import pyarrow.parquet
+
+    tables = map(_as_arrow, parts)
     first = next(tables)
     with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
         for table in chain([first], tables):
-            writer.write_table(table)
+            writer.write_table(table.cast(first.schema))
 
 
-def write_labels(parts: Iterable[pd.DataFrame], path: Path | None) -> None:
-    """Write a table, part by part, in the format that the name asks for, or as CSV."""
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    floats = table.select_dtypes("float")
+    return table.round({name: _DECIMALS for name in floats if name not in KEY_COLUMNS})
+
+
+def write_table(
+    table: pd.DataFrame | Iterable[pd.DataFrame],
+    path: Path | None,
+    *,
+    sheet: str = "labels",
+    choices: DropDown | None = None,
+) -> None:
+    """Write a table, or its parts, in the format that the name asks for.
+
+    With no path it is CSV on standard output. A workbook gets the ``sheet``'s name and
+    the ``choices``; other formats have no place for them.
+    """
+    if path is not None:
+        _check_table_name(path)
     suffix = path.suffix.lower() if path else ""
-    rounded = (
-        part.round({name: 6 for name in part if name not in ("item", "label")})
-        for part in parts
-    )
+    parts = [table] if isinstance(table, pd.DataFrame) else table
     with open_output(path) as file:
         if suffix == ".parquet":
             _write_parquet(parts, file)
         elif suffix == ".xlsx":
-            _write_workbook(pd.concat(rounded), file)
+            file.write(workbook_bytes(pd.concat(map(_rounded, parts)), sheet, choices))
         else:
-            for number, part in enumerate(rounded):
-                _write_delimited(
-                    part, file, "\t" if suffix == ".tsv" else ",", not number
-                )
+            separator = "\t" if suffix == ".tsv" else ","
+            for number, part in enumerate(parts):
+                _write_delimited(_rounded(part), file, separator, not number)
 
 
-def write_json(summary: dict[str, Any]) -> None:
+def write_json(summary: Mapping[str, object]) -> None:
     """Print the summary for a script."""
     print(json.dumps(summary, indent=2, allow_nan=False), flush=True)

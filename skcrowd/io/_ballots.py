@@ -1,0 +1,224 @@
+"""From answers to votes: the cleaning that reading in memory and on a cluster share."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .._utils import arg, counted, listed, quoted, warn
+from .._votes import ANONYMOUS, Votes, count_votes, votes_from_counts
+from ..exceptions import InputError
+from ._files import is_filled
+from ._formats import KEPT
+from ._ids import parse_ids
+from ._labels import Label, LabelRules
+from ._ticks import Cell, NotClassesError, distinct_cells
+from ._times import in_time_order
+
+
+@dataclass
+class Ballots:
+    """Answers whose ids are parsed, and whose cells do not yet stand for classes."""
+
+    items: pd.Categorical  # of every row, and missing where it has none
+    workers: pd.Categorical | None  # missing where the row does not count
+    is_counted: np.ndarray
+    codes: np.ndarray  # each row's place in `cells`
+    cells: list[Cell]
+    counts: dict[Cell, int]  # of the answers that count
+    dropped: Counter[str]
+
+    def class_codes(
+        self, labels: Sequence[Label | None], classes: Sequence[Label]
+    ) -> np.ndarray:
+        """Return each row's class or -1, given the label of each cell in `counts`."""
+        places = {label: place for place, label in enumerate(classes)}
+        by_cell = np.full(len(self.cells), -1, np.int32)
+        is_used = [cell in self.counts for cell in self.cells]
+        by_cell[is_used] = [places.get(label, -1) for label in labels]  # type: ignore[arg-type]
+        return np.where(self.is_counted, by_cell[self.codes], -1)
+
+
+def _downloaded_twice(rows: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+    """Mark all but the last copy of each of a platform's answers."""
+    keys = rows[[name for name in ("record", "item", "worker") if name in rows]]
+    is_copy = keys.duplicated(keep="last").to_numpy() & is_filled(rows["record"])
+    if not is_copy.any():
+        return is_copy
+    is_same = keys.assign(label=codes).duplicated(keep="last").to_numpy()
+    if n_changed := int((is_copy & ~is_same).sum()):
+        warn(
+            f"The platform's id of {counted(n_changed, 'answer')} stands twice with "
+            "different labels, as after a correction. The later one is kept."
+        )
+        if "time" in rows:
+            answers = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
+            is_copy[in_time_order(answers, rows["time"], None)] = is_copy.copy()
+    return is_copy
+
+
+def clean_answers(rows: pd.DataFrame, missing: Collection[str]) -> Ballots:
+    """Parse the ids of `Answers.rows`, and tally the rows that cannot be votes."""
+    is_counted = np.ones(len(rows), bool)
+    dropped: Counter[str] = Counter()
+    times = rows["times"].to_numpy() if "times" in rows else None
+    if times is not None:
+        is_counted &= times > 0
+
+    def drop(reason: str, mask: np.ndarray) -> int:
+        count = int((mask & is_counted).sum())
+        dropped[reason] += count
+        is_counted[mask] = False
+        return count
+
+    codes, cells = distinct_cells(rows["label"])
+    if "record" in rows:
+        drop("downloaded twice", _downloaded_twice(rows, codes))
+    if "reason" in rows:
+        for reason in sorted(set(rows["reason"].unique()) - {""}):
+            drop(reason, (rows["reason"] == reason).to_numpy(bool))
+    is_answer = np.array([cell not in missing for cell in cells], bool)[codes]
+    has_id = {
+        role: is_filled(rows[role]) for role in ("item", "worker") if role in rows
+    }
+    for role, is_given in has_id.items():
+        if count := drop(f"no {role} id", ~is_given & is_answer):
+            warn(
+                f"Dropped answers with no {role} id: {count:,}. "
+                "If the sheet leaves out an id that repeats, fill it in."
+            )
+    for is_given in has_id.values():
+        drop("no label", ~is_given)
+    totals = np.bincount(
+        codes[is_counted], None if times is None else times[is_counted], len(cells)
+    )
+    counts = {c: int(n) for c, n in zip(cells, totals.tolist(), strict=True) if n}
+    items = parse_ids(rows["item"], has_id["item"], "item")
+    workers = None
+    if "worker" in rows:
+        workers = parse_ids(rows["worker"], is_counted, "worker")
+    return Ballots(items, workers, is_counted, codes, cells, counts, dropped)
+
+
+def no_votes(dropped: Counter[str]) -> InputError:
+    """Return the error for answers of which none is a vote."""
+    tally = ", ".join(f"{reason}: {n:,}" for reason, n in (+dropped).items())
+    return NotClassesError(
+        f"Found no votes ({tally}). Check {arg('label')} and {arg('format')}."
+    )
+
+
+def _vote_order(
+    rows: pd.DataFrame, votes: np.ndarray, pairs: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """Return the order of the votes that decides which of a worker's is the last."""
+    if "time" in rows:
+        records = rows["record"].iloc[votes] if "record" in rows else None
+        return in_time_order(pairs, rows["time"].iloc[votes], records)
+    order = in_time_order(pairs, rows["noted_time"].iloc[votes], None)
+    if (labels[order] != labels).any():
+        warn(
+            "Repeated votes are taken in the order of the rows, which is not that of "
+            f"their times. Sort the rows by time or, if the newest come first, see "
+            f"{arg('duplicates')}."
+        )
+    return np.arange(len(votes))
+
+
+def _warn_of_lone_workers(votes: Votes) -> None:
+    """Warn of workers whose items nobody else saw, while the others share theirs."""
+    counts = votes.counts
+    starts = counts.indptr[:-1][np.diff(counts.indptr) > 0]
+    workers = counts.indices // len(votes.classes)
+    # An item's votes are in the order of their workers.
+    sizes = np.diff(starts, append=counts.nnz)
+    is_shared = workers[starts] != workers[starts + sizes - 1]
+    has_company = np.zeros(votes.shape[1], bool)
+    has_company[workers[np.repeat(is_shared, sizes)]] = True
+    if is_shared.any() and not has_company.all():
+        warn(
+            f"No other worker voted on any item of {listed(votes.worker_ids[~has_company], 5)}"
+            ", so their votes cannot be checked. Are the items' ids spelled alike?"
+        )
+
+
+def count_ballots(
+    rows: pd.DataFrame,
+    ballots: Ballots,
+    labels: np.ndarray,
+    rules: LabelRules,
+    duplicates: str,
+) -> Votes:
+    """Return the votes, given each row's class code."""
+    cast = np.flatnonzero(labels >= 0)
+    if "times" in rows:
+        cast = np.repeat(cast, rows["times"].to_numpy()[cast])
+    items, labels = ballots.items.codes[cast], labels[cast]
+    if ballots.workers is None:
+        workers, worker_ids = (
+            np.zeros(len(cast), np.int32),
+            np.array([ANONYMOUS], object),
+        )
+        duplicates = "all"
+    else:
+        has_voted = np.bincount(
+            ballots.workers.codes[cast], minlength=len(ballots.workers.categories)
+        ).astype(bool)
+        worker_ids = np.array(ballots.workers.categories)[has_voted]
+        workers = (np.cumsum(has_voted, dtype=np.int32) - 1)[
+            ballots.workers.codes[cast]
+        ]
+    if duplicates in ("first", "last") and {"time", "noted_time"} & set(rows):
+        pairs = items.astype(np.int64) * len(worker_ids) + workers
+        labels = labels[_vote_order(rows, cast, pairs, labels)]
+    item_ids, classes = np.array(ballots.items.categories), rules.classes
+    shape = (len(item_ids), len(worker_ids), len(classes))
+    votes = votes_from_counts(
+        count_votes(items, workers, labels, shape, duplicates),
+        item_ids,
+        worker_ids,
+        np.array(classes, object if isinstance(classes[0], str) else None),
+    )
+    if rules.is_ordered:
+        votes.ordered = True
+    _warn_of_lone_workers(votes)
+    return votes
+
+
+def known_labels(
+    items: pd.Categorical, cells: pd.Series, rules: LabelRules
+) -> np.ndarray | None:
+    """Return each item's known label, or None if there is none at all."""
+    has_gold = is_filled(cells) & (items.codes >= 0)
+    pairs = pd.DataFrame({"row": items.codes[has_gold], "cell": cells[has_gold].array})
+    pairs = pairs[~pairs["cell"].isin(rules.missing)].drop_duplicates()
+    pairs["label"] = pd.Series(rules.gold_labels(pairs["cell"]), pairs.index, object)
+    pairs = pairs.drop_duplicates(["row", "label"])
+    is_usable = ~pairs["row"].duplicated(keep=False) & rules.are_classes(pairs["label"])
+    if not is_usable.all():
+        warn(
+            "Left out known labels that conflict, allow several answers or got no "
+            f"vote: {listed(pairs['cell'][~is_usable].unique(), 5)}."
+        )
+    if not is_usable.any():
+        return None
+    known = np.full(len(items.categories), None, object)
+    known[pairs["row"][is_usable]] = pairs["label"][is_usable]
+    return known
+
+
+def item_data(rows: pd.DataFrame, items: pd.Categorical) -> pd.DataFrame:
+    """Return the first text that each item has in each kept column."""
+    columns = {}
+    for column in (name for name in rows if name.startswith(KEPT)):
+        name, cells = column.removeprefix(KEPT), rows[column]
+        given = np.flatnonzero(is_filled(cells) & (items.codes >= 0))
+        firsts = np.full(len(items.categories), len(rows))
+        np.minimum.at(firsts, items.codes[given], given)
+        texts = pd.concat([cells, pd.Series([""], dtype=cells.dtype)]).array[firsts]
+        if (texts[items.codes[given]] != cells.array[given]).any():
+            warn(f"Column {quoted(name)} differs within an item. The first is kept.")
+        columns[name] = texts
+    return pd.DataFrame(columns, items.categories.rename("item"))

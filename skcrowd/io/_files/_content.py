@@ -1,0 +1,67 @@
+"""Read a file by what it holds, whatever its name."""
+
+import re
+from pathlib import Path
+
+import pyarrow as pa
+
+from ...exceptions import InputError
+from .._names import Hints
+from ._cells import BLANKS, NoRowsError, Table, about
+from ._json import Record, as_records, parse_document, records_table
+from ._parquet import read_parquet
+from ._sheet import tidy_sheet
+from ._sources import PARQUET_MARK, ZIP_MARK, Source
+from ._text import as_utf8, find_header, parse_columns
+from ._workbook import read_workbook
+
+_OLD_EXCEL_MARK = b"\xd0\xcf\x11\xe0"
+_JSON_START = re.compile(r'((//|```)[^\r\n]*+\s*+)*+(\{\s*["\'}]|\[\s*[][{"\d])')
+_BLANK_TEXT = re.compile(rb'[\s\0,;|"]*+')
+
+
+def _start(text: bytes) -> str:
+    return text[:4096].decode(errors="ignore").lstrip(BLANKS)
+
+
+def is_json(text: bytes) -> bool:
+    """Tell whether a text begins as JSON does."""
+    return bool(_JSON_START.match(_start(text)))
+
+
+def read_content(
+    source: Source, hints: Hints, encoding: str | None, sheet: str | None
+) -> Table | list[Record]:
+    """Return a file's table or, for JSON, its records as they are nested."""
+    if source.row_groups is not None:
+        with pa.OSFile(str(source.path)) as file:
+            return read_parquet(file, hints, source.row_groups)
+    data = source.read()
+    if data.startswith(PARQUET_MARK):
+        return read_parquet(pa.BufferReader(data), hints)
+    if data.startswith(ZIP_MARK):
+        return read_workbook(data, sheet, hints)
+    if data.startswith(_OLD_EXCEL_MARK):
+        raise InputError(
+            "This is an old or password-protected Excel file. Save it as .xlsx or CSV."
+        )
+    if not data or _BLANK_TEXT.fullmatch(data := as_utf8(data, encoding)):
+        raise NoRowsError("The file is empty.")
+    if re.match(r"(?i)<(!doctype|html|\?xml)", _start(data)):
+        raise InputError("This is a web page or XML. Download the data as CSV or JSON.")
+    if is_json(data):
+        return as_records(parse_document(data.decode()), hints)
+    header = find_header(data, hints)
+    columns = parse_columns(data, header)
+    del data
+    return tidy_sheet(header.rows, columns, hints, has_end=source.has_end)
+
+
+def read_table(path: Path, hints: Hints, encoding: str | None = None) -> Table:
+    """Read one file as a table."""
+    with about(path):
+        content = read_content(Source(str(path), path), hints, encoding, None)
+        table = content if isinstance(content, Table) else records_table(content)
+        if table.cells.empty:
+            raise NoRowsError("The table has no rows of data.")
+    return table

@@ -1,0 +1,195 @@
+"""List the files in folders and archives, and fetch their bytes."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
+from typing import IO
+from urllib.parse import unquote
+
+from ..._utils import listed, printable, warn
+from ...exceptions import InputError
+
+# Ten million votes take 0.3 GB, and reading needs several times a file's size.
+MAX_UNPACKED_BYTES = 2_000_000_000
+PARQUET_MARK, ZIP_MARK = b"PAR1", b"PK\x03\x04"
+
+_TOO_LARGE = (
+    "It unpacks to more than the limit of 2 GB. Unpack it yourself, or split it."
+)
+_TABLE_NAME = re.compile(r"(?i).+\.(csv|tsv|xlsx|parquet|pq|jsonl?)(\.(gz|bz2|xz))?")
+_PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
+    rb"\x1f\x8b": ("gzip", gzip.open),
+    rb"BZh[1-9]1AY&SY": ("bzip2", bz2.open),
+    rb"\xfd7zXZ\x00": ("xz", lzma.open),
+}
+_BLOCK_BYTES = 1 << 14
+_BLANK_ROW = b' \t\r\n\0,;|"'
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file, or a part of one."""
+
+    name: str  # for messages
+    path: PurePath
+    is_named: bool = True  # by the user, and not found in a folder
+    partition: Mapping[str, str] = field(default_factory=dict)  # from folders' names
+    archive: zipfile.ZipFile | None = None
+    row_groups: Sequence[int] | None = None  # of Parquet
+    spans: Sequence[range] | None = None  # of bytes, in text
+    has_end: bool = True
+
+    @property
+    def worker(self) -> str:
+        """The id of the worker whose file this is."""
+        return self.name if self.is_named else str(self.path)
+
+    @contextmanager
+    def _open(self) -> Iterator[io.BufferedReader]:
+        if self.archive is None:
+            with open(self.path, "rb") as file:
+                yield file
+            return
+        try:
+            with self.archive.open(self.path.as_posix()) as member:
+                yield member  # type: ignore[misc]
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, KeyError):
+            raise InputError("The archive is damaged or needs a password.") from None
+
+    def read(self) -> bytes:
+        """Return the content, unpacked."""
+        with self._open() as file:
+            if self.spans is not None:
+                return b"".join(_read_span(file, span) for span in self.spans)
+            head = file.peek(10)
+            if head.startswith((PARQUET_MARK, ZIP_MARK)):
+                return file.read()
+            for mark, (kind, unpack) in _PACKINGS.items():
+                if re.match(mark, head):
+                    try:
+                        return _read_blocks(unpack(file), MAX_UNPACKED_BYTES)
+                    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+                        raise InputError(
+                            f"The {kind} file is damaged or cut off."
+                        ) from None
+            return _read_blocks(file, float("inf"))
+
+
+def _read_span(file: IO[bytes], span: range) -> bytes:
+    file.seek(span.start)
+    return file.read(len(span))
+
+
+def _read_blocks(file: io.BufferedIOBase, limit: float) -> bytes:
+    """Read to the end, and keep none of the blocks that hold only blank rows."""
+    kept, size, pending = io.BytesIO(), 0, b""
+    while block := file.read(_BLOCK_BYTES):
+        size += len(block)
+        if size > limit:
+            raise InputError(_TOO_LARGE)
+        ending = b"\n" if b"\n" in block else b"\r"
+        is_blank = block[0] in _BLANK_ROW and not block.translate(None, _BLANK_ROW)
+        if is_blank and len(block) == _BLOCK_BYTES and ending in block:
+            block = pending + block
+            first, last = block.find(ending), block.rfind(ending)
+            if block.count(b'"', first, last) % 2 == 0:
+                kept.write(block[:first])
+                pending = block[last:]
+                continue
+            pending = b""
+        kept.write(pending + block)
+        pending = b""
+    kept.write(pending)
+    return kept.getvalue()
+
+
+def _is_hidden(path: PurePath) -> bool:
+    # Spark, Dask and macOS put their own records in files that start with . or _.
+    return any(part[0] in "._" for part in path.parts)
+
+
+def _folder_sources(folder: Path) -> list[Source]:
+    return [
+        Source(f"{folder}: {file.relative_to(folder)}", file, is_named=False)
+        for file in sorted(folder.rglob("*"))
+        if file.is_file() and not _is_hidden(file.relative_to(folder))
+    ]
+
+
+def _archive_sources(path: Path) -> list[Source] | None:
+    """Return the files in a ZIP archive, or None for a workbook or any other file."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        if file.read(len(ZIP_MARK)) != ZIP_MARK:
+            return None
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(path.read_bytes()))
+    except zipfile.BadZipFile:
+        return None
+    if {"[Content_Types].xml", "xl/workbook.xml", "mimetype"} & {*archive.namelist()}:
+        return None
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise InputError(f"{path}: {_TOO_LARGE}")
+    members = sorted(PurePath(e.filename) for e in archive.infolist() if not e.is_dir())
+    return [
+        Source(f"{path}: {printable(str(member))}", member, False, archive=archive)
+        for member in members
+        if not _is_hidden(member)
+    ]
+
+
+def _with_partitions(sources: list[Source], paths: Sequence[Path]) -> list[Source]:
+    """Note the columns that folders such as ``label=cat`` stand for (Hive's layout)."""
+    folders = [os.path.abspath(p if p.is_dir() else p.parent) for p in paths]
+    depth = len(os.path.commonprefix([Path(folder).parts for folder in folders]))
+    noted = []
+    for source in sources:
+        parts = source.path.parts
+        if source.archive is None:
+            parts = Path(os.path.abspath(source.path)).parts[depth:]
+        pairs = (part.split("=", 1) for part in parts[:-1] if "=" in part)
+        columns = {
+            unquote(name): unquote(value).replace(_NULL_PARTITION, "")
+            for name, value in pairs
+        }
+        noted.append(replace(source, partition=columns))
+    return noted
+
+
+def list_sources(
+    paths: Sequence[str | os.PathLike[str]],
+    select: Callable[[list[Source]], list[Source]],
+) -> list[Source]:
+    """Replace each folder and archive by its tables, in the order of their names.
+
+    ``select`` may first narrow a folder's files to those that hold votes.
+    """
+    sources = []
+    for path in paths:
+        folder = Path(path)
+        folder.stat()  # A missing file is reported before any is read.
+        found = _folder_sources(folder) if folder.is_dir() else _archive_sources(folder)
+        if found is None:
+            sources.append(Source(os.fspath(path), folder))
+            continue
+        found = select(found)
+        others = [s.path.name for s in found if not _TABLE_NAME.fullmatch(s.path.name)]
+        if len(others) == len(found):
+            raise InputError(
+                f"{path}: It holds no CSV, TSV, Excel, Parquet or JSON file."
+            )
+        if others:
+            warn(f"Passed over, as not named like tables: {listed(others, 3)}.")
+        sources += [s for s in found if _TABLE_NAME.fullmatch(s.path.name)]
+    return _with_partitions(sources, [Path(path) for path in paths])

@@ -1,0 +1,177 @@
+"""Read Excel workbooks, at a cost that follows their filled cells."""
+
+import io
+import re
+import warnings
+import zipfile
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from ..._utils import arg, counted, listed, warn
+from ...exceptions import InputError
+from .._names import HEADER_SEARCH_ROWS, Hints, header_position, named_column
+from ._cells import Table, TextArray, as_text, check_size, text_array
+from ._sheet import tidy_sheet
+
+if TYPE_CHECKING:
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.reader.excel import ExcelReader
+
+MAX_WORKBOOK_BYTES = 1_000_000_000
+
+# How a workbook spells a control character, and the underscore that would begin one.
+_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff])_")
+
+
+@dataclass
+class _Sheet:
+    """A sheet's filled cells, by row and column number."""
+
+    rows: dict[int, dict[int, str]] = field(default_factory=dict)
+    unsaved: list[str] = field(default_factory=list)  # formulas that have no value
+
+    def top(self, n_rows: int) -> list[list[str]]:
+        rows = list(islice(self.rows.values(), n_rows))
+        return [[row.get(n, "") for n in range(1, max(row) + 1)] for row in rows]
+
+    def fill_down(self, merged: list[tuple[int, int, int, int]]) -> None:
+        """Repeat the text of each merged cell in the rows that it spans."""
+        numbers = list(self.rows)
+        for column, first, _, last in merged:
+            if text := self.rows.get(first, {}).get(column):
+                span = slice(bisect_left(numbers, first), bisect_right(numbers, last))
+                for number in numbers[span]:
+                    self.rows[number].setdefault(column, text)
+
+    def columns(self, start: int) -> tuple[list[str], list[TextArray]]:
+        """Return the header at a position, and the filled columns below it."""
+        header, *body = islice(self.rows.values(), start, None)
+        filled: dict[int, dict[int, str]] = {number: {} for number in header}
+        for position, row in enumerate(body):
+            for number, text in row.items():
+                filled.setdefault(number, {})[position] = text
+        check_size(len(filled), len(body))
+        arrays = []
+        for number in sorted(filled):
+            places = np.zeros(len(body), np.intp)
+            places[list(filled[number])] = np.arange(len(filled[number])) + 1
+            arrays.append(text_array(["", *filled[number].values()]).take(places))
+        return [header.get(number, "") for number in sorted(filled)], arrays
+
+
+def _shown_text(cell: "ReadOnlyCell") -> str:
+    """Return a cell as text, with the date or leading zeros that its format shows."""
+    from openpyxl.styles.numbers import is_timedelta_format
+    from openpyxl.utils.datetime import from_excel
+
+    if isinstance(cell.value, str):
+        return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), cell.value)
+    style = cell.number_format or ""
+    if style != "General" and cell.data_type == "n" and cell.is_date:
+        epoch, is_duration = cell.parent.parent.epoch, is_timedelta_format(style)
+        try:
+            return as_text(from_excel(cell.value, epoch, timedelta=is_duration))
+        except (OverflowError, ValueError):
+            return "#VALUE!"
+    text = as_text(cell.value)
+    is_padded = text.isdigit() and re.fullmatch("00+", style)
+    return text.zfill(len(style)) if is_padded else text
+
+
+def _read_sheet(book: "ExcelReader", title: str, member: str) -> _Sheet:
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    # iter_rows pads each row out to its last formatted cell, and hides merged ones.
+    from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+
+    sheet, styles = _Sheet(), book.wb[title]
+
+    class Parser(WorkSheetParser):
+        def parse_cell(self, element: Element) -> dict[str, object]:
+            cell = super().parse_cell(element)
+            is_empty = cell["value"] is None and element.get("t") != "str"
+            if is_empty and element.find(FORMULA_TAG) is not None:
+                sheet.unsaved.append(
+                    f"{get_column_letter(cell['column'])}{cell['row']}"
+                )
+            return cell
+
+    with book.archive.open(member) as source:
+        parser = Parser(source, book.shared_strings, data_only=True)
+        for number, cells in parser.parse():
+            row = {
+                cell["column"]: _shown_text(ReadOnlyCell(styles, **cell))
+                for cell in cells
+                if cell["value"] not in (None, "")
+            }
+            if row:
+                sheet.rows[number] = row
+    if parser.merged_cells:
+        sheet.fill_down([area.bounds for area in parser.merged_cells.mergeCell])
+    return sheet
+
+
+def _read_sheets(data: bytes) -> dict[str, _Sheet]:
+    from openpyxl.reader.excel import ExcelReader
+
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError("it is a ZIP archive or an OpenDocument file")
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
+            raise InputError("it unpacks to more than the limit of 1 GB")
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # of styles and what else is not read
+        book = ExcelReader(io.BytesIO(data), read_only=True, data_only=True)
+        book.read()
+        titles = {sheet.title for sheet in book.wb.worksheets}
+        return {
+            sheet.name: _read_sheet(book, sheet.name, link.target)
+            for sheet, link in book.parser.find_sheets()
+            if sheet.name in titles
+        }
+
+
+def read_workbook(data: bytes, wanted: str | None, hints: Hints) -> Table:
+    """Read the sheet that was asked for, or the only one that holds a table."""
+    try:
+        sheets = _read_sheets(data)
+    except MemoryError:
+        raise
+    except Exception as error:  # A damaged workbook can raise nearly anything.
+        raise InputError(
+            f"Cannot read this as an Excel workbook: {error}. "
+            "Unpack it, or save it as .xlsx or CSV."
+        ) from None
+    if wanted is not None:
+        wanted = named_column(sheets, wanted, "sheet")
+    headers = {
+        name: header_position(sheet.top(HEADER_SEARCH_ROWS), hints)
+        for name, sheet in sheets.items()
+        if wanted in (None, name) and any(len(row) > 1 for row in sheet.rows.values())
+    }
+    if not headers:
+        raise InputError("Found no sheet with a table of two or more columns.")
+    names = [name for name, found in headers.items() if found.score > 1] or [*headers]
+    if len(names) > 1:
+        raise InputError(
+            f"Several sheets hold tables: {listed(names)}. Pass {arg('sheet')} to pick "
+            "the one with the votes, or save the one you need as a file of its own."
+        )
+    sheet, start = sheets[names[0]], headers[names[0]].position
+    header, arrays = sheet.columns(start)
+    table = tidy_sheet([*sheet.top(start), header], arrays, hints)
+    if sheet.unsaved:
+        table.dropped["formula with no saved value"] = len(sheet.unsaved)
+        warn(
+            f"Read as empty: {counted(len(sheet.unsaved), 'formula')} with no saved "
+            f"value ({listed(sheet.unsaved, 3)}). Open the workbook in a spreadsheet "
+            "program and save it again."
+        )
+    return table

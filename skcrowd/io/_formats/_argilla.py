@@ -1,0 +1,168 @@
+"""Argilla's records: nested or flat (2.x), or a feedback dataset (1.x)."""
+
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+
+from ..._utils import warn
+from ...exceptions import InputError
+from .._files import (
+    JSONValue,
+    Record,
+    is_filled,
+    parse_cell,
+    records_table,
+    text_column,
+)
+from .._ticks import cell_column
+from ._base import (
+    NO_WORKER,
+    Answers,
+    Columns,
+    Format,
+    answer_rows,
+    gold_cells,
+    item_ids,
+    item_names,
+    kept_cells,
+    own_names,
+    pick_questions,
+    reason_in,
+    worker_ids,
+)
+
+_FLAT = ".responses"
+_KEYS = ("value", "user_id", "status")
+_OWN_FIELDS = ("id", "external_id", "status", "responses", "vectors", "_server_id")
+
+# For each question, each record's responses.
+Responses = dict[str, list[list[Record]]]
+
+
+def _as_responses(value: JSONValue) -> list[Record]:
+    """Return a list of responses, given one or an object of parallel lists."""
+    if isinstance(value, dict):
+        lists = [
+            found if isinstance(found := value.get(key), list) else [] for key in _KEYS
+        ]
+        return [dict(zip(_KEYS, row, strict=True)) for row in zip_longest(*lists)]
+    return [r for r in value if isinstance(r, dict)] if isinstance(value, list) else []
+
+
+def _objects(column: pd.Series) -> list[Record]:
+    return [v if isinstance(v := parse_cell(cell), dict) else {} for cell in column]
+
+
+def _holds_responses(column: pd.Series) -> bool:
+    cells = column[column.str.contains("user_id", regex=False)].head(1)
+    return any(c.startswith(("[{", "{")) and "value" in c for c in cells)
+
+
+def _responses(cells: pd.DataFrame) -> Responses:
+    if flat := [name for name in cells if name.endswith(_FLAT)]:
+        found = {}
+        for name in flat:
+            parts = zip(_KEYS, (name, f"{name}.users", f"{name}.status"), strict=True)
+            lists = {key: cells[part] for key, part in parts if part in cells}
+            found[name.removesuffix(_FLAT)] = [
+                _as_responses(dict(zip(lists, map(parse_cell, row), strict=True)))
+                for row in zip(*lists.values(), strict=True)
+            ]
+        return found
+    if "responses" in cells and "fields" in cells:
+        records = _objects(cells["responses"])
+        names = dict.fromkeys(name for record in records for name in record)
+        return {n: [_as_responses(record.get(n)) for record in records] for n in names}
+    return {
+        name: [_as_responses(parse_cell(cell)) for cell in cells[name]]
+        for name in cells
+        if _holds_responses(cells[name])
+    }
+
+
+def _is_class(value: JSONValue) -> bool:
+    """Tell labels and ratings from rankings and spans."""
+    entries = value if isinstance(value, list) else [value]
+    return not any(isinstance(entry, dict | list) for entry in entries)
+
+
+def _with_fields(cells: pd.DataFrame) -> pd.DataFrame:
+    """Give a column to each of the nested layout's fields and metadata."""
+    for name in {"fields", "metadata"} & set(cells):
+        inner = records_table(_objects(cells[name])).cells
+        cells = pd.DataFrame({**inner, **cells.drop(columns=name)})
+    return cells
+
+
+def _items(cells: pd.DataFrame, columns: Columns) -> pd.Series:
+    if columns.item:
+        return item_ids(cells, item_names(cells, columns.item, "id"))
+    for name in ("external_id", "id"):
+        if name in cells and is_filled(cells[name]).all():
+            return cells[name]
+    return text_column(range(1, len(cells) + 1))
+
+
+def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+    """Read the responses that were submitted; suggestions are a model's."""
+    questions = {
+        name: records
+        for name, records in _responses(cells).items()
+        if all(_is_class(r.get("value")) for record in records for r in record)
+    }
+    if not questions:
+        raise InputError("No record has a response to a label or rating question.")
+    # A record with no response keeps a row, so that it stays an item.
+    given = {
+        name: [response for record in records for response in record or [{}]]
+        for name, records in questions.items()
+    }
+    values = pd.DataFrame(
+        {name: cell_column(r.get("value") for r in given[name]) for name in given}
+    ).fillna("")
+    if columns.keep or columns.item or columns.gold:
+        cells = _with_fields(cells)
+    items = _items(cells, columns)
+    data = [
+        name
+        for name in own_names(cells)
+        if name not in _OWN_FIELDS and "suggestion" not in name and _FLAT not in name
+    ]
+    kept = kept_cells(cells, columns, items, data)
+    shared = answer_rows(kept, item=items, gold=gold_cells(cells, columns))
+    if columns.worker not in (None, NO_WORKER):
+        shared["worker"] = worker_ids(cells, columns)
+    found = []
+    for name in pick_questions(values, list(values), columns):
+        sizes = [len(record) or 1 for record in questions[name]]
+        rows = shared.iloc[np.repeat(np.arange(len(cells)), sizes)].reset_index(
+            drop=True
+        )
+        status = text_column(response.get("status") for response in given[name])
+        if not is_filled(status).any():
+            warn(
+                "This export does not tell drafts from submitted responses, so all are "
+                "read as votes. Export with flatten=True to keep them apart."
+            )
+        users = text_column(r.get("user_id") for r in given[name]).replace("None", "")
+        if columns.worker is None and is_filled(users).any():
+            rows["worker"] = users
+        rows = rows.assign(label=values[name][: len(rows)], reason=reason_in(status))
+        found.append(Answers(rows, name))
+    return found
+
+
+def detect(cells: pd.DataFrame, columns: Columns) -> bool:
+    """Tell whether a table has one of Argilla's layouts."""
+    if any(f"{name}.users" in cells for name in cells if name.endswith(_FLAT)):
+        return True
+    if {"responses", "fields"} <= set(cells):
+        return _holds_responses(cells["responses"])
+    is_feedback = "external_id" in cells or any(
+        n.endswith("-suggestion") for n in cells
+    )
+    return is_feedback and any(_holds_responses(cells[name]) for name in cells)
+
+
+FORMAT = Format("argilla", read, detect)

@@ -1,0 +1,129 @@
+"""A table with a row for each item and a column of counts for each class."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ..._utils import arg, listed, quoted, warn
+from ...exceptions import InputError
+from .._files import UNNAMED, matches, text_column
+from .._names import name_key, named_column, named_columns, usual_column
+from .._ticks import cell_column
+from ._base import Answers, Columns, Format, answer_rows, item_ids, kept_cells
+from ._guess import has_equal_sums
+
+MAX_VOTES = 50_000_000
+
+_COUNT = r"[0-9]{1,15}([.,]0{1,2})?"
+_NO_COUNT = "|-|NA|NaN|nan"
+_NUMBER = r"[-+]?[0-9.,]+%?"
+_TOTAL = re.compile(
+    r"(grand|row)?(total|sum)\w*|n|count|(n|num|numberof)?(votes|raters|annotators)"
+)
+
+
+def _numbers(column: pd.Series, name: str) -> np.ndarray:
+    is_count = matches(column, _COUNT)
+    if (is_stray := ~is_count & ~matches(column, _NO_COUNT)).any():
+        raise InputError(
+            f"Column {quoted(name)} holds {quoted(column[is_stray].iloc[0])}, which is "
+            f"not a count of votes. Correct it, or pass {arg('label')} with the "
+            "classes' columns."
+        )
+    digits = column.where(is_count, "0").str.replace("[.,].*", "", regex=True)
+    return digits.astype("int64[pyarrow]").to_numpy(np.int64)
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    given = column[~matches(column, _NO_COUNT)]
+    return given.empty or matches(given, _NUMBER).mean() >= 0.5
+
+
+def _item_names(cells: pd.DataFrame, columns: Columns) -> list[str]:
+    if columns.item:
+        return [named_column(cells, name, "item") for name in columns.item]
+    if (usual := usual_column(cells, "item")) is not None:
+        return [usual]
+    first, *rest = cells
+    if first.startswith(UNNAMED) or not _is_numeric(cells[first]):
+        return [first]
+    if columns.labels or has_equal_sums(cells) or not cells[first].is_unique:
+        return []
+    if has_equal_sums(cells[rest]):
+        return [first]
+    raise InputError(
+        f"Column {quoted(first)} may hold ids or counts. Pass it as {arg('item')}, or "
+        f"pass {arg('label')} with the classes' columns."
+    )
+
+
+def _class_names(cells: pd.DataFrame, names: list[str]) -> list[str]:
+    """Return the columns of numbers, less a total and whatever else is no class."""
+    names = [n for n in names if _is_numeric(cells[n]) and not n.startswith(UNNAMED)]
+    counts = {name: _numbers(cells[name], name) for name in names}
+    sums = sum(counts.values())
+    totals = [
+        name
+        for name in names
+        if (2 * counts[name] == sums).all()
+        and (_TOTAL.fullmatch(name_key(name)) or min(len(names), len(cells)) > 2)
+    ]
+    names = [name for name in names if name not in totals[-1:]]
+    if len(names) > 2 and len(cells) >= 10 and np.ptp(sums) and not totals:
+        for name in names:
+            if not np.ptp(sums - counts[name]):
+                warn(
+                    f"Column {quoted(name)} is read as a class, though without it every "
+                    f"row has the same sum. Pass {arg('label')} to name the classes."
+                )
+    if doubtful := [name for name in names if _TOTAL.fullmatch(name_key(name))]:
+        warn(f"Read as a class, being no sum of the others: {listed(doubtful)}.")
+    return names
+
+
+def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+    """Read counts as anonymous votes; the labels name the classes' columns."""
+    item = _item_names(cells, columns)
+    if columns.gold is not None:
+        gold: str | None = named_column(cells, columns.gold, "gold")
+    else:
+        gold = usual_column(cells, "gold")
+    names = [name for name in cells if name not in (*item, gold)]
+    if columns.labels:
+        classes = named_columns(names, columns.labels, "label")
+    else:
+        classes = _class_names(cells, [n for n in names if n not in columns.keep])
+    if len(classes) < 2:
+        raise InputError(
+            f"Found fewer than two columns of counts among {listed(names, 20)}. Pass "
+            f"{arg('label')} with the classes' columns."
+        )
+    counts = {name: _numbers(cells[name], name) for name in classes}
+    if (n_votes := sum(c.sum(dtype=float) for c in counts.values())) > MAX_VOTES:
+        raise InputError(
+            f"The counts add up to {n_votes:,.0f} votes, and the limit is "
+            f"{MAX_VOTES:,}. Pass {arg('label')} with the classes' columns alone."
+        )
+    items = item_ids(cells, item) if item else text_column(range(1, len(cells) + 1))
+    if not items.is_unique:
+        warn(
+            f"Added up the rows of items such as {quoted(items[items.duplicated()].iloc[0])}."
+        )
+    kept = kept_cells(cells, columns, items, [n for n in names if n not in classes])
+    parts = [
+        answer_rows(
+            kept,
+            item=items,
+            label=cell_column([[name]]).repeat(len(cells)).set_axis(cells.index),
+            times=pd.Series(times),
+            gold=cells[gold] if gold else None,
+        )
+        for name, times in counts.items()
+    ]
+    named = {"item": " | ".join(item)} if item else {}
+    rows = pd.concat(parts, ignore_index=True)
+    return [Answers(rows, None, named, None if item else "item")]
+
+
+FORMAT = Format("counts", read, is_platform=False)

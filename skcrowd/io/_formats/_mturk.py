@@ -1,0 +1,194 @@
+"""Amazon Mechanical Turk's batch results."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from ..._utils import arg, listed, quoted, warn
+from ...exceptions import InputError
+from .._files import parse_cell, text_column
+from .._names import matching, starting
+from .._ticks import cell_column
+from ._base import (
+    Answers,
+    Columns,
+    Format,
+    answer_rows,
+    gold_cells,
+    item_ids,
+    item_names,
+    kept_cells,
+    optional,
+    pick_questions,
+    reason_in,
+    worker_ids,
+)
+
+_ANSWER, _INPUT = "Answer.", "Input."
+
+
+def _unpack_task_answers(cells: pd.DataFrame) -> pd.DataFrame:
+    """Give a column to each answer in MTurk's single cell of JSON."""
+    for name in matching(cells, "Answer.taskAnswers"):
+        records = []
+        for cell in cells[name]:
+            form = parse_cell(cell)
+            form = form[0] if isinstance(form, list) and form else form
+            fields = form.items() if isinstance(form, dict) else ()
+            records.append(
+                {k: parse_cell(v) if isinstance(v, str) else v for k, v in fields}
+            )
+        answers = pd.json_normalize(records).items()
+        unpacked = {_ANSWER + key: text_column(column) for key, column in answers}
+        cells = pd.DataFrame({**cells.drop(columns=name), **unpacked})
+    return cells
+
+
+def _split_names(
+    boxes: dict[str, str], marks: str, ticks: pd.DataFrame, stem: str = ""
+) -> dict[str, dict[str, str]]:
+    """Sort tick boxes into questions, as both they and their options may hold a mark.
+
+    ``boxes`` has each column's name after the ``stem``. The result has each question's
+    columns, with their options.
+    """
+    groups: dict[str, dict[str, str]] = {}
+    for column, rest in boxes.items():
+        if parts := re.fullmatch(rf"(?s)([^{marks}]+[{marks}])(.+)", rest):
+            groups.setdefault(parts[1], {})[column] = parts[2]
+    groups = {word: group for word, group in groups.items() if len(group) > 1}
+    if stem:
+        options = [frozenset(group.values()) for group in groups.values()]
+        is_covered = sum(map(len, groups.values())) == len(boxes)
+        # U.S. and U.K., or 0.25 and 0.75, are whole options.
+        is_torn = marks == "." and all(
+            re.fullmatch(r".*\.|\d+\.\d+", rest) for rest in boxes.values()
+        )
+        is_several = len(set(options)) < len(options) or is_covered
+        is_one_choice = len(groups) > 1 and ticks[list(boxes)].sum(axis=1).max() < 2
+        if is_torn or is_one_choice or not is_several:
+            return {stem[:-1]: boxes}
+    return {
+        question: group
+        for word, rests in groups.items()
+        for question, group in _split_names(rests, marks, ticks, stem + word).items()
+    }
+
+
+def _join_tick_boxes(cells: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
+    """Turn MTurk's true-or-false column for each option into a list of options."""
+    lower = {name: cells[name].str.lower() for name in starting(cells, _ANSWER)}
+    lower = {
+        n: c for n, c in lower.items() if c.isin(["true", "false", "", "na"]).all()
+    }
+    ticks = pd.DataFrame({name: cell == "true" for name, cell in lower.items()})
+    fields = {name: name[len(_ANSWER) :] for name in lower}
+    alone = {n: rest[:-3] for n, rest in fields.items() if rest.lower().endswith(".on")}
+    alone = {name: rest for name, rest in alone.items() if re.search(r".[_-].", rest)}
+    dotted = {name: rest for name, rest in fields.items() if name not in alone}
+    questions = _split_names(alone, "_-", ticks) | _split_names(dotted, ".", ticks)
+    for label in labels:  # The user's word on where the question's name ends.
+        asked = re.escape(label.removeprefix(_ANSWER))
+        parts = {
+            n: re.fullmatch(rf"{asked}[._-](.+)", r)
+            for n, r in (dotted | alone).items()
+        }
+        named = {name: found[1] for name, found in parts.items() if found}
+        if len(named) > 1 and not matching(questions, label.removeprefix(_ANSWER)):
+            questions[label.removeprefix(_ANSWER)] = named
+    joined = {}
+    for question, options in questions.items():
+        boxes = ticks[list(options)].set_axis(list(options.values()), axis=1)
+        was_asked = sum(lower[name].isin(["true", "false"]) for name in options) > 0
+        chosen = cell_column(list(boxes.columns[row]) for row in boxes.to_numpy(bool))
+        joined[_ANSWER + question] = chosen.where(was_asked, "")
+    taken = {name for options in questions.values() for name in options}
+    return pd.DataFrame({**cells.drop(columns=list(taken)), **joined})
+
+
+def _slots(cells: pd.DataFrame, label: str) -> dict[str, str]:
+    """Return, for each item of a HIT, what ``*`` stands for and the answer's column."""
+    field = re.sub(r"(?i)^Answer\.", "", label)
+    pattern = "(.+?)".join(re.escape(part) for part in field.split("*", 1))
+    found = (
+        re.fullmatch(rf"(?i)Answer\.{pattern}(?:\.labels?)?", name) for name in cells
+    )
+    slots = {match[1]: match[0] for match in found if match}
+    if not slots:
+        raise InputError(
+            f"{arg('label')} is {quoted(label)}, which matches none of: "
+            f"{listed(starting(cells, _ANSWER), 40)}."
+        )
+    numbered = {s: name for s, name in slots.items() if re.fullmatch(r"[\W_]?\d+", s)}
+    if numbered and (others := [slots[slot] for slot in slots if slot not in numbered]):
+        warn(
+            f"Not read, as * in {quoted(label)} stands for a number: {listed(others)}."
+        )
+    return numbered or slots
+
+
+def _slot_rows(
+    cells: pd.DataFrame, columns: Columns, name: str, slot: str
+) -> pd.DataFrame:
+    """Return the answers in one column, which is one slot of a HIT or all of it."""
+    wanted = [pattern.replace("*", slot) for pattern in columns.item]
+    items = item_ids(cells, item_names(cells, wanted, "HITId", _INPUT))
+    if slot and wanted == list(columns.item):
+        items = items + f"/{slot}"
+    inputs = starting(cells, _INPUT)
+    if slot and columns.keep:
+        # The slot's own inputs go by a name that all the slots share.
+        number = re.compile(rf"(?<!\d){re.escape(slot)}(?!\d)")
+        own = {n: number.sub("*", n, 1) for n in inputs if number.search(n)}
+        cells = pd.DataFrame({**cells, **{new: cells[old] for old, new in own.items()}})
+        inputs = [*own.values(), *(n for n in inputs if not re.search(r"\d", n))]
+    gold = columns.gold and columns.gold.replace("*", slot)
+    times = optional(cells, "SubmitTime")
+    if times is not None:
+        times = times.str.replace("PST", "-0800").str.replace("PDT", "-0700")
+    return answer_rows(
+        kept_cells(cells, columns, items, inputs, _INPUT),
+        item=items,
+        worker=worker_ids(cells, columns, "WorkerId"),
+        label=cells[name],
+        gold=gold_cells(cells, replace(columns, gold=gold), prefix=_INPUT),
+        record=optional(cells, "AssignmentId"),
+        reason=reason_in(optional(cells, "AssignmentStatus")),
+        time=times,
+    )
+
+
+def _with_widget_suffix(cells: pd.DataFrame, label: str) -> str:
+    """Add what a classifier widget adds to its question's name."""
+    spellings = (f"{label}.label", f"{label}.labels")
+    return next((name for name in spellings if matching(cells, _ANSWER + name)), label)
+
+
+def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+    """Read a batch of results."""
+    cells = _join_tick_boxes(_unpack_task_answers(cells), columns.labels)
+    questions = {
+        label: _slots(cells, label) for label in columns.labels if "*" in label
+    }
+    plain = [_with_widget_suffix(cells, n) for n in columns.labels if "*" not in n]
+    if plain or not questions:
+        answers = starting(cells, _ANSWER)
+        picked = pick_questions(cells, answers, replace(columns, labels=plain), _ANSWER)
+        questions |= {name.removeprefix(_ANSWER): {"": name} for name in picked}
+    found = []
+    for question, slots in questions.items():
+        parts = [_slot_rows(cells, columns, name, slot) for slot, name in slots.items()]
+        # In the file's order, so that "last" means the same with slots as without.
+        rows = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+        found.append(Answers(rows.fillna(""), question))
+    return found
+
+
+def detect(cells: pd.DataFrame, columns: Columns) -> bool:
+    """Tell whether a table has MTurk's columns."""
+    return "workerid" in map(str.casefold, cells) and bool(starting(cells, _ANSWER))
+
+
+FORMAT = Format("mturk", read, detect)

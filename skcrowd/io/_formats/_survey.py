@@ -1,0 +1,207 @@
+"""A table with a row for each rater and a column for each item: Forms, Qualtrics."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ..._utils import arg, listed, warn
+from ...exceptions import InputError
+from .._files import constant, matches, text_column
+from .._names import matching, name_key, named_column, named_columns, usual_names
+from ._base import (
+    LIKELY_TEXT,
+    NO_WORKER,
+    Answers,
+    Columns,
+    Format,
+    answer_rows,
+    optional,
+    own_names,
+)
+from ._guess import holds_times, is_free_text, is_note, sharing_labels, vocabularies
+
+# What survey tools record of a response, and what they ask about the person.
+_NOT_ITEMS = re.compile(
+    r"(start|end|recorded)date|status|responsetype|ipaddress|progress|finished"
+    r"|duration(inseconds)?|response(id|set)|recipient\w+|external(data)?reference"
+    r"|location(latitude|longitude|accuracy)|distributionchannel|userlanguage"
+    r"|(total)?score|(your|first|last|full)?name|(your)?email(address)?|id|age|gender"
+    r"|prolificpid|\w*consent\w*|\w*(firstclick|lastclick|pagesubmit|clickcount)"
+    r"|qrecaptcha\w+|collectorid|lastmodifiedtime"
+)
+_WORKERS = ("ResponseId", "Name", "Your name", "id")
+_TRIALS = "(?i:preview|survey preview|survey test|spam)"
+
+
+def _below_headers(cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series | None]:
+    """Take off Qualtrics' further headers; the first holds the questions' wording."""
+    n_rows = 0
+    for position, (_, row) in enumerate(cells.head(2).iterrows()):
+        repeats_names = row.str.replace(" ", "").isin(["StartDate", "ResponseID"]).any()
+        if repeats_names or row.str.contains('"ImportId"', regex=False).any():
+            n_rows = position + 1
+    has_wording = n_rows and "ImportId" not in "".join(cells.iloc[0])
+    return cells.iloc[n_rows:].reset_index(drop=True), cells.iloc[
+        0
+    ] if has_wording else None
+
+
+def _worker_name(cells: pd.DataFrame, columns: Columns) -> str | None:
+    if columns.worker not in (None, NO_WORKER):
+        return named_column(cells, columns.worker, "worker")
+    usual = [
+        *usual_names(cells, "worker"),
+        *(n for w in _WORKERS for n in matching(cells, w)),
+    ]
+    first = cells.columns[0]
+    if first not in sharing_labels(cells, [*cells]) and not holds_times(cells[first]):
+        usual += (
+            [first] if cells[first].is_unique and not re.search(r"\d", first) else []
+        )
+    # People may leave their name out, or an address that must not be passed on.
+    return next((n for n in usual if matches(cells[n], "[^@]+").all()), None)
+
+
+def _by_pattern(names: Sequence[str], label: str) -> dict[str, str]:
+    """Return each column of a question, with the item that ``*`` stands for."""
+    pattern = label if "*" in label else f"{label}*"
+    search = re.compile("(.+)".join(map(re.escape, pattern.split("*"))), re.IGNORECASE)
+    found = {
+        name: " | ".join(part.strip(" _-[]") for part in match.groups())
+        for name in names
+        if (match := search.fullmatch(name))
+    }
+    if not found:
+        named_column(names, label, "label")  # It words the complaint.
+    return found or {name: name for name in matching(names, label)}
+
+
+def _question_patterns(names: Sequence[str]) -> list[str]:
+    """Return patterns such as "Clip * mood", if several cover the very same items."""
+    for item in (r"(?<=\[)[^][]+(?=\]$)", r"\d+(?=\D*$)", r"\d+"):
+        families: dict[str, set[str]] = {}
+        for name in names:
+            if found := re.search(item, name):
+                pattern = f"{name[: found.start()]}*{name[found.end() :]}"
+                families.setdefault(pattern, set()).add(found[0])
+        largest = max(families.values(), key=len, default=set())
+        patterns = [pattern for pattern, items in families.items() if items == largest]
+        if len(largest) > 1 and len(patterns) > 1:
+            return patterns
+    return []
+
+
+def _label_groups(cells: pd.DataFrame, names: Sequence[str]) -> list[list[str]]:
+    """Return the groups of two or more columns that have a set of labels to themselves."""
+    groups: list[tuple[set[str], list[str]]] = []
+    for name, words in vocabularies(cells, names).items():
+        linked = [group for group in groups if group[0] & words]
+        groups = [group for group in groups if not group[0] & words]
+        columns = [column for _, others in linked for column in others]
+        groups.append((words.union(*(used for used, _ in linked)), [*columns, name]))
+    return [columns for words, columns in groups if min(len(words), len(columns)) > 1]
+
+
+def _item_columns(cells: pd.DataFrame, names: list[str]) -> list[str]:
+    """Return the columns of one question, and warn of those that are left out."""
+    closed = [
+        n for n in names if not is_free_text(cells[n]) and not is_note(n, cells[n])
+    ]
+    shared = set(sharing_labels(cells, closed))
+    stems = {re.sub(r"\d+", "", name) for name in shared}
+    # An item on which all agree may have a label that no other has.
+    items = [
+        name
+        for name, words in vocabularies(cells, closed).items()
+        if name in shared or (len(words) == 1 and re.sub(r"\d+", "", name) in stems)
+    ] or closed
+    if len(groups := _label_groups(cells, items)) > 1:
+        raise InputError(
+            f"Columns {listed(groups[0], 3)} and {listed(groups[1], 3)} hold different "
+            f"labels, as different questions do. Pass {arg('item')} with the columns "
+            "to read, or with a prefix or a pattern with *."
+        )
+    if others := [name for name in names if name not in items]:
+        warn(
+            f"Not read as items, as their answers are unlike the rest: "
+            f"{listed(others)}. Pass {arg('item')} to choose the columns."
+        )
+    return items
+
+
+def _questions(
+    cells: pd.DataFrame, names: list[str], columns: Columns
+) -> dict[str | None, dict[str, str]]:
+    """Return, for each question, its columns and the item that each is about."""
+    if columns.item:
+        chosen = named_columns(own_names(cells), columns.item, "item")
+        names = [name for name in chosen if name in names or name in columns.item]
+    elif not columns.labels:
+        patterns = _question_patterns([n for n in names if not is_note(n, cells[n])])
+        if patterns and columns.every_question:
+            return {label: _by_pattern(names, label) for label in patterns}
+        if patterns:
+            raise InputError(
+                f"The columns may ask several questions. Pass {arg('label')} to pick "
+                f"one: {listed(patterns)}; or, if each column is an item of one "
+                f"question, pass {arg('item')} with '*'."
+            )
+        names = _item_columns(cells, names)
+    if columns.labels:
+        return {label: _by_pattern(names, label) for label in columns.labels}
+    return {None: {name: name for name in names}}
+
+
+def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+    """Read a survey; the item names columns, and ``*`` in a label stands for the item."""
+    if columns.gold is not None or set(columns.keep) - {LIKELY_TEXT}:
+        name = "keep" if columns.gold is None else "gold"
+        raise InputError(
+            f"A survey's items are its columns, so {arg(name)} has none to name."
+        )
+    cells, wording = _below_headers(cells)
+    if cells.empty:
+        raise InputError("The survey has no responses.")
+    worker = _worker_name(cells, columns)
+    workers = cells[worker] if worker else text_column(range(1, len(cells) + 1))
+    about = [worker, *usual_names(cells, "worker"), *usual_names(cells, "time")]
+    names = [
+        name
+        for name in own_names(cells)
+        if name not in about
+        and not _NOT_ITEMS.fullmatch(name_key(name))
+        and not holds_times(cells[name])
+    ]
+    status, reason = optional(cells, "DistributionChannel", "Status"), None
+    if status is not None:
+        reason = constant("preview or spam", len(cells)).where(
+            matches(status, _TRIALS), ""
+        )
+    times = usual_names(cells, "time")
+    found = []
+    for question, items in _questions(cells, names, columns).items():
+        if not items:
+            raise InputError(
+                f"Found no item's column. Pass {arg('item')} to name them."
+            )
+        parts = [
+            answer_rows(
+                {"text": constant(wording[name], len(cells))}
+                if columns.keep and wording is not None
+                else {},
+                item=constant(item, len(cells)),
+                worker=None if columns.worker == NO_WORKER else workers,
+                label=cells[name],
+                reason=reason,
+                time=cells[times[0]] if times else None,
+            )
+            for name, item in items.items()
+        ]
+        named = {"worker": worker} if worker else {}
+        rows = pd.concat(parts, ignore_index=True)
+        found.append(Answers(rows, question, named, None if worker else "worker"))
+    return found
+
+
+FORMAT = Format("survey", read, is_platform=False)

@@ -1,0 +1,53 @@
+"""Decide which sets of votes to make of a question: its classes, or its options."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .._utils import arg, listed, warn
+from ..exceptions import InputError
+from ._labels import Counts, LabelRules
+
+
+def rules_for(
+    counts: Counts, rules: LabelRules, options: Sequence[str]
+) -> list[LabelRules]:
+    """Return the rules for each option of a multi-select, or else for the classes.
+
+    What was asked for all the questions of a file applies to those that it fits.
+    """
+    if rules.numeric and rules.fits_scores(counts):
+        return [replace(rules, blank="missing")]
+    plain = replace(rules, numeric=False)
+    ticked, several = plain.survey(counts)
+    asked = [o for o in options if replace(plain, option=o).has_option(o, counts)]
+    if asked or several:
+        return [replace(plain, option=option) for option in asked or ticked]
+    if rules.blank == "no" and len(ticked) > 1:
+        plain = replace(plain, blank="missing")
+        if "" in counts:
+            warn(
+                f"Empty cells are no vote where nobody ticks several of {listed(ticked, 3)}"
+                f". To read one as yes or no, pass {arg('option')}."
+            )
+    if rules.order is not None and not plain.fits_order(ticked):
+        plain = replace(plain, order=None)
+    return [plain]
+
+
+def check_used(
+    asked: LabelRules, options: Sequence[str], used: Sequence[LabelRules]
+) -> None:
+    """Refuse an option, an order or scores that fit no question at all."""
+    read = [rules.option for rules in used]
+    if absent := [option for option in options if option not in read]:
+        raise InputError(
+            f"{arg('option')} names {listed(absent)}, which nobody ticked."
+        )
+    if asked.order is not None and not any(rules.is_ordered for rules in used):
+        raise InputError(
+            f"{arg('order')} does not list all the labels of any question."
+        )
+    if asked.numeric and asked.order is None and not any(r.numeric for r in used):
+        raise InputError(
+            f"With {arg('numeric')}, some question must hold only numbers."
+        )

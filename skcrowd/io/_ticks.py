@@ -1,0 +1,84 @@
+"""Find the options that a cell ticks, and what the spellings of a label share."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import pandas as pd
+
+from .._utils import arg
+from ..exceptions import InputError
+from ._files import JSONValue, as_text
+
+# An answer: text as it was typed, or the options that a format knows to be ticked.
+Cell = str | tuple[str, ...]
+
+
+class NotClassesError(InputError):
+    """A question's answers cannot be read as votes, though another's may."""
+
+
+def label_key(text: str) -> str:
+    """Return what the spellings of one label share, such as Yes and yes, 1 and 1.0."""
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    whole = re.fullmatch(r"(?:\+|([-\u2212]))?(0|[1-9]\d*)(?:\.0+|,00?)?", text)
+    if not whole:
+        return text
+    return f"-{whole[2]}" if whole[1] and whole[2] != "0" else whole[2]
+
+
+def options_in(value: JSONValue) -> list[str]:
+    """Return the options in a list, or in an object that only wraps a list.
+
+    Within such an object, a list is a path down a tree of classes.
+    """
+    if isinstance(value, list | tuple):
+        return [option for part in value for option in options_in(part)]
+    if not isinstance(value, dict):
+        return [text] if (text := as_text(value).strip()) else []
+    if len(value) != 1:
+        raise NotClassesError(
+            "The answers are regions, text or other objects, not classes. "
+            f"Pass {arg('label')} to pick another question."
+        )
+    (wrapped,) = value.values()
+    paths = wrapped if isinstance(wrapped, list) else [wrapped]
+    return [text for path in paths if (text := " > ".join(options_in(path)))]
+
+
+def as_cell(value: JSONValue) -> Cell:
+    """Return a list as its ticked options, and any other value as text."""
+    if isinstance(value, list | tuple):
+        return tuple(options_in(value))
+    return as_text(value).strip()
+
+
+def cell_column(values: Iterable[JSONValue]) -> pd.Series:
+    """Return a column of answers, in which a list stands for the ticked options."""
+    return pd.Series(np.fromiter(map(as_cell, values), object), dtype=object)
+
+
+def distinct_cells(column: pd.Series) -> tuple[np.ndarray, list[Cell]]:
+    """Return each answer's place among the distinct ones, and those."""
+    codes, distinct = pd.factorize(column.array)
+    return codes, distinct.to_numpy(object).tolist()
+
+
+def split_options(cell: str, separator: str) -> list[str]:
+    """Return the options that a mark joins."""
+    return [part.strip() for part in cell.split(separator) if part.strip()]
+
+
+def list_separator(cells: Collection[str], option: str | None) -> str | None:
+    """Return the mark that joins options, if joined ones also occur on their own."""
+    alone = {label_key(cell) for cell in cells}
+    joined = [cell for cell in cells if not label_key(cell).lstrip("-").isdigit()]
+    for separator in "\n|;,":
+        for cell in joined:
+            keys = {label_key(part) for part in split_options(cell, separator)}
+            if len(keys) > 1 and (
+                keys <= alone or (option and label_key(option) in keys)
+            ):
+                return separator
+    return None
