@@ -6,14 +6,18 @@ from ._calibrated import CalibratedAggregator
 from ._dawid_skene import DawidSkeneAggregator
 from ._fixed_rules import OracleMAP, WeightedMajorityVote
 from ._glad import GLADAggregator
+from ._iterative import pin_gold as pin_gold
 from ._mace import MACEAggregator
 from ._majority_vote import MajorityVote
 from ._protocol import Aggregator as Aggregator
 from ._protocol import check_aggregator as check_aggregator
 from ._protocol import fit_aggregator as fit_aggregator
+from ._protocol import read_as_fitted as read_as_fitted
 from ._protocol import votes_for as votes_for
 from ._protocol import worker_model_of as worker_model_of
 from ._rating import RatingAggregator
+from ._rating import is_rating_model as is_rating_model
+from ._scale import gold_values as gold_values
 from ._worker_model import WorkerModel
 from ._worker_model import linear_rule as linear_rule
 

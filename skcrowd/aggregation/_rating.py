@@ -1,6 +1,6 @@
 """Aggregate grades and scores, whose order and distances count."""
 
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, Self, TypeGuard, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -135,10 +135,7 @@ class RatingAggregator(IterativeAggregator):
             votes = as_votes(X, self.missing_values)
             super().fit(votes)
             if gold is not None:
-                known = gold_values(
-                    gold, len(votes), self.classes_, self.values_, self.missing_values
-                )
-                self._learn_from_gold(votes, known)
+                self._learn_from_gold(votes, gold_values(self, gold, len(votes)))
         return self
 
     def _fit(self, votes: Votes, gold: NDArray | None) -> None:
@@ -373,3 +370,8 @@ class RatingAggregator(IterativeAggregator):
         if self.scale_ == "grades":
             return names
         return np.array([f"{type(self).__name__.lower()}_score"], dtype=object)
+
+
+def is_rating_model(aggregator: object) -> TypeGuard[RatingAggregator]:
+    """Tell a fitted `RatingAggregator`, frozen or not."""
+    return hasattr(aggregator, "predict_score") and hasattr(aggregator, "leniency_")

@@ -1,15 +1,18 @@
 """Turn ordered labels into numbers, and move scores to the gold's scale."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import least_squares
 
-from .._utils import MISSING, arg, factorize, preview
+from .._utils import arg, factorize, preview
 from .._votes import Votes, encode_gold
 from ..exceptions import InputError
+
+if TYPE_CHECKING:
+    from ._rating import RatingAggregator
 
 # A scale from 0 to 10 is the longest that people use as grades.
 _MAX_STEPS = 10
@@ -46,22 +49,20 @@ def is_short_ladder(values: NDArray) -> bool:
 
 
 def gold_values(
-    gold: ArrayLike,
-    n_items: int,
-    classes: NDArray,
-    values: NDArray,
-    missing_values: Any,
+    aggregator: "RatingAggregator", gold: ArrayLike | None, n_items: int
 ) -> NDArray:
     """Return each item's gold as a number, NaN where it is unknown.
 
     Where the votes are numbers, gold may be any number, such as a mean of experts.
     """
-    found, _ = factorize(gold, "gold labels", missing_values)
-    if _are_values(classes) and _are_values(found):
+    if gold is None:
+        return np.full(n_items, np.nan)
+    classes, values = aggregator.classes_, aggregator.values_
+    found, _ = factorize(gold, "gold labels", aggregator.missing_values)
+    if _are_values(found) and (_are_values(classes) or aggregator.scale_ == "scores"):
         classes, values = found, found.astype(float)
-    codes = encode_gold(gold, n_items, classes, missing_values)
-    assert codes is not None
-    return np.where(codes == MISSING, np.nan, np.append(values, 0)[codes])
+    codes = encode_gold(gold, n_items, classes, aggregator.missing_values)
+    return np.append(values, np.nan)[codes]  # `MISSING` picks the last
 
 
 def fit_anchor(

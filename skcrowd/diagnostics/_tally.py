@@ -1,0 +1,114 @@
+"""Count how each worker's votes meet the truth, in memory of workers x classes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse, stats
+
+from .._em import DEFAULT_SMOOTHING
+from .._votes import Votes, stored_rows
+
+
+class Range(NamedTuple):
+    """An estimate for each worker, with the ends of its interval."""
+
+    estimate: NDArray
+    low: NDArray
+    high: NDArray
+
+
+def ratio(part: NDArray, whole: NDArray, empty: float = 0.0) -> NDArray:
+    """Divide, and give `empty` where there is nothing to divide by."""
+    return np.divide(part, whole, out=np.full(np.shape(part), empty), where=whole > 0)
+
+
+def shrunk(hits: NDArray, totals: NDArray, prior: NDArray | float) -> NDArray:
+    """Estimate a rate with a few more votes at the prior, as Dawid-Skene does."""
+    return (hits + DEFAULT_SMOOTHING * prior) / (totals + DEFAULT_SMOOTHING)
+
+
+def exact_range(hits: NDArray, totals: NDArray, delta: float) -> Range:
+    """Return the share of hits with Clopper and Pearson's interval."""
+    misses = np.maximum(totals - hits, 0)
+    low = stats.beta.ppf(delta / 2, np.maximum(hits, 1e-9), misses + 1)
+    high = stats.beta.isf(delta / 2, hits + 1, np.maximum(misses, 1e-9))
+    return Range(ratio(hits, totals, np.nan), low, high)
+
+
+def once_an_item(items: NDArray, workers: NDArray, times: NDArray) -> NDArray:
+    """Weigh sorted votes so that a worker's repeats on an item add up to one."""
+    is_first = (np.diff(items, prepend=-1) != 0) | (np.diff(workers, prepend=-1) != 0)
+    cells = is_first.cumsum() - 1
+    return times / np.bincount(cells, times)[cells]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Expected counts by (worker, class). A worker's repeats on an item count once."""
+
+    voted: NDArray
+    true: NDArray
+    right: NDArray
+    # What a vote checked against these probabilities is worth, beside a gold check.
+    worth: float
+
+    @classmethod
+    def of(cls, votes: Votes, proba: NDArray) -> Self:
+        """Judge the votes against the probabilities of the true classes."""
+        counts, shape = votes.counts, (votes.shape[1], len(votes.classes))
+        items, (workers, labels) = (
+            stored_rows(counts),
+            np.divmod(counts.indices, shape[1]),
+        )
+        weights = once_an_item(items, workers, counts.data)
+        is_right = proba[items, labels]
+
+        def by_column(values: NDArray) -> NDArray:
+            return np.bincount(counts.indices, values, counts.shape[1]).reshape(shape)
+
+        assigned = sparse.csr_array((weights, workers, counts.indptr), votes.shape)
+        right = by_column(weights * is_right)
+        # Louis's missing information: the doubt about the truth comes off the total.
+        doubt = weights @ (is_right * (1 - is_right))
+        variation = right.sum() * (1 - right.sum() / max(weights.sum(), 1))
+        worth = float(np.clip(1 - doubt / max(variation, 1e-12), 0, 1))
+        return cls(by_column(weights), assigned.T @ proba, right, worth)
+
+    @property
+    def n_items(self) -> NDArray:
+        return self.voted.sum(axis=1).round()
+
+    @property
+    def hits(self) -> NDArray:
+        return self.right.sum(axis=1)
+
+    @property
+    def crowd_accuracy(self) -> float:
+        competent = (
+            1 - (1 - 1 / self.voted.shape[1]) / 3
+        )  # a third of a guesser's errors
+        return float(shrunk(self.hits.sum(), self.n_items.sum(), competent))
+
+    def accuracy(self, delta: float) -> Range:
+        """Return the accuracy, shrunk towards the crowd's, with a rough interval."""
+        return rough_range(
+            self.hits, self.n_items, self.crowd_accuracy, self.worth, delta
+        )
+
+    def recall(self) -> NDArray:
+        """Return the accuracy on each class, shrunk to the worker's and the class's."""
+        own = shrunk(self.hits, self.n_items, self.crowd_accuracy)
+        pooled = (self.right.sum(0) + self.crowd_accuracy) / (self.true.sum(0) + 1)
+        return shrunk(self.right, self.true, (own[:, None] + pooled) / 2)
+
+
+def rough_range(
+    hits: NDArray, totals: NDArray, prior: float, worth: float, delta: float
+) -> Range:
+    """Return a shrunk share of hits, and an interval that counts each at `worth`."""
+    estimate = shrunk(hits, totals, prior)
+    shape = (worth * hits + 1, worth * np.maximum(totals - hits, 0) + 1)
+    low, high = stats.beta.ppf(delta / 2, *shape), stats.beta.isf(delta / 2, *shape)
+    return Range(estimate, np.minimum(low, estimate), np.maximum(high, estimate))
