@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,39 +15,19 @@ from ._names import matching, named_column, usual_names
 from ._read import VoteFile
 
 
-def _typed(name: str, cells: pd.Series) -> np.ndarray:
-    """Return a column of features as floats, or else as text."""
-    is_given = ~cells.str.fullmatch(r"(?i:|n/?a|nan|null|#n/a|\?|-)").to_numpy(bool)
-    texts = cells.where(is_given, "").str.replace("\u2212", "-")
-    if texts.str.fullmatch(r"(?:|-?[0-9]+(,[0-9]+)?)").all():
-        if not texts.str.fullmatch(r"(?:[^,]*|-?[1-9][0-9]{0,2},[0-9]{3})").all():
-            texts = texts.str.replace(",", ".")
-        elif texts.str.contains(",").any():
-            raise InputError(
-                f"In column {quoted(name)} a comma may mark decimals or thousands. "
-                "Write the numbers with a decimal point and no other mark."
-            )
-    numbers = pd.to_numeric(texts.to_numpy(object), errors="coerce").astype(float)
-    is_stray = is_given & ~np.isfinite(numbers)
-    if not is_stray.any():
-        return numbers
-    if is_stray.sum() < 0.1 * is_given.sum():
-        raise InputError(
-            f"Column {quoted(name)} holds numbers, but item "
-            f"{quoted(cells.index[is_stray][0])} has {quoted(cells[is_stray].iloc[0])}."
-            " Correct that cell or empty it."
-        )
-    return cells.to_numpy(object)
+class TrainingCells(NamedTuple):
+    """The features as text, and each item's row in the votes or -1."""
+
+    cells: pd.DataFrame
+    rows: np.ndarray
 
 
-def read_features(
+def read_feature_cells(
     paths: Sequence[Path],
-    vote_file: VoteFile,
-    item: str | None,
-    encoding: str | None,
-    ignore: Sequence[str] = (),
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return the items' features, and each one's row in the votes or -1."""
+    item: str | Sequence[str] | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Return the cells of one or more files as text, indexed by the items' ids."""
     tables = [read_by_item(path, item, encoding) for path in paths]
     for path, table in zip(paths, tables, strict=True):
         if differing := sorted(set(table) ^ set(tables[0])):
@@ -54,26 +35,39 @@ def read_features(
                 f"{path}: its columns differ from those of {paths[0]}: "
                 f"{listed(differing)}. Give every file of features the same ones."
             )
-    cells, voted = pd.concat(tables), id_texts(vote_file)
-    with about(", ".join(map(str, paths))):
+    cells = pd.concat(tables)
+    if cells.index.has_duplicates:
+        raise InputError(
+            f"{_named(paths)}: Item {quoted(cells.index[cells.index.duplicated()][0])} "
+            "has several rows of features. Keep one row for each item."
+        )
+    return cells
+
+
+def _named(paths: Sequence[Path]) -> str:
+    return ", ".join(map(str, paths))
+
+
+def read_training_cells(
+    paths: Sequence[Path],
+    vote_file: VoteFile,
+    item: str | Sequence[str] | None,
+    encoding: str | None,
+    ignore: Sequence[str] = (),
+) -> TrainingCells:
+    """Return the columns that may be learned from, and each item's row of votes."""
+    cells, voted = read_feature_cells(paths, item, encoding), id_texts(vote_file)
+    with about(_named(paths)):
         check_overlap(cells.index, voted)
-        if cells.index.has_duplicates:
-            raise InputError(
-                f"Item {quoted(cells.index[cells.index.duplicated()][0])} has several "
-                "rows of features. Keep one row for each item."
-            )
         ignored = [named_column(cells, name, "ignore") for name in ignore]
-        if unnamed := [name for name in cells if name == f"{UNNAMED}0"]:
-            warn("Not used as a feature: the first column, which has no name.")
-        cells = cells.drop(columns=[*ignored, *unnamed])
-        answers = usual_names(cells, "gold")
-        answers += [
-            *matching(cells, "label"),
-            *matching(cells, vote_file.question or ""),
-        ]
-        if answers:
-            warn(
-                f"Not used as features, as they may hold the answer: {listed(answers)}."
-            )
-        columns = {n: _typed(n, cells[n]) for n in cells if n not in answers}
-    return pd.DataFrame(columns, cells.index), voted.get_indexer(cells.index)
+    if unnamed := [name for name in cells if name == f"{UNNAMED}0"]:
+        warn("Not used as a feature: the first column, which has no name.")
+    cells = cells.drop(columns=[*ignored, *unnamed])
+    answers = [
+        *usual_names(cells, "gold"),
+        *matching(cells, "label"),
+        *matching(cells, vote_file.question or ""),
+    ]
+    if answers := list(dict.fromkeys(answers)):
+        warn(f"Not used as features, as they may hold the answer: {listed(answers)}.")
+    return TrainingCells(cells.drop(columns=answers), voted.get_indexer(cells.index))
