@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from skcrowd import DawidSkeneAggregator, MajorityVote, Votes, _em
@@ -87,9 +87,12 @@ def test_blocks_give_the_same_fit(n_classes, monkeypatch):
         np.where(np.arange(2000) % 50, np.nan, truth), 5, constant_values=np.nan
     )
     whole = DawidSkeneAggregator().fit_transform(votes, gold=gold)
-    monkeypatch.setattr(_em._blocks, "BLOCK_VOTES", 1)
-    assert len(_em.make_blocks(votes.counts, n_classes, None, True)) > 20
+    monkeypatch.setattr(_em._parts, "BLOCK_VOTES", 1)
+    assert len(_em.split(votes.counts).parts) > 20
     assert_allclose(DawidSkeneAggregator().fit_transform(votes, gold=gold), whole)
+    threaded = DawidSkeneAggregator(n_jobs=2, max_iter=3, tol=0)
+    scores = threaded.fit_transform(votes)
+    assert_array_equal(threaded.set_params(n_jobs=None).fit_transform(votes), scores)
 
 
 def test_recovers_the_confusion_matrices():

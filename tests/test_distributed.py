@@ -8,10 +8,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
-from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote, Votes
+from skcrowd import (
+    CalibratedAggregator,
+    DawidSkeneAggregator,
+    MajorityVote,
+    OracleMAP,
+    Votes,
+)
+from skcrowd._em import Model
 from skcrowd.datasets import make_crowd
-from skcrowd.distributed import aggregate
+from skcrowd.distributed import PartitionedVotes, aggregate
 
 
 def long_table(classes, prefix=None):
@@ -90,8 +98,50 @@ def test_repeats_and_gaps_follow_the_rules_of_votes(client, duplicates, recwarn)
     )
 
 
+def test_the_default_with_gold_copies_and_repeats_equals_the_fit_in_memory(client):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=600)
+    is_right = rng.random((5, 600)) < rng.beta(4, 1, 600)
+    labels = np.where(is_right, truth, 1 - truth)[[0, 0, 1, 2, 3, 4]]
+    rows = pd.DataFrame(
+        {
+            "item": np.tile(np.arange(600), 6),
+            "worker": np.repeat(["a", "copy of a", "b", "c", "d", "d"], 600),
+            "label": labels.ravel(),
+        }
+    )
+    default, gold = CalibratedAggregator(max_iter=5), pd.Series(truth[:40])
+    fitted, table = aggregate(
+        cut(rows, [0, 1000, None]), default, duplicates="all", gold=gold
+    )
+    votes = Votes.from_long(rows.item, rows.worker, rows.label, duplicates="all")
+    default.fit(votes, gold=gold.reindex(votes.item_ids))
+    scores = table.compute().sort_values("item").filter(like="score_")
+    assert_allclose(scores, default.predict_proba(votes), atol=1e-6)
+    assert_allclose(fitted.confusion_matrices_, default.confusion_matrices_, atol=1e-6)
+    assert 0 < fitted.discount_ != clone(default).fit(votes).discount_
+
+
+def test_fetches_a_sample_or_chosen_items(client):
+    rows = long_table(["a", "b"], "id")
+    whole = Votes.from_long(rows.item, rows.worker, rows.label)
+    votes = PartitionedVotes(cut(rows, [0, 0, 1000, 2000, None]))
+    for fetched, n_items in [
+        (votes.sample(50), 50),
+        (votes.sample(10**6), 600),
+        (votes.select(["id7", "nowhere", "id12"]), 3),
+    ]:
+        assert len(set(fetched.item_ids)) == n_items
+        expected = whole.reindex(fetched.item_ids)
+        assert_array_equal(fetched.counts.toarray(), expected.counts.toarray())
+    with pytest.warns(UserWarning, match="nothing on 1 gold item"):
+        aggregate(votes, MajorityVote(), gold={"id7": "b", "nowhere": "a"})
+    with pytest.raises(ValueError, match="from item id to label"):
+        aggregate(votes, MajorityVote(), gold=["a"] * 600)
+
+
 def test_survives_a_killed_worker(client, monkeypatch):
-    rows, maximize, calls = long_table([0, 1, 2]), DawidSkeneAggregator._maximize, []
+    rows, maximize, calls = long_table([0, 1, 2]), Model.rule, []
     pids = client.run(os.getpid)
 
     def kill_in_the_third_iteration(self, statistics):
@@ -101,7 +151,7 @@ def test_survives_a_killed_worker(client, monkeypatch):
             os.kill(pids[busiest], signal.SIGKILL)
         return maximize(self, statistics)
 
-    monkeypatch.setattr(DawidSkeneAggregator, "_maximize", kill_in_the_third_iteration)
+    monkeypatch.setattr(Model, "rule", kill_in_the_third_iteration)
     result = aggregate(cut(rows, [0, 1000, 2000, 3000, None]), DawidSkeneAggregator())
     assert_as_in_memory(result, rows, DawidSkeneAggregator())
     client.wait_for_workers(2)
@@ -112,7 +162,7 @@ def test_refusals(client):
     rows = long_table([0, 1])
     votes = dd.from_pandas(rows, npartitions=2)
     with pytest.raises(TypeError, match="use DawidSkeneAggregator"):
-        aggregate(votes, CalibratedAggregator())
+        aggregate(votes, OracleMAP())
     with pytest.raises(TypeError, match="Dask data frame"):
         aggregate(rows, MajorityVote())
     with pytest.raises(ValueError, match=r"no column \['item'\]"):

@@ -1,25 +1,7 @@
 """EM for models of workers: arrays in, arrays out."""
 
-from ._blocks import (
-    BLOCK_VOTES,
-    Block,
-    Statistics,
-    expect_all,
-    is_checked,
-    make_blocks,
-    states_of,
-    total,
-)
-from ._confusion import (
-    DEFAULT_SMOOTHING,
-    contradicts_gold,
-    estimate_parameters,
-    fit_workers,
-    grow,
-    one_coin,
-    rule_from_gold,
-    with_idle_worker,
-)
+from ._blocks import Block, is_checked
+from ._confusion import DEFAULT_SMOOTHING, estimate_parameters, one_coin
 from ._copies import find_families, share_weight
 from ._dependence import (
     design_effect,
@@ -28,41 +10,53 @@ from ._dependence import (
     has_dependent_pair,
     residual_correlation,
 )
-from ._loop import run_em
+from ._ensemble import Ensemble, Weighting, combine, fit_members, learn_weighting
+from ._loop import Problem, Run, Stopping, contradicts_gold, fit_plain, fit_workers
+from ._model import Fit, Model
+from ._parts import BLOCK_VOTES, Batch, LocalParts, Parts, split
 from ._rule import Rule, map_rule, posterior, safe_log, softmax_rows, vote_shares
-from ._subtypes import SubtypeModel, merge_subtypes
+from ._statistics import Layout, Statistics, with_idle_worker
+from ._subtypes import merge_subtypes
 
 __all__ = [
     "BLOCK_VOTES",
     "DEFAULT_SMOOTHING",
+    "Batch",
     "Block",
+    "Ensemble",
+    "Fit",
+    "Layout",
+    "LocalParts",
+    "Model",
+    "Parts",
+    "Problem",
     "Rule",
+    "Run",
     "Statistics",
-    "SubtypeModel",
+    "Stopping",
+    "Weighting",
+    "combine",
     "contradicts_gold",
     "design_effect",
     "discount_for",
     "effective_votes",
     "estimate_parameters",
-    "expect_all",
     "find_families",
+    "fit_members",
+    "fit_plain",
     "fit_workers",
-    "grow",
     "has_dependent_pair",
     "is_checked",
-    "make_blocks",
+    "learn_weighting",
     "map_rule",
     "merge_subtypes",
     "one_coin",
     "posterior",
     "residual_correlation",
-    "rule_from_gold",
-    "run_em",
     "safe_log",
     "share_weight",
     "softmax_rows",
-    "states_of",
-    "total",
+    "split",
     "vote_shares",
     "with_idle_worker",
 ]

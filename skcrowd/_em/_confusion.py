@@ -1,18 +1,18 @@
-"""The M-step: workers' confusion matrices from their expected counts."""
+"""The M-step of the Dawid-Skene model: workers' rates from their expected counts.
 
-from functools import partial
+Rates are tables by (cell, true class). `known` is a table of pseudo-votes of the same
+shape, for what was known of the workers beforehand.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, stats
 
-from .._votes import has_votes
-from ._blocks import Block, Statistics, expect_all, make_blocks
-from ._loop import run_em
-from ._rule import Rule, map_rule, posterior
+from ._statistics import Layout, Statistics
 
 # Pseudo-votes behind the prior. Accuracy changes little between 4 and 8.
 DEFAULT_SMOOTHING = 6.0
+# Before any vote is seen, a crowd is taken to make this share of a guesser's errors.
+_SHARE_OF_ERRORS = 1 / 3
 
 
 def one_coin(accuracy: NDArray, n_classes: int) -> NDArray:
@@ -23,11 +23,95 @@ def one_coin(accuracy: NDArray, n_classes: int) -> NDArray:
     return np.where(np.eye(n_classes), accuracy, (1 - accuracy) / (n_classes - 1))
 
 
-def _shrink(hits: NDArray, totals: NDArray, prior: NDArray, strength: float) -> NDArray:
+def shrink(hits: NDArray, totals: NDArray, prior: NDArray, strength: float) -> NDArray:
     """Estimate a rate with `strength` pseudo-votes; with no votes it is the prior."""
-    weight = totals + strength
+    if strength:
+        rate = strength * prior + hits
+        rate /= totals + strength
+        return rate
     rate = np.array(np.broadcast_to(prior, hits.shape))
-    return np.divide(hits + strength * prior, weight, out=rate, where=weight > 0)
+    return np.divide(hits, totals, out=rate, where=totals > 0)
+
+
+def _hits(layout: Layout, votes: NDArray) -> NDArray:
+    return votes[np.arange(len(votes)), layout.voted]
+
+
+def state_shares(statistics: Statistics, smoothing: float) -> NDArray:
+    """Estimate the share of each hidden state, with one pseudo-item a class."""
+    items, strength = statistics.items, statistics.layout.n_classes * (smoothing > 0)
+    return shrink(items, items.sum(), np.array(1 / len(items)), strength)
+
+
+def crowd_accuracy(statistics: Statistics, smoothing: float) -> NDArray:
+    """Estimate the share of all votes that are right."""
+    layout, votes = statistics.layout, statistics.votes
+    competent = np.array(1 - _SHARE_OF_ERRORS * (1 - 1 / layout.n_classes))
+    hits = np.array(_hits(layout, votes).sum())
+    return shrink(hits, votes.sum(), competent, smoothing)
+
+
+def worker_accuracy(
+    statistics: Statistics, smoothing: float, known: NDArray | None = None
+) -> NDArray:
+    """Estimate each worker's accuracy, shrunk towards the crowd's."""
+    layout, workers = statistics.layout, statistics.layout.workers
+    votes = statistics.votes if known is None else statistics.votes + known
+    hits = np.bincount(workers, _hits(layout, votes), layout.n_workers)
+    totals = np.bincount(workers, np.einsum("ct->c", votes), layout.n_workers)
+    return shrink(hits, totals, crowd_accuracy(statistics, smoothing), smoothing)
+
+
+def one_coin_rates(
+    statistics: Statistics, smoothing: float, known: NDArray | None = None
+) -> NDArray:
+    """Return rates that spread each worker's errors evenly."""
+    layout = statistics.layout
+    accuracy = worker_accuracy(statistics, smoothing, known)[layout.workers]
+    error = (1 - accuracy) / max(layout.n_classes - 1, 1)
+    rates = error[:, None].repeat(layout.n_classes, axis=1)
+    rates[np.arange(len(rates)), layout.voted] = accuracy
+    return rates
+
+
+def own_rates(
+    layout: Layout, votes: NDArray, prior: NDArray, smoothing: float, held_out: bool
+) -> NDArray:
+    """Estimate each worker's rates in each state, shrunk towards `prior`.
+
+    With `held_out` every rate is estimated without one of the votes that it explains,
+    which takes back what a model gains by fitting noise.
+    """
+    totals = layout.by_worker(votes)[layout.workers]
+    if held_out:
+        votes, totals = np.maximum(votes - 1, 0), np.maximum(totals - 1, 0)
+    return shrink(votes, totals, prior, smoothing)
+
+
+def full_rates(
+    statistics: Statistics,
+    smoothing: float,
+    known: NDArray | None = None,
+    held_out: bool = False,
+) -> NDArray:
+    """Return whole matrices, shrunk towards the worker's coin and the crowd's matrix.
+
+    With no smoothing these are the maximum-likelihood estimates.
+    """
+    layout, votes = statistics.layout, statistics.votes
+    pooled = layout.by_voted(votes)
+    even = one_coin(crowd_accuracy(statistics, smoothing), layout.n_classes)
+    prior = one_coin_rates(statistics, smoothing, known)
+    prior += shrink(pooled, pooled.sum(axis=0), even, 1)[layout.voted]
+    prior /= 2
+    votes = votes if known is None else votes + known
+    return own_rates(layout, votes, prior, smoothing, held_out)
+
+
+def as_matrices(rates: NDArray) -> NDArray:
+    """Turn the rates of a complete layout into matrices by (worker, true, voted)."""
+    n_classes = rates.shape[1]
+    return rates.reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
 
 
 def estimate_parameters(
@@ -35,86 +119,8 @@ def estimate_parameters(
     smoothing: float = DEFAULT_SMOOTHING,
     symmetric: bool = False,
 ) -> tuple[NDArray, NDArray]:
-    """Return the class prior and the confusion matrices (worker, true, voted).
-
-    A worker's accuracy is shrunk towards the crowd's. Each row of the full matrix is
-    then shrunk towards the mean of the worker's one-coin matrix and the crowd's
-    pooled matrix. With no smoothing these are the maximum-likelihood estimates.
-    """
-    n_classes = len(statistics.items)
-    counts = np.ascontiguousarray(statistics.votes.transpose(0, 2, 1))
-    uniform, laplace = np.array(1 / n_classes), n_classes * (smoothing > 0)
-    class_prior = _shrink(statistics.items, statistics.items.sum(), uniform, laplace)
-
-    by_class = np.einsum("wtv->wt", counts)
-    hits, totals = np.einsum("wkk->w", counts), np.einsum("wt->w", by_class)
-    competent = 1 - (1 - uniform) / 3  # a third of a guesser's errors
-    crowd_accuracy = _shrink(hits.sum(), totals.sum(), competent, smoothing)
-    own = one_coin(_shrink(hits, totals, crowd_accuracy, smoothing), n_classes)
-    if symmetric:
-        return class_prior, own
-    pooled = np.einsum("wtv->tv", counts)
-    pooled = _shrink(
-        pooled, pooled.sum(1, keepdims=True), one_coin(crowd_accuracy, n_classes), 1
-    )
-    prior = (own + pooled) / 2
-    return class_prior, _shrink(counts, by_class[..., None], prior, smoothing)
-
-
-def grow(
-    statistics: Statistics, n_workers: int, classes: NDArray, n_classes: int
-) -> Statistics:
-    """Make room for more workers, and move the classes to the given places."""
-    items, votes = np.zeros(n_classes), np.zeros((n_workers, n_classes, n_classes))
-    items[classes] = statistics.items
-    votes[np.ix_(np.arange(len(statistics.votes)), classes, classes)] = statistics.votes
-    return Statistics(items, votes)
-
-
-def with_idle_worker(statistics: Statistics) -> Statistics:
-    """Append a worker with no votes, whose estimate is the average worker."""
-    idle = np.zeros_like(statistics.votes[:1])
-    return Statistics(statistics.items, np.concatenate([statistics.votes, idle]))
-
-
-def contradicts_gold(scores: NDArray, gold: NDArray) -> bool:
-    """Tell whether the scores miss the gold labels more than guesses would."""
-    n_right = np.count_nonzero(scores.argmax(axis=1) == gold)
-    return bool(stats.binom.cdf(n_right, len(gold), 1 / scores.shape[1]) < 0.01)
-
-
-def rule_from_gold(blocks: list[Block]) -> Rule | None:
-    """Return a start for EM where the vote shares would lead it away from the gold.
-
-    With a hostile majority EM finds the mirror image of the truth, and a few anchored
-    items cannot pull it out. A few hard gold items must not turn an honest crowd round
-    either, so this takes significant evidence.
-    """
-    gold = np.concatenate([block.gold for block in blocks])
-    if not len(gold):
-        return None
-    counts = sparse.vstack([b.counts[b.known] for b in blocks], format="csr")
-    statistics, _, _ = run_em(
-        partial(expect_all, blocks), estimate_parameters, 100, 1e-4
-    )
-    scores = posterior(counts, map_rule(*estimate_parameters(statistics)))
-    if not contradicts_gold(scores[has_votes(counts)], gold[has_votes(counts)]):
-        return None
-    checked = Block(counts, blocks[0].n_classes, gold).expect(None)
-    return map_rule(*estimate_parameters(checked))
-
-
-def fit_workers(
-    counts: sparse.csr_array,
-    n_classes: int,
-    gold: NDArray | None = None,
-    symmetric: bool = False,
-) -> tuple[NDArray, NDArray]:
-    """Fit the default Dawid-Skene model; return its prior and confusion matrices."""
-    blocks = make_blocks(counts, n_classes, gold, skip_lone=True)
-    expect = partial(expect_all, blocks)
-    maximize = partial(estimate_parameters, symmetric=symmetric)
-    statistics, _, _ = run_em(
-        expect, maximize, 100, 1e-4, expect(rule_from_gold(blocks))
-    )
-    return maximize(statistics)
+    """Return the class prior and the confusion matrices (worker, true, voted)."""
+    layout = statistics.layout
+    statistics = statistics.on(Layout.complete(layout.n_workers, layout.n_classes))
+    rates = (one_coin_rates if symmetric else full_rates)(statistics, smoothing)
+    return state_shares(statistics, smoothing), as_matrices(rates)

@@ -4,28 +4,37 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, stats
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.special import bdtr
 
-from .._votes import by_worker, stored_rows
-from ._confusion import fit_workers
-from ._dependence import (
-    LEVEL,
-    affordable,
-    frequent_pairs,
-    pair_sums,
-    residual_correlation,
-)
+from .._votes import by_worker, stored_rows, worker_totals
+from ._dependence import affordable, frequent_pairs, pair_sums, residual_correlation
+from ._loop import LEVEL, fit_workers
+
+# Cohen's kappa above which a pair is examined, round by round. The closest go first,
+# and the last round sees what those before it uncovered.
+_KAPPAS = (0.95, 0.8, 0.8)
+# Honest workers agree beyond the model too: on easy items, and where smoothing
+# underrates an expert. They may differ on this share of items less than it expects.
+_SLACK = 0.05
+# Copies differ this many times less often than honest workers would. The second test
+# is stricter, as it starts from the suspicion that they are copies.
+_TIMES_CLOSER, _TIMES_CLOSER_IF_SUSPECTED = 3, 6
+# The tests need whole confusion matrices. So many entries take a few hundredths of a
+# second; with many classes, only the busiest workers are compared.
+_MAX_ENTRIES = 2_000_000
 
 
 class _Pairs(NamedTuple):
-    """Pairs of workers who share enough items, and how they agree on them."""
+    """Pairs of workers who look alike, and how they agree on the items they share."""
 
     first: NDArray
     second: NDArray
     n_shared: NDArray
     n_differed: NDArray
     kappa: NDArray
+    n_compared: int  # all pairs, alike or not
 
 
 def share_weight(
@@ -51,17 +60,28 @@ def _link(first: NDArray, second: NDArray, n_workers: int) -> NDArray:
     return np.unique(group, return_index=True)[1][group]
 
 
-def _compare(counts: sparse.csr_array, n_classes: int) -> _Pairs:
+def _compare(counts: sparse.csr_array, n_classes: int) -> _Pairs | None:
     assigned = by_worker(counts, n_classes)
     first, second, n_shared = frequent_pairs(assigned)
-    n_agreed, n_by_chance = np.zeros((2, len(first)))
-    for k in range(n_classes if len(first) else 0):
-        named = counts[:, k::n_classes]
-        n_agreed += pair_sums(named, named, first, second)
-        cross = pair_sums(named, assigned, np.r_[first, second], np.r_[second, first])
-        n_by_chance += cross[: len(first)] * cross[len(first) :] / n_shared
+    if not len(first):
+        return None
+    workers, voted = np.divmod(counts.indices, n_classes)
+    _, answers = np.unique(stored_rows(counts) * n_classes + voted, return_inverse=True)
+    shape = (answers.max() + 1, assigned.shape[1])
+    by_answer = sparse.csr_array((counts.data, (answers, workers)), shape)
+    n_agreed = pair_sums(by_answer, by_answer, first, second)
+    alike = n_agreed > min(_KAPPAS) * n_shared  # kappa is never above the agreement
+    if not alike.any():
+        return None
+    first, second = first[alike], second[alike]
+    n_shared, n_agreed = n_shared[alike], n_agreed[alike]
+    # How often each of a pair named each class, on the items that the other saw.
+    cells = np.r_[first, second][:, None] * n_classes + np.arange(n_classes)
+    others = np.r_[second, first].repeat(n_classes)
+    named = pair_sums(counts, assigned, cells.ravel(), others).reshape(2, -1, n_classes)
+    n_by_chance = np.einsum("pk,pk->p", *named) / n_shared
     kappa = (n_agreed - n_by_chance) / np.maximum(n_shared - n_by_chance, 1e-6)
-    return _Pairs(first, second, n_shared, n_shared - n_agreed, kappa)
+    return _Pairs(first, second, n_shared, n_shared - n_agreed, kappa, len(alike))
 
 
 def _too_close(
@@ -69,41 +89,60 @@ def _too_close(
 ) -> NDArray:
     """Test if the chosen pairs differ `factor` times less than the model expects."""
     prior, confusion = model
-    one, other = confusion[pairs.first[chosen]], confusion[pairs.second[chosen]]
-    expected = 1 - np.einsum("t,ptv,ptv->p", prior, one, other)
-    # Honest workers agree beyond the model too: on easy items, and where smoothing
-    # underrates an expert.
-    honest = np.maximum(expected - 0.05, 0) / factor
-    chance = stats.binom.cdf(pairs.n_differed[chosen], pairs.n_shared[chosen], honest)
-    return chance < LEVEL / len(pairs.first)
+    scaled = (confusion * np.sqrt(prior)[:, None]).reshape(len(confusion), -1)
+    first, second = pairs.first[chosen], pairs.second[chosen]
+    agreement = [scaled[a] @ scaled[b] for a, b in zip(first, second, strict=True)]
+    honest = np.maximum(1 - np.array(agreement) - _SLACK, 0) / factor
+    # Repeats that share a vote leave fractions.
+    n_differed = np.rint(np.maximum(pairs.n_differed[chosen], 0) + 1e-6)
+    n_shared = np.rint(pairs.n_shared[chosen]).astype(int)
+    return bdtr(n_differed, n_shared, honest) < LEVEL / pairs.n_compared
 
 
 def find_families(counts: sparse.csr_array, n_classes: int) -> NDArray:
-    """Return for each worker the first of its copies, or itself.
+    """Return for each worker the first of its copies, or itself."""
+    n_votes = worker_totals(counts, n_classes)
+    families, n_kept = np.arange(len(n_votes)), _MAX_ENTRIES // n_classes**2
+    if len(n_votes) <= n_kept:
+        return _find_families(affordable(counts), n_classes)
+    busiest = np.flatnonzero(n_votes > np.sort(n_votes)[-n_kept - 1])
+    if len(busiest):
+        cells = (busiest[:, None] * n_classes + np.arange(n_classes)).ravel()
+        found = _find_families(affordable(counts[:, cells]), n_classes)
+        families[busiest] = busiest[found]
+    return families
 
-    Copies are look-alikes whose accuracy cannot explain their agreement. But EM takes
-    a large family for experts, and then the other workers seem to err together. Only
-    on that evidence are look-alikes judged again, sharing one vote: without it, their
-    accuracy could not be known, and true experts would pass for copies.
+
+def _find_families(counts: sparse.csr_array, n_classes: int) -> NDArray:
+    """Find the look-alikes whose accuracy cannot explain their agreement.
+
+    EM takes a large family for experts, and then the other workers seem to err
+    together. Only on that evidence are look-alikes judged again, sharing one vote:
+    without it, their accuracy could not be known, and experts would pass for copies.
     """
-    counts, n_workers = affordable(counts), counts.shape[1] // n_classes
+    n_workers = counts.shape[1] // n_classes
     pairs, families = _compare(counts, n_classes), np.arange(n_workers)
+    if pairs is None:
+        return families
     are_copies = np.zeros(len(pairs.first), dtype=bool)
-    # The closest go first, and the last round sees what those before it uncovered.
-    for kappa in (0.95, 0.8, 0.8):
+    last_tried = None
+    for kappa in _KAPPAS:
         alike = (pairs.kappa > kappa) & (
             families[pairs.first] != families[pairs.second]
         )
-        if not alike.any():
+        if not alike.any() or np.array_equal(alike, last_tried):
             continue
+        last_tried = alike
         shared = share_weight(counts, families, n_classes)
         model = fit_workers(shared, n_classes)
         suspected = alike | are_copies
         suspects = _link(pairs.first[suspected], pairs.second[suspected], n_workers)
         others = ~np.isin(suspects, suspects[pairs.first[alike]])
-        are_copies[alike] = _too_close(pairs, alike, model, factor=3)
+        are_copies[alike] = _too_close(pairs, alike, model, _TIMES_CLOSER)
         if residual_correlation(shared, *model, among=others)[1]:
             model = fit_workers(share_weight(counts, suspects, n_classes), n_classes)
-            are_copies[alike] |= _too_close(pairs, alike, model, factor=6)
+            are_copies[alike] |= _too_close(
+                pairs, alike, model, _TIMES_CLOSER_IF_SUSPECTED
+            )
         families = _link(pairs.first[are_copies], pairs.second[are_copies], n_workers)
     return families

@@ -4,26 +4,91 @@ A vote's residual under a class is 1 if it names that class and 0 if not, less t
 worker's accuracy on the class. Independent workers' residuals are uncorrelated.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, stats
+from scipy import sparse
+from scipy.special import ndtri
 
 from .._votes import by_worker, has_votes, item_totals, stored_rows, thin
-from ._rule import map_rule, posterior
+from ._loop import LEVEL
+from ._model import Fit
+from ._rule import Rule, map_rule, posterior
+from ._statistics import Layout
 
-_MAX_VOTE_PAIRS = 10_000_000
+# Comparing so many pairs of votes takes about a tenth of a second.
+MAX_VOTE_PAIRS = 2_500_000
+# On fewer items, even perfect agreement of two good workers is no surprise.
 _MIN_SHARED_ITEMS = 20
-LEVEL = 0.01
-
+# A fit takes most shared errors for the truth, the more so the fewer votes an item has.
+# With this many votes an item, half of them show. Chosen on the 17 standard sets.
 _ABSORBED_VOTES = 40
 
 
-def _residuals(confusion: NDArray) -> tuple[NDArray, NDArray]:
-    """Tabulate residuals and their variances by (worker * voted, true)."""
-    n_classes = confusion.shape[1]
-    accuracy = np.einsum("wkk->wk", confusion).repeat(n_classes, axis=0)
-    is_right = np.tile(np.eye(n_classes), (len(confusion), 1))
-    return is_right - accuracy, accuracy * (1 - accuracy)
+@dataclass(frozen=True)
+class Residuals:
+    """Sums over the pairs of votes on each item. They add up over items."""
+
+    covariance: float
+    squares: float  # of the items' covariances
+    scale: float  # the covariance of perfectly correlated votes
+
+    def __add__(self, other: "Residuals") -> "Residuals":
+        return Residuals(
+            self.covariance + other.covariance,
+            self.squares + other.squares,
+            self.scale + other.scale,
+        )
+
+    @property
+    def correlation(self) -> float:
+        return self.covariance / self.scale if self.scale > 1e-6 else 0.0
+
+    @property
+    def is_beyond_chance(self) -> bool:
+        threshold = -ndtri(LEVEL) * np.sqrt(self.squares)
+        return bool(self.correlation and self.covariance > threshold)
+
+
+def class_accuracy(fit: Fit) -> NDArray:
+    """Return each worker's accuracy on each class."""
+    layout = fit.statistics.layout
+    # A class that a worker never named has no cell; the worker's accuracy stands in.
+    accuracy = fit.model.accuracy(fit.statistics).repeat(layout.n_classes)
+    rates = fit.model.rates(fit.statistics)
+    accuracy[layout.cells] = rates[np.arange(len(rates)), layout.voted]
+    return accuracy.reshape(-1, layout.n_classes)
+
+
+def _residual_table(layout: Layout, accuracy: NDArray) -> NDArray:
+    table = -accuracy[layout.workers]
+    table[np.arange(len(table)), layout.voted] += 1
+    return table
+
+
+def sum_residuals(
+    counts: sparse.csr_array,
+    layout: Layout,
+    rule: Rule,
+    accuracy: NDArray,
+    among: NDArray | None = None,
+) -> Residuals:
+    """Correlate the votes of each item; `counts` has a column for each cell.
+
+    `among` marks the workers to correlate; every vote still counts towards the truth.
+    """
+    scores = posterior(counts, rule)
+
+    def over_pairs(table: NDArray) -> NDArray:
+        if among is not None:
+            table *= among[layout.workers, None]
+        products = (counts @ table) ** 2 - counts @ table**2
+        return np.einsum("ik,ik->i", scores, products)
+
+    covariance = over_pairs(_residual_table(layout, accuracy))
+    scale = over_pairs(np.sqrt(accuracy * (1 - accuracy))[layout.workers]).sum()
+    return Residuals(float(covariance.sum()), float(covariance @ covariance), scale)
 
 
 def residual_correlation(
@@ -32,35 +97,21 @@ def residual_correlation(
     confusion: NDArray,
     among: NDArray | None = None,
 ) -> tuple[float, bool]:
-    """Return the mean correlation of an item's votes, and if it is beyond chance.
+    """Return the mean correlation of an item's votes, and if it is beyond chance."""
+    layout = Layout.complete(len(confusion), len(class_prior))
+    rule, accuracy = map_rule(class_prior, confusion), np.einsum("wkk->wk", confusion)
+    residuals = sum_residuals(counts, layout, rule, accuracy, among)
+    return float(residuals.correlation), residuals.is_beyond_chance
 
-    `among` marks the workers to correlate; every vote still counts towards the truth.
-    """
-    scores = posterior(counts, map_rule(class_prior, confusion))
 
-    def over_pairs(table: NDArray) -> NDArray:
-        if among is not None:
-            table = table * among.repeat(len(class_prior))[:, None]
-        products = (counts @ table) ** 2 - counts @ table**2
-        return np.einsum("ik,ik->i", scores, products)
-
-    residual, variance = _residuals(confusion)
-    covariance, scale = over_pairs(residual), over_pairs(np.sqrt(variance)).sum()
-    if scale < 1e-6:
-        return 0.0, False
-    threshold = stats.norm.isf(LEVEL) * np.linalg.norm(covariance)
-    return float(covariance.sum() / scale), bool(covariance.sum() > threshold)
+def discount_at(correlation: float, votes_per_item: float) -> float:
+    """Estimate the share of a vote's evidence that another vote already holds."""
+    return float(np.clip(correlation * (1 + _ABSORBED_VOTES / votes_per_item), 0, 1))
 
 
 def discount_for(correlation: float, counts: sparse.csr_array) -> float:
-    """Estimate the share of a vote's evidence that another vote already holds.
-
-    A fit takes most shared errors for the truth, the more so the fewer votes an item
-    has, and only the rest shows in the residuals. The factor that makes up for this is
-    empirical; the manual shows how it does on real and on simulated crowds.
-    """
-    votes_per_item = counts.data.sum() / has_votes(counts).sum()
-    return float(np.clip(correlation * (1 + _ABSORBED_VOTES / votes_per_item), 0, 1))
+    """Return `discount_at` the mean number of votes on the items that have any."""
+    return discount_at(correlation, counts.data.sum() / has_votes(counts).sum())
 
 
 def design_effect(n_votes: NDArray, discount: float) -> NDArray:
@@ -68,17 +119,29 @@ def design_effect(n_votes: NDArray, discount: float) -> NDArray:
     return 1 + discount * np.maximum(n_votes - 1, 0)
 
 
-def affordable(counts: sparse.csr_array) -> sparse.csr_array:
-    """Thin the items, as the pairs of votes can far outnumber the votes."""
-    n_pairs = np.square(np.diff(counts.indptr), dtype=float).sum()
-    return counts[thin(counts.shape[0], n_pairs, _MAX_VOTE_PAIRS)]
+def count_vote_pairs(counts: sparse.csr_array) -> float:
+    """Count the pairs of votes on the same item, which can far outnumber the votes."""
+    return float(np.square(np.diff(counts.indptr), dtype=float).sum())
+
+
+def affordable(
+    counts: sparse.csr_array, n_pairs: float | None = None
+) -> sparse.csr_array:
+    """Thin the items, of which these and any others have `n_pairs` pairs of votes."""
+    n_pairs = count_vote_pairs(counts) if n_pairs is None else n_pairs
+    if n_pairs <= MAX_VOTE_PAIRS:
+        return counts
+    return counts[thin(counts.shape[0], n_pairs, MAX_VOTE_PAIRS)]
 
 
 def frequent_pairs(assigned: sparse.csr_array) -> tuple[NDArray, NDArray, NDArray]:
     """List the pairs of workers who share enough items, and how many."""
-    shared = sparse.triu(assigned.T @ assigned, k=1, format="coo")
-    enough = shared.data >= _MIN_SHARED_ITEMS
-    return shared.row[enough], shared.col[enough], shared.data[enough]
+    shared = sparse.csr_array(assigned.T) @ assigned
+    enough = np.flatnonzero(shared.data >= _MIN_SHARED_ITEMS)
+    first = shared.indptr.searchsorted(enough, side="right") - 1
+    second, n_shared = shared.indices[enough], shared.data[enough]
+    once = first < second
+    return first[once], second[once], n_shared[once]
 
 
 def pair_sums(
@@ -99,7 +162,8 @@ def has_dependent_pair(
     if not len(first):
         return False
     scores = posterior(counts, map_rule(class_prior, confusion))
-    residual, _ = _residuals(confusion)
+    layout = Layout.complete(len(confusion), n_classes)
+    residual = _residual_table(layout, np.einsum("wkk->wk", confusion))
     rows = stored_rows(counts)
     covariance, spread = np.zeros((2, len(first)))
     for k in range(n_classes):
@@ -107,7 +171,7 @@ def has_dependent_pair(
         for total, term in [(covariance, values), (spread, values**2)]:
             scaled = by_worker(counts, n_classes, term * np.sqrt(scores[rows, k]))
             total += pair_sums(scaled, scaled, first, second)
-    threshold = stats.norm.isf(LEVEL / len(first))
+    threshold = -ndtri(LEVEL / len(first))
     return bool((covariance > threshold * np.sqrt(spread) + 1e-9).any())
 
 

@@ -1,30 +1,162 @@
-"""The EM loop, whatever holds the items."""
+"""The EM loop and its start, wherever the items are."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import bdtr
 
-from ._blocks import Statistics
-from ._rule import Rule, map_rule
+from .._utils import counted
+from .._votes import has_votes
+from ..exceptions import InputError
+from ._blocks import Block
+from ._model import Fit, Model
+from ._parts import Batch, Parts, cell_totals, split, stack
+from ._rule import Rule
+from ._silence import find_one_sided
+from ._statistics import Layout, Statistics
+
+# The chance that any of the tests in this package raises a false alarm.
+LEVEL = 0.01
+# 0.8 GB for one table of rates, and an iteration holds a few.
+_MAX_ENTRIES = 100_000_000
+
+Expect = Callable[[Rule | None], Statistics]
 
 
-def run_em(
-    expect: Callable[[Rule | None], Statistics],
-    maximize: Callable[[Statistics], tuple[NDArray, NDArray]],
-    max_iter: int,
-    tol: float,
-    start: Statistics | None = None,
-) -> tuple[Statistics, int, bool]:
-    """Alternate M and E, from `start` or else from the vote shares.
+@dataclass(frozen=True)
+class Stopping:
+    """EM stops once less than `tol` of the votes move between states in a step."""
 
-    Returns the statistics for the last M-step, the number of iterations, and whether
-    the share of the votes that moved between true classes fell below `tol`.
-    """
-    statistics = start or expect(None)
-    for n_iter in range(2, max_iter + 1):
-        previous, statistics = statistics, expect(map_rule(*maximize(statistics)))
+    max_iter: int = 100
+    tol: float = 1e-4
+
+
+@dataclass(frozen=True)
+class Run:
+    """The outcome of EM."""
+
+    fit: Fit
+    n_iter: int
+    converged: bool
+
+
+def run_em(expect: Expect, model: Model, start: Statistics, stopping: Stopping) -> Run:
+    """Alternate M and E; `start` counts as the first E-step."""
+    statistics = start
+    for n_iter in range(2, stopping.max_iter + 1):
+        previous, statistics = statistics, expect(model.rule(statistics))
         moved = np.abs(statistics.votes - previous.votes).sum() / 2
-        if moved < tol * max(statistics.votes.sum(), 1):
-            return statistics, n_iter, True
-    return statistics, max_iter, False
+        if moved < stopping.tol * max(statistics.votes.sum(), 1):
+            return Run(Fit(model, statistics), n_iter, True)
+    return Run(Fit(model, statistics), stopping.max_iter, False)
+
+
+def contradicts_gold(scores: NDArray, gold: NDArray) -> bool:
+    """Tell whether the scores miss the gold labels more than guesses would."""
+    n_right = np.count_nonzero(scores.argmax(axis=1) == gold)
+    return bool(bdtr(n_right, len(gold), 1 / scores.shape[1]) < LEVEL)
+
+
+def _block(batch: Batch, layout: Layout, skip_lone: bool) -> Block:
+    return Block(batch.counts, layout.n_classes, batch.gold, skip_lone, layout)
+
+
+def _gold_items(block: Block) -> list[Batch]:
+    return [Batch(block.wide[block.known], block.gold)]
+
+
+def _check_size(layout: Layout) -> None:
+    n_rows = max(len(layout.cells), layout.n_workers, layout.n_classes)
+    if n_rows * layout.n_classes > _MAX_ENTRIES:
+        raise InputError(
+            f"{layout.n_classes:,} classes are too many to weigh these votes of "
+            f"{counted(layout.n_workers, 'worker')} in memory. Merge rare classes, or "
+            "use the majority vote."
+        )
+
+
+class Problem:
+    """Votes laid out once for any number of EM runs.
+
+    `past` has the counts of earlier batches, which are added to every E-step.
+    """
+
+    def __init__(
+        self,
+        batches: Parts[Batch],
+        n_classes: int,
+        model: Model,
+        past: Statistics | None = None,
+        silence: bool = True,
+    ) -> None:
+        totals = batches.sum(cell_totals)
+        if past:
+            totals[past.layout.cells] += past.votes.sum(axis=1)
+        if silence and model.smoothing:
+            model = replace(model, one_sided=find_one_sided(totals, n_classes))
+        for given in filter(None, [past, model.known]):  # their empty cells need rows
+            totals[given.layout.cells] += np.finfo(float).tiny
+        self.layout = Layout.holding(totals, n_classes)
+        _check_size(self.layout)
+        self.model, self.past = model, past.on(self.layout) if past else None
+        self.blocks = batches.map(
+            partial(_block, layout=self.layout, skip_lone=model.skips_lone)
+        )
+        self.gold_items = stack(self.blocks.sum(_gold_items))
+
+    def expect(self, rule: Rule | None, use_gold: bool = True) -> Statistics:
+        """Run the E-step under a rule or, with none, on the vote shares."""
+        found = self.blocks.sum(partial(Block.expect, rule=rule, use_gold=use_gold))
+        return self.past + found if self.past else found
+
+    def run(self, model: Model, start: Rule | None, stopping: Stopping) -> Run:
+        """Run EM from a rule's scores, or from the vote shares."""
+        return run_em(self.expect, model, self.expect(start), stopping)
+
+    def gold_alone(self) -> Fit:
+        """Estimate the workers from the items with gold, and no others."""
+        statistics = _block(self.gold_items, self.layout, False).expect(None)
+        return Fit(Model(known=self.model.known), statistics)
+
+    def rule_from_gold(self) -> Rule | None:
+        """Return a start where the vote shares would lead EM away from the gold.
+
+        With a hostile majority EM finds the mirror image of the truth, and a few
+        anchored items cannot pull it out. A few hard gold items must not turn an honest
+        crowd round either, so this takes significant evidence.
+        """
+        checked = self.gold_items[has_votes(self.gold_items.counts)]
+        if not len(checked.gold):
+            return None
+        usual = replace(self.model, kind="full", smoothing=Model().smoothing)
+        scores = self.run(usual, None, Stopping()).fit.posterior(checked.counts)
+        return (
+            self.gold_alone().rule if contradicts_gold(scores, checked.gold) else None
+        )
+
+
+def fit_plain(
+    counts: sparse.csr_array,
+    n_classes: int,
+    gold: NDArray | None = None,
+    symmetric: bool = False,
+) -> Fit:
+    """Fit the default Dawid-Skene model to a count matrix."""
+    model = Model("symmetric" if symmetric else "full")
+    problem = Problem(split(counts, gold), n_classes, model, silence=False)
+    return problem.run(model, problem.rule_from_gold(), Stopping()).fit
+
+
+def fit_workers(
+    counts: sparse.csr_array,
+    n_classes: int,
+    gold: NDArray | None = None,
+    symmetric: bool = False,
+) -> tuple[NDArray, NDArray]:
+    """Fit the default Dawid-Skene model; return its prior and confusion matrices."""
+    fit = fit_plain(counts, n_classes, gold, symmetric)
+    return fit.class_prior, fit.matrices(counts.shape[1] // n_classes)

@@ -1,21 +1,20 @@
-"""The Dawid-Skene model with hidden subtypes of each class.
+"""Two models in which each class has hidden subtypes: clear items, and contested ones.
 
 Workers are independent only given the subtype, so they may err together on one kind
-of item: the idea of Li, Rubinstein and Cohn's EBCC (ICML 2019).
+of item: the idea of Li, Rubinstein and Cohn's EBCC (ICML 2019). Both models need a
+complete layout.
 """
 
-from functools import partial, reduce
-from typing import Any
+from functools import reduce
+from math import comb
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._blocks import Block, Statistics, expect_all, total
-from ._confusion import estimate_parameters
-from ._loop import run_em
-from ._rule import Rule, map_rule
-
-_REFIT_ITER = 10
+from ._blocks import Block
+from ._confusion import full_rates, one_coin_rates, own_rates
+from ._rule import Rule
+from ._statistics import Statistics
 
 
 def merge_subtypes(values: NDArray, n_classes: int) -> NDArray:
@@ -24,67 +23,64 @@ def merge_subtypes(values: NDArray, n_classes: int) -> NDArray:
     return reduce(np.add, (values[..., s::n_subtypes] for s in range(n_subtypes)))
 
 
-class SubtypeModel:
-    """With one subtype a class, this is Dawid and Skene's model."""
+def by_class(statistics: Statistics) -> Statistics:
+    """Forget the subtypes."""
+    layout = statistics.layout
+    items = merge_subtypes(statistics.items, layout.n_classes)
+    return Statistics(layout, items, merge_subtypes(statistics.votes, layout.n_classes))
 
-    def __init__(
-        self, n_subtypes: int, smoothing: float, symmetric: bool = False
-    ) -> None:
-        self.n_subtypes, self.smoothing = n_subtypes, smoothing
-        self.symmetric = symmetric
 
-    def _maximize(self, statistics: Statistics) -> tuple[NDArray, NDArray]:
-        """Return the states' prior, and rates by (worker, state, voted)."""
-        if self.n_subtypes == 1:
-            return estimate_parameters(statistics, self.smoothing, self.symmetric)
-        n_classes = statistics.votes.shape[1]
-        by_class = Statistics(
-            merge_subtypes(statistics.items, n_classes),
-            merge_subtypes(statistics.votes, n_classes),
-        )
-        # The worker's one-coin matrix is all that ties a subtype to its class.
-        _, one_coin = estimate_parameters(by_class, self.smoothing, symmetric=True)
-        counts = self.smoothing * one_coin.repeat(self.n_subtypes, axis=2)
-        counts += statistics.votes
-        counts /= np.einsum("wvs->ws", counts)[:, None]
-        items = statistics.items + 1 / self.n_subtypes
-        return items / items.sum(), counts.transpose(0, 2, 1)
+def split_by_agreement(block: Block, rule: Rule | None, n_subtypes: int) -> Statistics:
+    """Start EM: spread a class's score over its subtypes, by its share of the votes.
 
-    def fit(
-        self,
-        blocks: list[Block],
-        first_rule: Rule | None,
-        max_iter: int,
-        tol: float,
-        rng: Any,
-    ) -> None:
-        """Run EM from a rule's scores or the shares, split at random by subtype."""
+    This takes the place of a random start, so no name or order can matter.
+    """
+    shares = block.score(None)
+    scores = shares if rule is None else block.score(rule)
+    spread = np.empty((len(shares), shares.shape[1] * n_subtypes), order="F")
+    for n_against in range(n_subtypes):
+        n_for = n_subtypes - 1 - n_against
+        chance = comb(n_subtypes - 1, n_for) * shares**n_for * (1 - shares) ** n_against
+        spread[:, n_against::n_subtypes] = scores * chance
+    spread[block.known] += np.finfo(float).eps  # an item with gold may have no vote
+    return block.tally(spread)
 
-        def split_shares(block: Block) -> Statistics:
-            shares = block.score(first_rule)
-            split = rng.dirichlet(np.ones(self.n_subtypes), shares.shape)
-            return block.tally((shares[..., None] * split).reshape(len(shares), -1))
 
-        expect, start = partial(expect_all, blocks), total(map(split_shares, blocks))
-        statistics, self.n_iter, _ = run_em(
-            expect, self._maximize, max_iter, tol, start
-        )
-        self.rule = map_rule(*self._maximize(statistics))
+def difficulty_rates(
+    statistics: Statistics,
+    smoothing: float,
+    known: NDArray | None = None,
+    held_out: bool = False,
+) -> NDArray:
+    """Let a subtype tilt the Dawid-Skene matrices of all workers alike."""
+    layout, merged = statistics.layout, by_class(statistics)
+    n_subtypes = len(statistics.items) // layout.n_classes
+    plain = full_rates(merged, smoothing, known).repeat(n_subtypes, axis=1)
+    expected = plain * layout.by_worker(statistics.votes)[layout.workers]
+    pseudo_votes = 1 / layout.n_classes
+    tilt = layout.by_voted(statistics.votes) + pseudo_votes
+    tilt /= layout.by_voted(expected) + pseudo_votes
+    tilt = tilt[layout.voted]
+    tilt /= layout.by_worker(plain * tilt)[layout.workers]
+    if held_out:
+        plain = full_rates(merged, smoothing, known, True).repeat(n_subtypes, axis=1)
+    return plain * tilt
 
-    def rule_without(self, fold: Block, blocks: list[Block], tol: float) -> Rule:
-        """Carry on with EM, with some of the training items taken out.
 
-        One M-step is not enough: the other items' scores still echo the fold's votes,
-        which favours the models that overfit.
-        """
+def blind_spot_rates(
+    statistics: Statistics,
+    smoothing: float,
+    known: NDArray | None = None,
+    held_out: bool = False,
+) -> NDArray:
+    """Give each worker rates of their own on each subtype.
 
-        def expect(rule: Rule | None) -> Statistics:
-            everything, left_out = expect_all(blocks, rule), fold.expect(rule)
-            return Statistics(
-                np.maximum(everything.items - left_out.items, 0),
-                np.maximum(everything.votes - left_out.votes, 0),
-            )
-
-        start = expect(self.rule)
-        statistics, _, _ = run_em(expect, self._maximize, _REFIT_ITER, tol, start)
-        return map_rule(*self._maximize(statistics))
+    The worker's one-coin matrix, as the prior, is all that ties a subtype to its class.
+    """
+    layout, votes = statistics.layout, statistics.votes
+    n_subtypes = len(statistics.items) // layout.n_classes
+    prior = one_coin_rates(by_class(statistics), smoothing, known)
+    if known is not None:
+        votes = votes + known.repeat(n_subtypes, axis=1) / n_subtypes
+    prior = prior.repeat(n_subtypes, axis=1)
+    return own_rates(layout, votes, prior, smoothing, held_out)

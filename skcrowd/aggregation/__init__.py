@@ -1,7 +1,7 @@
 """Aggregators, which turn votes into scores, and the base class for your own."""
 
 from ._base import BaseAggregator
-from ._blockwise import BlockwiseAggregator as BlockwiseAggregator
+from ._blockwise import PartitionedAggregator as PartitionedAggregator
 from ._calibrated import CalibratedAggregator
 from ._dawid_skene import DawidSkeneAggregator
 from ._fixed_rules import OracleMAP, WeightedMajorityVote

@@ -1,50 +1,36 @@
 """Aggregators that learn from statistics that add up: over batches, or a cluster."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import Protocol, Self, TypeVar
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._em import Batch, Parts
 from .._utils import join, locate, unique_ids
 from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_of_gaps, with_columns
 from ..exceptions import InputError
 from ._base import BaseAggregator
 from ._protocol import read_as_fitted
 
-Total = TypeVar("Total")
 
-
-class Partitions(Protocol):
-    """Votes that stay where they are, in parts that hold whole items."""
-
-    def sum(self, statistic: Callable[[Votes], Total]) -> Total:
-        """Add up a function of each part."""
-
-    def sample(self, n_items: int) -> Votes:
-        """Fetch some of the items, with all workers and classes."""
-
-
-class BlockwiseAggregator(BaseAggregator):
-    """Base class of the aggregators that stream, and run on a cluster."""
+class PartitionedAggregator(BaseAggregator):
+    """Base class of the aggregators that learn from sums over parts of the votes."""
 
     @abstractmethod
-    def _update(self, votes: Votes, gold: NDArray | None, places: NDArray) -> None:
-        """Add a batch; `places` says where the earlier classes now stand."""
+    def _fit_batches(self, batches: Parts[Batch]) -> None:
+        """Learn from the parts, wherever they are."""
 
-    @abstractmethod
-    def _fit_partitions(self, partitions: Partitions) -> None:
-        """Learn from sums over the parts."""
-
-    def fit_partitions(self, partitions: Partitions) -> Self:
+    def fit_partitions(self, head: Votes, batches: Parts[Batch]) -> Self:
         """Learn from votes in parts, as :func:`skcrowd.distributed.aggregate` has them.
 
         Parameters
         ----------
-        partitions : object
-            Its ``sum(function)`` adds up a function of each part's ``Votes``, and its
-            ``sample(n_items)`` returns some of the items.
+        head : Votes
+            Any of the items, with all the workers and classes.
+        batches : object
+            The parts, each with ``counts`` and ``gold`` codes. Its ``map(function)``
+            returns new parts, and its ``sum(function)`` adds up a function of each.
 
         Returns
         -------
@@ -52,9 +38,17 @@ class BlockwiseAggregator(BaseAggregator):
             The fitted aggregator.
         """
         with self._all_or_nothing():
-            self._set_ids(partitions.sample(1))
-            self._fit_partitions(partitions)
+            self._set_ids(head)
+            self._fit_batches(batches)
         return self
+
+
+class BlockwiseAggregator(PartitionedAggregator):
+    """Base class of the aggregators that also learn from a stream."""
+
+    @abstractmethod
+    def _update(self, votes: Votes, gold: NDArray | None, places: NDArray) -> None:
+        """Add a batch; `places` says where the earlier classes now stand."""
 
     def partial_fit(
         self,

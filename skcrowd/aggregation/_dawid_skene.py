@@ -1,7 +1,5 @@
 """The Dawid-Skene model, fitted by EM."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,30 +8,24 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._em import (
     DEFAULT_SMOOTHING,
-    Block,
-    Rule,
+    Batch,
+    Fit,
+    Model,
+    Parts,
+    Problem,
+    Run,
     Statistics,
-    estimate_parameters,
-    expect_all,
-    grow,
-    make_blocks,
-    map_rule,
-    rule_from_gold,
-    run_em,
-    with_idle_worker,
+    split,
 )
-from .._utils import check_count, check_number, check_option, warn
+from .._utils import check_number, check_option, warn
 from .._votes import Votes
-from ._blockwise import BlockwiseAggregator, Partitions
-from ._confusion_based import ConfusionAggregator
+from ._blockwise import BlockwiseAggregator
+from ._em_based import EMAggregator
+from ._format_1 import upgrade_statistics
+from ._worker_prior import WorkerPrior
 
 
-def _expect(votes: Votes, rule: Rule | None, skip_lone: bool) -> Statistics:
-    blocks = make_blocks(votes.counts, len(votes.classes), None, skip_lone)
-    return expect_all(blocks, rule)
-
-
-class DawidSkeneAggregator(BlockwiseAggregator, ConfusionAggregator):
+class DawidSkeneAggregator(EMAggregator, BlockwiseAggregator):
     """Weigh each vote by its worker's confusion matrix, learned by EM.
 
     The model takes workers to err independently, given the true class. Where they do
@@ -51,6 +43,12 @@ class DawidSkeneAggregator(BlockwiseAggregator, ConfusionAggregator):
     tol : float, default=1e-4
         Stop once an iteration moves less than this share of the votes from one true
         class to another. With 0, all ``max_iter`` iterations run.
+    worker_prior : mapping or fitted aggregator, default=None
+        What is known of some workers: ``{id: (accuracy, weight in votes)}``, or an
+        earlier fit of :class:`CalibratedAggregator` or :class:`DawidSkeneAggregator`,
+        which :func:`~sklearn.base.clone` leaves fitted.
+    n_jobs : int, default=None
+        Threads for the E-step, as in joblib. They pay from a few million votes.
     missing_values : number or str, default=np.nan
         A value of a vote matrix that means no vote; see :ref:`votes`.
 
@@ -61,7 +59,13 @@ class DawidSkeneAggregator(BlockwiseAggregator, ConfusionAggregator):
     class_prior_ : ndarray of shape (n_classes,)
         The share of each true class.
     confusion_matrices_ : ndarray of shape (n_workers, n_classes, n_classes)
-        Rates by (worker, true, voted).
+        Rates by (worker, true, voted), computed when first asked for.
+    worker_accuracy_ : ndarray of shape (n_workers,)
+        Each worker's estimated share of right votes.
+    votes_per_worker_ : ndarray of shape (n_workers,)
+        The votes behind that estimate, not counting the prior's.
+    worker_prior_ : dict
+        The prior as ``{id: (accuracy, weight in votes)}``; empty if there is none.
     worker_ids_ : ndarray of shape (n_workers,)
         The workers seen.
     n_iter_ : int
@@ -80,8 +84,6 @@ class DawidSkeneAggregator(BlockwiseAggregator, ConfusionAggregator):
     array([1, 0])
     """
 
-    _statistics: Statistics
-
     def __init__(
         self,
         *,
@@ -89,53 +91,58 @@ class DawidSkeneAggregator(BlockwiseAggregator, ConfusionAggregator):
         smoothing: str | float = "auto",
         max_iter: int = 100,
         tol: float = 1e-4,
+        worker_prior: WorkerPrior = None,
+        n_jobs: int | None = None,
         missing_values: Any = np.nan,
     ) -> None:
         self.confusion = confusion
         self.smoothing = smoothing
         self.max_iter = max_iter
         self.tol = tol
+        self.worker_prior = worker_prior
+        self.n_jobs = n_jobs
         self.missing_values = missing_values
 
     def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_option("confusion", self.confusion, ["full", "symmetric"])
         check_number("smoothing", self.smoothing, minimum=0, unless="auto")
-        check_count("max_iter", self.max_iter)
-        check_number("tol", self.tol, minimum=0)
 
-    def _blocks(self, votes: Votes, gold: NDArray | None) -> list[Block]:
-        return make_blocks(votes.counts, len(votes.classes), gold, self.smoothing != 0)
+    def _model(self, known: Statistics | None) -> Model:
+        smoothing = DEFAULT_SMOOTHING if self.smoothing == "auto" else self.smoothing
+        if self.confusion == "symmetric":
+            return Model("symmetric", float(smoothing), known)
+        return Model("full", float(smoothing), known)
 
-    def _fit(self, votes: Votes, gold: NDArray | None) -> None:
-        blocks = self._blocks(votes, gold)
-        self._fit_statistics(partial(expect_all, blocks), rule_from_gold(blocks))
+    def _fit_batches(self, batches: Parts[Batch]) -> None:
+        problem = Problem(batches, len(self.classes_), self._model(self._read_prior()))
+        self._keep(problem.run(problem.model, problem.rule_from_gold(), self._stopping))
 
     def _update(self, votes: Votes, gold: NDArray | None, places: NDArray) -> None:
-        past = grow(self._statistics, votes.shape[1], places, len(votes.classes))
-        blocks, start = self._blocks(votes, gold), map_rule(*estimate_parameters(past))
-        self._fit_statistics(lambda rule: past + expect_all(blocks, rule), start)
-
-    def _fit_partitions(self, partitions: Partitions) -> None:
-        expect = partial(_expect, skip_lone=self.smoothing != 0)
-        self._fit_statistics(lambda rule: partitions.sum(partial(expect, rule=rule)))
-
-    def _maximize(self, statistics: Statistics) -> tuple[NDArray, NDArray]:
-        smoothing = DEFAULT_SMOOTHING if self.smoothing == "auto" else self.smoothing
-        return estimate_parameters(
-            statistics, float(smoothing), self.confusion == "symmetric"
+        n_classes, model = len(votes.classes), self._model(self._read_prior())
+        past = self._workers.statistics.grown(votes.shape[1], places, n_classes)
+        problem = Problem(
+            split(votes.counts, gold, self.n_jobs), n_classes, model, past
         )
+        start = Model(known=model.known).rule(past.on(problem.layout))
+        self._keep(problem.run(problem.model, start, self._stopping))
 
-    def _fit_statistics(
-        self, expect: Callable[[Rule | None], Statistics], start: Rule | None = None
-    ) -> None:
-        self._statistics, self.n_iter_, self.converged_ = run_em(
-            expect, self._maximize, self.max_iter, self.tol, expect(start)
-        )
-        padded = with_idle_worker(self._statistics)
-        self._set_workers(*self._maximize(padded), padded.votes_per_worker)
+    def _keep(self, run: Run) -> None:
+        self._describe_workers(run.fit)
+        self.n_iter_, self.converged_ = run.n_iter, run.converged
         if self.tol and not self.converged_:
             warn(
                 f"EM did not converge in {self.max_iter} iterations. Raise max_iter or "
                 "tol.",
                 ConvergenceWarning,
             )
+
+    def _predict_proba(self, votes: Votes) -> NDArray:
+        return np.ascontiguousarray(self._workers.posterior(votes.counts))
+
+    def _migrate(self) -> None:
+        if "_statistics" in vars(self):
+            self._describe_workers(
+                Fit(self._model(None), upgrade_statistics(vars(self)))
+            )
+            self.worker_prior_ = {}

@@ -1,6 +1,7 @@
 """The majority vote."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,21 +9,24 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._em import (
+    Batch,
+    Layout,
+    Parts,
     Statistics,
     estimate_parameters,
     fit_workers,
     map_rule,
     posterior,
+    split,
     vote_shares,
 )
 from .._utils import MISSING
 from .._votes import Votes, VotesLike
-from ._blockwise import BlockwiseAggregator, Partitions
+from ._blockwise import BlockwiseAggregator
+from ._em_based import MAX_EAGER_ENTRIES
+from ._format_1 import upgrade_statistics
 from ._protocol import votes_for
 from ._worker_model import WorkerModel, check_confusion_size
-
-# Past this many cells in all the confusion matrices, EM would take minutes.
-_MAX_EM_CELLS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,12 @@ class _Tally:
         return _Tally(self.items + other.items, self.votes + other.votes)
 
 
-def _tally(votes: Votes, gold: NDArray | None = None) -> _Tally:
-    shares = vote_shares(votes.counts, len(votes.classes))
-    if gold is not None:
-        known = np.flatnonzero(gold != MISSING)
-        shares[known] = 0
-        shares[known, gold[known]] = 1
-    by_true_class = sparse.csr_array(shares).T @ votes.counts
+def _tally(batch: Batch, n_classes: int) -> _Tally:
+    shares = vote_shares(batch.counts, n_classes)
+    known = np.flatnonzero(batch.gold != MISSING)
+    shares[known] = 0
+    shares[known, batch.gold[known]] = 1
+    by_true_class = sparse.csr_array(shares).T @ batch.counts
     return _Tally(shares.sum(axis=0), sparse.csr_array(by_true_class.T))
 
 
@@ -83,13 +86,14 @@ class MajorityVote(BlockwiseAggregator):
         self._tally, self.class_prior_ = tally, tally.items / tally.items.sum()
 
     def _fit(self, votes: Votes, gold: NDArray | None) -> None:
-        self._keep(_tally(votes, gold))
+        self._fit_batches(split(votes.counts, gold))
 
-    def _fit_partitions(self, partitions: Partitions) -> None:
-        self._keep(partitions.sum(_tally))
+    def _fit_batches(self, batches: Parts[Batch]) -> None:
+        self._keep(batches.sum(partial(_tally, n_classes=len(self.classes_))))
 
     def _update(self, votes: Votes, gold: NDArray | None, places: NDArray) -> None:
-        new, past = _tally(votes, gold), self._tally.votes.tocoo()
+        tally = partial(_tally, n_classes=len(votes.classes))
+        new, past = split(votes.counts, gold).sum(tally), self._tally.votes.tocoo()
         workers, voted = np.divmod(past.row, len(places))
         rows = workers * len(new.items) + places[voted]
         cells = np.array([rows, places[past.col]], dtype=new.votes.indices.dtype)
@@ -98,16 +102,9 @@ class MajorityVote(BlockwiseAggregator):
         self._keep(new + _Tally(items, moved))
 
     def _migrate(self) -> None:
-        if statistics := self.__dict__.pop("_statistics", None):
-            for name in (
-                "confusion_matrices_",
-                "_average_confusion",
-                "_rule",
-                "_support",
-            ):
-                del self.__dict__[name]
-            votes = statistics.votes.reshape(-1, len(self.classes_))
-            self._tally = _Tally(statistics.items, sparse.csr_array(votes))
+        if "_statistics" in vars(self):
+            statistics = upgrade_statistics(vars(self))
+            self._tally = _Tally(statistics.items, sparse.csr_array(statistics.votes))
 
     def _predict_proba(self, votes: Votes) -> NDArray:
         return vote_shares(votes.counts, len(self.classes_))
@@ -116,8 +113,9 @@ class MajorityVote(BlockwiseAggregator):
     def confusion_matrices_(self) -> NDArray:
         n_classes = len(self.classes_)
         check_confusion_size(len(self.worker_ids_), n_classes)
-        votes = self._tally.votes.toarray().reshape(-1, n_classes, n_classes)
-        return estimate_parameters(Statistics(self._tally.items, votes))[1]
+        layout = Layout.complete(len(self.worker_ids_), n_classes)
+        statistics = Statistics(layout, self._tally.items, self._tally.votes.toarray())
+        return estimate_parameters(statistics)[1]
 
     def worker_model(self, votes: VotesLike) -> WorkerModel:
         """Describe the workers who cast some votes.
@@ -137,7 +135,7 @@ class MajorityVote(BlockwiseAggregator):
         """
         votes = votes_for(self, votes)
         n_classes, weights = len(self.classes_), np.ones(votes.shape[1])
-        if votes.shape[1] * n_classes**2 > _MAX_EM_CELLS:
+        if votes.shape[1] * n_classes**2 > MAX_EAGER_ENTRIES:
             return WorkerModel(votes, self._scores(votes), weights=weights)
         class_prior, confusion = fit_workers(votes.counts, n_classes)
         proba = posterior(votes.counts, map_rule(class_prior, confusion))

@@ -1,5 +1,6 @@
 """Aggregate votes that outgrow one machine, on Dask."""
 
 from ._aggregate import aggregate
+from ._partitions import PartitionedVotes
 
-__all__ = ["aggregate"]
+__all__ = ["PartitionedVotes", "aggregate"]

@@ -1,159 +1,85 @@
 """Aggregate votes that outgrow one machine, on Dask."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
-from functools import reduce
-from operator import add
-from typing import Any
+from functools import partial, reduce
+from operator import add, methodcaller
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from .._utils import MISSING, check_option, factorize, locate, recode
-from .._votes import (
-    DUPLICATES,
-    Votes,
-    count_votes,
-    encode_ids,
-    encode_labels,
-    report_repeats,
-    votes_from_counts,
-)
-from ..aggregation import BlockwiseAggregator
+from .._em import Batch, LocalParts, split
+from .._utils import MISSING, arg, counted, locate, preview, recode, unique_ids, warn
+from .._votes import Votes, encode_gold
+from ..aggregation import PartitionedAggregator
 from ..exceptions import InputError
 from ..io._label_table import label_table
+from ._partitions import PartitionedVotes, dask, dd, shared
 
-try:
-    import dask
-    import dask.dataframe as dd
-except ImportError as error:
-    raise ImportError(
-        "skcrowd.distributed needs Dask. Install skcrowd with its 'dask' extra: "
-        "pip install '.[dask]' in a checkout."
-    ) from error
-
-
-_COLUMNS = ["item", "worker", "label"]
-
-
-@dataclass
-class _Partition:
-    """All the votes on some items, as they stay on a Dask worker."""
-
-    votes: Votes
-    n_repeats: int
-
-
-def _survey(rows: pd.DataFrame) -> tuple[NDArray, NDArray, int]:
-    """Return a partition's distinct workers and labels, and its length."""
-    workers, _ = encode_ids(rows["worker"], "workers")
-    return workers, factorize(rows["label"], "labels")[0], len(rows)
-
-
-def _union(parts: list[NDArray]) -> NDArray:
-    filled = [part.astype(object) for part in parts if len(part)]
-    return np.concatenate(filled) if filled else np.array([])
-
-
-def _encode(
-    rows: pd.DataFrame, worker_ids: NDArray, classes: NDArray, first_row: int
-) -> pd.DataFrame:
-    """Shrink rows for the shuffle, and number them, as it does not keep their order."""
-    coded = {}
-    for name, known in [("worker", worker_ids), ("label", classes)]:
-        found, codes = factorize(rows[name], f"{name}s")
-        coded[name] = recode(codes, locate(found, known))
-    items = rows["item"].reset_index(drop=True)
-    if isinstance(
-        items.dtype, pd.CategoricalDtype
-    ):  # partitions' categories may differ
-        items = items.astype(items.cat.categories.dtype)
-    return pd.DataFrame(
-        {"item": items, **coded, "row": first_row + np.arange(len(rows))}
-    )
-
-
-def _gather(
-    rows: pd.DataFrame, worker_ids: NDArray, classes: NDArray, duplicates: str
-) -> _Partition:
-    """Build the count matrix of a partition that holds whole items."""
-    item_ids, items = encode_ids(rows["item"], "items")
-    order = np.argsort(rows["row"].to_numpy(), kind="stable")
-    order = order[rows["label"].to_numpy()[order] != MISSING]
-    # Keep the first, in either direction: the client warns, once, with the total.
-    order = order[::-1] if duplicates == "last" else order
-    counts = count_votes(
-        items[order],
-        rows["worker"].to_numpy()[order],
-        rows["label"].to_numpy()[order],
-        (len(item_ids), len(worker_ids), len(classes)),
-        "all" if duplicates == "all" else "first",
-    )
-    votes = votes_from_counts(counts, item_ids, worker_ids, classes)
-    return _Partition(votes, len(order) - votes.n_votes)
-
-
-def _describe(partition: _Partition) -> tuple[Votes, int]:
-    """Return a partition's first item, as a sample of its types, and its repeats."""
-    return partition.votes[:1], partition.n_repeats
+Fitted = TypeVar("Fitted", bound=PartitionedAggregator)
 
 
 class _OnCluster:
-    """The partitions, as an aggregator sees them."""
+    """The cluster as an aggregator sees it: each task holds some `LocalParts`."""
 
-    def __init__(self, parts: list[Any], head: Votes) -> None:
-        self.parts, self.head = parts, head
+    def __init__(self, tasks: list[Any]) -> None:
+        self.tasks = dask.persist(*tasks)
 
-    def sum(self, statistic: Callable[[Votes], Any]) -> Any:
-        shared = _shared(statistic)
-        return reduce(add, dask.compute(*(shared(part.votes) for part in self.parts)))
+    def map(self, function: Callable[[Any], Any]) -> "_OnCluster":
+        apply = shared(methodcaller("map", function))
+        return _OnCluster([apply(task) for task in self.tasks])
 
-    def sample(self, n_items: int) -> Votes:
-        return self.head[:n_items]
+    def sum(self, function: Callable[[Any], Any]) -> Any:
+        apply = shared(methodcaller("sum", function))
+        return reduce(add, dask.compute(*map(apply, self.tasks)))
 
 
-def _label(votes: Votes, aggregator: BlockwiseAggregator) -> pd.DataFrame:
+def _batches(votes: Votes, gold_ids: NDArray, gold: NDArray) -> LocalParts[Batch]:
+    if not len(gold):
+        return split(votes.counts)
+    return split(votes.counts, recode(locate(votes.item_ids, gold_ids), gold))
+
+
+def _read_gold(
+    gold: Mapping[Any, Any] | pd.Series | None,
+    votes: PartitionedVotes,
+    missing_values: Any,
+) -> tuple[NDArray, NDArray]:
+    """Return the ids of the items with gold, and its class codes."""
+    if gold is not None and not hasattr(gold, "items"):
+        raise InputError(
+            f"On a cluster the items have no order, so {arg('gold')} must be a mapping "
+            f"or a Series from item id to label; got {type(gold).__name__}."
+        )
+    if gold is None or not len(gold):
+        return np.empty(0), np.empty(0, int)
+    keys, labels = zip(*gold.items(), strict=True)
+    ids = unique_ids(list(keys), "The gold's item ids")
+    codes = encode_gold(list(labels), len(ids), votes.head.classes, missing_values)
+    absent = (codes != MISSING) & (votes.select(ids).votes_per_item == 0)
+    if absent.any():
+        warn(
+            f"The votes have nothing on {counted(absent.sum(), 'gold item')}, such as "
+            f"{preview(ids[absent], 3)}. Check that the ids are the same."
+        )
+    return ids, np.asarray(codes)
+
+
+def _label(votes: Votes, aggregator: PartitionedAggregator) -> pd.DataFrame:
     scores = aggregator.predict_proba(votes)
     return label_table(votes.item_ids, votes.classes, scores, votes.votes_per_item)
 
 
-def _shared(value: Any) -> Any:
-    """Put a value in the task graph once, however many tasks use it."""
-    return dask.delayed(value, traverse=False)
-
-
-def _partition_by_item(
-    votes: dd.DataFrame, missing_values: Any, duplicates: str
-) -> list[Any]:
-    """Shuffle once, and leave each partition's count matrix on a Dask worker."""
-    parts = votes[_COLUMNS].to_delayed()
-    workers, labels, lengths = zip(
-        *dask.compute(*map(dask.delayed(_survey), parts)), strict=True
-    )
-    worker_ids, _ = encode_ids(_union(list(workers)), "workers")
-    classes, _ = encode_labels(_union(list(labels)), missing_values, None)
-    ids = _shared(worker_ids), _shared(classes)
-    coded = dd.from_delayed(
-        [
-            dask.delayed(_encode)(part, *ids, first_row)
-            for part, first_row in zip(
-                parts, np.cumsum([0, *lengths[:-1]]), strict=True
-            )
-        ],
-        meta=_encode(votes._meta, worker_ids, classes, 0),
-        verify_meta=False,
-    )
-    shuffled = coded.shuffle("item", ignore_index=True).to_delayed()
-    gather = dask.delayed(_gather)
-    return list(dask.persist(*(gather(part, *ids, duplicates) for part in shuffled)))
-
-
 def aggregate(
-    votes: dd.DataFrame, aggregator: BlockwiseAggregator, *, duplicates: str = "last"
-) -> tuple[BlockwiseAggregator, dd.DataFrame]:
+    votes: dd.DataFrame | PartitionedVotes,
+    aggregator: Fitted,
+    *,
+    duplicates: str = "last",
+    gold: Mapping[Any, Any] | pd.Series | None = None,
+) -> tuple[Fitted, dd.DataFrame]:
     """Fit an aggregator on a Dask data frame, and label its items.
 
     The votes are shuffled by item once and stay on the cluster; only per-worker counts
@@ -162,16 +88,20 @@ def aggregate(
 
     Parameters
     ----------
-    votes : dask.dataframe.DataFrame
+    votes : dask.dataframe.DataFrame or PartitionedVotes
         The columns ``item``, ``worker`` and ``label``, with rows in any order.
-    aggregator : MajorityVote or DawidSkeneAggregator
-        It is cloned. Its ``missing_values`` applies to the labels.
+    aggregator : CalibratedAggregator, DawidSkeneAggregator or MajorityVote
+        It is cloned. Its ``missing_values`` applies to the labels of a data frame.
     duplicates : {"last", "first", "all", "error"}, default="last"
         As in :meth:`skcrowd.Votes.from_long`, by the order of the data frame's rows.
+        :class:`PartitionedVotes` has its own.
+    gold : mapping or pandas.Series, default=None
+        Known labels by item id. They anchor the estimates of the workers; the labels
+        still come from the votes alone.
 
     Returns
     -------
-    aggregator : MajorityVote or DawidSkeneAggregator
+    aggregator : CalibratedAggregator, DawidSkeneAggregator or MajorityVote
         An ordinary fitted aggregator, equal to one fitted in memory.
     labels : dask.dataframe.DataFrame
         Lazy, in no fixed order: ``item``, ``label``, ``confidence``, ``n_votes``,
@@ -188,38 +118,23 @@ def aggregate(
     >>> labels.compute().sort_values("item")["label"].tolist()
     ['a', 'b']
     """
-    if not isinstance(aggregator, BlockwiseAggregator):
+    if not hasattr(aggregator, "fit_partitions"):
         raise TypeError(
             f"{type(aggregator).__name__} cannot be fitted from per-worker counts "
-            "alone. On a cluster, use DawidSkeneAggregator() or MajorityVote()."
+            "alone. On a cluster, use DawidSkeneAggregator(), CalibratedAggregator() "
+            "or MajorityVote()."
         )
-    if not isinstance(votes, dd.DataFrame):
-        raise TypeError(
-            f"votes must be a Dask data frame; got {type(votes).__name__}. For votes "
-            "in memory, call the aggregator's fit."
+    fitted, missing_values = clone(aggregator), aggregator.missing_values
+    if not isinstance(votes, PartitionedVotes):
+        votes = PartitionedVotes(
+            votes, duplicates=duplicates, missing_values=missing_values
         )
-    if absent := [name for name in _COLUMNS if name not in votes.columns]:
-        raise InputError(
-            f"votes has no column {absent}, only {list(votes.columns)}. Rename them to "
-            f"{_COLUMNS}."
-        )
-    check_option("duplicates", duplicates, DUPLICATES)
-    fitted = clone(aggregator)
+    gold_ids, codes = _read_gold(gold, votes, missing_values)
+    to_batches = shared(partial(_batches, gold_ids=gold_ids, gold=codes))
+    fitted.fit_partitions(votes.head, _OnCluster(list(map(to_batches, votes.parts))))
 
-    partitions = _partition_by_item(votes, fitted.missing_values, duplicates)
-    heads, repeats = zip(
-        *dask.compute(*map(dask.delayed(_describe), partitions)), strict=True
-    )
-    report_repeats(sum(repeats), duplicates)
-    partitions = [
-        part for part, head in zip(partitions, heads, strict=True) if len(head)
-    ]
-    sample = max(heads, key=len)
-
-    fitted.fit_partitions(_OnCluster(partitions, sample))
-
-    shared = _shared(deepcopy(fitted))  # the labels are lazy, and the caller may refit
-    tables = [dask.delayed(_label)(part.votes, shared) for part in partitions]
-    meta = _label(sample, fitted).iloc[:0]
+    frozen = shared(deepcopy(fitted))  # the labels are lazy, and the caller may refit
+    tables = [dask.delayed(_label)(part, frozen) for part in votes.parts]
+    meta = _label(votes.head, fitted).iloc[:0]
     with dask.config.set({"dataframe.convert-string": False}):  # keep pandas' dtypes
         return fitted, dd.from_delayed(tables, meta=meta, verify_meta=False)

@@ -1,0 +1,206 @@
+"""The default aggregator's mathematics: weigh votes, fit and mix models, discount."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._votes import has_votes, item_totals
+from ._blocks import Block, is_checked
+from ._confusion import crowd_accuracy
+from ._copies import find_families, share_weight
+from ._dependence import (
+    Residuals,
+    affordable,
+    class_accuracy,
+    count_vote_pairs,
+    design_effect,
+    discount_at,
+    sum_residuals,
+)
+from ._loop import Problem, Run, Stopping, run_em
+from ._model import Fit, Model
+from ._parts import Batch, Parts
+from ._repeats import has_repeats, repeat_agreement, repeat_correlation, weigh_repeats
+from ._rule import Rule, safe_log, softmax_rows
+from ._stacking import best_mixture, likelihoods_of
+from ._subtypes import split_by_agreement
+
+# Subtypes take shape within this many iterations. After that they drift for hundreds
+# more, and the labels get no better.
+_SUBTYPE_ITER = 25
+# Subtypes that raise the log likelihood by this much a vote show that workers depend
+# on each other. Simulated independent crowds stay under a tenth of it.
+_CLEAR_GAIN = 0.003
+# Such workers are taken to be at least as correlated as the cleaner real crowds are,
+# even where the fit has absorbed all that the residuals would show.
+_LEAST_CORRELATION = 0.03
+# So many gold labels have as much say in the discount as the votes.
+_GOLD_FOR_HALF_SAY = 50
+_DISCOUNTS = np.linspace(0, 1, 21) ** 2  # those tried on the gold; finer near 0
+
+
+class Member(Protocol):
+    """One model of an ensemble."""
+
+    def posterior(self, counts: sparse.csr_array) -> NDArray: ...
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """How much of a vote each vote is, given copies and repeats."""
+
+    n_classes: int
+    families: NDArray  # for each worker, the first of its copies
+    repeat_correlation: NDArray  # for each worker, and last for any new one
+
+    def apply(self, counts: sparse.csr_array) -> sparse.csr_array:
+        workers = np.arange(counts.shape[1] // self.n_classes)
+        correlation = self.repeat_correlation.take(workers, mode="clip")
+        families = np.concatenate([self.families, workers[len(self.families) :]])
+        counts = weigh_repeats(counts, correlation, self.n_classes)
+        return share_weight(counts, families, self.n_classes)
+
+    def __call__(self, batch: Batch) -> Batch:
+        return Batch(self.apply(batch.counts), batch.gold)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Models whose discounted scores are averaged."""
+
+    weighting: Weighting
+    members: list[Member]
+    weights: NDArray
+    discount: float
+
+    def posterior(self, counts: sparse.csr_array) -> NDArray:
+        counts = self.weighting.apply(counts)
+        scores = (member.posterior(counts) for member in self.members)
+        divisor = design_effect(item_totals(counts), self.discount)
+        return _blend(scores, self.weights, divisor)
+
+
+def _blend(
+    posteriors: Iterable[NDArray], weights: NDArray, divisor: NDArray
+) -> NDArray:
+    """Divide each model's log posterior, item by item, then average the models."""
+    blend = sum(
+        weight * softmax_rows(safe_log(scores) / divisor[:, None])
+        for scores, weight in zip(posteriors, weights, strict=True)
+    )
+    return np.minimum(blend, 1)
+
+
+def _survey(batch: Batch, n_classes: int) -> NDArray:
+    """Count the pairs of votes, and 1 if there are repeats."""
+    counts = batch.counts
+    return np.array([count_vote_pairs(counts), has_repeats(counts, n_classes)])
+
+
+def _sample(batch: Batch, n_pairs: float) -> list[sparse.csr_array]:
+    return [affordable(batch.counts, n_pairs)]
+
+
+def learn_weighting(batches: Parts[Batch], n_workers: int, n_classes: int) -> Weighting:
+    """Find the copies, and how far each worker's repeats agree."""
+    n_pairs, any_repeats = batches.sum(partial(_survey, n_classes=n_classes))
+    sample = sparse.vstack(batches.sum(partial(_sample, n_pairs=n_pairs)), format="csr")
+    as_one = Weighting(n_classes, np.arange(n_workers), np.ones(n_workers + 1))
+    as_one = replace(as_one, families=find_families(as_one.apply(sample), n_classes))
+    if not any_repeats:
+        return as_one
+    if len(np.unique(sample.indices // n_classes)) == 1:
+        # Nothing tells these from anonymous votes, each by another person.
+        return replace(as_one, repeat_correlation=np.zeros(n_workers + 1))
+    problem = Problem(batches.map(as_one), n_classes, Model())
+    fit = problem.run(problem.model, problem.rule_from_gold(), Stopping()).fit
+    agreement = batches.sum(partial(repeat_agreement, n_classes=n_classes))
+    correlation = np.append(repeat_correlation(agreement, fit), 1)
+    return replace(as_one, repeat_correlation=correlation)
+
+
+def _subtype_start(problem: Problem) -> Rule | None:
+    """Let the gold say which side a contested item is on, unless it upends a crowd."""
+    if not len(problem.gold_items.gold):
+        return None
+    alone = problem.gold_alone()
+    is_honest = crowd_accuracy(alone.statistics, 0) > 1 / problem.layout.n_classes
+    return alone.rule if is_honest else None
+
+
+def fit_members(problem: Problem, n_subtypes: int, stopping: Stopping) -> list[Run]:
+    """Fit the one-coin and full models and, where they apply, the two with subtypes."""
+    start, model = problem.rule_from_gold(), problem.model
+    first = problem.expect(start)
+    runs = [
+        run_em(problem.expect, replace(model, kind=kind), first, stopping)
+        for kind in ("symmetric", "full")
+    ]
+    if n_subtypes == 1 or len(model.one_sided) or not problem.layout.is_complete:
+        return runs
+    start = start or _subtype_start(problem)
+    first = problem.blocks.sum(
+        partial(split_by_agreement, rule=start, n_subtypes=n_subtypes)
+    )
+    stopping = replace(stopping, max_iter=min(stopping.max_iter, _SUBTYPE_ITER))
+    return runs + [
+        run_em(problem.expect, replace(model, kind=kind), first, stopping)
+        for kind in ("difficulty", "blind_spots")
+    ]
+
+
+def _residuals(block: Block, rule: Rule, accuracy: NDArray) -> Residuals:
+    return sum_residuals(block.counts, block.layout, rule, accuracy)
+
+
+def _size(block: Block) -> NDArray:
+    """Count the votes, and the items that have any."""
+    return np.array([block.counts.data.sum(), has_votes(block.counts).sum()])
+
+
+def _refine_discount(
+    problem: Problem, fits: list[Fit], weights: NDArray, discount: float
+) -> float:
+    """Move the discount towards the one that gives the gold labels least loss."""
+    checked = problem.gold_items[is_checked(problem.gold_items.counts)]
+    if not len(checked.gold):
+        return discount
+    # One step without the gold, so that its items are judged as the others will be.
+    fits = [Fit(fit.model, problem.expect(fit.rule, use_gold=False)) for fit in fits]
+    posteriors = [fit.posterior(checked.counts) for fit in fits]
+    n_votes, rows = item_totals(checked.counts), np.arange(len(checked.gold))
+    blends = (
+        _blend(posteriors, weights, design_effect(n_votes, d)) for d in _DISCOUNTS
+    )
+    losses = [-safe_log(blend[rows, checked.gold]).sum() for blend in blends]
+    say = len(rows) / (len(rows) + _GOLD_FOR_HALF_SAY)
+    return discount + say * float(_DISCOUNTS[np.argmin(losses)] - discount)
+
+
+def combine(problem: Problem, fits: list[Fit], weighting: Weighting) -> Ensemble:
+    """Weigh the fits of `fit_members`, and find the discount."""
+    place = {fit.model.kind: index for index, fit in enumerate(fits)}
+    rules = [fit.model.rule(fit.statistics, held_out=True) for fit in fits]
+    likelihoods = problem.blocks.sum(partial(likelihoods_of, rules=rules))
+    del rules  # with many classes they are large
+    weights = best_mixture(likelihoods, list(place.values())).weights
+
+    full = fits[place["full"]]
+    correlation = problem.blocks.sum(
+        partial(_residuals, rule=full.rule, accuracy=class_accuracy(full))
+    ).correlation
+    n_votes, n_items = problem.blocks.sum(_size)
+    if "blind_spots" in place:
+        plain = [place["symmetric"], place["full"]]
+        gain = best_mixture(likelihoods, [*plain, place["blind_spots"]]).log_likelihood
+        gain -= best_mixture(likelihoods, plain).log_likelihood
+        clarity = min(gain / n_votes / _CLEAR_GAIN, 1)
+        correlation = max(correlation, clarity * _LEAST_CORRELATION)
+    discount = discount_at(correlation, n_votes / n_items)
+    discount = _refine_discount(problem, fits, weights, discount)
+    return Ensemble(weighting, list(fits), weights, discount)
