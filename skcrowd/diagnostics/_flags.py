@@ -49,9 +49,16 @@ def chance_flags(tally: Tally, high: NDArray, delta: float) -> Flags:
     skill = ratio(observed - chance, diversity)
     # Fleiss, Cohen and Everitt's variance of the agreement, where there is no skill.
     variance = chance + chance**2 - (voted * true * (voted + true)).sum(axis=1)
-    error = np.sqrt(ratio(variance.clip(min=0), tally.worth * n_items, np.inf))
+    error = np.sqrt(ratio(variance.clip(min=0), tally.resolution * n_items, np.inf))
     margin = stats.norm.isf(delta / 2) * ratio(error, diversity, np.inf)
-    spammer = (skill < NO_SKILL) & (skill + margin < SOME_SKILL)
+    # Where votes barely tell the classes apart, a fit blurs them, and all skill too.
+    is_blind = skill + margin < SOME_SKILL * tally.resolution
+    # One who does no better than a die needs no such proof.
+    die = 1 / np.maximum(np.count_nonzero(tally.voted.sum(axis=0)), 2)
+    is_guessing = (observed < die + NO_SKILL * (1 - die)) & (
+        high < die + SOME_SKILL * (1 - die)
+    )
+    spammer = (skill < NO_SKILL) & (is_blind | is_guessing)
     spammer &= other_items(tally) >= MIN_OTHER_ITEMS
     return Flags(spammer & ~adversary, adversary)
 

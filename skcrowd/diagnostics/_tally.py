@@ -40,6 +40,8 @@ def exact_range(hits: NDArray, totals: NDArray, delta: float) -> Range:
 def once_an_item(items: NDArray, workers: NDArray, times: NDArray) -> NDArray:
     """Weigh sorted votes so that a worker's repeats on an item add up to one."""
     is_first = (np.diff(items, prepend=-1) != 0) | (np.diff(workers, prepend=-1) != 0)
+    if is_first.all():
+        return np.ones(len(items))
     cells = is_first.cumsum() - 1
     return times / np.bincount(cells, times)[cells]
 
@@ -53,6 +55,8 @@ class Tally:
     right: NDArray
     # What a vote checked against these probabilities is worth, beside a gold check.
     worth: float
+    # The share of the true classes' variance that the probabilities explain.
+    resolution: float
 
     @classmethod
     def of(cls, votes: Votes, proba: NDArray) -> Self:
@@ -74,7 +78,12 @@ class Tally:
         doubt = weights @ (is_right * (1 - is_right))
         variation = right.sum() * (1 - right.sum() / max(weights.sum(), 1))
         worth = float(np.clip(1 - doubt / max(variation, 1e-12), 0, 1))
-        return cls(by_column(weights), assigned.T @ proba, right, worth)
+        true = assigned.T @ proba
+        n_votes = max(weights.sum(), 1)
+        purity = assigned.sum(axis=1) @ np.einsum("ik,ik->i", proba, proba) / n_votes
+        blind = np.square(true.sum(axis=0) / n_votes).sum()
+        resolution = float(np.clip((purity - blind) / max(1 - blind, 1e-12), 0, 1))
+        return cls(by_column(weights), true, right, worth, resolution)
 
     @property
     def n_items(self) -> NDArray:

@@ -42,14 +42,11 @@ class _Accuracy(NamedTuple):
     estimated: Range
     checked: Range
     n_gold: NDArray
-    is_refuted: NDArray
     by_gold: NDArray
 
     @property
     def reported(self) -> Range:
-        # The estimates rest on all the votes, and are the sharper while they hold.
-        replaced = self.by_gold & self.is_refuted.any()
-        return _choose(replaced, self.checked, self.estimated)
+        return _choose(self.by_gold, self.checked, self.estimated)
 
 
 class _Findings(NamedTuple):
@@ -73,7 +70,7 @@ def _weigh_gold(
     is_refuted = (strict.low > estimated.high) | (strict.high < estimated.low)
     by_gold = is_refuted | (is_varied & (n_gold >= ENOUGH_GOLD))
     checked = exact_range(hits, n_gold, delta)
-    return _Accuracy(estimated, checked, n_gold, is_refuted, by_gold)
+    return _Accuracy(estimated, checked, n_gold, by_gold)
 
 
 def _judge_classes(
@@ -91,7 +88,7 @@ def _judge_classes(
         chance_flags(checked, accuracy.checked.high, delta),
         chance_flags(agreed, accuracy.estimated.high, delta),
     )
-    deciding = _choose(accuracy.by_gold, accuracy.checked, accuracy.estimated)
+    deciding = accuracy.reported
     are_peers = (agreed.n_items > 0) & ~flags.spammer & ~flags.adversary
     laggard = are_peers & far_below(deciding, deciding.estimate[are_peers])
     names = (f"recall_{name}" for name in votes.classes)
@@ -183,8 +180,8 @@ def worker_table(
 
         - ``n_votes``;
         - ``accuracy``, shrunk towards the crowd's where votes are few, and its
-          approximate interval ``accuracy_low`` to ``accuracy_high``. If the gold
-          refutes any worker's, these are the gold's wherever ``basis`` is "gold";
+          approximate interval ``accuracy_low`` to ``accuracy_high``. Where ``basis``
+          is "gold", these are the accuracy on the gold and its exact interval;
         - ``recall_<class>``: the estimated accuracy on each true class;
         - ``spammer``: the votes say next to nothing about the truth;
         - ``adversary``: they are clearly wrong more often than guesses would be;
