@@ -4,7 +4,8 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from skcrowd.io import read_votes
+from skcrowd.exceptions import InputError, InputWarning
+from skcrowd.io import read_questions, read_votes
 
 
 def triples(result):
@@ -250,3 +251,244 @@ def test_real_multi_select_keeps_every_tick(shared):
     options = str(error.value).split("yes or no:")[1].split("'")[1::2]
     labels = [read_votes(path, option=o).votes.to_long()[2] for o in options]
     assert sum((column == "yes").sum() for column in labels) == 203
+
+
+def test_an_mturk_pattern_matches_only_after_the_prefix(write):
+    columns = ["Answer.ans1.label", "Answer.ans2.label", "Answer.note"]
+    path = write(batch(columns, ["H", "a", "Approved", "x", "y", "fine"]))
+    assert triples(read_votes(path, label="ans*")) == {
+        ("H/1", "a", "x"),
+        ("H/2", "a", "y"),
+    }
+    path = write(batch(["Answer.q1", "Answer.q1_why"], ["H", "a", "", "x", "hm"]))
+    with pytest.warns(InputWarning, match="stands for a number: 'Answer.q1_why'"):
+        assert triples(read_votes(path, label="q*")) == {("H/1", "a", "x")}
+
+
+@pytest.mark.parametrize(
+    ("template", "options"),
+    [
+        ("Answer.q.{}", ["U.S.", "U.K.", "Peru"]),
+        ("Answer.q.{}", ["U.S.", "U.K."]),
+        ("Answer.q.{}", ["St. Louis", "St. Paul", "Ft. Worth", "Ft. Myers"]),
+        ("Answer.q.{}", [0.25, 0.75]),
+        ("Answer.part.q.{}", ["x", "y"]),
+        ("Answer.is_it_{}.on", ["very_good", "very_bad", "so-so"]),
+    ],
+)
+def test_mturk_options_may_hold_the_mark_that_joins_names(write, template, options):
+    rows = [
+        ["H", f"w{n}", "Approved", *(other == option for other in options)]
+        for n, option in enumerate(options)
+    ]
+    result = read_votes(write(batch(map(template.format, options), *rows)))
+    assert result.votes.to_long()[2].tolist() == options
+
+
+def test_mturk_questions_may_share_a_first_word(write):
+    columns = [f"Answer.q.{n}.{option}" for n in (1, 2) for option in "xy"]
+    path = write(batch(columns, ["H", "a", "Approved", True, False, False, True]))
+    found = {name: triples(file) for name, file in read_questions(path).items()}
+    assert found == {"q.1": {("H", "a", "x")}, "q.2": {("H", "a", "y")}}
+
+
+@pytest.mark.parametrize(
+    ("header", "later", "earlier"),
+    [
+        ("id,annotator,q,created_at,annotation_id", "2024-01-10T09:00Z,1", "2024-01-09T10:00Z,2"),
+        ("id,annotator,q,created_at,annotation_id", "1/9/2024 9:00,10", "1/9/2024 9:00,9"),
+        ("_unit_id,_worker_id,q,_created_at", "2/1/2016 9:00:00", "1/2/2016 10:00:00"),
+        (
+            "HITId,WorkerId,Answer.q,SubmitTime",
+            "Sun Nov 01 01:10:00 PST 2020",
+            "Sun Nov 01 01:50:00 PDT 2020",
+        ),
+        (
+            "INPUT:a,ASSIGNMENT:worker_id,OUTPUT:q,ASSIGNMENT:submitted",
+            "2024-01-10T09:00:00.1",
+            "2024-01-10T09:00:00",
+        ),
+    ],
+)
+def test_the_platforms_times_order_repeated_votes(write, header, later, earlier):
+    path = write(f"{header}\n1,7,new,{later}\n1,7,old,{earlier}\n")
+    with pytest.warns(InputWarning, match="the last vote"):
+        assert triples(read_votes(path)) == {(1, 7, "new")}
+    assert triples(read_votes(path, duplicates="first")) == {(1, 7, "old")}
+
+
+def test_label_studio_installs_are_matched_by_the_uploads_name(write):
+    header = "annotation_id,annotator,choice,created_at,id,image\n"
+    paths = [
+        write(f"{header}1,1,{label},2024-03-0{n}T09:00Z,1,/data/upload/{n}/{key}-a-b.jpg", label)
+        for n, key, label in [(1, "0a1b2c3d", "owl"), (2, "ffff0000", "fox")]
+    ]
+    with pytest.raises(InputError, match="install of its own"):
+        read_votes(paths)
+    votes = read_votes(paths, worker="@file", item="image").votes
+    assert (votes.item_ids.tolist(), votes.n_votes) == (["a-b.jpg"], 2)
+
+
+def test_a_corrected_answer_is_not_dropped_in_silence(write):
+    header = "id,annotator,annotation_id,updated_at,q\n"
+    new, old = "1,4,9,2024-02-01,y\n1,5,8,2024-01-01,x\n", "1,4,9,2024-01-01,x\n"
+    with pytest.warns(InputWarning, match="different labels"):
+        result = read_votes([write(header + new), write(header + old, "old")])
+    assert triples(result) == {(1, 4, "y"), (1, 5, "x")}
+
+
+@pytest.mark.parametrize("name", ["notes", "why"])
+def test_a_note_is_not_taken_for_the_question(write, name):
+    path = write(
+        f"annotation_id,annotator,id,mood,{name},text\n"
+        "1,4,1,good,,An owl\n2,5,1,good,not so sure,An owl\n"
+        "3,4,2,bad,,A fox\n4,5,2,bad,,A fox\n"
+    )
+    assert read_votes(path).question == "mood"
+
+
+def test_label_studio_drops_rejected_work_where_the_export_shows_it(write, tasks):
+    tasks[0]["annotations"][1]["last_action"] = "rejected"
+    assert read_votes(write(tasks)).dropped["rejected"] == 1
+
+
+def classifications(*rows):
+    names = ["user_name", "workflow_id", "workflow_version", "subject_ids"]
+    table = pd.DataFrame([row[:4] for row in rows], columns=names)
+    return table.assign(
+        annotations=[json.dumps(row[4]) for row in rows],
+        subject_data=[json.dumps({row[3]: {"file": f"{row[3]}.jpg"}}) for row in rows],
+        gold_standard=[row[0] == "owner" or None for row in rows],
+    ).to_csv(index_label="classification_id")
+
+
+def test_zooniverse_tasks_of_every_kind(write):
+    spiral = {"task": "T0", "task_label": "Spiral?", "value": "Yes"}
+    survey = {"task": "T2", "value": [{"choice": "FOX", "answers": {"N": "1"}}]}
+    combo = {"task": "T9", "value": [{"task": "T1", "value": ["Bar", "Ring"]}, spiral]}
+    drawing = {"task": "T3", "value": [{"x": 1, "y": 2, "tool": 0}]}
+    path = write(
+        classifications(
+            ["not-logged-in-1", 1, "1.1", 7, [survey, combo, drawing]],
+            ["owner", 1, "1.1", 7, [spiral, {"task": "T1", "value": []}]],
+        )
+    )
+    found = read_questions(path, keep="file")
+    assert list(found) == ["T2", "T1: Bar", "T1: Ring", "T0"]
+    assert triples(found["T2"]) == {(7, "not-logged-in-1", "FOX")}
+    assert found["T1: Bar"].votes.to_long()[2].tolist() == ["yes", "no"]
+    assert found["T0"].item_data["file"].tolist() == ["7.jpg"]
+    result = read_votes(path, label="Spiral?", gold="gold_standard")
+    assert (result.votes.n_votes, result.gold.tolist()) == (1, ["Yes"])
+
+
+def test_zooniverse_workflows_are_never_pooled(write):
+    versions = [(1, "325.7", "a"), (1, "325.70", "b"), (2, "1.1", "c")]
+    rows = [[v, flow, v, 7, [{"task": "T0", "value": x}]] for flow, v, x in versions]
+    path = write(classifications(*([row[4][0]["value"], *row[1:]] for row in rows)))
+    with pytest.raises(InputError, match="several workflows"):
+        read_votes(path, label="T0")
+    assert triples(read_votes(path, label="1/325.70/T0")) == {(7, "b", "b")}
+    with pytest.warns(InputWarning, match="several versions"):
+        assert list(read_questions(path)) == ["1/T0", "2/T0"]
+
+
+def prodigy(worker, answer, **fields):
+    return {"_input_hash": -12, "_session_id": worker, "answer": answer, **fields}
+
+
+def test_prodigy_choices_count_only_when_accepted(write):
+    options = {"options": [{"id": 1}, {"id": 2}]}
+    records = [
+        prodigy("a", "accept", accept=[2], _timestamp=1650000009, **options),
+        prodigy("a", "accept", accept=[1], _timestamp=1650000001, **options),
+        prodigy("b", "reject", accept=[1], **options),
+        prodigy("c", "ignore", accept=[], **options),
+        prodigy("d", "accept", accept=[], **options),
+    ]
+    result = read_votes(write("\n".join(map(json.dumps, records))), duplicates="first")
+    assert triples(result) == {("-12", "a", 1)}
+    reasons = ["rejected", "skipped", "no label", "repeated vote"]
+    assert result.dropped == dict.fromkeys(reasons, 1)
+
+
+def test_prodigy_yes_or_no_tasks_are_about_their_label(write):
+    path = write([prodigy("a", "reject", label="X"), prodigy("a", "accept", label="Y")])
+    expected = {("-12 | X", "a", "reject"), ("-12 | Y", "a", "accept")}
+    assert triples(read_votes(path)) == expected
+    assert triples(read_questions(path)["Y"]) == {("-12", "a", "accept")}
+
+
+def test_prodigy_reviews_give_the_original_votes(write):
+    versions = [{"answer": "accept", "accept": ["x"], "sessions": ["a", "b"]}]
+    path = write([prodigy("boss", "accept", accept=["y"], versions=versions)])
+    assert triples(read_votes(path)) == {("-12", "a", "x"), ("-12", "b", "x")}
+
+
+def test_doccano_files_are_workers(write):
+    header = "id,text,label,Comments\n"
+    files = {"ann": "1,t,x#y,[]\n2,u,,[]", "bo": "1,t,x,[]\n2,u,x,[]", "idle": "1,t,,[]"}
+    paths = [write(header + rows, f"{name}.csv") for name, rows in files.items()]
+    found = read_votes(paths, option="y", blank="no")
+    assert found.votes.worker_ids.tolist() == ["ann", "bo"]
+    assert found.votes.to_long()[2].tolist() == ["yes", "no", "no", "no"]
+    old = [{"id": 1, "text": "t", "annotations": [{"label": 3, "user": 8}]}]
+    assert triples(read_votes(write(old))) == {(1, 8, 3)}
+
+
+def test_argilla_layouts_agree(write, tmp_path):
+    responses = [
+        {"user_id": "u", "value": "x", "status": "submitted"},
+        {"user_id": "v", "value": "y", "status": "discarded"},
+    ]
+    columns = pd.DataFrame(responses).to_dict("list")
+    for answers in (responses, columns):
+        records = [{"external_id": None, "q": answers, "q-suggestion": "y"}]
+        pd.DataFrame([*records, {}]).to_parquet(path := tmp_path / "feedback")
+        result = read_votes(path)
+        assert triples(result) == {(1, "u", "x")}
+        assert result.dropped == {"discarded": 1, "no label": 1}
+    nested = {
+        "id": "r",
+        "fields": {"text": "An owl"},
+        "responses": {"q": [{"value": 4, "user_id": "u"}]},
+        "suggestions": {"q": {"value": 1}},
+    }
+    with pytest.warns(InputWarning, match="drafts"):
+        result = read_votes(write([nested]), keep="@text")
+    assert triples(result) == {("r", "u", 4)}
+    assert result.item_data["text"].tolist() == ["An owl"]
+
+
+def test_sagemaker_reads_one_of_its_two_routes(tmp_path):
+    content = {"crowd-image-classifier": {"label": "cat"}}
+    request = {"workerId": "w", "annotationData": {"content": json.dumps(content)}}
+    files = {
+        "worker-response/iteration-1/10/a.json": {
+            "answers": [{"workerId": "w", "answerContent": content}]
+        },
+        "consolidated-annotation/consolidation-request/iteration-1/a.json": [
+            {"datasetObjectId": "10", "annotations": [request]}
+        ],
+        "consolidated-annotation/consolidation-response/iteration-1/a.json": [{}],
+    }
+    for name, value in files.items():
+        (path := tmp_path / "annotations" / name).parent.mkdir(parents=True)
+        path.write_text(json.dumps(value))
+    for folder in (tmp_path, tmp_path / "annotations" / "consolidated-annotation"):
+        result = read_votes(folder)
+        assert (triples(result), result.dropped) == ({(10, "w", "cat")}, {})
+
+
+@pytest.mark.parametrize(
+    ("name", "record", "message"),
+    [
+        ("all.jsonl", {"id": 1, "label": ["x"], "Comments": []}, "shares its"),
+        ("ann.jsonl", {"id": 1, "label": [[0, 4, "ORG"]], "Comments": []}, "spans"),
+        ("db", prodigy("a", "accept", _view_id="ner_manual"), "spans"),
+        ("output", {"q": 1, "q-metadata": {"human-annotated": "no"}}, "consolidated"),
+    ],
+)
+def test_exports_without_votes_are_refused(write, name, record, message):
+    with pytest.raises(InputError, match=message):
+        read_votes(write(record, name))

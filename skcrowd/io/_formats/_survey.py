@@ -105,10 +105,10 @@ def _label_groups(cells: pd.DataFrame, names: Sequence[str]) -> list[list[str]]:
 
 def _item_columns(cells: pd.DataFrame, names: list[str]) -> list[str]:
     """Return the columns of one question, and warn of those that are left out."""
-    closed = [
-        n for n in names if not is_free_text(cells[n]) and not is_note(n, cells[n])
-    ]
+    names_of_notes = usual_names(names, "note")
+    closed = [n for n in names if n not in names_of_notes and not is_free_text(cells[n])]
     shared = set(sharing_labels(cells, closed))
+    closed = [name for name in closed if name in shared or not is_note(name, cells[name])]
     stems = {re.sub(r"\d+", "", name) for name in shared}
     # An item on which all agree may have a label that no other has.
     items = [

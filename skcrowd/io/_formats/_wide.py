@@ -25,6 +25,8 @@ from ._base import (
 from ._guess import has_equal_sums, sharing_labels, vocabularies
 from ._readings import AS_COUNTS, AS_SURVEY, looks_like_survey
 
+_ROW_NUMBERS = f"{UNNAMED}0"  # as pandas and R write them
+
 
 def _named_raters(names: list[str], wanted: list[str]) -> list[str]:
     raters = named_columns(names, wanted, "raters")
@@ -93,6 +95,8 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     else:
         gold = usual_column(cells, "gold")
     names = [name for name in cells if name not in (*item, gold)]
+    if item and _ROW_NUMBERS in names and cells[_ROW_NUMBERS].is_unique:
+        names.remove(_ROW_NUMBERS)
     raters = _named_raters(names, [*columns.raters]) or _guess_raters(cells, names)
     if not raters:
         raise InputError(f"Found no rater's column. Pass {arg('raters')} to name them.")
