@@ -48,8 +48,9 @@ def test_the_better_half_is_hidden_as_a_naive_loop_would():
         (2, {"n_workers": 30, "votes_per_item": 5}),
         (2, {"n_workers": 6, "accuracy": 0.8}),
         (4, {"n_workers": 20, "votes_per_item": 5}),
+        (2, {"n_workers": 40, "votes_per_item": 15, "accuracy": 0.7}),
     ],
-    ids=["crowd", "panel", "classes"],
+    ids=["crowd", "panel", "classes", "many_votes"],
 )
 def test_on_independent_crowds_it_holds_and_is_quiet(aggregator, n_classes, crowd):
     runs = []
@@ -63,6 +64,14 @@ def test_on_independent_crowds_it_holds_and_is_quiet(aggregator, n_classes, crow
     assert np.mean(upper - error) < 0.3
     assert estimate.mean() == approx(error.mean(), abs=0.03)
     assert warned.mean() <= 0.1
+
+
+def test_the_bound_falls_as_independent_workers_are_added():
+    crowds = [make_crowd(TRUTH, n, accuracy=0.8, random_state=0) for n in (5, 11, 41)]
+    runs = [bound_and_error(MajorityVote(), votes) for votes in crowds]
+    assert all(error < bound.upper for bound, error in runs)
+    uppers = [bound.upper for bound, _ in runs]
+    assert uppers[0] > 0.2 > uppers[1] > 0.05 > uppers[2]
 
 
 def test_every_field_is_filled_and_the_same_on_every_call():
@@ -84,6 +93,12 @@ def test_a_small_panel_is_told_what_is_measured():
     bound, _ = bound_and_error(MajorityVote(), make_crowd(TRUTH, 5, random_state=0))
     assert "agreement, not the truth" in bound.assumptions
     assert bound.warnings == ()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_workers_who_hardly_err_do_not_err_together(seed):
+    votes = make_crowd(TRUTH[:100], 5, accuracy=0.995, random_state=seed)
+    assert bound_and_error(MajorityVote(), votes, TRUTH[:100])[0].warnings == ()
 
 
 def test_related_judges_are_measured_by_the_one_who_differs():
@@ -122,7 +137,7 @@ def test_repeating_every_vote_changes_nothing():
 
 
 def test_anonymous_votes_are_hidden_one_at_a_time():
-    items, _, labels = make_crowd(TRUTH, 9, accuracy=0.8, random_state=0).to_long()
+    items, _, labels = make_crowd(TRUTH, 8, accuracy=0.8, random_state=0).to_long()
     bound, _ = bound_and_error(MajorityVote(), Votes.from_long(items, None, labels))
     assert bound.upper == approx(0.25, abs=0.03)
     assert bound.warnings == ()

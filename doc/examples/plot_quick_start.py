@@ -61,4 +61,4 @@ for aggregator in (MajorityVote(), CalibratedAggregator()):
         f"{-result['test_neg_error_bound'].mean():9.3f}{np.mean(audits):15.3f}"
     )
 print("\nMeans over five held-out folds. The audit uses true labels and is certified.")
-print("* From the votes alone: an estimate, which assumes independent workers.")
+print("* From the votes alone: an estimate, blind to mistakes that all workers share.")

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
-from .._utils import MISSING, arg, best_class, check_fraction, counted
+from .._utils import MISSING, arg, check_fraction, counted
 from .._votes import Votes, VotesLike, as_votes, encode_gold
 from ..aggregation import Aggregator, fit_aggregator, votes_for
-from ..bounds import ErrorBound, check_gives_classes, label_error_bound
+from ..bounds import ErrorBound, check_gives_classes, label_codes, label_error_bound
 from ..exceptions import InputError
 from ._exact import most_marked
 from ._labels import refutal_warnings
@@ -39,6 +39,8 @@ class Certificate:
         The rows whose label is the sample's gold.
     taught : ndarray of bool of shape (n_items,)
         Those among them that the aggregator learned from.
+    tested : ndarray of bool of shape (n_items,)
+        The rows of the sample, blank or not, that were kept back to test it.
 
     Examples
     --------
@@ -56,6 +58,7 @@ class Certificate:
     error_before: ErrorBound
     checked: NDArray = field(repr=False)
     taught: NDArray = field(repr=False)
+    tested: NDArray = field(repr=False)
 
     def __str__(self) -> str:
         return str(self.error)
@@ -73,18 +76,21 @@ def _fit(aggregator: Aggregator, votes: Votes, codes: NDArray) -> Aggregator:
     return fit_aggregator(aggregator, votes, gold if is_given.any() else None)
 
 
-def _bound(
-    wrong: NDArray, tested: NDArray, pool: NDArray, delta: float, assumptions: str
+def _bound_before(
+    wrong: NDArray, sample: Sample, pool: NDArray, delta: float
 ) -> ErrorBound:
-    """Bound the share of the pool that is wrong, from a random part that is tested."""
-    n_wrong, n_tested = int(wrong[tested].sum()), int(tested.sum())
+    """Bound the errors of labels that the sample did not teach, and left alone."""
+    n_wrong, n_drawn = int(np.sum(wrong | sample.blank)), int(sample.drawn.sum())
     return ErrorBound(
-        upper=most_marked(n_wrong, n_tested, int(pool.sum()), delta) / int(pool.sum()),
-        estimate=n_wrong / n_tested,
+        upper=most_marked(n_wrong, n_drawn, int(pool.sum()), delta) / int(pool.sum()),
+        estimate=n_wrong / n_drawn,
         delta=delta,
         certified=True,
-        assumptions=assumptions,
-        n_items=n_tested,
+        assumptions=(
+            f"{counted(n_drawn, 'item')} drawn at random, whose gold labels are right "
+            "and played no part in making the labels."
+        ),
+        n_items=n_drawn,
         n_wrong=n_wrong,
     )
 
@@ -218,26 +224,19 @@ def certify(
     gold_codes, known_codes = (_codes(g, votes, missing_values) for g in (gold, known))
     proba_before = np.asarray(before.predict_proba(votes))
     proba = np.array(after.predict_proba(votes), dtype=float)
-    codes_before = best_class(proba_before)
+    codes_before = label_codes(before, votes, proba_before)
+    codes = label_codes(after, votes, proba)
     wrong_before = sample.answered & (codes_before != gold_codes)
-    wrong = sample.answered & (best_class(proba) != gold_codes)
+    wrong = sample.answered & (codes != gold_codes)
 
     error = _bound_after(wrong, sample, teaching, pool, delta)
-    n_drawn = int(sample.drawn.sum())
-    error_before = _bound(
-        wrong_before | sample.blank,
-        sample.drawn,
-        pool,
-        delta,
-        f"{counted(n_drawn, 'item')} drawn at random, whose gold labels are right and "
-        "played no part in making the labels.",
-    )
+    error_before = _bound_before(wrong_before, sample, pool, delta)
     confidence = proba_before.max(axis=1)
     bias = bias_warnings(sample.drawn[pool], confidence[pool], codes_before[pool])
     warnings = bias + sample.blank_warnings()
     if not bias:
         expected = label_error_bound(before, votes[pool], delta=delta)
-        n_wrong = int(wrong_before.sum())
+        n_wrong, n_drawn = int(wrong_before.sum()), error_before.n_items
         warnings += refutal_warnings(expected, n_wrong, n_drawn, int(pool.sum()))
 
     given = np.where(whole.answered, gold_codes, known_codes)
@@ -245,11 +244,12 @@ def certify(
     proba[rows] = 0
     proba[rows, given[rows]] = 1
     return Certificate(
-        labels=votes.classes[best_class(proba)],
+        labels=votes.classes[np.where(given == MISSING, codes, given)],
         proba=proba,
         aggregator=after,
         error=replace(error, certified=not bias, warnings=warnings),
         error_before=replace(error_before, certified=not bias, warnings=warnings),
         checked=whole.answered,
         taught=taught,
+        tested=sample.drawn & ~teaching,
     )

@@ -33,8 +33,8 @@ def refutal_warnings(
         return ()
     return (
         f"The sample refutes the {claim}: the votes alone gave a wrong label to "
-        f"{n_wrong:,} of its {counted(n_drawn, 'item')}. The workers share mistakes "
-        "that their agreement does not show, so go by the sample.",
+        f"{n_wrong:,} of its {counted(n_drawn, 'item')}. The workers "
+        "may share a mistake that their agreement does not show, so go by the sample.",
     )
 
 

@@ -43,8 +43,8 @@ def check_length(name: str, values: NDArray, n_items: int) -> None:
     if values.shape != (n_items,):
         raise InputError(
             f"{arg(name)} has shape {values.shape}, but there are {n_items} items. "
-            "Give one entry for each item, in the same order; gold is None or NaN where "
-            "the item was not checked."
+            "Give one entry for each item, in the same order; gold is None or NaN "
+            "where the item was not checked."
         )
 
 

@@ -11,7 +11,8 @@ from .._em import (
     effective_votes,
     find_families,
     fit_workers,
-    has_dependent_pair,
+    map_rule,
+    posterior,
     residual_correlation,
     share_weight,
 )
@@ -24,6 +25,10 @@ _MAX_CLASSES = 10
 # Nearly every real crowd errs together a little, as some items are harder than others.
 # Half of the benchmark's sets are above this, and most of those that break the bound.
 _STRONG_CORRELATION = 0.05
+# On fewer items the test often misses the correlation of real crowds.
+_MIN_ITEMS = 200
+# An independent panel is taken to hold a related pair at most this often.
+_FALSE_ALARMS = 0.01
 # In a fixed panel, the average worker votes on at least this share of the items.
 _PANEL_COVERAGE = 0.5
 # People and models are picked one by one up to about here; beyond, it is a crowd.
@@ -41,7 +46,9 @@ class Crowd:
     panel_size : int
         The number of workers, if they are a fixed panel; otherwise 0.
     errs_together : bool
-        Whether errors are strongly correlated, or those of two panel members are.
+        Whether errors are strongly correlated, or those of two in a small panel are.
+    errs_apart : bool
+        Whether no correlation shows at all, on enough items to show one.
     effective_workers : float
         How many independent workers an item's votes are worth.
     """
@@ -49,6 +56,7 @@ class Crowd:
     families: NDArray
     panel_size: int
     errs_together: bool
+    errs_apart: bool
     effective_workers: float
 
     @property
@@ -84,6 +92,24 @@ def _simplified(votes: Votes, n_classes: int) -> tuple[sparse.csr_array, NDArray
     return counts, active
 
 
+def _has_related_pair(counts: sparse.csr_array, proba: NDArray) -> bool:
+    """Test if any two of a few workers are wrong together more often than by chance."""
+    named = counts.toarray().reshape(len(proba), -1, proba.shape[1])
+    voted = named.sum(axis=2)
+    excess, variance = np.zeros((2, voted.shape[1], voted.shape[1]))
+    for true, weight in enumerate(proba.T[..., None]):
+        wrong = voted - named[..., true]
+        n_shared = (voted.T @ (weight * voted)).clip(1)
+        rate = wrong.T @ (weight * voted) / n_shared  # the row's, beside the column
+        excess += wrong.T @ (weight * wrong) - n_shared * rate * rate.T
+        variance += n_shared * rate * (1 - rate) * rate.T * (1 - rate.T)
+    pairs = np.triu_indices(len(excess), k=1)
+    excess, variance = excess[pairs].clip(0), variance[pairs]
+    # Bernstein's inequality, as a normal tail cries wolf where errors are rare.
+    needed = 2 * np.log(len(excess) / _FALSE_ALARMS) * (variance + excess / 3)
+    return bool((excess**2 > needed.clip(1)).any())
+
+
 def describe_crowd(votes: Votes) -> Crowd:
     """Test a sample of the items for copies, shared errors and a fixed panel."""
     voted = np.flatnonzero(votes.votes_per_item)
@@ -100,12 +126,13 @@ def describe_crowd(votes: Votes) -> Crowd:
     rates = fit_workers(counts, n_classes)
     correlation, is_real = residual_correlation(counts, *rates)
     errs_together = is_real and correlation > _STRONG_CORRELATION
-    if is_panel and not errs_together:
-        errs_together = has_dependent_pair(counts, *rates)
+    if is_panel and len(active) <= _SMALL_PANEL and not errs_together:
+        errs_together = _has_related_pair(counts, posterior(counts, map_rule(*rates)))
     discount = discount_for(correlation, counts) if is_real else 0.0
     return Crowd(
         families,
         panel_size=len(active) if is_panel else 0,
         errs_together=errs_together,
+        errs_apart=len(sample) >= _MIN_ITEMS and not (is_real or errs_together),
         effective_workers=effective_votes(counts, discount),
     )

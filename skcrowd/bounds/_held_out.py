@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .._utils import best_class, counted, percent
+from .._utils import best_class, counted, locate, percent
 from .._votes import Votes, by_worker, thin
 from ..aggregation import Aggregator, worker_model_of
 from ._ballots import Ballots, is_anonymous, winners
@@ -23,6 +23,8 @@ from ._tails import binomial_upper
 _MAX_VOTES = 100_000
 # Voters hidden in turn on one item. Each costs a pass, and more add little.
 _MAX_TURNS = 4
+# Every other voter of the better half is then three, the fewest with a majority.
+_MIN_VOTERS_FOR_GROUP = 9
 # Labels are grouped by confidence: in tenths, but not fewer than a rate can be told of.
 _MAX_GROUPS, _MIN_GROUP_SIZE = 10, 100
 # Below this share, items with one voter move the bound by less than its margin.
@@ -34,15 +36,37 @@ _NEAR_GUESSING = 0.9
 
 @dataclass(frozen=True)
 class _Turn:
-    """One hidden voter an item: how sure the rest were, and how far they differed."""
+    """One hidden vote an item: how sure the rest were, and how far they differed."""
 
     items: NDArray
     confidence: NDArray
     dissent: NDArray
 
 
+def label_codes(aggregator: Aggregator, votes: Votes, proba: NDArray) -> NDArray:
+    """Return the class of each label: the likeliest, or a rating's nearest grade."""
+    if hasattr(aggregator, "predict_score") and hasattr(aggregator, "predict"):
+        return locate(aggregator.predict(votes), votes.classes)
+    return best_class(proba)
+
+
+def _label_shares(aggregator: Aggregator, votes: Votes, proba: NDArray) -> NDArray:
+    """Give each item's label a 1. A tie shares it, whatever the classes are named."""
+    codes = label_codes(aggregator, votes, proba)
+    shares = winners(proba)
+    unlikely = np.flatnonzero(shares[np.arange(len(codes)), codes] == 0)
+    shares[unlikely] = 0
+    shares[unlikely, codes[unlikely]] = 1
+    return shares
+
+
+def _hides_group(ballots: Ballots, crowd: Crowd) -> NDArray:
+    """Mark the items where several voters who err apart make one better voter."""
+    return crowd.errs_apart & (ballots.per_item >= _MIN_VOTERS_FOR_GROUP)
+
+
 def _turns(ballots: Ballots, places: NDArray, crowd: Crowd) -> list[NDArray]:
-    """Choose whom to hide: for each turn, a mask with at most one ballot an item."""
+    """Choose whom to hide: a mask of the ballots for each turn."""
     n_ballots = ballots.per_item[ballots.item]
     if crowd.is_related_panel:
         # Who agrees most may only be most alike; the dissenters are the independent.
@@ -50,22 +74,26 @@ def _turns(ballots: Ballots, places: NDArray, crowd: Crowd) -> list[NDArray]:
     else:
         # The better the hidden voter, the tighter the bound.
         n_eligible = (n_ballots + 1) // 2
-    n_turns = np.minimum(n_eligible, _MAX_TURNS) * (n_ballots > 1)
-    # Turns are spaced evenly among the eligible.
-    return [
-        (turn < n_turns) & (places == (turn + 0.5) * n_eligible // n_turns.clip(1))
-        for turn in range(n_turns.max())
-    ]
+    as_group = _hides_group(ballots, crowd)[ballots.item]
+    n_turns = np.where(
+        as_group, 1, np.minimum(n_eligible, _MAX_TURNS) * (n_ballots > 1)
+    )
+    group = (places < n_eligible) & (places % 2 == 0)
+    turns = []
+    for turn in range(n_turns.max()):
+        evenly_spaced = places == (turn + 0.5) * n_eligible // n_turns.clip(1)
+        turns.append((turn < n_turns) & np.where(as_group, group, evenly_spaced))
+    return turns
 
 
 def _hide(
     aggregator: Aggregator, votes: Votes, ballots: Ballots, hidden: NDArray
 ) -> _Turn:
-    items, is_hidden = ballots.item[hidden], hidden[ballots.of_vote]
-    proba = np.asarray(aggregator.predict_proba(votes.select_votes(~is_hidden)[items]))
-    rows = np.searchsorted(items, ballots.vote_item[is_hidden])
-    siding = winners(proba)[rows, ballots.label[is_hidden]]
-    agreement = np.bincount(rows, siding * ballots.vote_weight[is_hidden])
+    items = np.unique(ballots.item[hidden])
+    rest = votes.select_votes(~hidden[ballots.of_vote])[items]
+    proba = np.asarray(aggregator.predict_proba(rest))
+    hidden_vote = winners(ballots.tally(len(votes.classes), hidden)[items])
+    agreement = (_label_shares(aggregator, rest, proba) * hidden_vote).sum(axis=1)
     return _Turn(items, proba.max(axis=1), (1 - agreement).clip(0, 1))
 
 
@@ -166,36 +194,45 @@ def _warnings(votes: Votes, crowd: Crowd, lone: float, upper: float) -> tuple[st
     return tuple(warnings)
 
 
+def _mean_dissent(turns: list[_Turn], n_items: int) -> NDArray:
+    items = np.concatenate([turn.items for turn in turns])
+    dissent = np.concatenate([turn.dissent for turn in turns])
+    n_turns = np.bincount(items, minlength=n_items)
+    return np.bincount(items, dissent, n_items) / n_turns.clip(1)
+
+
 def held_out_bound(aggregator: Aggregator, votes: Votes, delta: float) -> ErrorBound:
     """Bound the error of the aggregator's labels; `votes` has its classes."""
     proba = np.asarray(aggregator.predict_proba(votes))
+    confidence = proba.max(axis=1)
     rows = thin(len(votes), votes.n_votes, _MAX_VOTES)
     if not votes.votes_per_item[rows].any():
         rows = np.union1d(rows, votes.votes_per_item.argmax())
-    sample, label_shares = votes[rows], winners(proba[rows])
+    sample = votes[rows]
+    label_shares = _label_shares(aggregator, sample, proba[rows])
+    model = worker_model_of(aggregator, sample)
+    expected = 1 - model.proba[np.arange(len(rows)), label_shares.argmax(axis=1)]
+
     crowd = describe_crowd(sample)
     ballots = Ballots.from_votes(sample, crowd.families)
     hidden = _turns(ballots, ballots.places(label_shares), crowd)
     turns = [_hide(aggregator, sample, ballots, mask) for mask in hidden]
-
-    model = worker_model_of(aggregator, sample)
-    expected = 1 - model.proba[np.arange(len(rows)), best_class(proba[rows])]
     is_lone, is_checked = ballots.per_item == 1, ballots.per_item > 1
     upper, item_upper = 1.0, np.ones(len(votes))
     if turns:
-        items = np.concatenate([turn.items for turn in turns])
-        dissent = np.concatenate([turn.dissent for turn in turns])
-        risk = 1 - proba[rows].max(axis=1)  # stays only where there is no vote
-        risk[is_checked] = (
-            np.bincount(items, dissent, len(rows))[is_checked]
-            / np.bincount(items, minlength=len(rows))[is_checked]
+        # An item with no vote has the class prior, and its error.
+        risk = np.where(
+            is_checked, _mean_dissent(turns, len(rows)), 1 - confidence[rows]
         )
         if is_lone.any():
             risk[is_lone] = _lone_risk(ballots, label_shares)
-        # The model may know of errors that no vote shows, such as a missed rare class.
+        # The model may know of errors that no vote shows, such as a class that most
+        # workers miss. A group misses it more surely than one voter, so there the
+        # model has its say item by item.
+        risk = np.maximum(risk, expected * _hides_group(ballots, crowd))
         rate, n_checked = max(risk.mean(), expected.mean()), is_checked.sum()
         upper = float(binomial_upper(rate * n_checked, n_checked, delta))
-        item_upper = _item_upper(votes, proba.max(axis=1), turns[0], delta)
+        item_upper = _item_upper(votes, confidence, turns[0], delta)
     lone = is_lone.sum() / np.count_nonzero(ballots.per_item)
     return ErrorBound(
         upper=upper,

@@ -15,6 +15,7 @@ from .._em import (
 from .._utils import best_class
 from .._votes import Votes, by_worker, has_votes, item_totals, worker_totals
 from ..aggregation import Aggregator, WorkerModel, linear_rule, worker_model_of
+from ._held_out import label_codes
 from ._item_bounds import item_bounds
 from ._result import ErrorBound
 from ._tails import rate_upper
@@ -78,7 +79,7 @@ def model_based_bound(
     model = worker_model_of(aggregator, votes)
     counts, n_classes = votes.counts, len(votes.classes)
     voted, rule = has_votes(counts), linear_rule(model)
-    labels = best_class(aggregator.predict_proba(votes))
+    labels = label_codes(aggregator, votes, aggregator.predict_proba(votes))
     # The average worker casts no vote, but has a say in Chernoff's grid of tilts.
     assigned = by_worker(counts, n_classes)
     assigned.resize(len(votes), assigned.shape[1] + 1)
