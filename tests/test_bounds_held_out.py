@@ -197,6 +197,14 @@ def test_a_large_job_is_sampled():
     assert bound.n_items == len(bound.item_upper) == 60_000
 
 
+@pytest.mark.parametrize("name", ["face", "medical_cause"])
+def test_real_votes_that_break_it_get_a_warning(name, real_votes):
+    votes, gold = real_votes(name)
+    bound, error = bound_and_error(CalibratedAggregator(), votes, gold)
+    assert bound.upper < error
+    assert "may be too low" in bound.warnings[-1]
+
+
 @pytest.mark.parametrize("name", ["rte", "dog", "ducks", "stars_llm"])
 def test_on_real_votes_it_holds_and_is_of_use(name, real_votes):
     votes, gold = real_votes(name)

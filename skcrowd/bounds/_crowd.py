@@ -22,9 +22,9 @@ from ._ballots import is_anonymous
 # The tests fit models of their own; these limits keep that to a tenth of a second.
 _MAX_VOTES = 40_000
 _MAX_CLASSES = 10
-# Nearly every real crowd errs together a little, as some items are harder than others.
-# Half of the benchmark's sets are above this, and most of those that break the bound.
-_STRONG_CORRELATION = 0.05
+# Nearly every real crowd errs together a little, as some items are harder than others;
+# few do so this much. A panel has no other workers to make up for it, so less counts.
+_STRONG_IN_CROWD, _STRONG_IN_PANEL = 0.1, 0.05
 # On fewer items the test often misses the correlation of real crowds.
 _MIN_ITEMS = 200
 # An independent panel is taken to hold a related pair at most this often.
@@ -45,6 +45,8 @@ class Crowd:
         For each worker the first of its copies, or itself.
     panel_size : int
         The number of workers, if they are a fixed panel; otherwise 0.
+    is_correlated : bool
+        Whether errors are correlated beyond chance, however little.
     errs_together : bool
         Whether errors are strongly correlated, or those of two in a small panel are.
     errs_apart : bool
@@ -55,6 +57,7 @@ class Crowd:
 
     families: NDArray
     panel_size: int
+    is_correlated: bool
     errs_together: bool
     errs_apart: bool
     effective_workers: float
@@ -125,13 +128,15 @@ def describe_crowd(votes: Votes) -> Crowd:
     counts = share_weight(counts, among_active, n_classes)
     rates = fit_workers(counts, n_classes)
     correlation, is_real = residual_correlation(counts, *rates)
-    errs_together = is_real and correlation > _STRONG_CORRELATION
+    strong = _STRONG_IN_PANEL if is_panel else _STRONG_IN_CROWD
+    errs_together = is_real and correlation > strong
     if is_panel and len(active) <= _SMALL_PANEL and not errs_together:
         errs_together = _has_related_pair(counts, posterior(counts, map_rule(*rates)))
     discount = discount_for(correlation, counts) if is_real else 0.0
     return Crowd(
         families,
         panel_size=len(active) if is_panel else 0,
+        is_correlated=is_real,
         errs_together=errs_together,
         errs_apart=len(sample) >= _MIN_ITEMS and not (is_real or errs_together),
         effective_workers=effective_votes(counts, discount),

@@ -32,6 +32,9 @@ _FEW_LONE_ITEMS = 0.05
 # This close to a guess's error, a fit can mistake noise for skill, and be more often
 # wrong than right.
 _NEAR_GUESSING = 0.9
+# A hidden voter's own errors should lift the dissent well above the labels' expected
+# error. With less than this factor to spare, shared mistakes often break the bound.
+_MIN_SLACK = 1.2
 
 
 @dataclass(frozen=True)
@@ -152,7 +155,9 @@ def _assumptions(votes: Votes, crowd: Crowd) -> str:
     return text + " Only gold can show a mistake that they all make."
 
 
-def _warnings(votes: Votes, crowd: Crowd, lone: float, upper: float) -> tuple[str, ...]:
+def _warnings(
+    votes: Votes, crowd: Crowd, lone: float, upper: float, has_slack: bool
+) -> tuple[str, ...]:
     warnings = []
     if np.count_nonzero(votes.votes_per_class) < 2:
         warnings.append(
@@ -186,7 +191,7 @@ def _warnings(votes: Votes, crowd: Crowd, lone: float, upper: float) -> tuple[st
             "agree least. It may be far off either way: check a random sample against "
             "gold."
         )
-    elif crowd.errs_together:
+    elif crowd.errs_together or (crowd.is_correlated and not has_slack):
         warnings.append(
             "The workers often make the same mistakes, so the bound may be too low: "
             "check a random sample against gold."
@@ -218,7 +223,7 @@ def held_out_bound(aggregator: Aggregator, votes: Votes, delta: float) -> ErrorB
     hidden = _turns(ballots, ballots.places(label_shares), crowd)
     turns = [_hide(aggregator, sample, ballots, mask) for mask in hidden]
     is_lone, is_checked = ballots.per_item == 1, ballots.per_item > 1
-    upper, item_upper = 1.0, np.ones(len(votes))
+    upper, item_upper, has_slack = 1.0, np.ones(len(votes)), True
     if turns:
         # An item with no vote has the class prior, and its error.
         risk = np.where(
@@ -230,6 +235,7 @@ def held_out_bound(aggregator: Aggregator, votes: Votes, delta: float) -> ErrorB
         # workers miss. A group misses it more surely than one voter, so there the
         # model has its say item by item.
         risk = np.maximum(risk, expected * _hides_group(ballots, crowd))
+        has_slack = risk.mean() >= _MIN_SLACK * expected.mean()
         rate, n_checked = max(risk.mean(), expected.mean()), is_checked.sum()
         upper = float(binomial_upper(rate * n_checked, n_checked, delta))
         item_upper = _item_upper(votes, confidence, turns[0], delta)
@@ -239,7 +245,7 @@ def held_out_bound(aggregator: Aggregator, votes: Votes, delta: float) -> ErrorB
         estimate=float(expected.mean()),
         delta=delta,
         certified=False,
-        warnings=_warnings(votes, crowd, lone, upper),
+        warnings=_warnings(votes, crowd, lone, upper, has_slack),
         assumptions=_assumptions(votes, crowd),
         n_items=len(votes),
         item_upper=item_upper,
