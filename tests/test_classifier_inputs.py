@@ -17,10 +17,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 
-from skcrowd import DawidSkeneAggregator, FractionalScoreClassifier, Votes
+from skcrowd import (
+    DawidSkeneAggregator,
+    FractionalScoreClassifier,
+    InducingPointRegressor,
+    Votes,
+)
 from skcrowd._classifier import SoftLabelClassifier
+from skcrowd.aggregation import RatingAggregator
 from skcrowd.datasets import make_crowd
 from skcrowd.exceptions import InputError, InputWarning
+from skcrowd.io._models import load_model, save_model
 
 X = np.random.default_rng(0).normal(size=(90, 2))
 TRUTH = np.where(X[:, 0] > 0, "yes", "no")
@@ -89,6 +96,31 @@ def test_gold_replaces_its_items_votes_even_where_there_are_none(make, refine):
     assert_array_equal(model.label_proba_[70:, 1], TRUTH[70:] == "yes")
     without = make(refine=refine).fit(X[:80], VOTES[:80], gold=gold[:80])
     assert not np.allclose(model.predict_proba(X), without.predict_proba(X))
+
+
+@pytest.mark.parametrize("refine", [False, True])
+def test_grades_are_classes_in_their_order_and_continuous_scores_are_not(make, refine):
+    order = ["low", "mid", "high"]
+    scores = X[:, :1] + np.random.default_rng(1).normal(0, 0.5, (90, 4))
+    grades = np.array(order)[np.digitize(np.c_[X[:, 0], scores], [-0.5, 0.5])]
+    model = make(aggregator=RatingAggregator(), refine=refine)
+    model.fit(X, Votes(grades[:, 1:], order=order))
+    assert (model.classes_.tolist(), model.refined_) == (order, refine)
+    assert model.predict([[-2, 0], [2, 0]]).tolist() == ["low", "high"]
+    assert np.mean(model.classes_[model.label_proba_.argmax(1)] == grades[:, 0]) > 0.75
+    with pytest.raises(InputError, match="continuous scores, not classes"):
+        model.fit(X, Votes(scores))
+
+
+@pytest.mark.parametrize("regressor", [None, InducingPointRegressor()])
+def test_a_refined_model_with_a_wild_cell_is_saved_as_data(regressor, tmp_path):
+    wild, three = X.copy(), np.digitize(X[:, 0], [-0.5, 0.5])
+    wild[0, 0] = 9999
+    model = FractionalScoreClassifier(regressor, refine=True)
+    save_model(model.fit(wild, make_crowd(three, random_state=0)), tmp_path / "model")
+    assert_allclose(
+        load_model(tmp_path / "model").predict_proba(wild), model.predict_proba(wild)
+    )
 
 
 def test_gold_needs_votes(make):

@@ -116,6 +116,14 @@ def test_a_point_that_may_mark_thousands_is_mentioned(cells):
         learn(cells(x=["12.500", "987"]))
 
 
+@pytest.mark.parametrize(
+    ("count", "size"), [("12.864", "0,5"), ("12,864", "0.5")], ids=str
+)
+def test_other_columns_settle_which_mark_sets_off_thousands(cells, count, size):
+    table = cells(count=[count, "7", "8"], size=[size, size, "1"])
+    assert read_columns(table, learn(table)).iloc[0].tolist() == [12864, 0.5]
+
+
 def test_a_few_odd_values_that_repeat_are_categories(cells):
     table = cells(rank=["1st", "2nd"] * 3, rooms=["1", "2", "3+"] * 2)
     assert learn(table)["kinds"]["category"] == ["rank", "rooms"]
@@ -133,7 +141,7 @@ def test_a_new_file_is_read_as_the_training_file_was(cells):
     typed = read_columns(table, columns)
     encoder = make_encoder(typed, columns["kinds"]).fit(typed)
     new = cells(
-        note=["12"], extra=[1], done=["TRUE"], code=[7], day=["4/3/24"], price=["1.200"]
+        note=["12"], extra=[1], Done=["TRUE"], code=[7], day=["4/3/24"], price=["1.200"]
     )
     found = read_columns(new, columns)
     assert found.iloc[0].tolist() == [1200, *days((2024, 3, 4)), "7", "true", "12"]

@@ -155,6 +155,12 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
     ) -> Labels:
         aggregator = MajorityVote() if self.aggregator is None else self.aggregator
         self.aggregator_ = fit_aggregator(aggregator, votes, gold)
+        if getattr(self.aggregator_, "scale_", None) == "scores":
+            raise InputError(
+                "The votes are continuous scores, not classes. Scale the aggregator's "
+                "predict_score(votes) to [0, 1] and pass that as y, or round the votes "
+                "to grades."
+            )
         self.classes_ = np.asarray(self.aggregator_.classes_)
         # A bare matrix has a frozen aggregator's workers as its columns.
         is_matrix = len(getattr(y, "shape", ())) != 3

@@ -30,6 +30,8 @@ def fit_trust(predicted: NDArray, evidence: NDArray, log_prior: NDArray) -> Trus
     An item's class has the prior ``softmax(log_prior + weight * predicted)``, and its
     votes have the log likelihood `evidence` under each class.
     """
+    # By column, as NumPy is slow along short rows.
+    predicted, evidence = np.asfortranarray(predicted), np.asfortranarray(evidence)
     peaks = evidence.max(axis=1, keepdims=True)
     likelihood = np.exp(evidence - peaks)
 

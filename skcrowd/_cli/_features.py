@@ -12,7 +12,15 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from .._utils import listed, quoted, warn
 from ..exceptions import InputError
-from ..io._values import Notation, StrayCellsError, Values, read_dates, read_numbers
+from ..io._names import matching
+from ..io._values import (
+    Notation,
+    StrayCellsError,
+    Values,
+    read_dates,
+    read_numbers,
+    usual_mark,
+)
 
 KINDS = ("number", "date", "category", "text", "unused")
 _READERS = {"number": read_numbers, "date": read_dates}
@@ -49,11 +57,11 @@ def _kind_of_words(cells: pd.Series) -> str:
     return "text" if is_text and has_terms else "unused"
 
 
-def _read_values(cells: pd.Series) -> tuple[str, Values] | None:
+def _read_values(cells: pd.Series, mark: str) -> tuple[str, Values] | None:
     """Return the kind and values of numbers or dates; None if most cells are not."""
     for kind, read in _READERS.items():
         try:
-            return kind, read(cells, "")
+            return kind, read(cells, mark if kind == "number" else "")
         except StrayCellsError as error:
             if error.share < 0.5:
                 raise
@@ -73,11 +81,11 @@ def learn_columns(cells: pd.DataFrame, trained: np.ndarray) -> Columns:
     a warning, unless it has few enough values to be a category.
     """
     columns = Columns(kinds={kind: [] for kind in KINDS}, notations={})
-    unreadable = []
+    unreadable, mark = [], usual_mark(cells)
     for name, column in cells.items():
         kind = None
         try:
-            if found := _read_values(column):
+            if found := _read_values(column, mark):
                 kind, values = found
                 columns["notations"][name] = values.notation
                 if len(np.unique(values.numbers[trained])) < 2:
@@ -131,20 +139,22 @@ def read_columns(cells: pd.DataFrame, columns: Columns) -> pd.DataFrame:
         for name in names
         if kind != "unused"
     }
-    if absent := [name for name in kinds if name not in cells]:
+    if absent := [name for name in kinds if len(matching(cells, name)) != 1]:
         raise InputError(
             f"The model needs the columns {listed(absent)}, but the features have "
             f"{listed(cells)}. Add or rename them."
         )
-    typed = {}
+    typed, mark = {}, usual_mark(cells)
     for name, kind in kinds.items():
+        column = cells[matching(cells, name)[0]]
         if kind in _READERS:
             learned = columns["notations"][name]
-            typed[name], found = _READERS[kind](cells[name], learned["convention"])
+            known = mark if mark and kind == "number" else learned["convention"]
+            typed[name], found = _READERS[kind](column, known)
             if not np.isnan(typed[name]).all():
                 _check_unit(name, learned["unit"], found["unit"])
         else:
-            texts = _categories(cells[name]) if kind == "category" else cells[name]
+            texts = _categories(column) if kind == "category" else column
             typed[name] = texts.to_numpy(object)
     return pd.DataFrame(typed, cells.index)
 

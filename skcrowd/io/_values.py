@@ -41,6 +41,7 @@ _DAY_AND_MONTH = re.compile(
 )
 # Larger numbers overflow when they are squared and summed to be standardized.
 _LARGEST = 1e100
+_ROWS_TO_SHOW_MARK = 100
 
 
 class Notation(TypedDict):
@@ -147,6 +148,22 @@ def _number(amount: re.Match[str], mark: str) -> float:
     signs = amount["sign"] + amount["inner_sign"] + amount["last_sign"]
     number = -number if signs.strip("+") else number
     return number / 100 if amount["suffix"] == "%" else number
+
+
+def usual_mark(table: pd.DataFrame) -> str:
+    """Return the decimal mark of a table's bare numbers, or "" if it is not clear."""
+    top = table.head(_ROWS_TO_SHOW_MARK)
+    # Before three digits, either mark may set off thousands.
+    marks = [
+        mark
+        for mark in ".,"
+        if any(
+            cells.str.fullmatch(f"-?[0-9]+[{mark}]([0-9]{{1,2}}|[0-9]{{4,}})").mean()
+            > 0.5
+            for _, cells in top.items()
+        )
+    ]
+    return marks[0] if len(marks) == 1 else ""
 
 
 def _plain_numbers(cells: pd.Series) -> NDArray | None:
