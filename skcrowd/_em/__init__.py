@@ -10,7 +10,7 @@ from ._dependence import (
     has_dependent_pair,
     residual_correlation,
 )
-from ._ensemble import Ensemble, Weighting, combine, fit_members, learn_weighting
+from ._ensemble import Ensemble, Weighting, fit_ensemble, learn_weighting
 from ._loop import Problem, Run, Stopping, contradicts_gold, fit_plain, fit_workers
 from ._model import Fit, Model
 from ._parts import BLOCK_VOTES, Batch, LocalParts, Parts, split
@@ -35,14 +35,13 @@ __all__ = [
     "Statistics",
     "Stopping",
     "Weighting",
-    "combine",
     "contradicts_gold",
     "design_effect",
     "discount_for",
     "effective_votes",
     "estimate_parameters",
     "find_families",
-    "fit_members",
+    "fit_ensemble",
     "fit_plain",
     "fit_workers",
     "has_dependent_pair",

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from .._utils import MISSING
 from .._votes import has_votes, item_totals
-from ._rule import Rule, posterior, vote_shares
+from ._rule import FEW_STATES, Rule, posterior, vote_shares
 from ._statistics import Layout, Statistics
 
 # A difference below this share of its terms has lost half of its digits.
@@ -69,9 +69,13 @@ class Block:
             anchored = scores[self.known] + np.finfo(float).tiny
             anchored *= states_of(self.gold, self.layout.n_classes, scores.shape[1])
             scores[self.known] = anchored / anchored.sum(axis=1, keepdims=True)
+        return Statistics(self.layout, scores.sum(axis=0), self._by_cell(scores))
+
+    def _by_cell(self, scores: NDArray) -> NDArray:
+        if scores.shape[1] > FEW_STATES:
+            return self.transposed @ scores
         others = self.transposed @ scores[:, :-1]
         last = self.totals - np.einsum("cs->c", others)
         if (last < _CANCELLED * self.totals).any():
             last = self.transposed @ scores[:, -1]
-        votes = np.column_stack([others, last])
-        return Statistics(self.layout, scores.sum(axis=0), votes)
+        return np.column_stack([others, last])

@@ -26,9 +26,7 @@ def one_coin(accuracy: NDArray, n_classes: int) -> NDArray:
 def shrink(hits: NDArray, totals: NDArray, prior: NDArray, strength: float) -> NDArray:
     """Estimate a rate with `strength` pseudo-votes; with no votes it is the prior."""
     if strength:
-        rate = strength * prior + hits
-        rate /= totals + strength
-        return rate
+        return (strength * prior + hits) / (totals + strength)
     rate = np.array(np.broadcast_to(prior, hits.shape))
     return np.divide(hits, totals, out=rate, where=totals > 0)
 
@@ -77,15 +75,20 @@ def one_coin_rates(
 def own_rates(
     layout: Layout, votes: NDArray, prior: NDArray, smoothing: float, held_out: bool
 ) -> NDArray:
-    """Estimate each worker's rates in each state, shrunk towards `prior`.
+    """Estimate each worker's rates in each state, shrunk towards `prior`, in place.
 
     With `held_out` every rate is estimated without one of the votes that it explains,
     which takes back what a model gains by fitting noise.
     """
-    totals = layout.by_worker(votes)[layout.workers]
+    totals = layout.by_worker(votes)
     if held_out:
         votes, totals = np.maximum(votes - 1, 0), np.maximum(totals - 1, 0)
-    return shrink(votes, totals, prior, smoothing)
+    if not smoothing:
+        return shrink(votes, layout.to_cells(totals), prior, 0)
+    prior *= smoothing
+    prior += votes
+    prior /= layout.to_cells(totals + smoothing)
+    return prior
 
 
 def full_rates(
@@ -102,7 +105,7 @@ def full_rates(
     pooled = layout.by_voted(votes)
     even = one_coin(crowd_accuracy(statistics, smoothing), layout.n_classes)
     prior = one_coin_rates(statistics, smoothing, known)
-    prior += shrink(pooled, pooled.sum(axis=0), even, 1)[layout.voted]
+    prior += shrink(pooled, pooled.sum(axis=0), even, 1).take(layout.voted, axis=0)
     prior /= 2
     votes = votes if known is None else votes + known
     return own_rates(layout, votes, prior, smoothing, held_out)

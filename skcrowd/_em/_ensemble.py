@@ -27,18 +27,27 @@ from ._model import Fit, Model
 from ._parts import Batch, Parts
 from ._repeats import has_repeats, repeat_agreement, repeat_correlation, weigh_repeats
 from ._rule import Rule, safe_log, softmax_rows
-from ._stacking import best_mixture, likelihoods_of
+from ._stacking import Likelihoods, best_mixture, likelihoods_of
 from ._subtypes import split_by_agreement
 
 # Subtypes take shape within this many iterations. After that they drift for hundreds
 # more, and the labels get no better.
-_SUBTYPE_ITER = 25
+_SUBTYPE_ITER = 30
+# A subtype has fewer votes than its class, and takes a third more pseudo-votes.
+_BLIND_SPOT_SMOOTHING = 8.0
+# Past this many votes times classes, subtypes cost half a second or more, and the
+# residuals are known well enough to say that there is nothing for them to explain...
+_COSTLY = 1_000_000
+# ...which is taken to be so below this correlation, a quarter of a clean real crowd's.
+_NO_CORRELATION = 0.005
+# A model with less weight would cost time, and move no score by more than this.
+_MIN_WEIGHT = 1e-3
 # Subtypes that raise the log likelihood by this much a vote show that workers depend
 # on each other. Simulated independent crowds stay under a tenth of it.
 _CLEAR_GAIN = 0.003
-# Such workers are taken to be at least as correlated as the cleaner real crowds are,
+# Such workers are taken to be at least as correlated as a typical real crowd is,
 # even where the fit has absorbed all that the residuals would show.
-_LEAST_CORRELATION = 0.03
+_LEAST_CORRELATION = 0.04
 # So many gold labels have as much say in the discount as the votes.
 _GOLD_FOR_HALF_SAY = 50
 _DISCOUNTS = np.linspace(0, 1, 21) ** 2  # those tried on the gold; finer near 0
@@ -80,9 +89,10 @@ class Ensemble:
 
     def posterior(self, counts: sparse.csr_array) -> NDArray:
         counts = self.weighting.apply(counts)
-        scores = (member.posterior(counts) for member in self.members)
+        used = np.flatnonzero(self.weights)
+        scores = (self.members[index].posterior(counts) for index in used)
         divisor = design_effect(item_totals(counts), self.discount)
-        return _blend(scores, self.weights, divisor)
+        return _blend(scores, self.weights[used], divisor)
 
 
 def _blend(
@@ -133,25 +143,18 @@ def _subtype_start(problem: Problem) -> Rule | None:
     return alone.rule if is_honest else None
 
 
-def fit_members(problem: Problem, n_subtypes: int, stopping: Stopping) -> list[Run]:
-    """Fit the one-coin and full models and, where they apply, the two with subtypes."""
-    start, model = problem.rule_from_gold(), problem.model
-    first = problem.expect(start)
-    runs = [
-        run_em(problem.expect, replace(model, kind=kind), first, stopping)
-        for kind in ("symmetric", "full")
-    ]
-    if n_subtypes == 1 or len(model.one_sided) or not problem.layout.is_complete:
-        return runs
-    start = start or _subtype_start(problem)
+def _fit_subtypes(
+    problem: Problem, start: Rule | None, n_subtypes: int, stopping: Stopping
+) -> list[Run]:
     first = problem.blocks.sum(
         partial(split_by_agreement, rule=start, n_subtypes=n_subtypes)
     )
     stopping = replace(stopping, max_iter=min(stopping.max_iter, _SUBTYPE_ITER))
-    return runs + [
-        run_em(problem.expect, replace(model, kind=kind), first, stopping)
-        for kind in ("difficulty", "blind_spots")
+    models = [
+        replace(problem.model, kind="difficulty"),
+        replace(problem.model, kind="blind_spots", smoothing=_BLIND_SPOT_SMOOTHING),
     ]
+    return [run_em(problem.expect, model, first, stopping) for model in models]
 
 
 def _residuals(block: Block, rule: Rule, accuracy: NDArray) -> Residuals:
@@ -182,25 +185,49 @@ def _refine_discount(
     return discount + say * float(_DISCOUNTS[np.argmin(losses)] - discount)
 
 
-def combine(problem: Problem, fits: list[Fit], weighting: Weighting) -> Ensemble:
-    """Weigh the fits of `fit_members`, and find the discount."""
-    place = {fit.model.kind: index for index, fit in enumerate(fits)}
-    rules = [fit.model.rule(fit.statistics, held_out=True) for fit in fits]
-    likelihoods = problem.blocks.sum(partial(likelihoods_of, rules=rules))
-    del rules  # with many classes they are large
-    weights = best_mixture(likelihoods, list(place.values())).weights
+def _subtypes_gain(likelihoods: Likelihoods) -> float:
+    """Return the log likelihood that blind spots add to the two plain models."""
+    symmetric, full, _, blind_spots = range(4)
+    richer = best_mixture(likelihoods, [symmetric, full, blind_spots])
+    plain = best_mixture(likelihoods, [symmetric, full])
+    return richer.log_likelihood - plain.log_likelihood
 
-    full = fits[place["full"]]
+
+def fit_ensemble(
+    problem: Problem, weighting: Weighting, n_subtypes: int, stopping: Stopping
+) -> tuple[Ensemble, list[Run]]:
+    """Fit the models to weighted votes, weigh them, and find the discount."""
+    start, model = problem.rule_from_gold(), problem.model
+    runs = [
+        problem.run(replace(model, kind=kind), start, stopping)
+        for kind in ("symmetric", "full")
+    ]
+    full = runs[-1].fit
     correlation = problem.blocks.sum(
         partial(_residuals, rule=full.rule, accuracy=class_accuracy(full))
     ).correlation
     n_votes, n_items = problem.blocks.sum(_size)
-    if "blind_spots" in place:
-        plain = [place["symmetric"], place["full"]]
-        gain = best_mixture(likelihoods, [*plain, place["blind_spots"]]).log_likelihood
-        gain -= best_mixture(likelihoods, plain).log_likelihood
-        clarity = min(gain / n_votes / _CLEAR_GAIN, 1)
+    is_costly = n_votes * problem.layout.n_classes > _COSTLY
+    has_subtypes = (
+        n_subtypes > 1
+        and problem.layout.is_complete
+        and not len(model.one_sided)
+        and not (is_costly and correlation < _NO_CORRELATION)
+    )
+    if has_subtypes:
+        start = start or _subtype_start(problem)
+        runs += _fit_subtypes(problem, start, n_subtypes, stopping)
+
+    fits = [run.fit for run in runs]
+    likelihoods = problem.blocks.sum(
+        partial(likelihoods_of, rules=[fit.held_out_rule for fit in fits])
+    )
+    weights = best_mixture(likelihoods, list(range(len(fits)))).weights
+    weights[weights < _MIN_WEIGHT] = 0
+    weights /= weights.sum()
+    if has_subtypes:
+        clarity = min(_subtypes_gain(likelihoods) / n_votes / _CLEAR_GAIN, 1)
         correlation = max(correlation, clarity * _LEAST_CORRELATION)
     discount = discount_at(correlation, n_votes / n_items)
     discount = _refine_discount(problem, fits, weights, discount)
-    return Ensemble(weighting, list(fits), weights, discount)
+    return Ensemble(weighting, list(fits), weights, discount), runs

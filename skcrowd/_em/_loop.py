@@ -49,7 +49,9 @@ def run_em(expect: Expect, model: Model, start: Statistics, stopping: Stopping) 
     statistics = start
     for n_iter in range(2, stopping.max_iter + 1):
         previous, statistics = statistics, expect(model.rule(statistics))
-        moved = np.abs(statistics.votes - previous.votes).sum() / 2
+        change = statistics.votes - previous.votes
+        moved = np.abs(change, out=change).sum() / 2
+        del previous, change  # with many classes they are large
         if moved < stopping.tol * max(statistics.votes.sum(), 1):
             return Run(Fit(model, statistics), n_iter, True)
     return Run(Fit(model, statistics), stopping.max_iter, False)

@@ -61,7 +61,8 @@ class Model:
     def rule(self, statistics: Statistics, held_out: bool = False) -> Rule:
         """Run the M-step: the rule's evidence is the log of the joint probability."""
         shares = state_shares(statistics, self.smoothing)
-        rule = Rule(safe_log(self.rates(statistics, held_out)), safe_log(shares))
+        rates = self.rates(statistics, held_out)
+        rule = Rule(safe_log(rates, out=rates), safe_log(shares))
         if len(self.one_sided):
             return with_silence(rule, statistics, self.one_sided, self.smoothing)
         return rule
@@ -77,6 +78,10 @@ class Fit:
     @property
     def rule(self) -> Rule:
         return self.model.rule(self.statistics)
+
+    @property
+    def held_out_rule(self) -> Rule:
+        return self.model.rule(self.statistics, held_out=True)
 
     @property
     def class_prior(self) -> NDArray:

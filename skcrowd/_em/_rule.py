@@ -9,6 +9,8 @@ from scipy import sparse
 from .._votes import class_totals
 
 _MAX_EXPONENT = 600  # exp overflows at 710
+# Up to this many, it pays to derive the last state from the others.
+FEW_STATES = 16
 
 
 class Rule(NamedTuple):
@@ -18,9 +20,9 @@ class Rule(NamedTuple):
     offset: NDArray  # (classes,)
 
 
-def safe_log(probabilities: NDArray) -> NDArray:
+def safe_log(probabilities: NDArray, out: NDArray | None = None) -> NDArray:
     """Take logs that stay finite, so that two certainties cancel and give no NaN."""
-    return np.log(np.maximum(probabilities, np.finfo(float).tiny))
+    return np.log(np.maximum(probabilities, np.finfo(float).tiny, out=out), out=out)
 
 
 def map_rule(class_prior: NDArray, confusion: NDArray) -> Rule:
@@ -40,9 +42,13 @@ def softmax_rows(evidence: NDArray) -> NDArray:
 def posterior(counts: sparse.csr_array, rule: Rule) -> NDArray:
     """Return each item's class probabilities under a rule of log probabilities.
 
-    Log odds against the last class save one product, which is half the work with two
-    classes. The result is stored by column, as NumPy is slow along short rows.
+    With few classes, log odds against the last one save a product, and the result is
+    stored by column, as NumPy is slow along short rows.
     """
+    if len(rule.offset) > FEW_STATES:
+        evidence = counts @ rule.weights
+        evidence += rule.offset
+        return softmax_rows(evidence)
     scores = np.empty((counts.shape[0], len(rule.offset)), order="F")
     odds = scores[:, :-1]
     odds[:] = counts @ (rule.weights[:, :-1] - rule.weights[:, -1:])

@@ -51,11 +51,15 @@ class Layout:
 
     @property
     def voted(self) -> NDArray:
-        return self.cells % self.n_classes
+        return self.cells - self.workers * self.n_classes  # quicker than %
 
     def by_worker(self, table: NDArray) -> NDArray:
         """Add up the rows of each worker."""
         return _add_rows(table, self.workers, self.n_workers)
+
+    def to_cells(self, table: NDArray) -> NDArray:
+        """Repeat each worker's row for each of their cells."""
+        return table.take(self.workers, axis=0)
 
     def by_voted(self, table: NDArray) -> NDArray:
         """Add up the rows of each class voted for."""

@@ -56,12 +56,12 @@ def difficulty_rates(
     layout, merged = statistics.layout, by_class(statistics)
     n_subtypes = len(statistics.items) // layout.n_classes
     plain = full_rates(merged, smoothing, known).repeat(n_subtypes, axis=1)
-    expected = plain * layout.by_worker(statistics.votes)[layout.workers]
+    expected = plain * layout.to_cells(layout.by_worker(statistics.votes))
     pseudo_votes = 1 / layout.n_classes
     tilt = layout.by_voted(statistics.votes) + pseudo_votes
     tilt /= layout.by_voted(expected) + pseudo_votes
-    tilt = tilt[layout.voted]
-    tilt /= layout.by_worker(plain * tilt)[layout.workers]
+    tilt = tilt.take(layout.voted, axis=0)
+    tilt /= layout.to_cells(layout.by_worker(plain * tilt))
     if held_out:
         plain = full_rates(merged, smoothing, known, True).repeat(n_subtypes, axis=1)
     return plain * tilt

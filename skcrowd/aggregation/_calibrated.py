@@ -16,8 +16,7 @@ from .._em import (
     Parts,
     Problem,
     Statistics,
-    combine,
-    fit_members,
+    fit_ensemble,
     learn_weighting,
 )
 from .._utils import check_count
@@ -47,7 +46,7 @@ class CalibratedAggregator(EMAggregator):
     n_init : "auto" or int, default="auto"
         Has no effect: there is one start, and it is not random.
     max_iter : int, default=150
-        The most EM iterations for each model; those with subtypes stop at 25. Reaching
+        The most EM iterations for each model; those with subtypes stop at 30. Reaching
         it gives no warning.
     tol : float, default=1e-4
         Stop once an iteration moves less than this share of the votes.
@@ -130,8 +129,9 @@ class CalibratedAggregator(EMAggregator):
         n_classes, model = len(self.classes_), Model(known=self._read_prior())
         weighting = learn_weighting(batches, len(self.worker_ids_), n_classes)
         problem = Problem(batches.map(weighting), n_classes, model)
-        runs = fit_members(problem, self.n_subtypes, self._stopping)
-        self._ensemble = combine(problem, [run.fit for run in runs], weighting)
+        self._ensemble, runs = fit_ensemble(
+            problem, weighting, self.n_subtypes, self._stopping
+        )
         self.n_iter_ = max(run.n_iter for run in runs)
         self.discount_ = self._ensemble.discount
         kinds = [run.fit.model.kind for run in runs]
