@@ -48,8 +48,10 @@ _CLEAR_GAIN = 0.003
 # Such workers are taken to be at least as correlated as a typical real crowd is,
 # even where the fit has absorbed all that the residuals would show.
 _LEAST_CORRELATION = 0.04
-# So many gold labels have as much say in the discount as the votes.
-_GOLD_FOR_HALF_SAY = 50
+# How far the root of the best discount tends to lie from that of the votes' estimate.
+_DISCOUNT_DOUBT = 0.15
+# With fewer gold labels of any class, rates from the gold alone are a poor start.
+_GOLD_FOR_A_START = 5
 _DISCOUNTS = np.linspace(0, 1, 21) ** 2  # those tried on the gold; finer near 0
 
 
@@ -136,7 +138,8 @@ def learn_weighting(batches: Parts[Batch], n_workers: int, n_classes: int) -> We
 
 def _subtype_start(problem: Problem) -> Rule | None:
     """Let the gold say which side a contested item is on, unless it upends a crowd."""
-    if not len(problem.gold_items.gold):
+    n_gold = np.bincount(problem.gold_items.gold, minlength=problem.layout.n_classes)
+    if n_gold.min() < _GOLD_FOR_A_START:
         return None
     alone = problem.gold_alone()
     is_honest = crowd_accuracy(alone.statistics, 0) > 1 / problem.layout.n_classes
@@ -169,7 +172,7 @@ def _size(block: Block) -> NDArray:
 def _refine_discount(
     problem: Problem, fits: list[Fit], weights: NDArray, discount: float
 ) -> float:
-    """Move the discount towards the one that gives the gold labels least loss."""
+    """Return the most probable discount, given the gold and the votes' estimate."""
     checked = problem.gold_items[is_checked(problem.gold_items.counts)]
     if not len(checked.gold):
         return discount
@@ -181,8 +184,8 @@ def _refine_discount(
         _blend(posteriors, weights, design_effect(n_votes, d)) for d in _DISCOUNTS
     )
     losses = [-safe_log(blend[rows, checked.gold]).sum() for blend in blends]
-    say = len(rows) / (len(rows) + _GOLD_FOR_HALF_SAY)
-    return discount + say * float(_DISCOUNTS[np.argmin(losses)] - discount)
+    surprise = ((np.sqrt(_DISCOUNTS) - np.sqrt(discount)) / _DISCOUNT_DOUBT) ** 2 / 2
+    return float(_DISCOUNTS[np.argmin(losses + surprise)])
 
 
 def _subtypes_gain(likelihoods: Likelihoods) -> float:
