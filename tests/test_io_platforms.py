@@ -295,8 +295,16 @@ def test_mturk_questions_may_share_a_first_word(write):
 @pytest.mark.parametrize(
     ("header", "later", "earlier"),
     [
-        ("id,annotator,q,created_at,annotation_id", "2024-01-10T09:00Z,1", "2024-01-09T10:00Z,2"),
-        ("id,annotator,q,created_at,annotation_id", "1/9/2024 9:00,10", "1/9/2024 9:00,9"),
+        (
+            "id,annotator,q,created_at,annotation_id",
+            "2024-01-10T09:00Z,1",
+            "2024-01-09T10:00Z,2",
+        ),
+        (
+            "id,annotator,q,created_at,annotation_id",
+            "1/9/2024 9:00,10",
+            "1/9/2024 9:00,9",
+        ),
         ("_unit_id,_worker_id,q,_created_at", "2/1/2016 9:00:00", "1/2/2016 10:00:00"),
         (
             "HITId,WorkerId,Answer.q,SubmitTime",
@@ -320,7 +328,10 @@ def test_the_platforms_times_order_repeated_votes(write, header, later, earlier)
 def test_label_studio_installs_are_matched_by_the_uploads_name(write):
     header = "annotation_id,annotator,choice,created_at,id,image\n"
     paths = [
-        write(f"{header}1,1,{label},2024-03-0{n}T09:00Z,1,/data/upload/{n}/{key}-a-b.jpg", label)
+        write(
+            f"{header}1,1,{label},2024-03-0{n}T09:00Z,1,/data/upload/{n}/{key}-a-b.jpg",
+            label,
+        )
         for n, key, label in [(1, "0a1b2c3d", "owl"), (2, "ffff0000", "fox")]
     ]
     with pytest.raises(InputError, match="install of its own"):
@@ -427,7 +438,11 @@ def test_prodigy_reviews_give_the_original_votes(write):
 
 def test_doccano_files_are_workers(write):
     header = "id,text,label,Comments\n"
-    files = {"ann": "1,t,x#y,[]\n2,u,,[]", "bo": "1,t,x,[]\n2,u,x,[]", "idle": "1,t,,[]"}
+    files = {
+        "ann": "1,t,x#y,[]\n2,u,,[]",
+        "bo": "1,t,x,[]\n2,u,x,[]",
+        "idle": "1,t,,[]",
+    }
     paths = [write(header + rows, f"{name}.csv") for name, rows in files.items()]
     found = read_votes(paths, option="y", blank="no")
     assert found.votes.worker_ids.tolist() == ["ann", "bo"]

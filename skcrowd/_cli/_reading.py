@@ -74,7 +74,7 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     add(
         "--option",
         action="append",
-        help="an option of a multi-select question to read as yes or no; repeat for more",
+        help="a multi-select's option to read as yes or no; repeat for more",
     )
     add(
         "--blank",
@@ -159,9 +159,9 @@ def _decidable(
         is_scores = numeric and votes.classes.dtype != object
         if not is_scores and len(votes) * len(votes.classes) > MAX_SCORES:
             raise InputError(
-                f"{len(votes):,} items of {len(votes.classes):,} classes would pass the "
-                f"limit of {MAX_SCORES:,} scores. Check {arg('label')}, or split the "
-                "items."
+                f"{len(votes):,} items of {len(votes.classes):,} classes would pass "
+                f"the limit of {MAX_SCORES:,} scores. Check {arg('label')}, or split "
+                "the items."
             )
     return kept
 
@@ -208,12 +208,15 @@ def read(
 
 
 def read_gold(
-    path: Path, vote_files: Mapping[str, "VoteFile"], arguments: argparse.Namespace
+    path: Path,
+    vote_files: Mapping[str, "VoteFile"],
+    arguments: argparse.Namespace,
+    column: str | None = None,
 ) -> dict[str, "Gold"]:
     """Read a file of true labels, such as an audit sheet, for each question."""
     from ..io._item_tables import read_gold as read_file
 
-    return read_file(path, vote_files, arguments.item, arguments.encoding)
+    return read_file(path, vote_files, arguments.item, arguments.encoding, column)
 
 
 def read_on_cluster(arguments: argparse.Namespace) -> "FolderVotes":

@@ -128,7 +128,7 @@ def _vote_order(
 
 
 def _warn_of_lone_workers(votes: Votes) -> None:
-    """Warn of workers whose items nobody else saw, while the others share theirs."""
+    """Warn of workers whose items nobody else voted on."""
     counts = votes.counts
     starts = counts.indptr[:-1][np.diff(counts.indptr) > 0]
     workers = counts.indices // len(votes.classes)
@@ -137,9 +137,14 @@ def _warn_of_lone_workers(votes: Votes) -> None:
     is_shared = workers[starts] != workers[starts + sizes - 1]
     has_company = np.zeros(votes.shape[1], bool)
     has_company[workers[np.repeat(is_shared, sizes)]] = True
-    if is_shared.any() and not has_company.all():
+    alone = ~has_company
+    # A handful of votes may share no item by chance.
+    is_telling = is_shared.any() or (
+        len(alone) > 1 and votes.votes_per_worker.min() > 1
+    )
+    if alone.any() and is_telling:
         warn(
-            f"No other worker voted on any item of {listed(votes.worker_ids[~has_company], 5)}"
+            f"No other worker voted on any item of {listed(votes.worker_ids[alone], 5)}"
             ", so their votes cannot be checked. Are the items' ids spelled alike?"
         )
 

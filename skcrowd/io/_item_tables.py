@@ -11,7 +11,7 @@ from .._utils import arg, listed, quoted, warn
 from ..exceptions import InputError
 from ._files import UNNAMED, about, is_filled, read_table
 from ._ids import clean_ids, joined_ids
-from ._names import Hints, matching, usual_columns, usual_names
+from ._names import Hints, matching, usual_columns
 from ._read import VoteFile
 from ._write import without_apostrophe
 
@@ -102,12 +102,11 @@ def _is_asked(cells: pd.DataFrame, vote_file: VoteFile) -> np.ndarray:
 
 
 def _answer_cells(
-    cells: pd.DataFrame, vote_files: Mapping[str, VoteFile]
+    cells: pd.DataFrame, vote_files: Mapping[str, VoteFile], column: str | None
 ) -> dict[str, pd.Series]:
     """Return each question's known answers, from its rows or from its column."""
-    if {"label", "confidence", "n_votes"} <= set(cells) and not usual_names(
-        cells, "gold"
-    ):
+    surest = [matching(cells, column or "gold"), *usual_columns(cells, "gold")]
+    if {"label", "confidence", "n_votes"} <= set(cells) and not any(surest):
         raise InputError(
             "These are skcrowd's own labels, which cannot certify themselves. Put "
             "the checked labels in a column named 'gold'."
@@ -121,23 +120,23 @@ def _answer_cells(
             questions, rows = cells[stacked[0]].unique(), {}
             if len(questions) <= len(cells) / 2:
                 warn(
-                    f"The gold file's questions ({listed(questions, 3)}) are not named "
-                    f"as the votes' are ({listed(vote_files, 3)}), so all its rows count."
+                    f"The file's questions ({listed(questions, 3)}) are none of the "
+                    f"votes' ({listed(vote_files, 3)}), so all its rows count."
                 )
     is_one = len({file.question for file in vote_files.values()}) == 1
     found = {}
     for name, file in vote_files.items():
         own = matching(cells, name) or matching(cells, file.question or "")
         if rows or is_one:
-            gold, labels = usual_columns(cells, "gold"), usual_columns(cells, "label")
-            column = _only_column(cells, *gold, own, *labels, list(cells), name="gold")
-            found[name] = cells[column][rows[name]] if rows else cells[column]
+            groups = [*surest, own, *usual_columns(cells, "label"), list(cells)]
+            answers = cells[_only_column(cells, *groups, name=column or "gold")]
+            found[name] = answers[rows[name]] if rows else answers
         elif own:
             found[name] = cells[own[0]]
     if not found:
         raise InputError(
-            f"There are several questions ({listed(vote_files, 3)}). Name each row's in "
-            "a column 'question', or give each question a column of its name."
+            f"There are several questions ({listed(vote_files, 3)}). Name each row's "
+            "in a column 'question', or give each question a column of its name."
         )
     return found
 
@@ -188,12 +187,16 @@ def read_gold(
     vote_files: Mapping[str, VoteFile],
     item: str | Sequence[str] | None = None,
     encoding: str | None = None,
+    column: str | None = None,
 ) -> dict[str, Gold]:
-    """Return the true labels for each question; one that the file lacks has none."""
+    """Return the true labels for each question; one that the file lacks has none.
+
+    They are in ``column`` if the file has it, and else in the likeliest one.
+    """
     voted = pd.Index([], dtype=object).append([*map(id_texts, vote_files.values())])
     cells = read_by_item(path, item, encoding, voted)
     with about(path):
-        answers = _answer_cells(cells, vote_files)
+        answers = _answer_cells(cells, vote_files, column)
         check_overlap(cells.index, voted)
         nothing = cells.iloc[:0, 0]
         found = {
@@ -201,7 +204,9 @@ def read_gold(
             for name, vote_file in vote_files.items()
         }
         if not any(pd.notna(gold.labels).any() for gold in found.values()):
-            raise InputError("No item has a true label. Fill in the column 'gold'.")
+            raise InputError(
+                f"No item has a true label. Fill in the column {column or 'gold'!r}."
+            )
     if absent := [name for name, gold in found.items() if not gold.is_listed.any()]:
         warn(f"{path}: it has no row for {listed(absent)}.")
     return found

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -13,11 +13,21 @@ import pandas as pd
 
 from .._utils import arg, listed, quoted, warn
 from ..exceptions import InputError
+from ._doubts import (
+    Given,
+    warn_of_broken_lists,
+    warn_of_gap_classes,
+    warn_of_lone_classes,
+    warn_of_spellings,
+    warn_of_text_classes,
+)
 from ._files import as_text, parse_cell
 from ._ticks import (
+    YES_OR_NO,
     Cell,
     NotClassesError,
     distinct_cells,
+    grouped,
     label_key,
     list_separator,
     options_in,
@@ -34,19 +44,7 @@ Counts = Mapping[Cell, int]
 _MAX_ANSWERS = 100 * MAX_CLASSES
 # So many classes are always read; more only if they have two answers each.
 _FEW_CLASSES = 50
-# Where a class has this many votes on average, a class with one is likely a slip.
-_MANY_VOTES = 10
-_LOOKS_MISSING = re.compile(
-    r"(?i)n/?a|n\.a\.|nan|none|null|<na>|[-?.\u2013\u2014]+|#.+[!?a]"
-)
-_ODD_NUMBER = re.compile(r"\(\d+\)|\d+-|-?\d+,\d*[1-9]")
-# More decimals than this are likely scores, and not versions or codes.
-_FEW_SCORES = 5
-_FRACTION = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?\d+,\d+")
-_YES_OR_NO = dict.fromkeys(["yes", "y", "true", "1"], "yes") | dict.fromkeys(
-    ["no", "n", "false", "0"], "no"
-)
 _SAME_TRUTH = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
@@ -72,6 +70,11 @@ def _as_numbers(labels: Collection[str]) -> dict[str, Label]:
     return {}
 
 
+def _whole(cell: Cell) -> str:
+    """Return the text by which a cell of several options can be renamed."""
+    return cell if isinstance(cell, str) else json.dumps(cell)
+
+
 def _score(text: str) -> float:
     """Return the number that a text spells, or NaN."""
     if "," in text and _DECIMAL_COMMA.fullmatch(text):
@@ -81,19 +84,6 @@ def _score(text: str) -> float:
     except ValueError:
         return math.nan
     return number if math.isfinite(number) else math.nan
-
-
-def _groups(labels: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
-    groups: dict[str, list[str]] = {}
-    for label in labels:
-        groups.setdefault(key(label), []).append(label)
-    return list(groups.values())
-
-
-def _loose_key(label: str) -> str:
-    key = label_key(label).strip("'\"").rstrip(".!,;")
-    is_number = re.fullmatch(r"-?[0-9]{1,9}([.,][0-9]+)?", key)
-    return str(float(key.replace(",", "."))) if is_number else key
 
 
 @dataclass
@@ -139,7 +129,7 @@ class LabelRules:
 
     def _ticks(self, cell: Cell) -> list[str] | None:
         """Return the options that a cell ticks, or None where it is no answer."""
-        whole = cell if isinstance(cell, str) else json.dumps(cell)
+        whole = _whole(cell)
         if not (text := self._rename(whole)):
             return None
         if text != whole:
@@ -177,9 +167,9 @@ class LabelRules:
         labels = [self.label(cell) for cell in distinct]
         if self.option and "yes" not in labels:
             keys = [label_key(str(c)) for c in distinct if c not in self.missing]
-            if _YES_OR_NO.keys() >= set(keys):
+            if YES_OR_NO.keys() >= set(keys):
                 # The cells answer the yes-or-no question, and do not list options.
-                labels = [_YES_OR_NO.get(label_key(str(cell))) for cell in distinct]
+                labels = [YES_OR_NO.get(label_key(str(cell))) for cell in distinct]
         return np.array(labels, dtype=object)[codes]
 
     @property
@@ -215,7 +205,7 @@ class LabelRules:
             uses.update(dict.fromkeys(ticked, counts[cell]))
         if len(uses) > 2 * MAX_CLASSES:
             raise _too_many(len(uses), sum(counts.values()))
-        spellings = _groups(sorted(uses, key=lambda t: (-uses[t], t)), self._key)
+        spellings = grouped(sorted(uses, key=lambda t: (-uses[t], t)), self._key)
         several = next((ticked for ticked in ticks.values() if len(ticked) > 1), None)
         return sorted(group[0] for group in spellings), several
 
@@ -325,7 +315,7 @@ class LabelRules:
         if self.merge_labels and self.option is None:
             self._merge_truth_values(self._count_texts(counts))
         texts = self._count_texts(counts)
-        spellings = _groups(sorted(texts, key=lambda t: (-texts[t], t)), self._key)
+        spellings = grouped(sorted(texts, key=lambda t: (-texts[t], t)), self._key)
         if len(spellings) > min(MAX_CLASSES, max(_FEW_CLASSES, texts.total() / 2)):
             raise _too_many(len(spellings), texts.total())
         labels = ["no", "yes"] if self.option else [group[0] for group in spellings]
@@ -333,89 +323,31 @@ class LabelRules:
             labels = self._in_order(labels)
         numbers = _as_numbers(labels)
         self._classes = {self._key(text): numbers.get(text, text) for text in labels}
+        warn_of_broken_lists(counts)
         if self.option is None:
-            self._warn_of_spellings(spellings)
-            if not self.is_ordered:
-                _warn_of_lone_classes(
-                    {g[0]: sum(texts[t] for t in g) for g in spellings}
-                )
-        elif broken := [c for c in counts if isinstance(c, str) and _is_broken_list(c)]:
-            warn(f"Read as one option, being no whole list: {listed(broken, 3)}.")
+            self._warn(spellings, texts)
         return [self.vote(cell) for cell in counts]
 
-    def unmatched(self, cells: Collection[Cell]) -> set[tuple[str, str]]:
-        """Return each renamed or missing value that no cell holds, with its argument."""
-        given = [("label_map", old) for old in self.label_map or ()]
-        given += [("missing_values", value) for value in self.missing_values or ()]
+    def unmatched(self, cells: Collection[Cell]) -> set[Given]:
+        """Return the values to rename or to drop that no cell holds."""
+        given = {Given("label_map", as_text(old)) for old in self.label_map or ()}
+        given |= {
+            Given("missing_values", as_text(v)) for v in self.missing_values or ()
+        }
         if not given:
-            return set()
-        wholes = [cell if isinstance(cell, str) else json.dumps(cell) for cell in cells]
+            return given
         parts = [part for cell in cells for part in self._parts(cell)]
-        keys = {"", *map(self._key, {*wholes, *parts})}
-        texts = {(argument, as_text(value)) for argument, value in given}
-        return {(name, text) for name, text in texts if self._key(text) not in keys}
+        keys = {"", *map(self._key, {*map(_whole, cells), *parts})}
+        return {found for found in given if self._key(found.value) not in keys}
 
-    def _warn_of_spellings(self, spellings: list[list[str]]) -> None:
+    def _warn(self, spellings: list[list[str]], texts: Counter[str]) -> None:
         labels = [group[0] for group in spellings]
-        if merged := [" = ".join(group) for group in spellings if len(group) > 1]:
-            warn(f"Merged labels that differ only in spelling: {listed(merged, 5)}.")
-        if broken := [label for label in labels if "\n" in label]:
-            warn(f"A stray quote may have joined rows into {quoted(broken[0])}.")
-        if not self.merge_labels:
-            return
-        groups = _groups(labels, _loose_key)
-        if sum(label_key(label) not in _YES_OR_NO for label in labels) < 2:
-            groups += _groups(labels, lambda t: _YES_OR_NO.get(label_key(t), t))
-        if alike := [group for group in groups if len(group) > 1]:
-            warn(
-                f"The labels {listed(alike[0])} look alike but were kept apart. "
-                f"Pass {arg('label_map')} to merge them."
+        warn_of_spellings(spellings)
+        if self.merge_labels and all(isinstance(c, str) for c in self.classes):
+            warn_of_text_classes(labels)
+            if self.missing_values is None:
+                warn_of_gap_classes(labels)
+        if not self.is_ordered:
+            warn_of_lone_classes(
+                {g[0]: sum(map(texts.__getitem__, g)) for g in spellings}
             )
-        if odd := [label for label in labels if _ODD_NUMBER.fullmatch(label)]:
-            warn(
-                f"Read as text, not as numbers: {listed(odd)}. See {arg('label_map')}."
-            )
-        is_text = isinstance(next(iter(self._classes.values()), 0), str)
-        if (
-            is_text
-            and len(labels) > _FEW_SCORES
-            and all(map(_FRACTION.fullmatch, labels))
-        ):
-            warn(
-                f"Read as text, to keep them as they were typed: {listed(labels, 3)}. "
-                f"If they are scores, pass {arg('numeric')}."
-            )
-        doubtful = [label for label in labels if _LOOKS_MISSING.fullmatch(label)]
-        if doubtful and self.missing_values is None:
-            warn(
-                f"Read as a class: {listed(doubtful)}. "
-                f"If that means no vote, pass it in {arg('missing_values')}."
-            )
-
-
-def _is_broken_list(cell: str) -> bool:
-    return cell.startswith(("['", '["')) and parse_cell(cell) is cell
-
-
-def _warn_of_lone_classes(votes: Mapping[str, int]) -> None:
-    """Warn of a class with one vote, as a slip or a file cut short gives."""
-    lone = [label for label, count in votes.items() if count == 1]
-    if sum(votes.values()) < _MANY_VOTES * len(votes):
-        common = [label for label, count in votes.items() if count > 2]
-        lone = [
-            label
-            for label in lone
-            if not label.isdigit() and any(other.startswith(label) for other in common)
-        ]
-    if lone:
-        warn(
-            f"Only one vote of {sum(votes.values()):,} is for {listed(lone, 5)}. Is it "
-            f"a slip, or the file cut short? Pass {arg('label_map')} to mend it."
-        )
-
-
-def warn_of_unmatched(unmatched: set[tuple[str, str]]) -> None:
-    """Warn of the values to rename or to drop that no answer holds."""
-    for argument in sorted({argument for argument, _ in unmatched}):
-        values = sorted(value for name, value in unmatched if name == argument)
-        warn(f"{arg(argument)} names {listed(values)}, which no vote matches.")

@@ -26,8 +26,8 @@ def rules_for(
         plain = replace(plain, blank="missing")
         if "" in counts:
             warn(
-                f"Empty cells are no vote where nobody ticks several of {listed(ticked, 3)}"
-                f". To read one as yes or no, pass {arg('option')}."
+                "Empty cells are no vote, as no answer ticks several of "
+                f"{listed(ticked, 3)}. To read one as yes or no, pass {arg('option')}."
             )
     if rules.order is not None and not plain.fits_order(ticked):
         plain = replace(plain, order=None)

@@ -19,10 +19,11 @@ from ._ballots import (
     known_labels,
     no_votes,
 )
+from ._doubts import Given, warn_of_unmatched
 from ._files import about, text_column
 from ._formats import FORMATS, Answers, Columns
 from ._job import FilePath, Job, Request, job_sources, read_job
-from ._labels import BLANK, LabelRules, warn_of_unmatched
+from ._labels import BLANK, LabelRules
 from ._questions import check_used, rules_for
 from ._ticks import NotClassesError
 
@@ -51,7 +52,7 @@ class VoteFile:
     anonymous : bool
         Whether the file names no workers. One column of `votes` then holds them all.
     item_data : data frame
-        The columns asked for with ``keep``, as text, with a row for each row of `votes`.
+        The columns asked for with ``keep``, as text, in the rows of `votes`.
     """
 
     votes: Votes
@@ -150,9 +151,7 @@ def _clean(answers: Answers, rules: LabelRules) -> Ballots:
     return ballots
 
 
-def _unmatched(
-    answers: Answers, ballots: Ballots, rules: LabelRules
-) -> set[tuple[str, str]]:
+def _unmatched(answers: Answers, ballots: Ballots, rules: LabelRules) -> set[Given]:
     gold = answers.rows["gold"].unique() if "gold" in answers.rows else ()
     return rules.unmatched([*ballots.cells, *gold])
 
@@ -333,7 +332,7 @@ def read_questions(
     --------
     >>> import pathlib, tempfile
     >>> from skcrowd.io import read_questions
-    >>> rows = "item,worker,mood,tags\\n1,a,good,late|rude\\n1,b,bad,late\\n2,a,bad,rude"
+    >>> rows = "id,worker,mood,tags\\n1,a,good,late|rude\\n1,b,bad,late\\n2,a,bad,rude"
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "votes.csv")
     ...     _ = path.write_text(rows)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,10 @@ from ._files import JSONValue, as_text
 
 # An answer: text as it was typed, or the options that a format knows to be ticked.
 Cell = str | tuple[str, ...]
+
+YES_OR_NO = dict.fromkeys(["yes", "y", "true", "1"], "yes") | dict.fromkeys(
+    ["no", "n", "false", "0"], "no"
+)
 
 
 class NotClassesError(InputError):
@@ -26,6 +30,14 @@ def label_key(text: str) -> str:
     if not whole:
         return text
     return f"-{whole[2]}" if whole[1] and whole[2] != "0" else whole[2]
+
+
+def grouped(labels: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
+    """Return the labels in groups that have the same key."""
+    groups: dict[str, list[str]] = {}
+    for label in labels:
+        groups.setdefault(key(label), []).append(label)
+    return list(groups.values())
 
 
 def options_in(value: JSONValue) -> list[str]:

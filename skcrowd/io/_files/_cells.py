@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ MAX_CELLS = 200_000_000
 UNNAMED = "Unnamed: "
 BLANKS = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
 
-TextArray = pa.Array | pa.ChunkedArray
+TextArray: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 class NoRowsError(InputError):

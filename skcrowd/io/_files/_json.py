@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...exceptions import InputError
-from .._names import Hints, header_score
+from .._names import Hints, header_score, matching, usual_names
 from ._cells import Table, check_size, named_frame, text_array
 
 MAX_DEPTH = 100
@@ -94,16 +94,28 @@ def parse_cell(cell: str) -> JSONValue:
     return values[0] if len(values) == 1 else cell
 
 
+def _names_items(value: JSONValue, hints: Hints) -> bool:
+    """Tell whether an object's keys are a header, with a column of item ids."""
+    keys = list(value)[:200] if isinstance(value, dict) else []
+    has_ids = usual_names(keys, "item") or any(matching(keys, n) for n in hints.ids)
+    return bool(has_ids) and header_score(keys, hints) > 1
+
+
 def as_records(values: list[JSONValue], hints: Hints) -> list[Record]:
-    """Return a document's records, even if it is saved a column at a time."""
+    """Return a document's records, even if one object holds them or their columns."""
     if not all(isinstance(value, dict) for value in values):
         raise InputError("The JSON must be a list of objects, or one object a line.")
     if len(values) != 1:
         return values
-    columns = values[0]
-    if not all(isinstance(column, dict | list) for column in columns.values()):
+    columns, parts = values[0], list(values[0].values())
+    if not parts or not all(isinstance(part, dict | list) for part in parts):
         return values
-    if header_score(list(columns)[:200], hints) < 2:
+    lists = [part for part in parts if isinstance(part, list)]
+    for records in [parts, *lists] if len(lists) == 1 else [parts]:
+        is_table = all(isinstance(record, dict) for record in records)
+        if records and is_table and _names_items(records[0], hints):
+            return records
+    if not _names_items(columns, hints):
         return values
     rows: dict[str, Record] = {}
     for name, column in columns.items():

@@ -10,23 +10,51 @@ import pandas as pd
 from .._names import Hints, matching, usual_names
 from ._cells import UNNAMED, Table, TextArray, is_filled, matches, named_frame
 
-_MAX_SUMMARY_ROWS = 20
+_MAX_LAST_ROWS = 20
+# Rows of statistics are typed by hand, and sought all through a sheet up to this size.
+_MAX_SEARCHED_ROWS = 100_000
 _SAMPLE_ROWS = 1_000
 _FIGURE = r"[-+\d.,%\s]+|#[A-Z/0]+[!?A]"
+_NUMBERED = r"\D{0,10}\d+"
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|average|mean):?")
-_STATISTIC = re.compile(
-    r"(?i)\b(totals?|sum|average|avg|mean|median|mode|st?d|stdev|variance|min|max"
-    r"|count|n|percent(age)?|share|(dis)?agreement|kappa|alpha|accuracy)\b|%"
+# A few words, of which one names a statistic.
+_STATISTIC = (
+    r"(?i:(\S+ ){0,3}(\S*\b((sub)?totals?|sum|average|avg|mean|median|mode|st?d|stdev"
+    r"|variance|min|max|count|n|percent(age)?|share|(dis)?agreement|kappa|alpha"
+    r"|accuracy)\b\S*|%)( \S+){0,3})"
 )
+
+
+def _id_columns(names: Sequence[str], hints: Hints) -> list[str]:
+    named = [found for wanted in hints.ids for found in matching(names, wanted)]
+    return named or usual_names(names, "item")
+
+
+def _under_words(row: pd.Series, data: pd.DataFrame) -> list[str]:
+    """Return the columns in which a row has a figure, and the data have none."""
+    figures = row.index[matches(row, _FIGURE)]
+    return [name for name in figures if not matches(data[name], _FIGURE).any()]
+
+
+def _statistic_rows(cells: pd.DataFrame, hints: Hints) -> np.ndarray:
+    """Mark the rows that have a statistic for an id, and figures for worded answers."""
+    is_summary = np.zeros(len(cells), bool)
+    if 0 < len(cells) <= _MAX_SEARCHED_ROWS:
+        first, *_ = *_id_columns(cells.columns, hints), cells.columns[0]
+        is_named = matches(cells[first], _STATISTIC)
+        data = cells[~is_named].head(_SAMPLE_ROWS) if is_named.any() else cells[:0]
+        for row in np.flatnonzero(is_named)[-_SAMPLE_ROWS:] if len(data) > 1 else ():
+            figures = cells.iloc[row][_under_words(cells.iloc[row], data)]
+            is_summary[row] = len(figures) > 1 and not set(figures) <= {"0", "1"}
+    return is_summary
 
 
 def _can_hold_caption(row: pd.Series, name: str, hints: Hints) -> bool:
     """Tell whether a row's one word stands where a caption would, and not a vote."""
     filled = list(row.index[row != ""])
-    ids = [found for wanted in hints.ids for found in matching(filled, wanted)]
     if usual_names([name], "worker"):
         return bool(_TOTAL.fullmatch(row[name]))
-    if ids := ids or usual_names(filled, "item"):
+    if ids := _id_columns(filled, hints):
         return name in ids
     if usual_names([name], "label") or usual_names([name], "raters"):
         return False
@@ -35,8 +63,8 @@ def _can_hold_caption(row: pd.Series, name: str, hints: Hints) -> bool:
     return name in filled[: 1 + is_numbered]
 
 
-def _is_summary(row: pd.Series, above: pd.DataFrame, hints: Hints) -> bool:
-    """Tell whether a row is a caption with figures, or the end of a code block."""
+def _is_last_summary(row: pd.Series, above: pd.DataFrame, hints: Hints) -> bool:
+    """Tell whether a last row is a caption with figures, or a code block's end."""
     is_figure = matches(row, _FIGURE)
     words, figures = row[(row != "") & ~is_figure], row[is_figure]
     if len(words) != 1:
@@ -48,28 +76,28 @@ def _is_summary(row: pd.Series, above: pd.DataFrame, hints: Hints) -> bool:
         return False
     if _TOTAL.fullmatch(word):
         return True
-    # Other summaries may lie just above this one, and are no sample of the data.
-    data = above.head(min(_SAMPLE_ROWS, max(2, len(above) // 2)))
-    under_words = [n for n in figures.index if not matches(data[n], _FIGURE).any()]
-    if _STATISTIC.search(word):
+    data = above.head(_SAMPLE_ROWS)
+    data = data[~matches(data[name], _STATISTIC)]
+    if matches(words, _STATISTIC).all() and not matches(words, _NUMBERED).all():
         # An item may be called "agreement", and be rated as the others are.
-        has_numbered_items = matches(data[name], r"\D{0,10}\d+").all()
-        has_new_figures = any(
-            not figure.isdecimal() and matches(data[n], r"\d*").all()
-            for n, figure in figures.items()
+        has_fractions = any(
+            not figure.isdecimal() and matches(data[column], r"\d*").all()
+            for column, figure in figures.items()
         )
-        is_numbered = matches(words, r"\D{0,10}\d+").all()
-        return not is_numbered and bool(
-            under_words or has_numbered_items or has_new_figures
+        has_numbered_items = matches(data[name], _NUMBERED).all()
+        return len(data) > 1 and bool(
+            _under_words(row, data) or has_numbered_items or has_fractions
         )
-    # In any language: figures all along columns of words. 0 and 1 may be yes and no.
+    # In any language: figures all along columns of words, though 0 and 1 may be yes
+    # and no. Other such rows may lie just above, and are no sample of the data.
+    under_words = _under_words(row, data.head(max(2, len(data) // 2)))
     return 1 < len(under_words) == len(figures) and not set(figures) <= {"0", "1"}
 
 
-def _count_summary_rows(cells: pd.DataFrame, hints: Hints) -> int:
-    for count in range(_MAX_SUMMARY_ROWS):
+def _count_last_summaries(cells: pd.DataFrame, hints: Hints) -> int:
+    for count in range(_MAX_LAST_ROWS):
         last = len(cells) - 1 - count
-        if last < 1 or not _is_summary(cells.iloc[last], cells.iloc[:last], hints):
+        if last < 1 or not _is_last_summary(cells.iloc[last], cells[:last], hints):
             return count
     return 0  # So many rows are the table itself.
 
@@ -100,7 +128,10 @@ def tidy_sheet(
         is_data[0] = False  # The rule under a Markdown table's header.
     if not is_data.all():
         cells = cells[is_data].reset_index(drop=True)
-    if has_end and (count := _count_summary_rows(cells, hints)):
-        cells = cells.iloc[:-count]
-        dropped["total or footer row"] = count
+    n_rows = len(cells)
+    if has_end and (count := _count_last_summaries(cells, hints)):
+        cells = cells[:-count]
+    if (is_summary := _statistic_rows(cells, hints)).any():
+        cells = cells[~is_summary].reset_index(drop=True)
+    dropped["total or footer row"] = n_rows - len(cells)
     return Table(cells, dropped)

@@ -152,7 +152,10 @@ def _archive_sources(path: Path) -> list[Source] | None:
 def _with_partitions(sources: list[Source], paths: Sequence[Path]) -> list[Source]:
     """Note the columns that folders such as ``label=cat`` stand for (Hive's layout)."""
     folders = [os.path.abspath(p if p.is_dir() else p.parent) for p in paths]
-    depth = len(os.path.commonprefix([Path(folder).parts for folder in folders]))
+    try:
+        depth = len(Path(os.path.commonpath(folders)).parts)
+    except ValueError:  # They are on different drives.
+        return sources
     noted = []
     for source in sources:
         parts = source.path.parts

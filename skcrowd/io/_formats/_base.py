@@ -59,7 +59,8 @@ class Answers:
     - gold, the known answer;
     - record, the platform's id of the answer;
     - reason, why the answer is not a vote;
-    - time, which orders a worker's repeated answers, or else noted_time, which does not;
+    - time, which orders a worker's repeated answers;
+    - noted_time, which only draws a warning where the rows' order differs;
     - times, how many votes the row stands for;
     - topic, the cell of a column that might stack several questions;
     - the item's data, in columns whose names begin with `KEPT`.

@@ -12,12 +12,13 @@ from .._names import name_key, named_column, named_columns, usual_column
 from .._ticks import cell_column
 from ._base import Answers, Columns, Format, answer_rows, item_ids, kept_cells
 from ._guess import has_equal_sums
+from ._nested import OUTER_KEY, inner_columns
 
 MAX_VOTES = 50_000_000
 
 _COUNT = r"[0-9]{1,15}([.,]0{1,2})?"
 _NO_COUNT = "|-|NA|NaN|nan"
-_NUMBER = r"[-+]?[0-9.,]+%?"
+_NUMBER = r"[-+]?[0-9.,]+([Ee][-+]?[0-9]+)?%?"
 _TOTAL = re.compile(
     r"(grand|row)?(total|sum)\w*|n|count|(n|num|numberof)?(votes|raters|annotators)"
 )
@@ -74,8 +75,8 @@ def _class_names(cells: pd.DataFrame, names: list[str]) -> list[str]:
         for name in names:
             if not np.ptp(sums - counts[name]):
                 warn(
-                    f"Column {quoted(name)} is read as a class, though without it every "
-                    f"row has the same sum. Pass {arg('label')} to name the classes."
+                    f"Column {quoted(name)} is read as a class, though the rows add "
+                    f"up alike without it. Pass {arg('label')} to name the classes."
                 )
     if doubtful := [name for name in names if _TOTAL.fullmatch(name_key(name))]:
         warn(f"Read as a class, being no sum of the others: {listed(doubtful)}.")
@@ -84,6 +85,8 @@ def _class_names(cells: pd.DataFrame, names: list[str]) -> list[str]:
 
 def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     """Read counts as anonymous votes; the labels name the classes' columns."""
+    if OUTER_KEY in cells:
+        cells = inner_columns(cells)
     item = _item_names(cells, columns)
     if columns.gold is not None:
         gold: str | None = named_column(cells, columns.gold, "gold")
@@ -106,10 +109,8 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
             f"{MAX_VOTES:,}. Pass {arg('label')} with the classes' columns alone."
         )
     items = item_ids(cells, item) if item else text_column(range(1, len(cells) + 1))
-    if not items.is_unique:
-        warn(
-            f"Added up the rows of items such as {quoted(items[items.duplicated()].iloc[0])}."
-        )
+    if not (repeated := items[items.duplicated()]).empty:
+        warn(f"Added up the rows of items such as {quoted(repeated.iloc[0])}.")
     kept = kept_cells(cells, columns, items, [n for n in names if n not in classes])
     parts = [
         answer_rows(

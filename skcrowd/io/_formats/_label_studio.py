@@ -160,13 +160,13 @@ def _flat_questions(
 
 
 def _without_upload_prefix(ids: pd.Series, files: pd.Series) -> pd.Series:
-    """Return uploads by their own names, where those are distinct within each file."""
+    """Return uploads by their own names, where that matches them across files."""
     names = ids.str.replace(_UPLOAD, "", regex=True)
     uploads = pd.DataFrame({"file": files, "name": names, "id": ids}).drop_duplicates()
     if uploads.duplicated(["file", "name"]).any():
         warn("Some uploads have the same name, so the files are matched by full path.")
         return ids
-    return names
+    return names if names.nunique() < ids.nunique() else ids
 
 
 def _check_installs(cells: pd.DataFrame, columns: Columns, items: pd.Series) -> None:

@@ -1,11 +1,20 @@
 """A table with a row for each vote."""
 
+import re
+
 import pandas as pd
 
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._files import is_filled
-from .._names import matching, named_column, usual_column, usual_columns, usual_names
+from .._names import (
+    matching,
+    name_key,
+    named_column,
+    usual_column,
+    usual_columns,
+    usual_names,
+)
 from ._base import (
     FILE_NAME,
     NO_WORKER,
@@ -16,11 +25,15 @@ from ._base import (
     answer_rows,
     item_ids,
     kept_cells,
+    optional,
     own_names,
     pick_questions,
 )
 from ._guess import SAMPLE_ROWS, holds_times, is_free_text, varying
 from ._readings import AS_SURVEY, looks_like_survey
+
+# Columns that number a worker's repeated votes, as an LLM judge's.
+_REPEAT = re.compile(r"(run|order|sample|seed|repeat|round|trial|attempt)(id|no)?")
 
 
 def _worker_name(cells: pd.DataFrame, columns: Columns) -> str | None:
@@ -108,7 +121,11 @@ def _warn_of_part_ids(
 ) -> None:
     """Warn where the workers' repeats vanish once a second column counts as the id."""
     sample = cells.head(SAMPLE_ROWS)
-    others = [name for name in others if not holds_times(sample[name])]
+    others = [
+        name
+        for name in others
+        if not holds_times(sample[name]) and not _REPEAT.fullmatch(name_key(name))
+    ]
     if not others or not sample.duplicated([item, worker]).any():
         return
     for name in others:
@@ -116,9 +133,9 @@ def _warn_of_part_ids(
         is_shared = pairs.size().mean() >= 2 and not usual_names([name], "note")
         if is_shared and (pairs.nunique() == pairs.size()).all():
             warn(
-                f"Each {quoted(item)} is read as one item, though it comes with several "
-                f"of {quoted(name)}. If the two together are the item, pass both as "
-                f"{arg('item')}."
+                f"Each {quoted(item)} is read as one item, though it comes with "
+                f"several of {quoted(name)}. If the two together are the item, pass "
+                f"both as {arg('item')}."
             )
             return
 
@@ -134,6 +151,13 @@ def _warn_of_unnamed_workers(
         )
 
 
+def _gold_name(others: list[str], n_labels: int, columns: Columns) -> str | None:
+    if columns.gold is not None:
+        return named_column(others, columns.gold, "gold")
+    # One column of gold cannot answer several questions.
+    return usual_column(others, "gold") if n_labels == 1 else None
+
+
 def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     """Read a table with a row for each vote."""
     worker = _worker_name(cells, columns)
@@ -145,47 +169,38 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
         if stacked := _stacked_questions(cells, items, topic, columns):
             others.remove(topic)
             break
-    labels = _label_names(cells, items, others, Columns() if stacked else columns)
+    asked = Columns(gold=columns.gold) if stacked else columns
+    labels = _label_names(cells, items, others, asked)
     if worker in item or not {*item, worker}.isdisjoint(labels):
         raise InputError(
             f"{arg('item')}, {arg('worker')} and {arg('label')} must name different "
             "columns."
         )
-    others = [name for name in others if name not in labels]
-    if columns.gold is not None:
-        gold: str | None = named_column(
-            cells.head(0).drop(columns=labels), columns.gold, "gold"
-        )
-    else:
-        gold = usual_column(others, "gold") if len(labels) == 1 else None
-    others = [name for name in others if name != gold]
+    gold = _gold_name([n for n in others if n not in labels], len(labels), columns)
+    data = [name for name in others if name not in (*labels, gold)]
     if worker is None and columns.worker is None:
-        _warn_of_unnamed_workers(cells, items, others)
-    elif worker is not None and len(item) == 1 and not stacked:
-        _warn_of_part_ids(cells, item[0], worker, others)
-    times = usual_names(others, "time")
-    kept = kept_cells(cells, columns, items, others)
+        _warn_of_unnamed_workers(cells, items, data)
+    elif worker is not None and not columns.item and not stacked:
+        _warn_of_part_ids(cells, item[0], worker, data)
+    shared = answer_rows(
+        kept_cells(cells, columns, items, data),
+        item=items,
+        worker=cells[worker] if worker else None,
+        gold=cells[gold] if gold else None,
+        noted_time=optional(cells, *usual_names(data, "time")),
+        topic=cells[topic] if topic and not stacked else None,
+    )
+    roles = {"item": " | ".join(item)} | ({"worker": worker} if worker else {})
+    # A lone column with a name such as "answer" names no question.
+    is_unnamed = not columns.labels and labels == usual_names(labels, "label")[:1]
     found = []
     for label in labels:
-        rows = answer_rows(
-            kept,
-            item=items,
-            worker=cells[worker] if worker else None,
-            label=cells[label],
-            gold=cells[gold] if gold else None,
-            noted_time=cells[times[0]] if times else None,
-            topic=cells[topic] if topic and not stacked else None,
-        )
-        roles = {"item": " | ".join(item), "worker": worker, "label": label}
-        named = {role: name for role, name in roles.items() if name}
+        rows, named = shared.assign(label=cells[label]), roles | {"label": label}
         for question in stacked:
-            asked = rows[cells[topic] == question].reset_index(drop=True)
-            found.append(Answers(asked, question, named))
+            own = rows[cells[topic] == question].reset_index(drop=True)
+            found.append(Answers(own, question, named))
         if not stacked:
-            is_plain = not columns.labels and usual_names(labels, "label") == [*labels]
-            found.append(
-                Answers(rows, None if is_plain and len(labels) == 1 else label, named)
-            )
+            found.append(Answers(rows, None if is_unnamed else label, named))
     return found
 
 

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from ..._utils import arg
+from ..._utils import arg, listed, warn
 from ...exceptions import InputError
-from .._files import Record, Source, is_filled
+from .._files import Record, Source, is_filled, records_table
+from .._labels import MAX_CLASSES
 from .._names import usual_column, usual_names
 from ._base import (
     Answers,
@@ -17,8 +18,11 @@ from ._base import (
     pick_questions,
     worker_ids,
 )
+from ._guess import SAMPLE_ROWS, has_equal_sums
+from ._readings import AS_COUNTS
 
-_OUTER, _INNER, _LABEL = "@outer", "@inner", "label"
+OUTER_KEY, INNER_KEY = "@outer", "@inner"
+_LABEL = "label"
 
 
 def flatten(records: list[Record], source: Source) -> list[Record] | None:
@@ -36,41 +40,65 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
             answers = list((inner or {}).items())
         for key, answer in answers or [("", None)]:
             fields = answer if isinstance(answer, dict) else {_LABEL: answer}
-            flat.append({**fields, _OUTER: outer, _INNER: key})
+            flat.append({**fields, OUTER_KEY: outer, INNER_KEY: key})
     return flat
+
+
+def inner_columns(cells: pd.DataFrame) -> pd.DataFrame:
+    """Return the answers with a row an outer key, and a column an inner one."""
+    rows: dict[str, Record] = {}
+    answers = zip(
+        cells[OUTER_KEY], cells[INNER_KEY], cells.get(_LABEL, ()), strict=False
+    )
+    for outer, inner, answer in answers:
+        rows.setdefault(outer, {"item": outer}).setdefault(inner, answer)
+    return records_table(list(rows.values())).cells
 
 
 def detect(cells: pd.DataFrame, columns: Columns) -> bool:
     """Refuse to guess which of the two keys is the item."""
-    if _OUTER in cells and columns.worker not in (_OUTER, _INNER):
+    if OUTER_KEY in cells and columns.worker not in (OUTER_KEY, INNER_KEY):
         raise InputError(
             f"This JSON is an object of objects. Pass {arg('format', 'nested')} if its "
-            f"outer keys are the items, and also {arg('worker', _OUTER)} if they are "
-            "the workers."
+            f"outer keys are the items, and also {arg('worker', OUTER_KEY)} if they are "
+            f"the workers; {AS_COUNTS}."
         )
-    return _OUTER in cells
+    return OUTER_KEY in cells
+
+
+def _warn_of_other_keys(cells: pd.DataFrame) -> None:
+    """Warn of inner keys that are more likely fields or classes than workers."""
+    keys = cells[INNER_KEY].head(SAMPLE_ROWS).unique()
+    roles = ("label", "gold", "text", "note", "time")
+    if fields := [key for role in roles for key in usual_names(keys, role)]:
+        warn(f"Read as ids, though they are named like fields: {listed(fields)}.")
+    elif _LABEL in cells and len(keys) <= MAX_CLASSES:
+        table = inner_columns(cells.head(SAMPLE_ROWS)).drop(columns="item")
+        if cells[_LABEL].nunique() > 2 and has_equal_sums(table):
+            warn(f"Every item's answers have the same sum; {AS_COUNTS}.")
 
 
 def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     """Read flattened answers; an answer that is an object holds several questions."""
-    if _OUTER not in cells:
+    if OUTER_KEY not in cells:
         raise InputError(
             "This is not JSON of the form {item: {worker: label}}. "
             f"Leave {arg('format')} out."
         )
-    is_turned = columns.worker == _OUTER or list(columns.item) == [_INNER]
-    items = cells[_INNER if is_turned else _OUTER]
-    names = [name for name in own_names(cells) if name not in (_OUTER, _INNER)]
-    workers: pd.Series | None = cells[_OUTER if is_turned else _INNER]
-    if columns.worker not in (None, _OUTER, _INNER):
+    is_turned = columns.worker == OUTER_KEY or list(columns.item) == [INNER_KEY]
+    items = cells[INNER_KEY if is_turned else OUTER_KEY]
+    names = [name for name in own_names(cells) if name not in (OUTER_KEY, INNER_KEY)]
+    workers: pd.Series | None = cells[OUTER_KEY if is_turned else INNER_KEY]
+    if columns.worker not in (None, OUTER_KEY, INNER_KEY):
         workers = worker_ids(cells, columns)
-    elif not is_filled(cells[_INNER]).any():
+    elif not is_filled(cells[INNER_KEY]).any():
         # Each item has a list of answers, which may name their own workers.
         named = usual_column(names, "worker")
         workers = None if named is None else cells[named]
     names = [name for name in names if workers is None or name != workers.name]
     if not columns.every_question:
         names = usual_names(names, "label") or names
+    _warn_of_other_keys(cells)
     kept = kept_cells(cells, columns, items, [])
     gold = gold_cells(cells, columns)
     return [

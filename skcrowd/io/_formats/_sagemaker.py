@@ -67,12 +67,14 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
         _ITERATION: iteration and iteration[1],
         _JOB: path.as_posix().rpartition("annotations/")[0],
     }
+    # Files that were gathered in one folder have only their names to go by.
+    item = path.parent.name if path.parent.name.isdecimal() else path.stem
     flat = []
     for record in records:
         for answer in _objects(record, "answers"):
             own = {key: answer.get(key) for key in ("workerId", "submissionTime")}
             content = answer.get("answerContent")
-            flat.append({_OBJECT: path.parent.name} | place | own | _answers(content))
+            flat.append({_OBJECT: item} | place | own | _answers(content))
         for answer in _objects(record, "annotations") if _OBJECT in record else ():
             given, shown = answer.get("annotationData"), record.get("dataObject")
             content = given.get("content") if isinstance(given, dict) else None

@@ -21,46 +21,73 @@ from ._base import (
 )
 from ._guess import holds_times, is_free_text, is_note, sharing_labels, vocabularies
 
-# What survey tools record of a response, and what they ask about the person.
-_NOT_ITEMS = re.compile(
+# What survey tools record of a response.
+_RECORDED = re.compile(
     r"(start|end|recorded)date|status|responsetype|ipaddress|progress|finished"
     r"|duration(inseconds)?|response(id|set)|recipient\w+|external(data)?reference"
     r"|location(latitude|longitude|accuracy)|distributionchannel|userlanguage"
-    r"|(total)?score|(your|first|last|full)?name|(your)?email(address)?|id|age|gender"
-    r"|prolificpid|\w*consent\w*|\w*(firstclick|lastclick|pagesubmit|clickcount)"
+    r"|totalscore|prolificpid|\w*(firstclick|lastclick|pagesubmit|clickcount)"
     r"|qrecaptcha\w+|collectorid|lastmodifiedtime"
+)
+# What they add to a question: a quiz's marks, and the order in which it was shown.
+_ADDED = re.compile(r".*(\[(Score|Feedback)\]|_DO(_.+)?)")
+# What is commonly asked about the person, though an item may be such a word too.
+_PERSONAL = re.compile(
+    r"score|(your|first|last|full)?name|(your)?email(address)?|id|age|gender"
+    r"|\w*consent\w*"
 )
 _WORKERS = ("ResponseId", "Name", "Your name", "id")
 _TRIALS = "(?i:preview|survey preview|survey test|spam)"
 
 
-def _below_headers(cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series | None]:
-    """Take off Qualtrics' further headers; the first holds the questions' wording."""
+def _count_headers(cells: pd.DataFrame) -> int:
+    """Count Qualtrics' further headers: the questions' wording, and their ids."""
     n_rows = 0
     for position, (_, row) in enumerate(cells.head(2).iterrows()):
         repeats_names = row.str.replace(" ", "").isin(["StartDate", "ResponseID"]).any()
         if repeats_names or row.str.contains('"ImportId"', regex=False).any():
             n_rows = position + 1
-    has_wording = n_rows and "ImportId" not in "".join(cells.iloc[0])
-    return cells.iloc[n_rows:].reset_index(drop=True), cells.iloc[
-        0
-    ] if has_wording else None
+    return n_rows
 
 
 def _worker_name(cells: pd.DataFrame, columns: Columns) -> str | None:
     if columns.worker not in (None, NO_WORKER):
         return named_column(cells, columns.worker, "worker")
-    usual = [
-        *usual_names(cells, "worker"),
-        *(n for w in _WORKERS for n in matching(cells, w)),
+    usual = usual_names(cells, "worker")
+    usual += [name for wanted in _WORKERS for name in matching(cells, wanted)]
+    first, shared = cells.columns[0], sharing_labels(cells, [*cells])
+    is_other = (
+        usual_names([first], "time") or re.search(r"\d", first) or first in shared
+    )
+    if not is_other and cells[first].is_unique and not holds_times(cells[first]):
+        usual.append(first)
+    # People may leave their name out, or give an address that must not be passed on.
+    named = [name for name in usual if matches(cells[name], "[^@]+").all()]
+    return next((n for n in named if cells[n].is_unique or n not in shared), None)
+
+
+def _answer_columns(cells: pd.DataFrame, worker: str | None) -> list[str]:
+    """Return the columns that are neither about the response nor about the person."""
+    names = [
+        name
+        for name in own_names(cells)
+        if name != worker
+        and not (_RECORDED.fullmatch(name_key(name)) or _ADDED.fullmatch(name))
+        and not holds_times(cells[name])
     ]
-    first = cells.columns[0]
-    if first not in sharing_labels(cells, [*cells]) and not holds_times(cells[first]):
-        usual += (
-            [first] if cells[first].is_unique and not re.search(r"\d", first) else []
+    personal = [name for name in names if _PERSONAL.fullmatch(name_key(name))]
+    personal += [*usual_names(names, "worker"), *usual_names(names, "time")]
+    answers = [name for name in names if name not in personal]
+    used = set().union(*vocabularies(cells, answers).values())
+    others = vocabularies(cells, personal)
+    if alike := [
+        name for name, words in others.items() if len(words) > 1 and words <= used
+    ]:
+        warn(
+            f"Not read as items, though they hold the same labels: {listed(alike)}. "
+            f"To read them, pass each as {arg('item')}, along with '*'."
         )
-    # People may leave their name out, or an address that must not be passed on.
-    return next((n for n in usual if matches(cells[n], "[^@]+").all()), None)
+    return answers
 
 
 def _by_pattern(names: Sequence[str], label: str) -> dict[str, str]:
@@ -79,7 +106,8 @@ def _by_pattern(names: Sequence[str], label: str) -> dict[str, str]:
 
 def _question_patterns(names: Sequence[str]) -> list[str]:
     """Return patterns such as "Clip * mood", if several cover the very same items."""
-    for item in (r"(?<=\[)[^][]+(?=\]$)", r"\d+(?=\D*$)", r"\d+"):
+    # The item is a grid's row, the round of a loop, or else the last or first number.
+    for item in (r"(?<=\[)[^][]+(?=\]$)", r"^\d+(?=_Q)", r"\d+(?=\D*$)", r"\d+"):
         families: dict[str, set[str]] = {}
         for name in names:
             if found := re.search(item, name):
@@ -93,7 +121,7 @@ def _question_patterns(names: Sequence[str]) -> list[str]:
 
 
 def _label_groups(cells: pd.DataFrame, names: Sequence[str]) -> list[list[str]]:
-    """Return the groups of two or more columns that have a set of labels to themselves."""
+    """Return the groups of columns that have a set of labels to themselves."""
     groups: list[tuple[set[str], list[str]]] = []
     for name, words in vocabularies(cells, names).items():
         linked = [group for group in groups if group[0] & words]
@@ -106,9 +134,13 @@ def _label_groups(cells: pd.DataFrame, names: Sequence[str]) -> list[list[str]]:
 def _item_columns(cells: pd.DataFrame, names: list[str]) -> list[str]:
     """Return the columns of one question, and warn of those that are left out."""
     names_of_notes = usual_names(names, "note")
-    closed = [n for n in names if n not in names_of_notes and not is_free_text(cells[n])]
+    closed = [
+        n for n in names if n not in names_of_notes and not is_free_text(cells[n])
+    ]
     shared = set(sharing_labels(cells, closed))
-    closed = [name for name in closed if name in shared or not is_note(name, cells[name])]
+    closed = [
+        name for name in closed if name in shared or not is_note(name, cells[name])
+    ]
     stems = {re.sub(r"\d+", "", name) for name in shared}
     # An item on which all agree may have a label that no other has.
     items = [
@@ -154,25 +186,21 @@ def _questions(
 
 
 def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
-    """Read a survey; the item names columns, and ``*`` in a label stands for the item."""
+    """Read a survey. The item names columns, and a label's ``*`` stands for items."""
     if columns.gold is not None or set(columns.keep) - {LIKELY_TEXT}:
         name = "keep" if columns.gold is None else "gold"
         raise InputError(
             f"A survey's items are its columns, so {arg(name)} has none to name."
         )
-    cells, wording = _below_headers(cells)
+    wording, n_headers = None, _count_headers(cells)
+    if columns.keep and n_headers and "ImportId" not in "".join(cells.iloc[0]):
+        wording = cells.iloc[0]
+    cells = cells[n_headers:].reset_index(drop=True)
     if cells.empty:
         raise InputError("The survey has no responses.")
     worker = _worker_name(cells, columns)
     workers = cells[worker] if worker else text_column(range(1, len(cells) + 1))
-    about = [worker, *usual_names(cells, "worker"), *usual_names(cells, "time")]
-    names = [
-        name
-        for name in own_names(cells)
-        if name not in about
-        and not _NOT_ITEMS.fullmatch(name_key(name))
-        and not holds_times(cells[name])
-    ]
+    names = _answer_columns(cells, worker)
     status, reason = optional(cells, "DistributionChannel", "Status"), None
     if status is not None:
         reason = constant("preview or spam", len(cells)).where(
@@ -187,9 +215,9 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
             )
         parts = [
             answer_rows(
-                {"text": constant(wording[name], len(cells))}
-                if columns.keep and wording is not None
-                else {},
+                {}
+                if wording is None
+                else {"text": constant(wording[name], len(cells))},
                 item=constant(item, len(cells)),
                 worker=None if columns.worker == NO_WORKER else workers,
                 label=cells[name],

@@ -45,7 +45,7 @@ def _choice(entry: JSONValue) -> JSONValue:
 
 
 def _answers(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Return a column for each task that has classes, and the tasks by their wording."""
+    """Return a column for each task that has classes, and the tasks by wording."""
     answers: dict[str, dict[int, JSONValue]] = {}
     wordings, not_classes = {}, set()
     for row, cell in enumerate(cells[matching(cells, "annotations")[0]]):
@@ -78,14 +78,16 @@ def _subject_data(cells: pd.DataFrame) -> pd.DataFrame:
     records = []
     for cell in cells.get("subject_data", []):
         subjects = parse_cell(cell)
-        first = next(iter(subjects.values()), {}) if isinstance(subjects, dict) else {}
+        first: JSONValue = (
+            next(iter(subjects.values()), {}) if isinstance(subjects, dict) else {}
+        )
         records.append(first if isinstance(first, dict) else {})
     data = records_table(records).cells
     return data[[name for name in data if name not in (*cells, "retired")]]
 
 
 def _read_workflow(cells: pd.DataFrame, columns: Columns, prefix: str) -> list[Answers]:
-    """Read tasks from the rows of one workflow; ``prefix`` goes before their names."""
+    """Read tasks from one workflow's rows; ``prefix`` goes before their names."""
     answers, wordings = _answers(cells)
     if answers.columns.empty and columns.every_question and not columns.labels:
         return []
@@ -101,8 +103,8 @@ def _read_workflow(cells: pd.DataFrame, columns: Columns, prefix: str) -> list[A
     versions = optional(cells, "workflow_version")
     if versions is not None and versions.nunique() > 1:
         warn(
-            f"The workflow has several versions ({listed(versions.unique(), 5)}), whose "
-            f"tasks may differ. To read one, pass {arg('label')} as "
+            f"The workflow has several versions ({listed(versions.unique(), 5)}), "
+            f"whose tasks may differ. To read one, pass {arg('label')} as "
             "workflow/version/task."
         )
     takes_reference = columns.gold == "gold_standard"
@@ -134,12 +136,14 @@ def _parts(label: str, workflows: list[str]) -> tuple[str, str, str]:
 
 
 def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
-    """Read classifications; a label is a task, workflow/task or workflow/version/task."""
+    """Read classifications; a label is task, workflow/task or workflow/version/task."""
     if not matching(cells, "annotations"):
         raise InputError(
             f"The column 'annotations' is missing: {listed(own_names(cells))}."
         )
-    workflows = cells.get("workflow_id", constant("", len(cells)))
+    workflows = optional(cells, "workflow_id")
+    if workflows is None:
+        workflows = constant("", len(cells))
     ids = [name for name in workflows.unique() if name] or [""]
     if not columns.labels and columns.every_question and len(ids) > 1:
         wanted = [(name, "", "") for name in ids]
@@ -154,7 +158,7 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
             )
         is_read = workflows == (workflow or ids[0])
         if version:
-            is_read &= cells.get("workflow_version") == version
+            is_read &= optional(cells, "workflow_version") == version
         if not is_read.any():
             raise InputError(f"Workflow {workflow} has no version {quoted(version)}.")
         prefix = "".join(f"{part}/" for part in (workflow, version) if part)
@@ -164,8 +168,9 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
 
 
 def detect(cells: pd.DataFrame, columns: Columns) -> bool:
-    """Tell whether a table has Zooniverse's columns, and no labels taken out of them."""
-    has_own = {"classification_id", "annotations", "subject_ids"} <= set(cells)
+    """Tell whether a table has Zooniverse's columns, and the user names no other."""
+    own = ("classification_id", "annotations", "subject_ids")
+    has_own = all(matching(cells, name) for name in own)
     return has_own and not columns.name_a_column(cells)
 
 

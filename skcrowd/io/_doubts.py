@@ -1,0 +1,101 @@
+"""Say what is doubtful about the labels that were read."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from .._utils import arg, listed, quoted, warn
+from ._files import parse_cell
+from ._ticks import YES_OR_NO, Cell, grouped, label_key
+
+# Where a class has this many votes on average, a class with one is likely a slip.
+_MANY_VOTES = 10
+# More decimals than this are likely scores, and not versions or codes.
+_FEW_SCORES = 5
+_LOOKS_MISSING = re.compile(
+    r"(?i)n/?a|n\.a\.|nan|none|null|<na>|[-?.\u2013\u2014]+|#.+[!?a]"
+)
+_ODD_NUMBER = re.compile(r"\(\d+\)|\d+-|-?\d+,\d*[1-9]|-?[\d.]+[Ee][-+]\d+")
+_DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+_LIST_START = re.compile("\\[\\s*['\"\u2018\u2019\u201c\u201d]")
+
+
+class Given(NamedTuple):
+    """A value that the user gave to rename or to drop."""
+
+    argument: str
+    value: str
+
+
+def _loose_key(label: str) -> str:
+    key = label_key(label).strip("'\"").rstrip(".!,;")
+    is_number = re.fullmatch(r"-?[0-9]{1,9}([.,][0-9]+)?", key)
+    return str(float(key.replace(",", "."))) if is_number else key
+
+
+def warn_of_spellings(spellings: Sequence[Sequence[str]]) -> None:
+    """Warn of the spellings that were merged, and of rows within a label."""
+    if merged := [" = ".join(group) for group in spellings if len(group) > 1]:
+        warn(f"Merged labels that differ only in spelling: {listed(merged, 5)}.")
+    if broken := [group[0] for group in spellings if "\n" in group[0]]:
+        warn(f"A stray quote may have joined rows into {quoted(broken[0])}.")
+
+
+def warn_of_text_classes(labels: Sequence[str]) -> None:
+    """Warn of classes that may be one and the same, or be meant as numbers."""
+    groups = grouped(labels, _loose_key)
+    # Beside other grades or letters, 1 and N are no yes and no.
+    if sum(label_key(label) not in YES_OR_NO for label in labels) < 2:
+        groups += grouped(labels, lambda text: YES_OR_NO.get(label_key(text), text))
+    if alike := [group for group in groups if len(group) > 1]:
+        warn(
+            f"The labels {listed(alike[0])} look alike but were kept apart. "
+            f"Pass {arg('label_map')} to merge them."
+        )
+    if odd := [label for label in labels if _ODD_NUMBER.fullmatch(label)]:
+        warn(f"Read as text, not as numbers: {listed(odd)}. See {arg('label_map')}.")
+    if len(labels) > _FEW_SCORES and all(map(_DECIMAL.fullmatch, labels)):
+        warn(
+            f"Read as text, to keep them as they were typed: {listed(labels, 3)}. "
+            f"If they are scores, pass {arg('numeric')}."
+        )
+
+
+def warn_of_gap_classes(labels: Iterable[str]) -> None:
+    """Warn of classes that may be meant as no vote."""
+    if doubtful := [label for label in labels if _LOOKS_MISSING.fullmatch(label)]:
+        warn(
+            f"Read as a class: {listed(doubtful)}. "
+            f"If that means no vote, pass it in {arg('missing_values')}."
+        )
+
+
+def warn_of_lone_classes(votes: Mapping[str, int]) -> None:
+    """Warn of a class with one vote, as a slip or a file cut short gives."""
+    lone = [label for label, count in votes.items() if count == 1]
+    if sum(votes.values()) < _MANY_VOTES * len(votes):
+        common = [label for label, count in votes.items() if count > 2]
+        lone = [
+            label
+            for label in lone
+            if not label.isdigit() and any(other.startswith(label) for other in common)
+        ]
+    if lone:
+        warn(
+            f"Only one vote of {sum(votes.values()):,} is for {listed(lone, 5)}. If it "
+            f"is a slip, or the file is cut short, pass {arg('label_map')} to mend it."
+        )
+
+
+def warn_of_broken_lists(cells: Iterable[Cell]) -> None:
+    """Warn of cells that begin as a list of options and cannot be read as one."""
+    starts = (c for c in cells if isinstance(c, str) and _LIST_START.match(c))
+    if broken := [cell for cell in starts if parse_cell(cell) is cell]:
+        warn(f"Read as plain text, being no whole list: {listed(broken, 3)}.")
+
+
+def warn_of_unmatched(unmatched: set[Given]) -> None:
+    """Warn of the values to rename or to drop that no answer holds."""
+    for argument in sorted({given.argument for given in unmatched}):
+        values = sorted(value for name, value in unmatched if name == argument)
+        warn(f"{arg(argument)} names {listed(values)}, which no vote matches.")
