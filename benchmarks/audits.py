@@ -17,7 +17,7 @@ N_GOLD, N_GOLD_FOR_TRIAGE, MAX_ERROR = 100, 200, 0.05
 N_DRAWS = 500
 # Each certificate takes two fits, so these sets are small and the draws fewer.
 CERTIFIED_SETS = ["ducks", "llmbar", "rte", "dog", "face"]
-N_CERTIFICATES = 30
+N_CERTIFICATES = 20
 
 
 @dataclass(frozen=True)

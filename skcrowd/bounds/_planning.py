@@ -36,7 +36,7 @@ def votes_needed(
     n_classes : int, default=2
         The number of classes.
     method : {"chernoff", "hoeffding"}, default="chernoff"
-        As in :func:`label_error_bound`.
+        The tail bound, as in the model-based methods of :func:`label_error_bound`.
 
     Returns
     -------
