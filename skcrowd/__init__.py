@@ -4,14 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._classifier import FractionalScoreClassifier
+    from ._classifier import FractionalScoreClassifier, SoftLabelClassifier
     from ._gp import InducingPointRegressor
     from ._votes import Votes
     from .aggregation import (
         CalibratedAggregator,
         DawidSkeneAggregator,
+        GLADAggregator,
+        MACEAggregator,
         MajorityVote,
         OracleMAP,
+        RatingAggregator,
         WeightedMajorityVote,
     )
 
@@ -21,9 +24,13 @@ __all__ = [
     "CalibratedAggregator",
     "DawidSkeneAggregator",
     "FractionalScoreClassifier",
+    "GLADAggregator",
     "InducingPointRegressor",
+    "MACEAggregator",
     "MajorityVote",
     "OracleMAP",
+    "RatingAggregator",
+    "SoftLabelClassifier",
     "Votes",
     "WeightedMajorityVote",
 ]
@@ -33,9 +40,13 @@ _MODULES = {
     "CalibratedAggregator": ".aggregation",
     "DawidSkeneAggregator": ".aggregation",
     "FractionalScoreClassifier": "._classifier",
+    "GLADAggregator": ".aggregation",
     "InducingPointRegressor": "._gp",
+    "MACEAggregator": ".aggregation",
     "MajorityVote": ".aggregation",
     "OracleMAP": ".aggregation",
+    "RatingAggregator": ".aggregation",
+    "SoftLabelClassifier": "._classifier",
     "Votes": "._votes",
     "WeightedMajorityVote": ".aggregation",
 }

@@ -14,10 +14,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import beta
 
 from skcrowd import CalibratedAggregator, MajorityVote
-from skcrowd._cli import _parser, main
-from skcrowd._cli._console import respell
+from skcrowd._cli import main
+from skcrowd._cli._console import as_flag
 from skcrowd.datasets import make_crowd
-from skcrowd.io import _read, _write, read_votes
+from skcrowd.io import _write, read_votes
 
 TRUTH = np.random.default_rng(0).choice([-1, 1], 400)
 VOTES = make_crowd(TRUTH, 10, votes_per_item=5, n_adversaries=1, random_state=0)
@@ -137,10 +137,10 @@ MISTAKES = {
     "aggregate votes.csv -o out --report out": "different files",
     "aggregate votes.csv -o absent/out.csv": "does not exist",
     "aggregate votes.csv -o .": "is a folder",
-    "aggregate votes.csv -o out.json": "-o writes .csv",
+    "aggregate votes.csv -o out.json": "must end in .csv",
     "aggregate votes.csv --label mood": "--label is 'mood'",
     "aggregate votes.csv --label-map 1=-1": "Every vote is '-1'",
-    "aggregate votes.csv votes.csv --duplicates error": "--duplicates 'last'",
+    "aggregate votes.csv votes.csv --duplicates error": "--duplicates last",
     "aggregate votes.csv --gold votes.csv": "two different gold labels",
     "aggregate votes.csv --gold words.csv": "Pass --label-map",
     "aggregate votes.csv --gold strangers.csv": "None of its item ids",
@@ -204,10 +204,9 @@ def test_progress_shows_only_on_a_terminal(run, monkeypatch):
 
 
 def test_every_argument_of_the_reader_has_its_flag(run):
-    assert _parser.FORMATS == _read.FORMATS
     usage = run("aggregate --help").out
     for name in set(inspect.signature(read_votes).parameters) - {"path"}:
-        assert respell(f"`{name}`") in usage
+        assert as_flag(name) in usage
 
 
 @pytest.mark.parametrize("kind", ["number", "category", "text"])

@@ -4,15 +4,17 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 
+from ..exceptions import InputError
 from ._console import Console
-from ._parser import parse
+from ._parser import build_parser
 
 # What a shell reports for a process that these signals end.
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
+_BUG = 70  # EX_SOFTWARE
 
 
 @contextmanager
@@ -28,29 +30,43 @@ def _tidy_termination() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
+def _abandon_output() -> None:
+    """Keep Python from failing again when it flushes standard output at exit."""
+    if (output := sys.__stdout__) is not None and output is sys.stdout:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     console = Console()
     try:
-        arguments = parse(argv)
+        arguments = build_parser().parse_args(argv)
+        if sys.stdout is None and (
+            arguments.output is None or vars(arguments).get("json")
+        ):
+            raise InputError("Standard output is closed. Write to a file with -o.")
         with _tidy_termination(), console.collecting_warnings():
-            # Imported late, so that --help need not wait for scikit-learn.
-            name = "cluster" if arguments.scheduler else arguments.command
-            import_module(f"._{name}", __name__).run(arguments, console)
+            arguments.run(arguments, console)
     except KeyboardInterrupt:
         console.say("skcrowd: interrupted")
         return _INTERRUPTED
     except BrokenPipeError:
-        # Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _abandon_output()
         return _BROKEN_PIPE
     except OSError as error:
-        subject = f"{error.filename}: " if error.filename else ""
-        console.error(f"{subject}{error.strerror or error}.")
+        console.error(f"{error.filename or 'Output'}: {error.strerror or error}.")
+        if error.filename is None:
+            _abandon_output()
     except MemoryError:
         console.error("Out of memory. Split the items into smaller files.")
-    except ValueError as error:
-        console.error(str(error))
+    except InputError as error:
+        console.error(error)
+    except Exception:
+        console.say(*traceback.format_exc().splitlines())
+        console.error(
+            "This is a fault in skcrowd, not in your input. Please report it."
+        )
+        return _BUG
     else:
         return 0
     return 1

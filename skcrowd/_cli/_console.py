@@ -1,28 +1,27 @@
 """Messages and progress, on standard error."""
 
-import re
 import sys
 import threading
 import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
-_FLAGS = {
-    "gold": "--control-column",
-    "label_map": "--label-map OLD=NEW",
-    "missing_values": "--missing",
-    "merge_labels": "--no-merge-labels",
-}
+from ..exceptions import CrowdWarning, InputError, InputWarning
+from ._reading import FLAGS
 
 
-def respell(message: str) -> str:
-    """Put a library message on one line, with its arguments spelled as flags."""
-    message = re.sub(r"`([a-z_]+)`", lambda m: _FLAGS.get(m[1], f"--{m[1]}"), message)
-    message = re.sub(r"\bduplicates=", "--duplicates ", message)
-    message = message.replace("audit_error_bound", "--gold")
-    return " ".join(message.split())
+def as_flag(name: str, value: str | None = None) -> str:
+    """Spell one of the library's arguments as the command's flag."""
+    flag = FLAGS.get(name, f"--{name.replace('_', '-')}")
+    return flag if value is None else f"{flag} {value}"
+
+
+def worded(message: object) -> str:
+    """Put a message on one line, with any arguments that it names as flags."""
+    if isinstance(message, InputError | InputWarning | CrowdWarning):
+        message = message.spelled(as_flag)
+    return " ".join(str(message).splitlines())
 
 
 def _printable(line: str) -> str:
@@ -35,6 +34,7 @@ class Console:
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
+        self._topic = ""
 
     def say(self, *lines: str) -> None:
         """Print some lines."""
@@ -42,14 +42,27 @@ class Console:
             for line in lines if sys.stderr else ():
                 print(_printable(line), file=sys.stderr, flush=True)
 
-    def error(self, message: str) -> None:
+    def error(self, message: object) -> None:
         """Print why the command failed."""
-        self.say(f"skcrowd: error: {respell(message)}")
+        self.say(f"skcrowd: error: {self._topic}{worded(message)}")
 
-    def warn(self, message: object, *_: Any) -> None:
+    def warn(self, message: object, *_: object) -> None:
         """Keep a warning, once."""
-        if (text := respell(str(message))) not in self.warnings:
+        if (text := self._topic + worded(message)) not in self.warnings:
             self.warnings.append(text)
+
+    def say_warnings(self) -> None:
+        """Print the warnings that were kept."""
+        self.say(*(f"Warning: {warning}" for warning in self.warnings))
+
+    @contextmanager
+    def about(self, question: str | None) -> Iterator[list[str]]:
+        """Name a question in the block's messages; yield a list for its warnings."""
+        self._topic = "" if question is None else f"{question}: "
+        start, own = len(self.warnings), list[str]()
+        yield own
+        own += [text.removeprefix(self._topic) for text in self.warnings[start:]]
+        self._topic = ""  # but not after an error, which is still to be printed
 
     @contextmanager
     def collecting_warnings(self) -> Iterator[None]:

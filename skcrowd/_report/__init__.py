@@ -1,6 +1,49 @@
-"""What a run found, and the page that shows it."""
+"""What a run found, in records, in words and as a page."""
 
-from ._findings import Findings
-from ._page import render_report
+from ._findings import Findings, Workers
+from ._summary import (
+    Agreement,
+    Audit,
+    Bound,
+    ClassCount,
+    ClassErrors,
+    ClassifierSummary,
+    CrossValidation,
+    Difference,
+    Group,
+    Label,
+    Mistake,
+    Range,
+    Ratings,
+    Review,
+    Share,
+    SinceSaved,
+    Summary,
+    Worker,
+)
+from ._words import FLAGS, summary_lines
 
-__all__ = ["Findings", "render_report"]
+__all__ = [
+    "FLAGS",
+    "Agreement",
+    "Audit",
+    "Bound",
+    "ClassCount",
+    "ClassErrors",
+    "ClassifierSummary",
+    "CrossValidation",
+    "Difference",
+    "Findings",
+    "Group",
+    "Label",
+    "Mistake",
+    "Range",
+    "Ratings",
+    "Review",
+    "Share",
+    "SinceSaved",
+    "Summary",
+    "Worker",
+    "Workers",
+    "summary_lines",
+]

@@ -3,13 +3,20 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from .. import plot
+from .._utils import shortened
+from ..plot._workers import quality_display
 from ._findings import Findings
 
+_MAX_CONFUSION_CELLS = 20_000_000
 _STYLE: Any = {
     # The browser has fonts for scripts that matplotlib's lack.
     "svg.fonttype": "none",
@@ -35,31 +42,79 @@ def _image(draw: Callable[..., Any], size: tuple[float, float] = (3.7, 2.7)) -> 
     return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def draw_figures(findings: Findings, workers: Sequence[Any]) -> dict[str, Any] | None:
-    """Return the images by name, or None without matplotlib."""
+@dataclass(frozen=True)
+class Figures:
+    """Images by caption: of the labels, and of the workers."""
+
+    labels: dict[str, str]
+    workers: dict[str, str]
+
+
+def _label_figures(findings: Findings) -> dict[str, str]:
+    aggregator, votes, summary = findings.aggregator, findings.votes, findings.summary
+    voted = votes[votes.votes_per_item > 0]
+    images = {
+        "The items' scores. Those far from certain are where the errors are.": _image(
+            partial(plot.ScoreDistributionDisplay.from_estimator, aggregator, voted)
+        )
+    }
+    if summary.bound is not None and summary.bound.upper < 1:
+        draw = partial(plot.ErrorBoundDisplay.from_estimator, aggregator, voted)
+        images[
+            "The error with fewer votes. Where it is flat, more will buy little."
+        ] = _image(partial(draw, delta=summary.delta, random_state=0))
+    gold = findings.gold
+    if summary.audit and gold is not None and pd.Series(gold).isin(votes.classes).any():
+        calibration = partial(
+            plot.GoldCalibrationDisplay.from_estimator, aggregator, votes
+        )
+        images["Confidence against gold. Points below the line are overconfident."] = (
+            _image(
+                partial(
+                    calibration,
+                    np.where(pd.Series(gold).isin(votes.classes), gold, np.array(None)),
+                )
+            )
+        )
+    return images
+
+
+def _worker_figures(findings: Findings) -> dict[str, str]:
+    """Draw the workers from the same model as the table beside the plots."""
+    if findings.workers is None:
+        return {}
+    votes = findings.workers.votes
+    if votes.shape[1] * len(votes.classes) ** 2 > _MAX_CONFUSION_CELLS:
+        return {}
+    model = findings.workers.model()
+    quality: plot.WorkerQualityDisplay = quality_display(
+        model.class_prior, model.confusion, votes.classes, votes.votes_per_worker
+    )
+    images = {
+        "Each dot is a worker. Careful ones are at the top right.": _image(
+            partial(quality.plot, rasterized=votes.shape[1] > 500)
+        )
+    }
+    for worker in findings.workers.table.index[:2]:
+        matrix = model.confusion[votes.worker_ids.tolist().index(worker)]
+        display = plot.WorkerConfusionDisplay(matrix, votes.classes, worker=worker)
+        images[f"How worker {shortened(worker, 40)} votes on each class."] = _image(
+            display.plot
+        )
+    return images
+
+
+def can_draw() -> bool:
+    """Tell whether matplotlib is installed."""
     try:
         import matplotlib  # noqa: F401
     except ImportError:
+        return False
+    return True
+
+
+def draw_figures(findings: Findings) -> Figures | None:
+    """Return the images; scores, and a saved classifier's labels, have none."""
+    if not (findings.summary.classes and findings.summary.n_votes):
         return None
-    fit = findings.aggregator, findings.votes
-    voted = findings.aggregator, findings.votes[findings.votes.votes_per_item > 0]
-    delta = findings.summary["bound"]["delta"]
-    drawings: dict[str, Callable[..., Any]] = {
-        "scores": partial(plot.ScoreDistributionDisplay.from_estimator, *voted),
-        "bound": partial(
-            plot.ErrorBoundDisplay.from_estimator, *fit, delta=delta, random_state=0
-        ),
-        "workers": partial(
-            plot.WorkerQualityDisplay.from_estimator,
-            *fit,
-            rasterized=len(findings.workers) > 500,
-        ),
-    }
-    if findings.gold is not None:
-        drawings["calibration"] = partial(
-            plot.GoldCalibrationDisplay.from_estimator, *fit, findings.gold
-        )
-    confusion = partial(plot.WorkerConfusionDisplay.from_estimator, findings.aggregator)
-    return {name: _image(draw) for name, draw in drawings.items()} | {
-        "confusions": [(w, _image(partial(confusion, w))) for w in workers]
-    }
+    return Figures(_label_figures(findings), _worker_figures(findings))

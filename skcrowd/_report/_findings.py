@@ -1,37 +1,49 @@
-"""What aggregation found, and its wording for people."""
+"""One question's fit, labels and workers, with their summary."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from .._votes import Votes
+from .._votes import Votes, encode_gold
+from ..aggregation import Aggregator, WorkerModel, pin_gold, worker_model_of
+from ._summary import Summary
 
-FLAGS = ("spammer", "adversary", "copy")
-RANDOM_SAMPLE = (
-    "The bound assumes that the gold items are a random sample of all items, rightly "
-    "labelled. A platform's control questions are not such a sample."
-)
+
+@dataclass(frozen=True)
+class Workers:
+    """The table of workers, and the fit, votes and answers that it was made from."""
+
+    table: pd.DataFrame
+    aggregator: Aggregator
+    votes: Votes
+    gold: NDArray | None
+
+    def model(self) -> WorkerModel:
+        """Tally confusion matrices against the truth that the table went by."""
+        model = worker_model_of(self.aggregator, self.votes)
+        votes, gold = model.votes, self.gold
+        if gold is not None:  # a gold rating may lie between the grades
+            gold = np.where(pd.Series(gold).isin(votes.classes), gold, np.array(None))
+        codes = encode_gold(gold, len(votes), votes.classes, np.nan)
+        return WorkerModel(votes, pin_gold(model.proba.copy(), codes))
 
 
 @dataclass(frozen=True)
 class Findings:
-    """A fit and what was learned of it; `summary` is what ``--json`` prints."""
+    """`gold`, `labels` and `kept`, the items' own columns, follow the votes' rows."""
 
-    aggregator: Any
+    aggregator: Aggregator
     votes: Votes
-    gold: np.ndarray | None
+    gold: NDArray | None  # only what the aggregator did not see
     labels: pd.DataFrame
-    workers: pd.DataFrame
-    summary: dict[str, Any]
+    kept: pd.DataFrame
+    workers: Workers | None  # None for anonymous votes
+    summary: Summary
 
-
-def doubts(worker: Any) -> str:
-    """Say what is doubtful in a row of the workers' table."""
-    texts = (
-        "votes near chance",
-        "votes against the rest",
-        f"votes in step with {worker['copy_of']}",
-    )
-    return ", ".join(t for flag, t in zip(FLAGS, texts, strict=True) if worker[flag])
+    def least_sure(self) -> NDArray:
+        """Return the rows, from the most doubtful label to the surest."""
+        table = self.labels
+        doubt = table["rating_sd"] if "rating_sd" in table else -table["confidence"]
+        return np.argsort(-doubt.to_numpy(), kind="stable")

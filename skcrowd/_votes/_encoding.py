@@ -37,7 +37,7 @@ def categorical_order(labels: Any, missing_values: Any) -> list[Any] | None:
 def warn_of_gaps(classes: NDArray, missing_values: Any) -> None:
     """Warn of classes that may well have been meant as no vote."""
     labels = set(classes.tolist())
-    if is_missing(missing_values) and {-1, 0} <= labels:
+    if is_missing(missing_values) and {-1, 0} <= labels and min(labels) == -1:
         warn(
             "The labels hold both -1 and 0, and each is read as a class. If 0 means no "
             "vote (the -1/0/+1 convention), pass missing_values=0; if -1 does "

@@ -1,5 +1,6 @@
 """Take the votes out of an items x workers array, sparse matrix or data frame."""
 
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +50,9 @@ def _is_long_table(matrix: Any, array: NDArray) -> bool:
         return False
     head = array[:_SAMPLE_ROWS]
     has_gap = np.vectorize(is_missing, otypes=[bool])(head)
+    if any(isinstance(cell, float) and cell % 1 > 0 for cell in head[:, :2].flat):
+        return False  # scores, as no id is a fraction
+    are_numbers = all(isinstance(cell, Real) for cell in head.flat)
     head = head.astype(str)
     if (
         has_gap[:, :2].any()
@@ -63,6 +67,8 @@ def _is_long_table(matrix: Any, array: NDArray) -> bool:
         return False
     # Three workers would draw on the same few labels.
     unrelated = not (first & second or first & third or second & third)
+    if are_numbers and len(first) == len(second) == len(head):
+        return False  # scores again, as ids would repeat
     many_ids = max(len(first), len(second)) >= max(2 * len(third) + 1, _MIN_IDS)
     return many_ids or (unrelated and min(len(first), len(second)) > 1)
 

@@ -8,7 +8,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -26,7 +25,6 @@ _HOMES = (
     "skcrowd._votes.",
     "skcrowd._gp.",
     "skcrowd._classifier.",
-    "skcrowd._cli._features.",
     "sklearn.gaussian_process.kernels.",
 )
 _PLAIN_TYPES = ("numpy.dtype", "scipy.sparse._csr.csr_array", "builtins.slice")
@@ -34,10 +32,10 @@ _PLAIN_TYPES = ("numpy.dtype", "scipy.sparse._csr.csr_array", "builtins.slice")
 
 @dataclass(frozen=True)
 class ModelFile:
-    """The models by question, and what the command keeps of the labels it gave."""
+    """The models by question, and the plain data that the command keeps with each."""
 
     models: dict[str, BaseEstimator]
-    delivered: dict[str, dict[str, NDArray]] = field(default_factory=dict)
+    records: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 def _holds_only_data(name: str) -> bool:
@@ -67,8 +65,7 @@ def read_model_file(path: Path, trusted: Collection[str] = ()) -> ModelFile:
     """Open a model file, refusing one that names any type it should not."""
     import skops.io
 
-    with path.open("rb") as file:  # so that a missing file is reported as such
-        data = file.read()
+    data = path.read_bytes()
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -92,7 +89,7 @@ def read_model_file(path: Path, trusted: Collection[str] = ()) -> ModelFile:
             f"{path} has format {written}, and this release reads up to {FORMAT}. "
             "Upgrade skcrowd."
         )
-    return ModelFile(content["models"], content["delivered"])
+    return ModelFile(content["models"], content["records"])
 
 
 def save_model(

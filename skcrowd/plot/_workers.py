@@ -1,6 +1,6 @@
 """Plots of the workers."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -134,20 +134,9 @@ class WorkerQualityDisplay(Display):
         """
         _, prior, confusion, n_votes = _rates(aggregator, votes)
         classes = np.asarray(aggregator.classes_)
-        sensitivity = np.diagonal(confusion, axis1=1, axis2=2)
-        false_alarms = prior @ confusion - prior * sensitivity
-        specificity = 1 - false_alarms / np.maximum(1 - prior, 1e-12)
-        if pos_label is None and len(classes) == 2:
-            pos_label = classes[1]
-        chosen: Any = slice(None)
-        if pos_label is not None:
-            chosen = [_position(pos_label, classes, "pos_label")]
-        return cls(
-            sensitivity[:, chosen].mean(axis=1),
-            specificity[:, chosen].mean(axis=1),
-            n_votes=n_votes,
-            pos_label=pos_label,
-        ).plot(ax, **kwargs)
+        return quality_display(prior, confusion, classes, n_votes, pos_label, cls).plot(
+            ax, **kwargs
+        )
 
     def plot(self, ax: "Axes | None" = None, **kwargs: Any) -> Self:
         """Draw the plot.
@@ -178,6 +167,34 @@ class WorkerQualityDisplay(Display):
         ax.set(xlabel="Specificity", ylabel=f"Sensitivity ({name})")
         ax.legend(loc="lower left")
         return self
+
+
+Quality = TypeVar("Quality", bound=WorkerQualityDisplay)
+
+
+def quality_display(
+    prior: np.ndarray,
+    confusion: np.ndarray,
+    classes: np.ndarray,
+    n_votes: np.ndarray | None,
+    pos_label: Any = None,
+    kind: type[Quality] = WorkerQualityDisplay,  # type: ignore[assignment]
+) -> Quality:
+    """Set one class against the rest or, of more than two, average over them."""
+    sensitivity = np.diagonal(confusion, axis1=1, axis2=2)
+    false_alarms = prior @ confusion - prior * sensitivity
+    specificity = 1 - false_alarms / np.maximum(1 - prior, 1e-12)
+    if pos_label is None and len(classes) == 2:
+        pos_label = classes[1]
+    chosen: Any = slice(None)
+    if pos_label is not None:
+        chosen = [_position(pos_label, classes, "pos_label")]
+    return kind(
+        sensitivity[:, chosen].mean(axis=1),
+        specificity[:, chosen].mean(axis=1),
+        n_votes=n_votes,
+        pos_label=pos_label,
+    )
 
 
 class WorkerConfusionDisplay(Display):

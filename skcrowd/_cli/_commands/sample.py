@@ -1,0 +1,44 @@
+"""``skcrowd sample``: draw the sheet for an audit."""
+
+import argparse
+
+from .. import _flags, _reading
+from .._console import Console
+
+PURPOSE = "Draw a random sample of the items, to be checked and passed as --gold."
+
+
+def add_flags(command: argparse.ArgumentParser) -> None:
+    """Register the command's flags."""
+    _flags.add_job(command, "sheet")
+    size = command.add_mutually_exclusive_group()
+    size.add_argument(
+        "-n", "--size", type=int, help="how many items to draw (default: 100)"
+    )
+    size.add_argument(
+        "--margin",
+        type=_flags.share,
+        metavar="SHARE",
+        help="draw enough to bring the bound this near to the error found",
+    )
+    command.add_argument(
+        "--seed",
+        type=int,
+        default=0,
+        help="another number gives another sample (default: %(default)s)",
+    )
+    _flags.add_features(
+        command, "draw from these items too, to audit 'skcrowd classify'", False
+    )
+    _reading.add_flags(command)
+
+
+def run(arguments: argparse.Namespace, console: Console) -> None:
+    """Draw the items and write their sheet."""
+    if arguments.size is not None and arguments.size < 1:
+        arguments.refuse("-n must be at least 1")
+    if not 0 <= arguments.seed < 2**32:
+        arguments.refuse(f"--seed must be from 0 to {2**32 - 1}")
+    from .._job._sample import sample
+
+    sample(arguments, console)

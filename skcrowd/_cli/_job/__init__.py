@@ -1,0 +1,1 @@
+"""The work behind the commands, in steps that they share."""

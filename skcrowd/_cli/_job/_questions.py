@@ -1,0 +1,154 @@
+"""Gather what is known of each question: votes, known answers and the audit's gold."""
+
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..._utils import arg, counted, listed, quoted, warn
+from ..._votes import Votes
+from ...aggregation import BaseAggregator
+from ...exceptions import InputError
+from ...io import VoteFile
+from ...io._item_tables import Gold
+from .. import _reading
+from ._saved import as_fitted, class_names
+
+
+@dataclass(frozen=True)
+class Question:
+    """One question's input. Arrays have an entry an item, and None where unknown."""
+
+    file: VoteFile
+    controls: NDArray  # they only teach
+    known: NDArray  # they teach, and replace the label
+    gold: NDArray  # a random sample, which certifies
+    drawn: NDArray  # the sample's rows, blank ones too
+
+    @property
+    def votes(self) -> Votes:
+        """The votes."""
+        return self.file.votes
+
+    def select(self, rows: NDArray) -> "Question":
+        """Return the same for some of the items."""
+        arrays = (self.controls, self.known, self.gold, self.drawn)
+        file = replace(self.file, votes=self.votes[rows], gold=None)
+        return Question(file, *(array[rows] for array in arrays))
+
+    def answers(self, *, with_gold: bool = False) -> NDArray:
+        """Return the known answers; on the sample's rows, its gold or else nothing."""
+        given = np.where(pd.notna(self.known), self.known, self.controls)
+        given[self.drawn] = self.gold[self.drawn] if with_gold else None
+        return given
+
+
+def usable(
+    answers: NDArray, classes: NDArray, are_ratings: bool = False
+) -> NDArray | None:
+    """Keep the answers that a fit can take; return None if there are none."""
+    cells = pd.Series(answers, dtype=object)
+    if are_ratings and classes.dtype != object:
+        is_usable = pd.to_numeric(cells, errors="coerce").notna()
+    else:
+        is_usable = cells.isin(classes.tolist())
+    return np.where(is_usable, answers, np.array(None)) if is_usable.any() else None
+
+
+def without_workers(
+    files: Mapping[str, VoteFile], named: Sequence[str], excluded: Sequence[str]
+) -> dict[str, VoteFile]:
+    """Leave out the `excluded` workers; those `named` on this run must exist."""
+    if not excluded:
+        return dict(files)
+    ids = {name: file.votes.worker_ids.astype(str) for name, file in files.items()}
+    everyone = np.unique(np.concatenate(list(ids.values())))
+    if absent := [worker for worker in named if worker not in everyone]:
+        raise InputError(
+            f"{arg('exclude_worker')} is {quoted(absent[0])}, who cast no vote. The "
+            f"workers are {listed(everyone)}."
+        )
+    kept = {}
+    for name, file in files.items():
+        leaving = file.votes.worker_ids[np.isin(ids[name], excluded)]
+        votes = file.votes.drop_workers(leaving) if len(leaving) else file.votes
+        n_lost = file.votes.n_votes - votes.n_votes
+        dropped = file.dropped | ({"excluded worker": n_lost} if n_lost else {})
+        kept[name] = replace(file, votes=votes, dropped=dropped)
+    return kept
+
+
+def _controls(arguments: Namespace, file: VoteFile) -> NDArray:
+    """Return a platform's control questions, or the column that the user named."""
+    if file.gold is not None:
+        if file.from_platform or arguments.control_column is not None:
+            return file.gold
+        if arguments.gold is None and arguments.known is None:
+            warn(
+                "The file's column of true labels was not used. Pass the file as "
+                f"--gold to check against it, or its name as {arg('gold')} to learn "
+                "from it."
+            )
+    return np.full(len(file.votes), None, object)
+
+
+def drawn_rows(gold: Gold, path: Path, arguments: Namespace, n_items: int) -> NDArray:
+    """Tell a sheet with rows left blank from a whole table with a few filled in."""
+    answered, n_blank = pd.notna(gold.labels), int(gold.is_blank.sum())
+    if any(path.samefile(source) for source in arguments.votes):
+        return answered
+    if gold.is_listed.sum() == n_items and n_blank >= answered.sum() > 0:
+        warn(
+            f"{path} lists every item, so its {counted(n_blank, 'blank row')} count as "
+            "not drawn. The bound holds only if the others were chosen at random."
+        )
+        return answered
+    # With no answer at all, this question was not audited.
+    return gold.is_listed if answered.any() else answered
+
+
+def read_questions(
+    arguments: Namespace, files: Mapping[str, VoteFile]
+) -> dict[str, Question]:
+    """Join ``--gold`` and ``--known`` to the votes."""
+    golds, knowns = (
+        {} if path is None else _reading.read_gold(path, files, arguments, column)
+        for path, column in [(arguments.gold, None), (arguments.known, "known")]
+    )
+    questions = {}
+    for name, file in files.items():
+        n_items = len(file.votes)
+        nothing, drawn = np.full(n_items, None, object), np.zeros(n_items, bool)
+        known = knowns[name].labels if knowns else nothing
+        gold = golds[name].labels if golds else nothing
+        if golds:
+            drawn = drawn_rows(golds[name], arguments.gold, arguments, n_items)
+        if (differ := pd.notna(known) & pd.notna(gold) & (known != gold)).any():
+            raise InputError(
+                f"Item {quoted(file.votes.item_ids[differ][0])} has one answer in "
+                "--known and another in --gold. Correct one of them."
+            )
+        questions[name] = Question(file, _controls(arguments, file), known, gold, drawn)
+    return questions
+
+
+def in_terms_of(question: Question, aggregator: BaseAggregator) -> Question:
+    """Respell a question's workers and labels as a saved model knows them."""
+    names = class_names(aggregator, question.votes.classes)
+    if names:  # an answer may be a class that none of these votes names
+        names = {str(c): c for c in aggregator.classes_.tolist()} | names
+
+    def respelled(labels: NDArray) -> NDArray:
+        return np.array([names.get(label, label) for label in labels], dtype=object)
+
+    return Question(
+        replace(question.file, votes=as_fitted(question.votes, aggregator)),
+        respelled(question.controls),
+        respelled(question.known),
+        respelled(question.gold),
+        question.drawn,
+    )
