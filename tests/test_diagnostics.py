@@ -1,6 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import binomtest
+from sklearn.frozen import FrozenEstimator
 
 from skcrowd import (
     CalibratedAggregator,
@@ -9,11 +13,12 @@ from skcrowd import (
     OracleMAP,
     Votes,
 )
+from skcrowd.aggregation import MACEAggregator, RatingAggregator, WorkerModel
 from skcrowd.datasets import make_crowd
-from skcrowd.diagnostics import suggest_items, vote_value, worker_table
+from skcrowd.diagnostics import suggest_items, suggest_order, vote_value, worker_table
 
 AGGREGATORS = [MajorityVote(), DawidSkeneAggregator(), CalibratedAggregator()]
-FLAGS = ["spammer", "adversary", "copy"]
+FLAGS = ["spammer", "adversary", "copy", "laggard"]
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -30,7 +35,7 @@ def test_flags_and_rates(aggregator, n_classes):
         random_state=0,
     )
     table = worker_table(aggregator.fit(votes), votes)
-    assert [np.flatnonzero(table[flag]).tolist() for flag in FLAGS] == [
+    assert [np.flatnonzero(table[flag]).tolist() for flag in FLAGS[:3]] == [
         [9, 10],
         [11],
         [],
@@ -66,9 +71,7 @@ def test_a_worker_who_saw_one_class_only_is_no_spammer():
 
 def test_experts_are_not_copies():
     votes = make_crowd([0, 1] * 1500, accuracy=[1, 1, 0.99, 0.85, 0.85], random_state=0)
-    assert not worker_table(CalibratedAggregator().fit(votes), votes)[FLAGS].any(
-        axis=None
-    )
+    assert not worker_table(CalibratedAggregator().fit(votes), votes)[FLAGS[:3]].any(axis=None)
 
 
 @pytest.mark.parametrize("per_item", [3, 7])
@@ -133,3 +136,154 @@ def test_suggested_votes_beat_evenly_spent_ones():
         np.mean(oracle.predict(first(n)) == truth) for n in (spent, np.full(2000, 3))
     )
     assert chosen > even + 0.02
+
+
+def test_a_rare_class_makes_no_spammers_of_honest_workers():
+    truth = (np.random.default_rng(0).random(20_000) < 0.01).astype(int)
+    accuracy = np.r_[np.linspace(0.6, 0.9, 50), 0.5]
+    votes = make_crowd(truth, accuracy=accuracy, votes_per_item=5, random_state=0)
+    table = worker_table(CalibratedAggregator().fit(votes), votes)
+    assert table[FLAGS][:50].any(axis=1).sum() <= 2
+    assert table.spammer[50]
+
+
+@pytest.mark.parametrize(("n_classes", "flag"), [(2, "spammer"), (5, "laggard")])
+def test_one_at_a_half_among_good_colleagues_stands_out(n_classes, flag):
+    accuracy = [0.83, 0.86, 0.9, 0.94, 0.5]
+    votes = make_crowd(np.arange(200) % n_classes, accuracy=accuracy, random_state=0)
+    table = worker_table(CalibratedAggregator().fit(votes), votes)
+    assert table[flag].tolist() == [False] * 4 + [True]
+    assert table[FLAGS].to_numpy().sum() == 1
+
+
+def test_the_estimates_are_those_of_the_tallied_confusion_matrices():
+    votes = make_crowd(np.arange(90) % 3, 6, sampling=0.5, random_state=0)
+    fitted = MajorityVote().fit(votes)
+    tallied = WorkerModel(votes, fitted.worker_model(votes).proba).confusion
+    recall = worker_table(fitted, votes).filter(like="recall_")
+    assert_allclose(recall, np.einsum("wkk->wk", tallied))
+
+
+def test_many_classes_need_no_matrix_for_each_worker():
+    votes = make_crowd(np.arange(900) % 300, 300, votes_per_item=5, random_state=0)
+    fitted = MACEAggregator().fit(votes)
+    tracemalloc.start()
+    worker_table(fitted, votes)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 300**3 * 8 / 10
+
+
+def misled_panel(n_gold):
+    """Four judges who repeat one guess and a good one, with gold on the first items."""
+    rng = np.random.default_rng(0)
+    truth, guess = rng.integers(2, size=(2, 600))
+    votes = np.c_[guess, guess, guess, guess, truth] ^ (rng.random((600, 5)) < 0.05)
+    gold = np.where(np.arange(600) < n_gold, truth, np.nan)
+    return DawidSkeneAggregator().fit(votes), votes, gold
+
+
+def test_gold_decides_the_ranking_and_the_flags():
+    fitted, votes, gold = misled_panel(n_gold=200)
+    without = worker_table(fitted, votes)
+    assert without.spammer.tolist() == [False] * 4 + [True]
+    assert set(without.basis) == {"agreement"}
+    assert "n_gold" not in without
+
+    table = worker_table(fitted, votes, gold=gold)
+    assert set(table.basis) == {"gold"}
+    assert table.spammer.tolist() == [True] * 4 + [False]
+    assert table.accuracy.argmax() == 4
+    exact = binomtest(int((votes[:, 4] == gold).sum()), 200)
+    assert_allclose(
+        table.filter(like="gold_accuracy").loc[4],
+        [exact.statistic, *exact.proportion_ci()],
+    )
+
+
+def test_a_little_gold_decides_only_where_it_refutes_the_estimate():
+    fitted, votes, gold = misled_panel(n_gold=1)
+    assert set(worker_table(fitted, votes, gold=gold).basis) == {"agreement"}
+    fitted, votes, gold = misled_panel(n_gold=25)
+    table = worker_table(fitted, votes, gold=gold)
+    assert table.basis[4] == "gold"
+    assert not table.spammer[4]
+
+
+def test_repeats_on_one_gold_item_do_not_narrow_its_interval():
+    labels = np.array([0, 1] * 20)
+
+    def table(times):
+        items = np.tile(np.arange(40), times)
+        votes = Votes.from_long(items, items * 0, labels[items], duplicates="all")
+        found = worker_table(MajorityVote().fit(votes), votes, gold=labels)
+        return found.filter(like="gold")
+
+    assert_allclose(table(5), table(1))
+
+
+def test_on_llmbar_a_hundred_gold_labels_find_the_best_judge(real_votes):
+    votes, truth = real_votes("llmbar")
+    items, workers, labels = votes.to_codes()
+    real = np.bincount(workers, labels == truth[items]) / votes.votes_per_worker
+    gold = np.where(
+        np.random.default_rng(0).permutation(len(votes)) < 100, truth, np.nan
+    )
+    table = worker_table(CalibratedAggregator().fit(votes), votes, gold=gold)
+    assert table.accuracy.argmax() == real.argmax()
+    assert ((table.accuracy_low < real) & (real < table.accuracy_high)).all()
+    assert not table[FLAGS][real > 0.65].any(axis=None)
+
+
+@pytest.mark.parametrize("scale", ["grades", "scores"])
+def test_raters_are_flagged_for_noise_and_not_for_leniency(scale):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, 9, 500).astype(float)
+    votes = truth[:, None] + rng.normal(
+        [-1, 0, 0, 0, 1, 0], [0.5] * 5 + [2.5], (500, 6)
+    )
+    votes = np.c_[votes, rng.uniform(0, 10, 500), 10 - truth, np.full(500, 5)]
+    votes = votes.round().clip(0, 10) if scale == "grades" else votes
+    fitted = FrozenEstimator(RatingAggregator().fit(votes))
+    for gold in (None, truth):
+        table = worker_table(fitted, votes, gold=gold)
+        flagged = [np.flatnonzero(table[flag]).tolist() for flag in FLAGS]
+        assert flagged == [[6, 8], [7], [], [5]]
+        assert_allclose(table.leniency[:5], [-1, 0, 0, 0, 1], atol=0.2)
+        assert_allclose(table.noise[:6], [0.58] * 5 + [2.3], rtol=0.3)
+
+
+def test_a_new_rater_with_new_scores_is_measured_against_the_others():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(50, 20, (600, 1)) + rng.normal([0, 0, 0, 0, 9], 2, (600, 5))
+    fitted = RatingAggregator().fit(scores[:300, :4])
+    table = worker_table(fitted, Votes(scores[300:]))
+    assert table.leniency[4] == pytest.approx(9, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly Agree"],
+        ["very_poor", "OK", "very-good"],
+        ["1 (negative)", "3 (neutral)", "10 (positive)"],
+        [0.25, 0.31, 0.9],
+    ],
+)
+def test_the_order_of_grades_is_guessed(order):
+    assert suggest_order([order[::-1]] * 2).tolist() == order
+
+
+@pytest.mark.parametrize(
+    "labels", [["bad", "good"], ["bad", "poor", "good"], ["good", "bad", "spam"]]
+)
+def test_no_order_is_guessed_for_other_words(labels):
+    assert suggest_order([labels] * 2) is None
+
+
+def test_whole_numbers_are_grades_only_if_misses_are_near():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(1, 6, 300)
+    assert suggest_order(make_crowd(truth, 4, random_state=0)) is None
+    near = (truth[:, None] + rng.normal(0, 0.5, (300, 4))).round().clip(1, 5)
+    assert suggest_order(near).tolist() == [1, 2, 3, 4, 5]

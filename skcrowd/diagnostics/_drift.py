@@ -122,7 +122,8 @@ def _accuracy_drift(
     )
 
     # The likelihood-ratio test of two shares, with each vote counted at its worth.
-    n_now, n_before = tally.worth * tally.n_items, tally.worth * n_before
+    worth = np.minimum(tally.own_worth, tally.worth)
+    n_now, n_before = worth * tally.n_items, worth * n_before
     pooled = ratio(n_now * accuracy + n_before * before, n_now + n_before)
     deviance = sum(
         2 * n * (special.rel_entr(p, pooled) + special.rel_entr(1 - p, 1 - pooled))

@@ -28,9 +28,10 @@ _LADDERS = [
     "never < rarely/seldom < sometimes/occasionally < often/frequently < very often/"
     "usually < always",
     "not at all < slightly/a little < somewhat/moderately < very/a lot < extremely",
-    "none < very low < low/mild < medium/mid/moderate < high/severe < very high/critical",
-    "irrelevant/not relevant < slightly relevant < somewhat relevant/partially relevant "
-    "< relevant < highly relevant/very relevant < perfectly relevant",
+    "none < very low < low/mild < medium/mid/moderate < high/severe < "
+    "very high/critical",
+    "irrelevant/not relevant < slightly relevant < somewhat relevant/partially "
+    "relevant < relevant < highly relevant/very relevant < perfectly relevant",
 ]
 _LEADING_NUMBER = re.compile(r"\s*([-+]?\d+(?:\.\d+)?)(?!\w)")
 # Numbers that only name classes gain about nothing from the ordinal level of alpha;

@@ -46,6 +46,13 @@ def once_an_item(items: NDArray, workers: NDArray, times: NDArray) -> NDArray:
     return times / np.bincount(cells, times)[cells]
 
 
+def _worth(doubt: NDArray, hits: NDArray, totals: NDArray) -> NDArray:
+    """Take Louis's missing information, the doubt about the truth, off the total."""
+    # One more vote keeps a record with next to no miss from dividing 0 by 0.
+    variance = hits * (1 - hits / np.maximum(totals, 1)) + 0.25
+    return np.clip(1 - doubt / variance, 0, 1)
+
+
 @dataclass(frozen=True)
 class Tally:
     """Expected counts by (worker, class). A worker's repeats on an item count once."""
@@ -53,8 +60,8 @@ class Tally:
     voted: NDArray
     true: NDArray
     right: NDArray
-    # What a vote checked against these probabilities is worth, beside a gold check.
-    worth: float
+    # By worker, the variance of the number of right votes.
+    doubt: NDArray
     # The share of the true classes' variance that the probabilities explain.
     resolution: float
 
@@ -74,16 +81,13 @@ class Tally:
 
         assigned = sparse.csr_array((weights, workers, counts.indptr), votes.shape)
         right = by_column(weights * is_right)
-        # Louis's missing information: the doubt about the truth comes off the total.
-        doubt = weights @ (is_right * (1 - is_right))
-        variation = right.sum() * (1 - right.sum() / max(weights.sum(), 1))
-        worth = float(np.clip(1 - doubt / max(variation, 1e-12), 0, 1))
+        doubt = np.bincount(workers, weights * is_right * (1 - is_right), shape[0])
         true = assigned.T @ proba
         n_votes = max(weights.sum(), 1)
         purity = assigned.sum(axis=1) @ np.einsum("ik,ik->i", proba, proba) / n_votes
         blind = np.square(true.sum(axis=0) / n_votes).sum()
         resolution = float(np.clip((purity - blind) / max(1 - blind, 1e-12), 0, 1))
-        return cls(by_column(weights), true, right, worth, resolution)
+        return cls(by_column(weights), true, right, doubt, resolution)
 
     @property
     def n_items(self) -> NDArray:
@@ -92,6 +96,16 @@ class Tally:
     @property
     def hits(self) -> NDArray:
         return self.right.sum(axis=1)
+
+    @property
+    def worth(self) -> float:
+        """What a vote checked against the probabilities is worth, beside gold."""
+        return float(_worth(self.doubt.sum(), self.hits.sum(), self.n_items.sum()))
+
+    @property
+    def own_worth(self) -> NDArray:
+        """The same by worker: little for one whom the others are too poor to check."""
+        return _worth(self.doubt, self.hits, self.n_items)
 
     @property
     def crowd_accuracy(self) -> float:

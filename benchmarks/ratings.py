@@ -1,0 +1,80 @@
+"""Mean absolute error of RatingAggregator on real grades and scores."""
+
+import numpy as np
+import pandas as pd
+from _common import DATA, write_table
+from _crowds import load
+
+from skcrowd import DawidSkeneAggregator, Votes
+from skcrowd.aggregation import RatingAggregator
+
+GRADED = ["stars_llm", "coherence_llm", "web", "adult"]
+N_GOLD, N_DRAWS = 100, 20
+
+
+def emotion() -> tuple[Votes, np.ndarray]:
+    folder = DATA / "ratings" / "emotion"
+    rows = pd.read_csv(folder / "label.csv")
+    votes = Votes.from_long(
+        rows.item, rows.worker, rows.label, classes=rows.label.unique()
+    )
+    truth = pd.read_csv(folder / "truth.csv", index_col="item").truth
+    return votes, truth.reindex(votes.item_ids).to_numpy(float)
+
+
+def error(predicted: np.ndarray, gold: np.ndarray) -> float:
+    return float(np.nanmean(np.abs(predicted - gold)))
+
+
+def rounded_error(scores: np.ndarray, gold: np.ndarray) -> float:
+    """Round to a grade; a half counts as half up and half down."""
+    return (
+        error(np.floor(scores + 0.5), gold) + error(np.ceil(scores - 0.5), gold)
+    ) / 2
+
+
+def error_with_gold(votes: Votes, gold: np.ndarray) -> float:
+    """Fit with a random sample of the gold, and score on the rest."""
+    errors = []
+    for seed in range(N_DRAWS):
+        known = np.flatnonzero(~np.isnan(gold))
+        drawn = np.random.default_rng(seed).choice(known, N_GOLD, replace=False)
+        is_drawn = np.isin(np.arange(len(gold)), drawn)
+        fitted = RatingAggregator().fit(votes, gold=np.where(is_drawn, gold, np.nan))
+        errors.append(error(fitted.predict(votes)[~is_drawn], gold[~is_drawn]))
+    return float(np.mean(errors))
+
+
+def compare(name: str, votes: Votes, gold: np.ndarray) -> dict[str, object]:
+    items, _, labels = votes.to_codes()
+    by_item = pd.Series(votes.classes[labels]).groupby(items)
+    fitted = RatingAggregator().fit(votes)
+    score, std = fitted.predict_score(votes, return_std=True)
+    plain_error = rounded_error if name in GRADED else error
+    unordered = "-"
+    if name in GRADED:
+        unordered = (
+            f"{error(DawidSkeneAggregator().fit(votes).predict(votes), gold):.3f}"
+        )
+    return {
+        "set": name,
+        "median vote": plain_error(by_item.median().to_numpy(), gold),
+        "mean vote": plain_error(by_item.mean().to_numpy(), gold),
+        "Dawid-Skene": unordered,
+        "rating": error(fitted.predict(votes), gold),
+        f"with {N_GOLD} gold": error_with_gold(votes, gold),
+        "gold within 2 std": np.mean(
+            (np.abs(score - gold) <= 2 * std)[~np.isnan(gold)]
+        ),
+    }
+
+
+def main() -> None:
+    sets = {name: load(name) for name in GRADED} | {"emotion": emotion()}
+    write_table(
+        "ratings", pd.DataFrame([compare(n, *data) for n, data in sets.items()])
+    )
+
+
+if __name__ == "__main__":
+    main()
