@@ -159,9 +159,9 @@ def test_empty_formatted_cells_cost_nothing(read):
 
 @pytest.mark.parametrize("blank", ["\n", ",,\r\n", '"","",""\n'])
 def test_blank_rows_cost_nothing(read, blank):
-    text = f"item,worker,label\n1,a,x\n{blank * (20_000_000 // len(blank))}1,b,y\n"
-    content = gzip.compress(text.encode(), 1)
-    assert triples(read(content)) == {(1, "a", "x"), (1, "b", "y")}
+    rows = (f"{n},a,x\n{blank * (20_000 // len(blank))}" for n in range(500))
+    content = gzip.compress("".join(["item,worker,label\n", *rows]).encode(), 1)
+    assert triples(read(content)) == {(n, "a", "x") for n in range(500)}
     assert peak_memory(lambda: read(content)) < 5e6
 
 

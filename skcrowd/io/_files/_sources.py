@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
+from tempfile import SpooledTemporaryFile
 from typing import IO
 from urllib.parse import unquote
 
@@ -19,11 +20,11 @@ from ..._utils import listed, printable, warn
 from ...exceptions import InputError
 
 # Ten million votes take 0.3 GB, and reading needs several times a file's size.
-MAX_UNPACKED_BYTES = 2_000_000_000
+MAX_UNPACKED_BYTES = 1_000_000_000
 PARQUET_MARK, ZIP_MARK = b"PAR1", b"PK\x03\x04"
 
 _TOO_LARGE = (
-    "It unpacks to more than the limit of 2 GB. Unpack it yourself, or split it."
+    "It unpacks to more than the limit of 1 GB. Unpack it yourself, or split it."
 )
 _TABLE_NAME = re.compile(r"(?i).+\.(csv|tsv|xlsx|parquet|pq|jsonl?)(\.(gz|bz2|xz))?")
 _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
@@ -31,8 +32,11 @@ _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
     rb"BZh[1-9]1AY&SY": ("bzip2", bz2.open),
     rb"\xfd7zXZ\x00": ("xz", lzma.open),
 }
-_BLOCK_BYTES = 1 << 14
-_BLANK_ROW = b' \t\r\n\0,;|"'
+_BLOCK_BYTES, _SPOOL_BYTES = 1 << 16, 1 << 26
+_SAMPLE_STEP = 61  # a prime, so as not to keep step with the rows
+_BLANK = b' \t\r\n\0,;|"'
+_BLANK_RUN = re.compile(b"[\r\n][%s]*+" % _BLANK)
+_SHORT_RUN = 32  # bytes of blank lines, as between a text's paragraphs
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -72,17 +76,15 @@ class Source:
             if self.spans is not None:
                 return b"".join(_read_span(file, span) for span in self.spans)
             head = file.peek(10)
-            if head.startswith((PARQUET_MARK, ZIP_MARK)):
-                return file.read()
             for mark, (kind, unpack) in _PACKINGS.items():
                 if re.match(mark, head):
                     try:
-                        return _read_blocks(unpack(file), MAX_UNPACKED_BYTES)
+                        return _unpacked(unpack(file))
                     except (OSError, EOFError, zlib.error, lzma.LZMAError):
                         raise InputError(
                             f"The {kind} file is damaged or cut off."
                         ) from None
-            return _read_blocks(file, float("inf"))
+            return b"".join(_blocks(file, float("inf")))
 
 
 def _read_span(file: IO[bytes], span: range) -> bytes:
@@ -90,27 +92,38 @@ def _read_span(file: IO[bytes], span: range) -> bytes:
     return file.read(len(span))
 
 
-def _read_blocks(file: io.BufferedIOBase, limit: float) -> bytes:
-    """Read to the end, and keep none of the blocks that hold only blank rows."""
-    kept, size, pending = io.BytesIO(), 0, b""
+def _one_line_break(run: re.Match[bytes]) -> bytes:
+    """Return a run of blank rows as one line break, unless it may be within a cell."""
+    text, ending = run[0], b"\n" if b"\n" in run[0] else b"\r"
+    first, last = text.find(ending), text.rfind(ending)
+    if last - first < _SHORT_RUN or text.count(b'"', first, last) % 2:
+        return text
+    return text[:first] + text[last:]
+
+
+def _blocks(file: io.BufferedIOBase, limit: float) -> Iterator[bytes]:
+    """Yield the content; of a text, less the blank rows where it holds little else."""
+    size, is_text = 0, True
     while block := file.read(_BLOCK_BYTES):
+        if not size:
+            is_text = not block.startswith((PARQUET_MARK, ZIP_MARK))
         size += len(block)
         if size > limit:
             raise InputError(_TOO_LARGE)
-        ending = b"\n" if b"\n" in block else b"\r"
-        is_blank = block[0] in _BLANK_ROW and not block.translate(None, _BLANK_ROW)
-        if is_blank and len(block) == _BLOCK_BYTES and ending in block:
-            block = pending + block
-            first, last = block.find(ending), block.rfind(ending)
-            if block.count(b'"', first, last) % 2 == 0:
-                kept.write(block[:first])
-                pending = block[last:]
-                continue
-            pending = b""
-        kept.write(pending + block)
-        pending = b""
-    kept.write(pending)
-    return kept.getvalue()
+        sample = block[::_SAMPLE_STEP]
+        is_sparse = 10 * len(sample.translate(None, _BLANK)) < len(sample)
+        if is_text and is_sparse and len(block) == _BLOCK_BYTES:
+            block = _BLANK_RUN.sub(_one_line_break, block)
+        yield block
+
+
+def _unpacked(file: io.BufferedIOBase) -> bytes:
+    # On disk until it is known to be within the limit.
+    with SpooledTemporaryFile(_SPOOL_BYTES) as kept:
+        for block in _blocks(file, MAX_UNPACKED_BYTES):
+            kept.write(block)
+        kept.seek(0)
+        return kept.read()
 
 
 def _is_hidden(path: PurePath) -> bool:

@@ -17,12 +17,11 @@ from ...exceptions import InputError
 from .._names import HEADER_SEARCH_ROWS, Hints, header_position, named_column
 from ._cells import Table, TextArray, as_text, check_size, text_array
 from ._sheet import tidy_sheet
+from ._sources import MAX_UNPACKED_BYTES
 
 if TYPE_CHECKING:
     from openpyxl.cell.read_only import ReadOnlyCell
     from openpyxl.reader.excel import ExcelReader
-
-MAX_WORKBOOK_BYTES = 1_000_000_000
 
 # How a workbook spells a control character, and the underscore that would begin one.
 _ESCAPE = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff])_")
@@ -123,7 +122,7 @@ def _read_sheets(data: bytes) -> dict[str, _Sheet]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError("it is a ZIP archive or an OpenDocument file")
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError("it unpacks to more than the limit of 1 GB")
     with warnings.catch_warnings(
         action="ignore"

@@ -60,8 +60,8 @@ def detect(cells: pd.DataFrame, columns: Columns) -> bool:
     if OUTER_KEY in cells and columns.worker not in (OUTER_KEY, INNER_KEY):
         raise InputError(
             f"This JSON is an object of objects. Pass {arg('format', 'nested')} if its "
-            f"outer keys are the items, and also {arg('worker', OUTER_KEY)} if they are "
-            f"the workers; {AS_COUNTS}."
+            f"outer keys are the items, and also {arg('worker', OUTER_KEY)} if they "
+            f"are the workers; {AS_COUNTS}."
         )
     return OUTER_KEY in cells
 
