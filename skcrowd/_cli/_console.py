@@ -1,6 +1,8 @@
 """Messages and progress, on standard error."""
 
+import shutil
 import sys
+import textwrap
 import threading
 import time
 import warnings
@@ -29,6 +31,21 @@ def _printable(line: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
+def _fitted(line: str) -> str:
+    """On a terminal, break a long line between words."""
+    if not sys.stderr.isatty():
+        return line
+    indent = " " * (len(line) - len(line.lstrip()) + 2)
+    width = min(shutil.get_terminal_size().columns, 100)
+    return textwrap.fill(
+        line,
+        width,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
 class Console:
     """Writes to standard error, and keeps the warnings for the summary."""
 
@@ -40,7 +57,7 @@ class Console:
         """Print some lines."""
         with suppress(OSError):  # Nobody is listening, and the work should go on.
             for line in lines if sys.stderr else ():
-                print(_printable(line), file=sys.stderr, flush=True)
+                print(_fitted(_printable(line)), file=sys.stderr, flush=True)
 
     def error(self, message: object) -> None:
         """Print why the command failed."""

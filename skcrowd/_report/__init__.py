@@ -1,6 +1,6 @@
 """What a run found, in records, in words and as a page."""
 
-from ._findings import Findings, Workers
+from ._findings import Findings, Workers, is_checked
 from ._summary import (
     Agreement,
     Audit,
@@ -45,5 +45,6 @@ __all__ = [
     "Summary",
     "Worker",
     "Workers",
+    "is_checked",
     "summary_lines",
 ]

@@ -11,6 +11,11 @@ from ..aggregation import Aggregator, WorkerModel, pin_gold, worker_model_of
 from ._summary import Summary
 
 
+def is_checked(labels: pd.DataFrame) -> NDArray:
+    """Mark the rows of a table of labels whose label was given, and not inferred."""
+    return labels["source"].isin(["gold", "known"]).to_numpy()
+
+
 @dataclass(frozen=True)
 class Workers:
     """The table of workers, and the fit, votes and answers that it was made from."""

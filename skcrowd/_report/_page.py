@@ -12,7 +12,7 @@ from ..diagnostics import suggest_items
 from ..plot._base import NEEDS_MATPLOTLIB
 from . import _words
 from ._figures import Figures, can_draw, draw_figures
-from ._findings import Findings
+from ._findings import Findings, is_checked
 from ._summary import ClassifierSummary, Summary
 
 SHORT_LIST = 10
@@ -47,11 +47,7 @@ def _section(name: str, findings: Findings, has_plots: bool) -> _Section:
     rows = findings.least_sure()
     if by_value:
         rows = suggest_items(findings.aggregator, findings.votes, len(rows))
-    is_open = (
-        labels["review"]
-        if summary.review
-        else ~labels["source"].isin(["gold", "known"])
-    )
+    is_open = labels["review"] if summary.review else ~is_checked(labels)
     rows = rows[np.asarray(is_open)[rows]][:MAX_ITEMS]
     items = labels.iloc[rows].filter(
         ["item", "label", "confidence", "rating_sd", "n_votes", "tie"]
@@ -98,10 +94,7 @@ def render_report(findings: Mapping[str, Findings], warnings: Sequence[str]) -> 
         _section(name, each, can_plot and position < MAX_PLOTTED_QUESTIONS)
         for position, (name, each) in enumerate(findings.items())
     ]
-    steps: dict[str, list[str]] = {}
-    for section in sections:
-        for step in _words.next_steps(section.summary):
-            steps.setdefault(step, []).append(section.name)
+    steps = _words.steps_by_question({each.name: each.summary for each in sections})
     return environment.from_string(template).render(
         sections=sections,
         steps=steps,

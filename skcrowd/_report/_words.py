@@ -1,7 +1,7 @@
 """Put a summary into words, for the terminal and for the page."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .._utils import (
@@ -113,7 +113,7 @@ def verdict(summary: Summary) -> Verdict:
             )
         error = ratings.mean_absolute_error
         detail = (
-            f"With {level} confidence, about, it is {error.lower:.3g} to "
+            f"The approximate {level} interval is {error.lower:.3g} to "
             f"{error.upper:.3g}."
         )
         if ratings.within_one is not None:
@@ -161,7 +161,7 @@ def _rating_advice(order: list[object]) -> str:
     return f"The labels look like grades or scores. To count near misses, pass {flags}."
 
 
-def next_steps(summary: Summary) -> Iterator[str]:
+def _next_steps(summary: Summary) -> Iterator[str]:
     """Yield what to do next, most pressing first."""
     audit, ratings = summary.audit, summary.ratings
     if summary.review is not None and summary.review.n_items:
@@ -389,8 +389,7 @@ def _worker_lines(summary: Summary) -> Iterator[str]:
         yield summary.panel
 
 
-def summary_lines(summary: Summary) -> Iterator[str]:
-    """Yield the lines that the command prints."""
+def _question_lines(summary: Summary) -> Iterator[str]:
     yield from input_lines(summary)
     yield f"Gave {label_counts(summary)}"
     if summary.n_unlike_majority is not None and summary.n_votes:
@@ -407,4 +406,35 @@ def summary_lines(summary: Summary) -> Iterator[str]:
     yield from classifier_lines(summary)
     yield from _share_lines(summary)
     yield from _worker_lines(summary)
-    yield from (f"Next: {step}" for step in next_steps(summary))
+
+
+def steps_by_question(summaries: Mapping[str, Summary]) -> dict[str, list[str]]:
+    """Return each next step once, with its questions unless it is for them all."""
+    steps: dict[str, list[str]] = {}
+    for name, summary in summaries.items():
+        for step in _next_steps(summary):
+            steps.setdefault(step, []).append(name)
+    return {
+        s: [] if len(names) == len(summaries) else names for s, names in steps.items()
+    }
+
+
+def summary_lines(summaries: Mapping[str, Summary]) -> Iterator[str]:
+    """Yield the lines that the command prints; what all questions share, once."""
+    sections = {name: list(_question_lines(s)) for name, s in summaries.items()}
+    if len(sections) == 1:
+        yield from next(iter(sections.values()))
+    else:
+        notes = [
+            {line for line in lines if line.startswith(("  Rests on", "  Warning"))}
+            for lines in sections.values()
+        ]
+        shared = set.intersection(*notes)
+        for name, lines in sections.items():
+            yield f"Question {quoted(name)}"
+            yield from (f"  {line}" for line in lines if line not in shared)
+        if shared:
+            yield "On every question's estimate:"
+            yield from sorted(shared)
+    for step, names in steps_by_question(summaries).items():
+        yield f"Next, for {listed(names, 3)}: {step}" if names else f"Next: {step}"

@@ -2,21 +2,22 @@
 
 from argparse import Namespace
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from ..._report import Findings, SinceSaved
-from ..._utils import arg, quoted
+from ..._report import Findings, Review, SinceSaved, Summary, is_checked
+from ..._utils import arg, quoted, warn
 from ...aggregation import is_rating_model
 from ...bounds import label_error_bound
 from ...exceptions import InputError
 from ...io._names import named_column
 from .. import _reading
 from .._console import Console
-from ._audit import audit, items_to_check, learn_from_gold, rate
+from ._audit import Lesson, audit, items_to_check, learn_from_gold, rate
 from ._describe import as_bound, describe_votes
 from ._labels import are_scores, fit, label_items, make_aggregator, with_answers
 from ._outputs import (
@@ -30,6 +31,7 @@ from ._outputs import (
 )
 from ._questions import Question, in_terms_of, read_questions, without_workers
 from ._saved import (
+    History,
     Saved,
     check_fresh,
     excluded_workers,
@@ -107,80 +109,117 @@ def _label_table(
     return stack(tables, by_question)
 
 
-def _label(arguments: Namespace, question: Question, saved: Saved | None) -> Findings:
-    """Label one question's items, and find out how far to trust the labels."""
-    delta, history = arguments.delta, None
+@dataclass(frozen=True)
+class _Labels:
+    """One question's labels, from the votes' own to those delivered."""
+
+    aggregator: Any
+    untaught: pd.DataFrame  # they owe the sample nothing, so it can measure them
+    taught: pd.DataFrame  # after any lesson from the sample
+    delivered: pd.DataFrame  # with the checked answers in place
+    tested: NDArray  # the rows of the sample that did not teach
+    lesson: Lesson | None
+
+
+def _decide(
+    arguments: Namespace,
+    question: Question,
+    saved: Saved | None,
+    history: History | None,
+) -> _Labels:
+    votes = question.votes
     aggregator: Any
     if saved is None:
         unfitted = make_aggregator(arguments.aggregator, question.file)
-        aggregator = fit(unfitted, question.votes, question.answers())
+        aggregator = fit(unfitted, votes, question.answers())
     else:
-        aggregator, question = saved.model, in_terms_of(question, saved.model)
-        history = history_of(saved, question.votes)
-        check_fresh(question.drawn, pd.notna(history.answers))
-    votes, has_gold = question.votes, question.drawn.any()
-    if arguments.max_error and are_scores(aggregator):
+        aggregator = saved.model
+    untaught = taught = label_items(aggregator, votes)
+    answers: list[tuple[NDArray, str | NDArray]] = [(question.known, "known")]
+    if history is not None:
+        answers.insert(0, (history.answers, history.sources))
+    lesson, tested = None, question.drawn
+    if arguments.learn_from_gold and question.drawn.any():
+        lesson = learn_from_gold(question, aggregator, arguments.delta)
+        aggregator, tested = lesson.aggregator, lesson.tested
+        taught = label_items(aggregator, votes)
+        answers = [(question.controls, "known"), *answers, (question.gold, "gold")]
+    delivered = taught
+    for given, source in answers:
+        delivered = with_answers(delivered, given, source, aggregator)
+    return _Labels(aggregator, untaught, taught, delivered, tested, lesson)
+
+
+def _summarise(arguments: Namespace, question: Question, labels: _Labels) -> Summary:
+    """Find out how far to trust the labels, and what they say of classes and groups."""
+    aggregator, untaught, delta = labels.aggregator, labels.untaught, arguments.delta
+    shares = class_shares(question, untaught, aggregator, delta)
+    summary = describe_votes(arguments, question, aggregator, labels.delivered, shares)
+    if is_rating_model(aggregator):
+        summary.ratings = rate(
+            question, labels.taught, aggregator, labels.tested, delta
+        )
+    else:
+        bound = label_error_bound(aggregator, question.votes, delta=delta)
+        summary.bound = as_bound(bound)
+        if question.drawn.any():
+            summary.audit = audit(question, untaught, bound, delta, labels.lesson)
+    if arguments.group:
+        kept = question.file.item_data
+        groups = group_rows(kept[named_column(kept, arguments.group, "group")])
+        summary.groups, summary.differences = compare_groups(
+            question, untaught, aggregator, groups, delta
+        )
+    summary.panel = describe_panel(question, aggregator)
+    return summary
+
+
+def _mark_for_review(
+    arguments: Namespace, question: Question, labels: _Labels
+) -> tuple[NDArray, Review]:
+    if are_scores(labels.aggregator):
         raise InputError(
             f"Scores are not right or wrong. Leave out {arg('max_error')}."
         )
+    marked, is_certified = items_to_check(
+        question, labels.taught, labels.tested, arguments.max_error, arguments.delta
+    )
+    # The promise takes the errors that the sample found for mended.
+    given = labels.delivered["label"].to_numpy(object)
+    marked |= pd.notna(question.gold) & (given != question.gold)
+    marked &= ~is_checked(labels.delivered)
+    return marked, Review(arguments.max_error, int(marked.sum()), is_certified)
 
-    # Shares, and the audit's list of errors, come from labels that owe it nothing.
-    untaught = table = label_items(aggregator, votes)
-    lesson, tested = None, question.drawn
-    if arguments.learn_from_gold and has_gold:
-        lesson = learn_from_gold(question, aggregator, delta)
-        aggregator, tested = lesson.aggregator, lesson.tested
-        table = label_items(aggregator, votes)
 
-    labels = table
-    if history is not None:
-        labels = with_answers(labels, history.answers, history.sources, aggregator)
-    if lesson is not None:
-        labels = with_answers(labels, question.controls, "known", aggregator)
-    labels = with_answers(labels, question.known, "known", aggregator)
-    if lesson is not None:
-        labels = with_answers(labels, question.gold, "gold", aggregator)
-
-    shares = class_shares(question, untaught, aggregator, delta)
-    summary = describe_votes(arguments, question.file, aggregator, labels, shares)
-    summary.n_control_items = int(np.sum(pd.notna(question.controls) & ~question.drawn))
-    if is_rating_model(aggregator):
-        summary.ratings = rate(question, table, aggregator, tested, delta)
-    else:
-        bound = label_error_bound(aggregator, votes, delta=delta)
-        summary.bound = as_bound(bound)
-        if has_gold:
-            summary.audit = audit(question, untaught, bound, delta, lesson)
-    if arguments.max_error and has_gold:
-        review, summary.review = items_to_check(
-            question, table, tested, arguments.max_error, delta
-        )
-        # The promise takes the errors that the sample found for mended.
-        review |= pd.notna(question.gold) & (
-            labels["label"].to_numpy(object) != question.gold
-        )
-        review &= ~labels["source"].isin(["gold", "known"]).to_numpy()
-        labels = labels.assign(review=review)
-        summary.review = replace(summary.review, n_items=int(review.sum()))
-
-    kept = question.file.item_data
-    if arguments.group:
-        column = named_column(kept, arguments.group, "group")
-        summary.groups, summary.differences = compare_groups(
-            question, untaught, aggregator, group_rows(kept[column]), delta
-        )
+def _label(arguments: Namespace, question: Question, saved: Saved | None) -> Findings:
+    """Do all the work on one question."""
+    history = None
+    if saved is not None:
+        question = in_terms_of(question, saved.model)
+        history = history_of(saved, question.votes)
+        check_fresh(question.drawn, pd.notna(history.answers))
+    labels = _decide(arguments, question, saved, history)
+    votes, aggregator, table = question.votes, labels.aggregator, labels.delivered
+    summary = _summarise(arguments, question, labels)
+    if arguments.max_error:
+        marked = np.zeros(len(votes), bool)
+        if question.drawn.any():
+            marked, summary.review = _mark_for_review(arguments, question, labels)
+        else:
+            warn(f"With no gold, {arg('max_error')} can mark nothing.")
+        table = table.assign(review=marked)
     is_new = None if history is None else history.is_new
-    workers = judge_workers(question, aggregator, delta, saved, is_new)
+    workers = judge_workers(question, aggregator, arguments.delta, saved, is_new)
     summary.doubtful_workers = doubtful(workers)
-    summary.panel = describe_panel(question, aggregator) if has_gold else None
     if history is not None:
-        changed = hashes(labels["label"].to_numpy(object)) != history.label_hash
+        is_known = pd.Index(votes.worker_ids).isin(aggregator.worker_ids_)
+        has_changed = hashes(table["label"].to_numpy(object)) != history.label_hash
         summary.since_saved = SinceSaved(
             n_new_items=int(history.is_new.sum()),
-            n_new_workers=int(
-                np.sum(~pd.Index(votes.worker_ids).isin(aggregator.worker_ids_))
-            ),
-            n_changed=int(np.sum(changed & ~history.is_new)),
+            n_new_workers=int(np.sum(~is_known)),
+            n_changed=int(np.sum(has_changed & ~history.is_new)),
         )
-    gold = np.where(tested, question.gold, np.array(None)) if has_gold else None
-    return Findings(aggregator, votes, gold, labels, kept, workers, summary)
+    unseen = np.where(labels.tested, question.gold, np.array(None))
+    return Findings(
+        aggregator, votes, unseen, table, question.file.item_data, workers, summary
+    )

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from ..._report import Audit, ClassErrors, Mistake, Range, Ratings, Review
+from ..._report import Audit, ClassErrors, Mistake, Range, Ratings
 from ..._utils import warn
 from ...aggregation import Aggregator, BaseAggregator, MajorityVote, RatingAggregator
 from ...audit import Interval, audit_labels, audit_ratings, certify, triage
@@ -150,8 +150,11 @@ def items_to_check(
     tested: NDArray,
     max_error: float,
     delta: float,
-) -> tuple[NDArray, Review]:
-    """Mark the items for experts; the table's labels owe nothing to `tested` rows."""
+) -> tuple[NDArray, bool]:
+    """Mark the items for experts, and tell if the promise is certified.
+
+    The table's labels must owe nothing to the `tested` rows.
+    """
     answered = pd.notna(question.gold)
     is_right = table["label"].to_numpy(object) == question.gold
     pool = tested | ~question.drawn
@@ -165,4 +168,4 @@ def items_to_check(
     pass_on(found.error.warnings)
     review = question.drawn & ~answered
     review[pool] |= found.review
-    return review, Review(max_error, int(review.sum()), bool(found.error.certified))
+    return review, bool(found.error.certified)

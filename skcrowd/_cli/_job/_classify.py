@@ -86,7 +86,7 @@ def classify(arguments: Namespace, console: Console) -> None:
     with console.step("Labelling the items"):
         table, n_refined = _label(model, question.votes, cells, places, saved is None)
         labels = with_answers(table, question.known, "known", model.aggregator)
-        read = replace(question.file, votes=question.votes[: len(file.votes)])
+        read = question.select(np.arange(len(file.votes)))
         shares = class_shares(question, table, model.aggregator, arguments.delta)
         summary = ClassifierSummary(
             **vars(describe_votes(arguments, read, model.aggregator, labels, shares)),
@@ -97,9 +97,6 @@ def classify(arguments: Namespace, console: Console) -> None:
             cross_validation=model.scores,
         )
         summary.files = summary.files or file_names(arguments.features)
-        summary.n_control_items = int(
-            np.sum(pd.notna(question.controls) & ~question.drawn)
-        )
         workers = None
         if has_votes.any():
             bound = label_error_bound(

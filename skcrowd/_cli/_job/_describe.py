@@ -17,9 +17,9 @@ from ..._votes import Votes, with_columns
 from ...aggregation import Aggregator, is_rating_model
 from ...bounds import ErrorBound
 from ...diagnostics import suggest_order
-from ...io import VoteFile
 from ...metrics import krippendorff_alpha
 from ._labels import are_scores, name_of
+from ._questions import Question
 
 
 def file_names(paths: Iterable[Path]) -> list[str]:
@@ -66,12 +66,13 @@ def _agreement(
 
 def describe_votes(
     arguments: Namespace,
-    file: VoteFile,
+    question: Question,
     aggregator: Aggregator,
     table: pd.DataFrame,
     shares: Mapping[Label | None, Range],
 ) -> Summary:
     """Tell what was read and given; the table has the votes' items first."""
+    file = question.file
     votes, scores, are_ratings = (
         file.votes,
         are_scores(aggregator),
@@ -96,6 +97,7 @@ def describe_votes(
         aggregator=name_of(aggregator),
         delta=arguments.delta,
         n_labels=len(table),
+        n_control_items=int(np.sum(pd.notna(question.controls) & ~question.drawn)),
         n_known=int((table["source"] == "known").sum()),
         agreement=agreement,
     )

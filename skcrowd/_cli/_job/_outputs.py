@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..._report import Findings, Summary, summary_lines
-from ..._utils import quoted
+from ..._report import Findings, Summary, is_checked, summary_lines
 from ..._votes import Votes
 from ...io._write import DropDown, check_outputs, open_output, write_json, write_table
 from .._console import Console
@@ -94,14 +93,14 @@ def _who_voted_what(votes: Votes, anonymous: bool) -> list[str]:
 def review_table(findings: Findings) -> pd.DataFrame:
     """List the items marked for review, or else the disputed ones, least sure first."""
     table, votes = findings.labels, findings.votes
-    if "review" in table:
+    if findings.summary.review is not None:
         is_listed = table["review"].to_numpy()
     else:
         items, _, labels = votes.to_codes()
         dissent = votes.classes[labels] != table["label"].to_numpy(object)[items]
         is_listed = np.bincount(items, dissent, len(votes)) > 0
         is_listed |= votes.votes_per_item == 0
-        is_listed &= ~table["source"].isin(["gold", "known"]).to_numpy()
+        is_listed &= ~is_checked(table)
     rows = findings.least_sure()
     rows = rows[is_listed[rows]]
     sheet = table.iloc[rows].filter(
@@ -176,12 +175,7 @@ def finish(
         write_table(labels, None)
     first = next(iter(summaries.values()))
     if not arguments.json:
-        for name, summary in summaries.items():
-            if by_question:
-                console.say(
-                    *([] if summary is first else [""]), f"Question {quoted(name)}"
-                )
-            console.say(*summary_lines(summary))
+        console.say(*summary_lines(summaries))
     elif by_question:
         questions = {name: asdict(summary) for name, summary in summaries.items()}
         shared = {"version": first.version, "files": first.files}

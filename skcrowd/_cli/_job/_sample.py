@@ -58,7 +58,7 @@ def sample(arguments: Namespace, console: Console) -> None:
     check_files(arguments)
     _check_no_work_is_lost(arguments)
     with console.step("Reading the votes"):
-        files = _reading.read(arguments, keep=[] if arguments.keep else ["@text"])
+        files = _reading.read(arguments, keep=["@text"])
         items = _items(arguments, files)
     size = arguments.size or _DEFAULT_SIZE
     if arguments.margin:

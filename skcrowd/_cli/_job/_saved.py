@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import stats
 from sklearn.base import BaseEstimator
 
+from ..._report import is_checked
 from ..._utils import arg, counted, listed, warn
 from ..._votes import Votes, votes_from_counts, with_columns
 from ...aggregation import Aggregator, BaseAggregator, is_rating_model
@@ -177,12 +178,12 @@ def record_of(
             "labels": hashes(labels["label"].to_numpy(object)),
         }
     )
-    is_checked = labels["source"].isin(["gold", "known"]).to_numpy()
+    rows = is_checked(labels)
     checked = pd.DataFrame(
         {
-            "answered": items["items"][is_checked],
-            "answers": labels["label"].to_numpy(object)[is_checked],
-            "sources": labels["source"].to_numpy(object)[is_checked],
+            "answered": items["items"][rows],
+            "answers": labels["label"].to_numpy(object)[rows],
+            "sources": labels["source"].to_numpy(object)[rows],
         }
     )
     if workers is not None:
