@@ -13,6 +13,10 @@ STANDARD = [
     *["CF", "CF_amt", "MS", "SP", "SP_amt", "ZC_all", "ZC_in", "ZC_us", "product"],
     *["senti_1k", "face", "adult", "bird", "dog", "rte", "trec", "web"],
 ]
+FIELD = [
+    *["cifar10n", "medical_cause", "quiz_pokemon", "quiz_science", "quiz_itmanage"],
+    *["framing_llm", "wax_llm", "stars_llm", "coherence_llm"],
+]
 HARD = ["ducks", "llmbar", "civilcomments_llm", "anaesthesia"]
 
 
@@ -30,17 +34,20 @@ def load(name: str) -> tuple[Votes, np.ndarray]:
     return votes, truth.reindex(votes.item_ids).to_numpy(float)
 
 
-def measure(proba: np.ndarray, gold: np.ndarray) -> dict[str, float]:
+def measure(
+    proba: np.ndarray, gold: np.ndarray, classes: np.ndarray | None = None
+) -> dict[str, float]:
     """Score the items that have gold. A k-way tie counts as 1/k right."""
+    classes = np.arange(proba.shape[1]) if classes is None else classes
     known = ~np.isnan(gold)
     if not known.any():
         return {"confidence": proba.max(axis=1).mean()}
-    proba, truth = proba[known], np.eye(proba.shape[1])[gold[known].astype(int)]
+    proba, truth = proba[known], gold[known, None] == classes
     top = proba >= proba.max(axis=1, keepdims=True) - 1e-12
     accuracy = np.mean((top * truth).sum(axis=1) / top.sum(axis=1))
     return {
         "accuracy": accuracy,
-        "Brier score": np.square(proba - truth).sum(axis=1).mean(),
+        "Brier score": np.mean((proba * (proba - 2 * truth)).sum(axis=1) + 1),
         "log loss": -np.log((proba * truth).sum(axis=1).clip(1e-6)).mean(),
         "confidence": proba.max(axis=1).mean(),
         "confidence minus accuracy": proba.max(axis=1).mean() - accuracy,

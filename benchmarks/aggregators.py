@@ -1,23 +1,51 @@
 """Accuracy and calibration of the aggregators, beside crowd-kit."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from _common import write_table
-from _crowds import HARD, STANDARD, crowd_kit, load, long_table, measure
+from _crowds import FIELD, HARD, STANDARD, crowd_kit, load, long_table, measure
 
 from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote, Votes
 from skcrowd.datasets import make_crowd
 
+
+def ours(aggregator: type) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    def scores_of(table: pd.DataFrame) -> pd.DataFrame:
+        votes = Votes.from_long(table.task, table.worker, table.label, duplicates="all")
+        proba = aggregator().fit(votes).predict_proba(votes)
+        return pd.DataFrame(proba, votes.item_ids, votes.classes)
+
+    return scores_of
+
+
 METHODS = {
-    "majority": lambda votes: MajorityVote().fit(votes).predict_proba(votes),
-    "crowd-kit": lambda votes: (
-        crowd_kit(long_table(votes)).loc[votes.item_ids, votes.classes].to_numpy()
-    ),
-    "Dawid-Skene": lambda votes: DawidSkeneAggregator().fit(votes).predict_proba(votes),
-    "calibrated": lambda votes: CalibratedAggregator().fit(votes).predict_proba(votes),
+    "majority": ours(MajorityVote),
+    "crowd-kit": crowd_kit,
+    "Dawid-Skene": ours(DawidSkeneAggregator),
+    "calibrated": ours(CalibratedAggregator),
 }
+N_DRAWS = 10
+
+
+def sampled_judge(truth: np.ndarray, rng: np.random.Generator) -> Votes:
+    """Ten samples of a 73% judge, who mostly repeats an answer, and two 85% judges."""
+    is_right = rng.random((len(truth), 12)) < [0.73] * 10 + [0.85] * 2
+    repeats = rng.random((len(truth), 10)) < 0.8
+    is_right[:, :10] = np.where(repeats, is_right[:, :1], is_right[:, :10])
+    labels = np.where(is_right.T, truth, 1 - truth).T.ravel()
+    items = np.arange(len(truth)).repeat(12)
+    workers = np.tile([0] * 10 + [1, 2], len(truth))
+    return Votes.from_long(items, workers, labels, duplicates="all")
+
+
+def labelling_rules(rng: np.random.Generator) -> tuple[Votes, np.ndarray]:
+    truth, named = (rng.random(3000) < 0.3).astype(int), np.array([1] * 2 + [0] * 6)
+    fires = rng.random((3000, 8)) < np.where(truth[:, None] == named, 0.4, 0.05)
+    voted = fires.any(axis=1)
+    return Votes(np.where(fires, named, np.nan)[voted]), truth[voted]
 
 
 def simulated() -> dict[str, tuple[Votes, np.ndarray]]:
@@ -30,21 +58,25 @@ def simulated() -> dict[str, tuple[Votes, np.ndarray]]:
         "independent": (make_crowd(truth, 30, votes_per_item=5, random_state=0), truth),
         "copied judge": (Votes(copied), truth),
         "hard items": (Votes(np.where(is_right.T, truth, 1 - truth).T), truth),
+        "sampled judge": (sampled_judge(truth, rng), truth),
+        "labelling rules": labelling_rules(rng),
     }
 
 
 def run(sets: dict[str, tuple[Votes, np.ndarray]]) -> pd.DataFrame:
     rows = []
     for name, (votes, gold) in sets.items():
+        table = long_table(votes)
         for method, scores_of in METHODS.items():
             start = time.perf_counter()
-            proba = scores_of(votes)
+            scores = scores_of(table)
             seconds = time.perf_counter() - start
+            proba = scores.loc[votes.item_ids, votes.classes].to_numpy()
             rows.append(
                 {
                     "set": name,
                     "method": method,
-                    **measure(proba, gold),
+                    **measure(proba, gold, votes.classes),
                     "seconds": seconds,
                 }
             )
@@ -58,21 +90,46 @@ def side_by_side(cells: pd.Series, results: pd.DataFrame) -> pd.DataFrame:
     return table.loc[results["set"].unique(), list(METHODS)].reset_index()
 
 
-def main() -> None:
-    METHODS["crowd-kit"](load("bird")[0])  # so that its import is not timed
-    results = run({name: load(name) for name in STANDARD})
+def means(results: pd.DataFrame) -> pd.DataFrame:
     by_method = results.drop(columns=["set", "confidence"]).groupby(
         "method", sort=False
     )
-    means = by_method.mean().drop(columns="seconds")
-    means["seconds for all"] = by_method.seconds.sum().map("{:.1f}".format)
-    write_table("aggregators_mean", means.reset_index(), digits=4)
+    table = by_method.mean().drop(columns="seconds")
+    table["seconds for all"] = by_method.seconds.sum().map("{:.1f}".format)
+    return table.reset_index()
+
+
+def taught(name: str, n_gold: int) -> float:
+    """Return the default's mean accuracy on the items whose gold it was not given."""
+    (votes, gold), accuracies = load(name), []
+    for seed in range(N_DRAWS):
+        is_given = np.random.default_rng(seed).permutation(len(gold)) < n_gold
+        fitted = CalibratedAggregator().fit(
+            votes, gold=np.where(is_given, gold, np.nan)
+        )
+        rest = np.where(is_given, np.nan, gold)
+        accuracies.append(measure(fitted.predict_proba(votes), rest)["accuracy"])
+    return float(np.mean(accuracies))
+
+
+def main() -> None:
+    crowd_kit(long_table(load("bird")[0]))  # so that its import is not timed
+    standard, field = (run({n: load(n) for n in sets}) for sets in (STANDARD, FIELD))
+    write_table("aggregators_mean", means(standard), digits=4)
+    write_table("aggregators_field", means(field), digits=4)
+    results = pd.concat([standard, field], ignore_index=True)
     write_table("aggregators_by_set", side_by_side(results.accuracy, results))
 
     results = run({name: load(name) for name in HARD} | simulated())
     accuracy = results.accuracy.map("{:.3f}".format).replace("nan", "no gold")
     cells = accuracy + results.confidence.map(" ({:.2f})".format)
     write_table("aggregators_hard", side_by_side(cells, results))
+
+    rows = [
+        {"set": name} | {f"{n} gold": taught(name, n) for n in (20, 50, 100)}
+        for name in ("ducks", "llmbar", "face")
+    ]
+    write_table("aggregators_gold", pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Ten and a hundred million votes: in memory, and from Parquet through Dask."""
+"""Ten and forty million votes: in memory, and from Parquet through Dask."""
 
 import logging
 import os
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from _common import best_time, in_fresh_process, peak_memory, write_table
 
-from skcrowd import DawidSkeneAggregator, Votes
+from skcrowd import CalibratedAggregator, Votes
 from skcrowd.datasets import make_crowd
 
 ITEMS_PER_FILE = 400_000  # two million votes
@@ -45,10 +45,10 @@ def in_memory(folder: Path) -> tuple[float, float]:
 
     def to_labels() -> None:
         votes = Votes.from_long(*columns)
-        labels = DawidSkeneAggregator().fit(votes).predict(votes)
+        labels = CalibratedAggregator().fit(votes).predict(votes)
         accuracies.append(np.mean(labels == votes.item_ids % 2))
 
-    return best_time(to_labels), accuracies[0]
+    return best_time(to_labels, 1), accuracies[0]
 
 
 # Dask leaves limits on threads and malloc in the environment, which would slow the
@@ -68,11 +68,11 @@ def through_dask(folder: Path) -> tuple[tuple[float, float], float]:
     }
     with Client(host="127.0.0.1", dashboard_address="127.0.0.1:0", **options) as client:
         aggregate(
-            dd.read_parquet(folder / "000.parquet"), DawidSkeneAggregator()
+            dd.read_parquet(folder / "000.parquet"), CalibratedAggregator()
         )  # imports
         pids = client.run(os.getpid)
         start = time.perf_counter()
-        _, labels = aggregate(dd.read_parquet(folder), DawidSkeneAggregator())
+        _, labels = aggregate(dd.read_parquet(folder), CalibratedAggregator())
         accuracy = (labels.label == labels["item"] % 2).mean().compute()
         seconds = time.perf_counter() - start
         if client.run(os.getpid) != pids:
@@ -82,7 +82,7 @@ def through_dask(folder: Path) -> tuple[tuple[float, float], float]:
 
 def main() -> None:
     rows = []
-    for n_files in (5, 50):
+    for n_files in (5, 20):
         with tempfile.TemporaryDirectory() as name:
             write_votes(Path(name), n_files)
             for path, ((seconds, accuracy), peak) in {

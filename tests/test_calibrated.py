@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss
 
-from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote
+from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote, Votes, _em
 from skcrowd.datasets import make_crowd
 from skcrowd.diagnostics import worker_table
 
@@ -105,9 +105,103 @@ def test_gold_reveals_a_mistake_that_all_share():
     assert losses[1] < 0.5 * losses[0]
 
 
-def test_gives_the_same_result_on_every_run():
-    votes, _ = hard_items(0)
-    first, second = (
-        CalibratedAggregator().fit_transform(votes[:300]) for _ in range(2)
+@pytest.mark.parametrize("seed", range(8))
+def test_the_scores_do_not_depend_on_names_or_order(seed):
+    rng = np.random.default_rng(seed)
+    n_classes, n_items, n_votes = 2 + seed % 3, 150, 1200
+    truth, ease = rng.integers(n_classes, size=n_items), rng.beta(3, 1, n_items)
+    items, workers = rng.integers(n_items, size=n_votes), rng.integers(12, size=n_votes)
+    guesses = rng.integers(n_classes, size=n_votes)
+    labels = np.where(rng.random(n_votes) < ease[items], truth[items], guesses)
+    known = (np.arange(n_items) < 40) & bool(seed % 2)
+
+    def scores(item_ids, worker_ids, classes, rows):
+        long = item_ids[items[rows]], worker_ids[workers[rows]], classes[labels[rows]]
+        votes = Votes.from_long(*long, item_ids=np.arange(n_items), duplicates="all")
+        gold = np.full(n_items, np.nan)
+        gold[item_ids[known]] = classes[truth[known]]
+        fitted = CalibratedAggregator(random_state=int(rows[0])).fit(votes, gold=gold)
+        return fitted.predict_proba(votes)[item_ids][:, classes]
+
+    sizes = n_items, 12, n_classes, n_votes
+    renamed = scores(*map(rng.permutation, sizes))
+    assert_allclose(renamed, scores(*map(np.arange, sizes)), atol=1e-10)
+
+
+def test_an_even_split_between_equal_workers_is_a_tie():
+    votes = [["no"] * 3, ["yes"] * 3] * 5 + [["no", None, "yes"]]
+    assert CalibratedAggregator().fit_transform(votes)[-1] == pytest.approx(0.5, 1e-13)
+
+
+@pytest.mark.parametrize(("stickiness", "gain"), [(1, 0), (0.8, -0.003), (0, 0.03)])
+def test_a_judges_samples_count_as_far_as_they_are_independent(stickiness, gain):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=2000)
+    is_right = rng.random((2000, 12)) < [0.73] * 10 + [0.85] * 2
+    sticks = rng.random((2000, 10)) < stickiness
+    is_right[:, :10] = np.where(sticks, is_right[:, :1], is_right[:, :10])
+    labels = np.where(is_right.T, truth, 1 - truth).T.ravel()
+    long = np.arange(2000).repeat(12), np.tile([0] * 10 + [1, 2], 2000), labels
+    first, every = (
+        np.mean(CalibratedAggregator().fit(votes).predict(votes) == truth)
+        for votes in (Votes.from_long(*long, duplicates=d) for d in ("first", "all"))
     )
-    assert_array_equal(first, second)
+    assert every >= first + gain > 0.88
+
+
+def test_anonymous_votes_each_count():
+    truth = np.arange(1000) % 2
+    items, _, labels = make_crowd(truth, 7, accuracy=0.8, random_state=0).to_long()
+    votes = Votes.from_long(items, None, labels)
+    fitted = CalibratedAggregator().fit(votes)
+    accuracy, confidence = accuracy_and_confidence(fitted, votes, truth)
+    assert confidence == pytest.approx(accuracy, abs=0.03)
+    assert accuracy > 0.95
+
+
+def test_the_weight_goes_to_the_model_that_made_the_votes():
+    truth = np.arange(2000) % 3
+    by_class = np.random.default_rng(0).uniform(0.4, 0.95, (7, 3))
+    even, uneven, hard = (
+        CalibratedAggregator().fit(votes).model_weights_
+        for votes in (
+            make_crowd(truth, 200, votes_per_item=5, random_state=0),
+            make_crowd(truth, accuracy=by_class, random_state=0),
+            hard_items(0)[0],
+        )
+    )
+    assert even["symmetric"] > 0.8
+    assert uneven["symmetric"] < 0.1
+    assert hard["difficulty"] + hard["blind_spots"] > 0.8
+
+
+def test_a_large_set_pays_for_subtypes_only_if_workers_err_together(monkeypatch):
+    monkeypatch.setattr(_em._ensemble, "_COSTLY", 1000)
+    independent = make_crowd(np.arange(3000) % 2, 9, random_state=0)
+    assert len(CalibratedAggregator().fit(independent).model_weights_) == 2
+    assert len(CalibratedAggregator().fit(hard_items(0)[0]).model_weights_) == 4
+
+
+@pytest.mark.parametrize("n_subtypes", [1, 3])
+def test_other_numbers_of_subtypes(n_subtypes):
+    votes, truth = hard_items(0)
+    fitted = CalibratedAggregator(n_subtypes=n_subtypes).fit(votes)
+    assert np.mean(fitted.predict(votes) == truth) > 0.82
+
+
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [("ZC_us", 0.9), ("face", 0.631), ("medical_cause", 0.7912), ("web", 0.83)],
+)
+def test_accuracy_on_real_votes(real_votes, name, least):
+    votes, gold = real_votes(name)
+    labels, known = CalibratedAggregator().fit(votes).predict(votes), ~np.isnan(gold)
+    assert np.mean(labels[known] == gold[known]) > least
+
+
+@pytest.mark.parametrize(("name", "least"), [("ducks", 0.93), ("llmbar", 0.78)])
+def test_fifty_gold_labels_correct_a_misled_crowd(real_votes, name, least):
+    votes, gold = real_votes(name)
+    rest = np.random.default_rng(0).permutation(len(gold)) >= 50
+    fitted = CalibratedAggregator().fit(votes, gold=np.where(rest, np.nan, gold))
+    assert np.mean(fitted.predict(votes[rest]) == gold[rest]) > least

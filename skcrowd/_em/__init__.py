@@ -11,7 +11,15 @@ from ._dependence import (
     residual_correlation,
 )
 from ._ensemble import Ensemble, Weighting, fit_ensemble, learn_weighting
-from ._loop import Problem, Run, Stopping, contradicts_gold, fit_plain, fit_workers
+from ._loop import (
+    Problem,
+    Run,
+    Stopping,
+    check_size,
+    contradicts_gold,
+    fit_plain,
+    fit_workers,
+)
 from ._model import Fit, Model
 from ._parts import BLOCK_VOTES, Batch, LocalParts, Parts, split
 from ._rule import Rule, map_rule, posterior, safe_log, softmax_rows, vote_shares
@@ -35,6 +43,7 @@ __all__ = [
     "Statistics",
     "Stopping",
     "Weighting",
+    "check_size",
     "contradicts_gold",
     "design_effect",
     "discount_for",

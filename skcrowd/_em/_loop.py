@@ -71,13 +71,13 @@ def _gold_items(block: Block) -> list[Batch]:
     return [Batch(block.wide[block.known], block.gold)]
 
 
-def _check_size(layout: Layout) -> None:
-    n_rows = max(len(layout.cells), layout.n_workers, layout.n_classes)
-    if n_rows * layout.n_classes > _MAX_ENTRIES:
+def check_size(n_workers: int, n_classes: int, n_cells: int = 0) -> None:
+    """Refuse tables of rates that would not fit in memory."""
+    if max(n_cells, n_workers, n_classes) * n_classes > _MAX_ENTRIES:
         raise InputError(
-            f"{layout.n_classes:,} classes are too many to weigh these votes of "
-            f"{counted(layout.n_workers, 'worker')} in memory. Merge rare classes, or "
-            "use the majority vote."
+            f"{n_classes:,} classes are too many to weigh these votes of "
+            f"{counted(n_workers, 'worker')} in memory. Merge rare classes, or use the "
+            "majority vote."
         )
 
 
@@ -103,7 +103,7 @@ class Problem:
         for given in filter(None, [past, model.known]):  # their empty cells need rows
             totals[given.layout.cells] += np.finfo(float).tiny
         self.layout = Layout.holding(totals, n_classes)
-        _check_size(self.layout)
+        check_size(self.layout.n_workers, n_classes, len(self.layout.cells))
         self.model, self.past = model, past.on(self.layout) if past else None
         self.blocks = batches.map(
             partial(_block, layout=self.layout, skip_lone=model.skips_lone)

@@ -58,7 +58,7 @@ def posterior(counts: sparse.csr_array, rule: Rule) -> NDArray:
         return softmax_rows(scores)
     np.exp(odds, out=odds)
     scores[:, -1] = 1
-    scores /= scores.sum(axis=1, keepdims=True)
+    scores *= 1 / scores.sum(axis=1, keepdims=True)
     return scores
 
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._em import Fit, Statistics, Stopping, split
+from .._em import Fit, Statistics, Stopping, check_size, split
 from .._utils import MISSING, arg, check_count, check_number, locate
 from .._votes import Votes, VotesLike
 from ..exceptions import InputError
@@ -40,6 +40,10 @@ class EMAggregator(PartitionedAggregator):
             raise InputError(
                 f"{arg('n_jobs')} must be None or a whole number; got {self.n_jobs!r}."
             )
+
+    def _check_classes(self, votes: Votes) -> None:
+        super()._check_classes(votes)
+        check_size(votes.shape[1], len(votes.classes))
 
     @property
     def _stopping(self) -> Stopping:
