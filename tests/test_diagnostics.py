@@ -71,7 +71,9 @@ def test_a_worker_who_saw_one_class_only_is_no_spammer():
 
 def test_experts_are_not_copies():
     votes = make_crowd([0, 1] * 1500, accuracy=[1, 1, 0.99, 0.85, 0.85], random_state=0)
-    assert not worker_table(CalibratedAggregator().fit(votes), votes)[FLAGS[:3]].any(axis=None)
+    assert not worker_table(CalibratedAggregator().fit(votes), votes)[FLAGS[:3]].any(
+        axis=None
+    )
 
 
 @pytest.mark.parametrize("per_item", [3, 7])

@@ -19,6 +19,7 @@ def aggregator(request):
 
 
 # The checks' data are noise, not votes: few have structure for EM to converge on.
+@pytest.mark.sklearn
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_estimator_checks(aggregator):
     check_estimator(aggregator.set_params(max_iter=10), on_skip=None)

@@ -8,7 +8,7 @@ from skcrowd.aggregation import GLADAggregator, MACEAggregator, RatingAggregator
 from skcrowd.datasets import make_crowd
 from skcrowd.diagnostics import select_panel, worker_drift, worker_table
 from skcrowd.exceptions import InputError
-from skcrowd.io._models import load_model, save_model
+from skcrowd.io import load_model, save_model
 
 TRUTH = np.array(["no", "yes"] * 300)
 
@@ -93,7 +93,9 @@ def test_a_saved_model_names_the_worker_who_fell(model, tmp_path):
 def test_a_steady_crowd_seldom_raises_an_alarm():
     prior = {worker: (accuracy, 500) for worker, accuracy in enumerate(STEADY)}
     alarms = [
-        worker_drift(prior, week(STEADY, seed), aggregator=MACEAggregator()).drifted.any()
+        worker_drift(
+            prior, week(STEADY, seed), aggregator=MACEAggregator()
+        ).drifted.any()
         for seed in range(20)
     ]
     assert sum(alarms) <= 3
@@ -119,6 +121,12 @@ def test_only_gold_shows_that_all_fell_together():
     prior = dict.fromkeys(range(4), (0.9, 500))
     assert not worker_drift(prior, votes).worse.any()
     assert worker_drift(prior, votes, gold=TRUTH, aggregator=MajorityVote()).worse.all()
+
+
+@pytest.mark.parametrize("model", [MACEAggregator, RatingAggregator])
+def test_idle_workers_and_lone_votes_raise_no_alarm(model):
+    votes = Votes([[1, 1, None], [2, 2, None], [1, None, None], [None, None, None]])
+    assert not worker_drift(model().fit(votes), votes).drifted.any()
 
 
 @pytest.mark.parametrize("digits", [0, 3])

@@ -39,6 +39,7 @@ def error(estimate, truth):
     return np.nanmean(np.abs(estimate - truth))
 
 
+@pytest.mark.sklearn
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("scale", ["auto", "scores"])
 def test_estimator_checks(scale):
@@ -135,6 +136,20 @@ def test_with_one_vote_an_item_the_grades_are_the_votes():
     labels = np.random.default_rng(0).choice(5, 200, p=[0.6, 0.2, 0.1, 0.05, 0.05])
     votes = Votes.from_long(np.arange(200), np.arange(200) % 7, labels)
     assert_array_equal(RatingAggregator().fit(votes).predict(votes), labels)
+
+
+@pytest.mark.parametrize("data", [grades, scores])
+def test_repeating_a_workers_votes_changes_nothing(data):
+    votes = Votes(data(n_items=100)[0])
+    items, workers, labels = votes.to_long()
+    rows = np.repeat(np.arange(500), np.where(workers == 3, 10, 1))
+    repeated = Votes.from_long(
+        items[rows], workers[rows], labels[rows], duplicates="all"
+    )
+    once, often = (
+        RatingAggregator().fit(v).predict_score(v) for v in (votes, repeated)
+    )
+    assert_allclose(often, once, atol=0.01)
 
 
 def test_gold_anchors_grades_that_all_give_too_high():

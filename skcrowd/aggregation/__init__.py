@@ -6,6 +6,7 @@ from ._calibrated import CalibratedAggregator
 from ._dawid_skene import DawidSkeneAggregator
 from ._fixed_rules import OracleMAP, WeightedMajorityVote
 from ._glad import GLADAggregator
+from ._iterative import once_an_item as once_an_item
 from ._iterative import pin_gold as pin_gold
 from ._mace import MACEAggregator
 from ._majority_vote import MajorityVote

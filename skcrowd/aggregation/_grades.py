@@ -14,8 +14,8 @@ from scipy.special import log_softmax
 
 from .._em import Rule, is_checked, posterior, vote_shares
 from .._utils import MISSING
-from .._votes import has_votes
-from ._iterative import pin_gold
+from .._votes import Votes, has_votes, stored_rows
+from ._iterative import once_an_item, pin_gold
 
 # Newton's steps overshoot where a grade is next to never given.
 _MAX_STEP = 1.0
@@ -37,6 +37,20 @@ class GradeFit(NamedTuple):
     class_prior: NDArray
     n_iter: int
     converged: bool
+
+
+def grade_counts(votes: Votes) -> sparse.csr_array:
+    """Return the counts, in which a worker's repeats on an item share one vote.
+
+    Repeats agree with each other, and would make an expert of any worker. A single
+    worker's stay apart: they may be a whole anonymous crowd's.
+    """
+    counts = votes.counts
+    if votes.shape[1] == 1:
+        return counts
+    workers = counts.indices // len(votes.classes)
+    shares = once_an_item(stored_rows(counts), workers, counts.data)
+    return sparse.csr_array((shares, counts.indices, counts.indptr), counts.shape)
 
 
 def _plain_worker(n_grades: int) -> NDArray:

@@ -20,6 +20,15 @@ def pin_gold(proba: NDArray, gold: NDArray | None) -> NDArray:
     return proba
 
 
+def once_an_item(items: NDArray, workers: NDArray, times: NDArray) -> NDArray:
+    """Weigh sorted votes so that a worker's repeats on an item add up to one."""
+    is_first = (np.diff(items, prepend=-1) != 0) | (np.diff(workers, prepend=-1) != 0)
+    if is_first.all():
+        return np.ones(len(items))
+    cells = is_first.cumsum() - 1
+    return times / np.bincount(cells, times)[cells]
+
+
 def with_newcomers(fitted: NDArray, n_workers: int) -> NDArray:
     """Extend an array by worker with its mean row, for those not seen in fit."""
     shape = (n_workers - len(fitted), *fitted.shape[1:])

@@ -12,6 +12,7 @@ from ..exceptions import CrowdWarning, InputError
 from ._grades import (
     corrected_shares,
     fit_grades,
+    grade_counts,
     grade_posterior,
     leniency_and_noise,
     split_between_grades,
@@ -20,7 +21,7 @@ from ._grades import (
 from ._iterative import IterativeAggregator, with_newcomers
 from ._protocol import read_as_fitted
 from ._scale import class_values, fit_anchor, gold_values, is_short_ladder
-from ._scores import Estimate, Ratings, fit_scores, predict_scores
+from ._scores import Estimate, fit_scores, list_scores, predict_scores
 
 # The model of grades costs the cube of their number for each worker.
 _MAX_GRADES = 25
@@ -161,19 +162,16 @@ class RatingAggregator(IterativeAggregator):
     def _fit_workers(self, votes: Votes, known: NDArray) -> None:
         """Fit the model, given some items' ratings on the crowd's own scale."""
         if self.scale_ == "scores":
-            items, workers, labels = votes.to_codes()
-            ratings = Ratings(items, workers, self.values_[labels], *votes.shape)
             self.leniency_, self.noise_, n_iter, converged = fit_scores(
-                ratings, known, self.max_iter, self.tol
+                list_scores(votes, self.values_), known, self.max_iter, self.tol
             )
         else:
+            counts = grade_counts(votes)
             gold = np.where(np.isnan(known), MISSING, self._nearest(known))
-            fit = fit_grades(
-                votes.counts, self._positions, gold, self.max_iter, self.tol
-            )
+            fit = fit_grades(counts, self._positions, gold, self.max_iter, self.tol)
             self._parameters, self._grade_prior, n_iter, converged = fit
             self.leniency_, self.noise_ = leniency_and_noise(
-                votes.counts, fit, self._positions, self.values_
+                counts, fit, self._positions, self.values_
             )
         self._record_convergence(n_iter, converged)
 
@@ -220,13 +218,14 @@ class RatingAggregator(IterativeAggregator):
 
     def _crowd_grades(self, votes: Votes) -> NDArray:
         """Score the grades of aligned votes on the crowd's scale."""
+        counts = grade_counts(votes)
         parameters = with_newcomers(self._parameters, votes.shape[1])
         leniency = np.pad(self.leniency_, (0, votes.shape[1] - len(self.leniency_)))
         independent = grade_posterior(
-            votes.counts, parameters, self._positions, self._grade_prior
+            counts, parameters, self._positions, self._grade_prior
         )
         shares = corrected_shares(
-            votes.counts, self.values_, leniency, vote_weights(parameters)
+            counts, self.values_, leniency, vote_weights(parameters)
         )
         # The first is too sure where workers err together, and its grades can drift
         # from their names; the second gains nothing from more votes.
@@ -242,9 +241,7 @@ class RatingAggregator(IterativeAggregator):
         # `MISSING` picks the average worker, who is appended.
         leniency = np.append(self.leniency_, 0)[places]
         noise = np.append(self.noise_, np.sqrt(np.mean(self.noise_**2)))[places]
-        items, workers, labels = votes.to_codes()
-        ratings = Ratings(items, workers, values[labels], *votes.shape)
-        score, variance = predict_scores(ratings, leniency, noise)
+        score, variance = predict_scores(list_scores(votes, values), leniency, noise)
         voted = np.isfinite(variance)
         return Estimate(
             np.where(voted, score, self._centre),

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._votes import Votes, by_worker, stored_rows
+
 # Votes' worth of belief that a worker is neither lenient nor harsh, and that they are
 # as noisy as the crowd.
 _LENIENCY_PRIOR_VOTES = 3
@@ -42,6 +44,23 @@ class ScoreFit(NamedTuple):
     noise: NDArray
     n_iter: int
     converged: bool
+
+
+def list_scores(votes: Votes, values: NDArray) -> Ratings:
+    """List the votes by their classes' values, taking the mean of a worker's repeats.
+
+    A single worker's stay apart: they may be a whole anonymous crowd's.
+    """
+    if votes.shape[1] == 1:
+        items, workers, labels = votes.to_codes()
+        return Ratings(items, workers, values[labels], *votes.shape)
+    counts, n_classes = votes.counts, len(values)
+    times = by_worker(counts, n_classes)
+    totals = by_worker(
+        counts, n_classes, counts.data * values[counts.indices % n_classes]
+    )
+    means = totals.data / times.data
+    return Ratings(stored_rows(times), times.indices, means, *votes.shape)
 
 
 def weighted_scores(ratings: Ratings, leniency: NDArray, noise: NDArray) -> Estimate:

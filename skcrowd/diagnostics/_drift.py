@@ -124,7 +124,8 @@ def _accuracy_drift(
     # The likelihood-ratio test of two shares, with each vote counted at its worth.
     worth = np.minimum(tally.own_worth, tally.worth)
     n_now, n_before = worth * tally.n_items, worth * n_before
-    pooled = ratio(n_now * accuracy + n_before * before, n_now + n_before)
+    pooled = ratio(n_now * accuracy + n_before * before, n_now + n_before, np.nan)
+    pooled = pooled.clip(1e-9, 1 - 1e-9)
     deviance = sum(
         2 * n * (special.rel_entr(p, pooled) + special.rel_entr(1 - p, 1 - pooled))
         for n, p in [(n_now, accuracy.clip(0, 1)), (n_before, before)]
@@ -155,7 +156,7 @@ def _rating_drift(
     if is_tested.any():  # leniency is against the crowd's mean, which one worker moves
         shift -= np.median(shift[is_tested])
 
-    # Each vote is measured against an estimate, whose noise is about a typical worker's.
+    # Votes are measured against an estimate, about as noisy as a typical worker.
     blur = np.median(fitted.noise_) ** 2
     error = np.sqrt(
         ratio(noise**2 + blur, n_before) + ratio(fitted.noise_**2 + blur, n_now)
@@ -164,7 +165,9 @@ def _rating_drift(
         2 * stats.norm.sf(ratio(np.abs(shift), error)), is_tested, delta
     )
     moved &= np.abs(shift) >= _LEAST_SHIFT * noise
-    chance = stats.f.sf((fitted.noise_**2 + blur) / (noise**2 + blur), n_now, n_before)
+    chance = stats.f.sf(
+        ratio(fitted.noise_**2 + blur, noise**2 + blur), n_now, n_before
+    )
     changed = _discoveries(2 * np.minimum(chance, 1 - chance), is_tested, delta)
     worse = changed & (factor >= _LEAST_FACTOR)
     return {
@@ -245,15 +248,15 @@ def worker_drift(
     if not index.isin(record.index).any():
         raise InputError(
             f"None of the workers {preview(votes.worker_ids, 3)} is among those of "
-            f"{arg('before')}, {preview(record.index, 3)}. Check the ids and their type."
+            f"{arg('before')}, {preview(record.index, 3)}. Check the ids and types."
         )
     record = record.reindex(index)
 
     fitted = fit_aggregator(_new_model(aggregator, record), votes, gold)
     if is_rating_model(fitted) != ("noise" in record):
         raise InputError(
-            f"Only one of {arg('before')} and {arg('aggregator')} is about ratings. Use "
-            "the same kind of aggregator for the new votes as for the earlier ones."
+            f"Only one of {arg('before')} and {arg('aggregator')} is about ratings. "
+            "Use the same kind of aggregator for the new votes as for the earlier ones."
         )
     if is_rating_model(fitted):
         columns = _rating_drift(record, fitted, delta)

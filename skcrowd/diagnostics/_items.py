@@ -1,21 +1,20 @@
 """Which items to spend the next votes on."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from .._utils import check_count
+from .._votes import VotesLike
 from ..aggregation import Aggregator, worker_model_of
 
 
-def vote_value(aggregator: Aggregator, votes: Any) -> NDArray:
+def vote_value(aggregator: Aggregator, votes: VotesLike) -> NDArray:
     """Estimate how much one more vote, by an average worker, would help each item.
 
     Parameters
     ----------
     aggregator : aggregator
-        Any fitted aggregator of this package.
+        Any fitted aggregator.
     votes : Votes, array-like or sparse matrix of shape (n_items, n_workers)
         The votes so far.
 
@@ -43,7 +42,7 @@ def vote_value(aggregator: Aggregator, votes: Any) -> NDArray:
     return value
 
 
-def suggest_items(aggregator: Aggregator, votes: Any, n_items: int) -> NDArray:
+def suggest_items(aggregator: Aggregator, votes: VotesLike, n_items: int) -> NDArray:
     """Choose the items on which one more vote would help most.
 
     Spend a budget in several rounds, fitting again after each: a vote may settle an
@@ -52,7 +51,7 @@ def suggest_items(aggregator: Aggregator, votes: Any, n_items: int) -> NDArray:
     Parameters
     ----------
     aggregator : aggregator
-        Any fitted aggregator of this package.
+        Any fitted aggregator.
     votes : Votes, array-like or sparse matrix of shape (n_items, n_workers)
         The votes so far.
     n_items : int

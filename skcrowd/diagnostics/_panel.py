@@ -24,10 +24,16 @@ from .._utils import (
     top_classes,
 )
 from .._votes import Votes, VotesLike, as_votes, encode_gold
-from ..aggregation import Aggregator, fit_aggregator, gold_values, is_rating_model
+from ..aggregation import (
+    Aggregator,
+    fit_aggregator,
+    gold_values,
+    is_rating_model,
+    once_an_item,
+)
 from ..exceptions import InputError
 from ._raters import list_ratings
-from ._tally import once_an_item, ratio
+from ._tally import ratio
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,13 +99,13 @@ class Panel:
             text += "No smaller panel does as well."
         else:
             text += (
-                f"Keeping only {listed(self.keep)} does as well on these items; on items "
-                f"that took no part in the choice, such a panel has {show(self.error)}."
+                f"Keeping only {listed(self.keep)} does as well on these items; "
+                f"cross-validated, such a choice has {show(self.error)}."
             )
         if self.one_beats_all:
             text += (
-                f" The best worker alone, {quoted(self.best_worker)}, beats all together: "
-                f"{show(self.best_worker_error)}, cross-validated."
+                f" The best worker alone, {quoted(self.best_worker)}, beats all "
+                f"together: {show(self.best_worker_error)}, cross-validated."
             )
         return textwrap.fill(text, 84)
 
@@ -227,8 +233,8 @@ def select_panel(
     rows = np.flatnonzero((codes != MISSING) & (votes.votes_per_item > 0))
     if len(rows) < cv:
         raise InputError(
-            f"{arg('gold')} covers {counted(len(rows), 'item')} with votes, too few for "
-            f"{cv} folds. Choosing a panel takes about 100."
+            f"{arg('gold')} covers {counted(len(rows), 'item')} with votes, too few "
+            f"for {cv} folds. Choosing a panel takes about 100."
         )
     others = rng.permutation(np.flatnonzero(codes == MISSING))[:_MAX_OTHER_ITEMS]
     everyone, all_rows = np.arange(votes.shape[1]), np.arange(len(rows))

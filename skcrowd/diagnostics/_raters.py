@@ -8,9 +8,9 @@ from scipy import stats
 
 from .._utils import locate
 from .._votes import Votes
-from ..aggregation import RatingAggregator
+from ..aggregation import RatingAggregator, once_an_item
 from ._flags import NO_SKILL, SOME_SKILL, Flags
-from ._tally import once_an_item, ratio
+from ._tally import ratio
 
 # A score is right within this share of the scale's length.
 CLOSE_SHARE = 0.1

@@ -9,6 +9,7 @@ from scipy import sparse, stats
 
 from .._em import DEFAULT_SMOOTHING
 from .._votes import Votes, stored_rows
+from ..aggregation import once_an_item
 
 
 class Range(NamedTuple):
@@ -35,15 +36,6 @@ def exact_range(hits: NDArray, totals: NDArray, delta: float) -> Range:
     low = stats.beta.ppf(delta / 2, np.maximum(hits, 1e-9), misses + 1)
     high = stats.beta.isf(delta / 2, hits + 1, np.maximum(misses, 1e-9))
     return Range(ratio(hits, totals, np.nan), low, high)
-
-
-def once_an_item(items: NDArray, workers: NDArray, times: NDArray) -> NDArray:
-    """Weigh sorted votes so that a worker's repeats on an item add up to one."""
-    is_first = (np.diff(items, prepend=-1) != 0) | (np.diff(workers, prepend=-1) != 0)
-    if is_first.all():
-        return np.ones(len(items))
-    cells = is_first.cumsum() - 1
-    return times / np.bincount(cells, times)[cells]
 
 
 def _worth(doubt: NDArray, hits: NDArray, totals: NDArray) -> NDArray:

@@ -1,6 +1,6 @@
 """Which workers to look at."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -66,7 +66,7 @@ def _weigh_gold(
     estimated: Range, hits: NDArray, n_gold: NDArray, is_varied: NDArray, delta: float
 ) -> _Accuracy:
     """Go by the gold where there is enough of it, or where it refutes the estimate."""
-    strict = exact_range(hits, n_gold, delta / max(np.count_nonzero(n_gold), 1))
+    strict = exact_range(hits, n_gold, delta / max(int(np.count_nonzero(n_gold)), 1))
     is_refuted = (strict.low > estimated.high) | (strict.high < estimated.low)
     by_gold = is_refuted | (is_varied & (n_gold >= ENOUGH_GOLD))
     checked = exact_range(hits, n_gold, delta)
@@ -212,7 +212,7 @@ def worker_table(
 
     check_aggregator(aggregator)
     check_fraction("delta", delta)
-    missing_values: Any = getattr(aggregator, "missing_values", np.nan)
+    missing_values = getattr(aggregator, "missing_values", np.nan)
     if is_rating_model(aggregator):
         are_numbers = (
             aggregator.scale_ == "scores" and aggregator.classes_.dtype != object
