@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from skcrowd._cli import _cluster, main
+from skcrowd._cli import main
 from skcrowd.datasets import make_crowd
+from skcrowd.distributed import _connect
 
 
 @pytest.fixture
@@ -25,11 +26,9 @@ def rows(tmp_path, monkeypatch):
     return table.sample(frac=1, random_state=0, ignore_index=True)
 
 
-def assert_as_in_memory(rows, found, read, suffix):
+def assert_as_in_memory(rows, found, read, suffix, *flags):
     rows.to_csv("whole.csv", index=False)
-    main(
-        ["aggregate", "whole.csv", "--aggregator", "dawid-skene", "-o", f"all{suffix}"]
-    )
+    assert main(["aggregate", "whole.csv", "-o", f"all{suffix}", *flags]) == 0
     expected = read(f"all{suffix}")
     found = read(found).set_index("item").loc[expected["item"]].reset_index()
     assert_frame_equal(found, expected, atol=2e-6)
@@ -43,37 +42,56 @@ def test_a_folder_of_untidy_csv_files(client, rows, capsys):
     rows[:400].to_csv("votes/a.csv", index=False, sep=";", encoding="utf-16")
     rows[:0].to_csv("votes/b.csv", index=False)
     rows[400:].to_csv("votes/c.csv", index=False)
-    address = client.scheduler.address
-    assert (
-        main(["aggregate", "votes", "--scheduler", address, "-o", "out.csv", "--json"])
-        == 0
-    )
+    flags = ["--aggregator", "dawid-skene", "--json"]
+    cluster = ["--scheduler", client.scheduler.address]
+    assert main(["aggregate", "votes", *cluster, "-o", "out.csv", *flags]) == 0
     summary = json.loads(capsys.readouterr().out)
     assert (summary["n_votes"], summary["n_items"]) == (998, 200)
     assert summary["dropped"] == {"no label": 2, "repeated vote": 3}
     assert "'yes = Yes'" in " ".join(summary["warnings"])
     assert_as_in_memory(
-        rows, "out.csv", lambda p: pd.read_csv(p, dtype={"item": str}), ".csv"
+        rows, "out.csv", lambda p: pd.read_csv(p, dtype={"item": str}), ".csv", *flags
     )
+
+
+def test_partitions_by_label_with_gold_known_answers_and_a_model(client, rows, capsys):
+    rows.assign(day="monday").to_parquet("votes", partition_cols=["label"])
+    truth = pd.DataFrame({"item": range(200), "gold": ["=no", "yes"] * 100})
+    truth[2:].sample(60, random_state=0).to_csv("gold.csv", index=False)
+    truth[:2].assign(gold=["yes", "=no"]).to_csv("known.csv", index=False)
+    flags = ["--gold", "gold.csv", "--known", "known.csv", "--json"]
+    cluster = ["--scheduler", client.scheduler.address, "--save-model", "crowd.model"]
+    assert main(["aggregate", "votes", *cluster, "-o", "out.csv", *flags]) == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert_as_in_memory(rows, "out.csv", pd.read_csv, ".csv", *flags)
+    in_memory = json.loads(capsys.readouterr().out)
+    assert (summary["aggregator"], summary["n_known"]) == ("calibrated", 2)
+    for key in ("n_items", "n_wrong", "upper"):
+        assert summary["audit"][key] == pytest.approx(in_memory["audit"][key])
+    estimate = in_memory["bound"]["estimate"]
+    assert summary["bound"]["estimate"] == pytest.approx(estimate, abs=0.02)
+    assert main(["aggregate", "whole.csv", "--model", "crowd.model", "--json"]) == 0
 
 
 def test_a_folder_of_parquet_files_on_a_cluster_of_its_own(rows):
     for number, part in enumerate([rows[:600], rows[:0], rows[600:]]):
         part.to_parquet(f"votes/{number}.parquet", index=False)
     command = "-m skcrowd aggregate votes --scheduler local -o out.parquet"
+    flags = ["--aggregator", "dawid-skene"]
     done = subprocess.run(
-        [sys.executable, *command.split()], capture_output=True, text=True
+        [sys.executable, *command.split(), *flags], capture_output=True, text=True
     )
     assert (done.returncode, done.stdout) == (0, "")
     assert done.stderr.startswith("Read 1,000 votes by 8 workers on 200 items")
-    assert_as_in_memory(rows, "out.parquet", pd.read_parquet, ".parquet")
+    assert_as_in_memory(rows, "out.parquet", pd.read_parquet, ".parquet", *flags)
 
 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--aggregator calibrated", "does not work with --scheduler"),
+        ("--aggregator glad", "does not work with --scheduler"),
         ("--report r.html", "does not work with --scheduler"),
+        ("--all-questions", "one question at a time"),
         ("-o votes/out.csv", "inside the input"),
         ("--label colour", "not one of"),
     ],
@@ -87,7 +105,7 @@ def test_mistakes_get_one_line(client, rows, capsys, flags, message):
 
 
 def test_no_scheduler_answers(rows, capsys, monkeypatch):
-    monkeypatch.setattr(_cluster, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(_connect, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"

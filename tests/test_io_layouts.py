@@ -200,6 +200,14 @@ def test_every_question_is_read_as_it_is_alone(read, questions):
         questions(SEVERAL, option="kind")
 
 
+def test_a_doubt_is_voiced_once_and_names_its_question(questions):
+    with pytest.warns(InputWarning) as caught:
+        questions("item,worker,p,q\n1,a,x,u\n1,A,X,v\n")
+    merged, alike = sorted(str(warning.message) for warning in caught)
+    assert merged.startswith("In 'p': Merged labels")
+    assert alike.startswith("The worker ids 'A', 'a' look alike")
+
+
 def test_stacked_questions_are_told_apart_across_files(tmp_path):
     for question, label in ("px", "qy"):
         rows = f"item,worker,question,answer\n1,a,{question},{label}\n"

@@ -1,16 +1,18 @@
 """From files to votes."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._utils import arg, check_option, quoted, warn
+from .._utils import arg, check_option, listed, quoted, warn
 from .._votes import DUPLICATES, Votes
-from ..exceptions import InputError
+from ..exceptions import InputError, InputWarning
 from ._ballots import (
     Ballots,
     clean_answers,
@@ -356,28 +358,48 @@ def read_questions(
         return _read_each(job, asked, _names(option), duplicates, bool(columns.labels))
 
 
+@contextmanager
+def _noting(question: str, doubts: dict[str, list[str]]) -> Iterator[None]:
+    """Name a question in its errors, and note it under each of its warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        with about(f"question {quoted(question)}"):
+            yield
+    for message in (warning.message for warning in caught):
+        if isinstance(message, InputWarning):
+            doubts.setdefault(message.args[0], []).append(question)
+        else:
+            warnings.warn(message, stacklevel=1)
+
+
 def _read_each(
     job: Job, asked: LabelRules, options: list[str], duplicates: str, are_named: bool
 ) -> dict[str, VoteFile]:
     found: list[VoteFile] = []
-    used, unmatched, failures = [], [], []
+    doubts: dict[str, list[str]] = {}
+    unmatched, failures = [], []
     for answers in job.answers:
-        ballots = _clean(answers, asked)
         try:
-            with about(f"question {quoted(answers.question or 'label')}"):
-                for rules in rules_for(ballots.counts, asked, options):
-                    found.append(_vote_file(job, answers, ballots, rules, duplicates))
-                    used.append(rules)
+            with _noting(answers.question or "label", doubts):
+                ballots = _clean(answers, asked)
+                found += [
+                    _vote_file(job, answers, ballots, rules, duplicates)
+                    for rules in rules_for(ballots.counts, asked, options)
+                ]
         except NotClassesError as error:
             if are_named:
                 raise
             failures.append(error)
-            continue
-        unmatched.append(_unmatched(answers, ballots, used[-1]))
+        else:
+            unmatched.append(_unmatched(answers, ballots, found[-1]._rules))
     if not found:
         raise failures[0] if failures else no_votes(job.dropped)
+    check_used(asked, options, [vote_file._rules for vote_file in found])
     for failure in failures:
         warn(f"Left out {failure.args[0]}")
-    check_used(asked, options, used)
+    for message, questions in doubts.items():
+        names = dict.fromkeys(questions)
+        is_general = len(names) == len(unmatched)
+        warn(message if is_general else f"In {listed(names, 3)}: {message}")
     warn_of_unmatched(set.intersection(*unmatched))
     return {vote_file.name: vote_file for vote_file in found}

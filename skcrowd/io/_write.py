@@ -58,12 +58,6 @@ def check_outputs(
 ) -> None:
     """Refuse, before any work, outputs that cannot or must not be written."""
     sources, table_paths = list(filter(None, inputs)), list(filter(None, tables))
-    for path in table_paths:
-        _check_table_name(path)
-    if report and report.suffix.lower() not in _REPORT_SUFFIXES:
-        raise InputError(
-            f"{report}: {arg('report')} writes a page. End its name in .html."
-        )
     outputs = [*table_paths, *filter(None, (report, *others))]
     for position, path in enumerate(outputs):
         if any(_is_same(path, other) for other in outputs[:position]):
@@ -82,6 +76,12 @@ def check_outputs(
             raise InputError(f"{path}: the folder {path.parent} does not exist.")
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InputError(f"{path}: no permission to write there.")
+    for path in table_paths:
+        _check_table_name(path)
+    if report and report.suffix.lower() not in _REPORT_SUFFIXES:
+        raise InputError(
+            f"{report}: {arg('report')} writes a page. End its name in .html."
+        )
 
 
 @contextmanager

@@ -90,8 +90,10 @@ def _is_last_summary(row: pd.Series, above: pd.DataFrame, hints: Hints) -> bool:
         )
     # In any language: figures all along columns of words, though 0 and 1 may be yes
     # and no. Other such rows may lie just above, and are no sample of the data.
-    under_words = _under_words(row, data.head(max(2, len(data) // 2)))
-    return 1 < len(under_words) == len(figures) and not set(figures) <= {"0", "1"}
+    data = data.head(max(2, len(data) // 2))
+    if len(figures) < 2 or set(figures) <= {"0", "1"}:
+        return False
+    return not any(matches(data[column], _FIGURE).any() for column in figures.index)
 
 
 def _count_last_summaries(cells: pd.DataFrame, hints: Hints) -> int:

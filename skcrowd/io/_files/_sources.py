@@ -16,7 +16,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 from urllib.parse import unquote
 
-from ..._utils import listed, printable, warn
+from ..._utils import listed, quoted, warn
 from ...exceptions import InputError
 
 # Ten million votes take 0.3 GB, and reading needs several times a file's size.
@@ -156,7 +156,7 @@ def _archive_sources(path: Path) -> list[Source] | None:
         raise InputError(f"{path}: {_TOO_LARGE}")
     members = sorted(PurePath(e.filename) for e in archive.infolist() if not e.is_dir())
     return [
-        Source(f"{path}: {printable(str(member))}", member, False, archive=archive)
+        Source(f"{path}: {quoted(member, 200)}", member, False, archive=archive)
         for member in members
         if not _is_hidden(member)
     ]
