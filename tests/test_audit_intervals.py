@@ -176,6 +176,10 @@ def test_an_audit_of_ratings_covers_all_three():
     assert audits[0].mean_score == mean_interval(ratings, only(samples()[0], truth))
 
 
+def test_one_value_throughout_gets_a_warning():
+    assert "too narrow" in str(mean_interval([3] * 50, [3] * 10 + [None] * 40))
+
+
 def test_named_grades_count_from_one():
     order = ["poor", "fair", "good"]
     ratings, gold = ["good", "fair", "poor"], ["poor", "fair", None]

@@ -97,7 +97,7 @@ def test_a_small_panel_is_told_what_is_measured():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_workers_who_hardly_err_do_not_err_together(seed):
-    votes = make_crowd(TRUTH[:100], 5, accuracy=0.995, random_state=seed)
+    votes = make_crowd(TRUTH[:100], 5, accuracy=0.99, random_state=seed)
     assert bound_and_error(MajorityVote(), votes, TRUTH[:100])[0].warnings == ()
 
 
@@ -178,6 +178,11 @@ def test_coin_flips_and_a_single_class_get_warnings():
     assert "guessing" in bound_and_error(MajorityVote(), flips)[0].warnings[0]
     same = Votes([[0, 0]] * 50, classes=[0, 1])
     assert "one class" in label_error_bound(MajorityVote().fit(same), same).warnings[0]
+
+
+def test_workers_who_never_differ_get_a_warning():
+    bound, _ = bound_and_error(MajorityVote(), Votes(np.tile(TRUTH[:, None], 4)))
+    assert "ever differ" in bound.warnings[0]
 
 
 def test_hundreds_of_classes():

@@ -57,6 +57,16 @@ def test_with_unanimous_votes_the_bound_is_chernoffs():
     assert 300 * stats.entropy([0.2, 0.8], [upper, 1 - upper]) == approx(np.log(20))
 
 
+def test_a_model_that_shares_the_crowds_bias_is_held_to_single_votes():
+    rng = np.random.default_rng(0)
+    leaning = rng.beta(0.6, 0.6, 1000)
+    votes = Votes((rng.random((1000, 9)) < leaning[:, None]).astype(int))
+    model = DummyClassifier().fit(X[:2], [0, 1])
+    model.predict = lambda X: (leaning > 0.5).astype(int)
+    scores = BoundScorer()(model, None, votes)
+    assert 1 - scores["agreement"] < -scores["neg_error_bound"] < 0.3
+
+
 class Fixed(ClassifierMixin, BaseEstimator):
     """Predicts whatever it is given as X."""
 

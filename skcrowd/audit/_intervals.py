@@ -40,7 +40,13 @@ class Evidence:
     def warnings(self) -> tuple[str, ...]:
         """Say what is amiss with the sample."""
         blanks = self.sample.blank_warnings("allowed to go either way")
-        return bias_warnings(self.sample.drawn, self.scores) + blanks
+        warnings = bias_warnings(self.sample.drawn, self.scores) + blanks
+        if self.scale.low == self.scale.high and not self.sample.answered.all():
+            warnings += (
+                "Every score and every gold value is the same, so nothing shows how "
+                "far the unchecked items could differ. The interval is too narrow.",
+            )
+        return warnings
 
     def interval(self, delta: float, generalize: bool) -> Interval:
         """Return limits for the mean."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._utils import top_classes
-from .._votes import ANONYMOUS, Votes
+from .._votes import ANONYMOUS, Votes, by_worker
 
 # A voter's record starts with this many average ballots, so that luck on two or three
 # items does not put a newcomer first.
@@ -18,6 +18,13 @@ _PRIOR_BALLOTS = 5
 def is_anonymous(votes: Votes) -> bool:
     """Tell whether the votes came without their workers' names."""
     return votes.worker_ids.tolist() == [ANONYMOUS]
+
+
+def count_voters(votes: Votes) -> NDArray:
+    """Count the voters on each item, however often each of them voted."""
+    if is_anonymous(votes):
+        return votes.votes_per_item
+    return np.diff(by_worker(votes.counts, len(votes.classes)).indptr)
 
 
 @dataclass(frozen=True)
@@ -97,19 +104,8 @@ class Ballots:
         places[order] = np.arange(len(order)) - starts[self.item]
         return places
 
-    def better_half(self, places: NDArray) -> NDArray:
-        """Mark the first half of each item's ballots, with the middle one."""
-        return 2 * places < self.per_item[self.item]
-
 
 def winners(scores: NDArray) -> NDArray:
     """Give each row's highest class a 1; classes that tie share it."""
     top = top_classes(scores)
     return top / top.sum(axis=1, keepdims=True)
-
-
-def trusted_labels(votes: Votes) -> NDArray:
-    """Return `winners` among the better half of each item's voters."""
-    ballots, n_classes = Ballots.from_votes(votes), len(votes.classes)
-    places = ballots.places(winners(ballots.tally(n_classes)))
-    return winners(ballots.tally(n_classes, ballots.better_half(places)))

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .._utils import best_class, counted, locate, percent
-from .._votes import Votes, by_worker, thin
+from .._utils import best_class, locate
+from .._votes import Votes, thin
 from ..aggregation import Aggregator, worker_model_of
-from ._ballots import Ballots, is_anonymous, winners
+from ._ballots import Ballots, count_voters, winners
+from ._caveats import held_out_assumptions, held_out_warnings
 from ._crowd import Crowd, describe_crowd
 from ._result import ErrorBound
 from ._tails import binomial_upper
@@ -27,11 +28,6 @@ _MAX_TURNS = 4
 _MIN_VOTERS_FOR_GROUP = 9
 # Labels are grouped by confidence: in tenths, but not fewer than a rate can be told of.
 _MAX_GROUPS, _MIN_GROUP_SIZE = 10, 100
-# Below this share, items with one voter move the bound by less than its margin.
-_FEW_LONE_ITEMS = 0.05
-# This close to a guess's error, a fit can mistake noise for skill, and be more often
-# wrong than right.
-_NEAR_GUESSING = 0.9
 # A hidden voter's own errors should lift the dissent well above the labels' expected
 # error. With less than this factor to spare, shared mistakes often break the bound.
 _MIN_SLACK = 1.2
@@ -132,71 +128,10 @@ def _item_upper(
     upper = never_rising[
         (np.searchsorted(floors, confidence, side="right") - 1).clip(0)
     ]
-    n_voters = votes.votes_per_item
-    if not is_anonymous(votes):
-        n_voters = np.diff(by_worker(votes.counts, len(votes.classes)).indptr)
+    n_voters = count_voters(votes)
     upper[n_voters == 0] = 0  # these have the class prior, and its error
     upper[n_voters == 1] = 1
     return np.maximum(upper, 1 - confidence)
-
-
-def _assumptions(votes: Votes, crowd: Crowd) -> str:
-    text = (
-        "votes that were hidden in turn and compared with the label from the rest, by "
-        "workers who do not share that label's mistakes."
-    )
-    if is_anonymous(votes):
-        text += " Each vote is taken to come from another worker."
-    if crowd.is_small_panel:
-        return text + (
-            f" The same {crowd.panel_size} workers judge most items: without gold, "
-            "this measures their agreement, not the truth."
-        )
-    return text + " Only gold can show a mistake that they all make."
-
-
-def _warnings(
-    votes: Votes, crowd: Crowd, lone: float, upper: float, has_slack: bool
-) -> tuple[str, ...]:
-    warnings = []
-    if np.count_nonzero(votes.votes_per_class) < 2:
-        warnings.append(
-            "The votes name one class only, so their agreement says nothing."
-        )
-    elif lone < 1 and upper >= _NEAR_GUESSING * (1 - 1 / len(votes.classes)):
-        warnings.append(
-            "The bound is hardly better than guessing, if at all: the workers agree "
-            "too little, or on too few items. Check a random sample against gold."
-        )
-    if lone == 1:
-        warnings.append(
-            "Every item has a single vote, or the votes of a single worker, so the "
-            "votes cannot tell how wrong the labels are. Have some items labelled by a "
-            "second worker, or check a random sample against gold."
-        )
-    elif lone > _FEW_LONE_ITEMS:
-        warnings.append(
-            f"{percent(lone)} of the items have a single vote, and there the votes "
-            "cannot tell if the label is right. Each counts as wrong as often as its "
-            "worker disagrees with others elsewhere."
-        )
-    if crowd.n_copies:
-        warnings.append(
-            f"{counted(crowd.n_copies, 'worker')} give nearly the same votes as "
-            "another. Such copies were hidden together."
-        )
-    if crowd.is_related_panel:
-        warnings.append(
-            "The workers often make the same mistakes, so the bound goes by those who "
-            "agree least. It may be far off either way: check a random sample against "
-            "gold."
-        )
-    elif crowd.errs_together or (crowd.is_correlated and not has_slack):
-        warnings.append(
-            "The workers often make the same mistakes, so the bound may be too low: "
-            "check a random sample against gold."
-        )
-    return tuple(warnings)
 
 
 def _mean_dissent(turns: list[_Turn], n_items: int) -> NDArray:
@@ -245,8 +180,8 @@ def held_out_bound(aggregator: Aggregator, votes: Votes, delta: float) -> ErrorB
         estimate=float(expected.mean()),
         delta=delta,
         certified=False,
-        warnings=_warnings(votes, crowd, lone, upper, has_slack),
-        assumptions=_assumptions(votes, crowd),
+        warnings=held_out_warnings(sample, crowd, lone, upper, has_slack),
+        assumptions=held_out_assumptions(sample, crowd),
         n_items=len(votes),
         item_upper=item_upper,
         effective_workers=crowd.effective_workers,

@@ -1,0 +1,22 @@
+"""What stands in for the truth when a classifier is scored against votes."""
+
+from numpy.typing import NDArray
+
+from .._votes import Votes
+from ._ballots import Ballots, winners
+from ._crowd import describe_crowd
+
+
+def trusted_labels(votes: Votes) -> NDArray:
+    """Return, as shares of the classes, what the better half of the voters say.
+
+    Their majority errs least, and so gives the tightest bound. But where errors are
+    correlated it distils the crowd's bias, which a classifier learns too. Single votes
+    then leave more to spare.
+    """
+    ballots, n_classes = Ballots.from_votes(votes), len(votes.classes)
+    places = ballots.places(winners(ballots.tally(n_classes)))
+    tally = ballots.tally(n_classes, 2 * places < ballots.per_item[ballots.item])
+    if describe_crowd(votes).is_correlated:
+        return tally / tally.sum(axis=1, keepdims=True).clip(1)
+    return winners(tally)
