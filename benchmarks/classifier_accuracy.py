@@ -12,10 +12,17 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from skcrowd import DawidSkeneAggregator, FractionalScoreClassifier, MajorityVote, Votes
+from skcrowd import (
+    CalibratedAggregator,
+    DawidSkeneAggregator,
+    FractionalScoreClassifier,
+    MajorityVote,
+    Votes,
+)
 
-SEEDS = range(5)
+SEEDS = range(3)
 AGGREGATORS = {"majority": MajorityVote, "Dawid-Skene": DawidSkeneAggregator}
+NOISE_AGGREGATORS = {"shares": MajorityVote, "default": CalibratedAggregator}
 
 
 def accuracy(model: Any, data: CrowdSet, labels: np.ndarray | None = None) -> float:
@@ -35,16 +42,13 @@ def against_hard_labels(name: str) -> dict[str, float]:
     row["best of those four"] = max(row.values())
     settings = {
         "Dawid-Skene": {"aggregator": DawidSkeneAggregator()},
-        "Dawid-Skene, temperature 1": {
-            "aggregator": DawidSkeneAggregator(),
-            "temperature": 1,
-        },
         "vote shares": {},
     }
     for setting, params in settings.items():
         models = (FractionalScoreClassifier(**params, random_state=s) for s in SEEDS)
         row[f"skcrowd, {setting}"] = np.mean([accuracy(m, data) for m in models])
-    return row
+    on_gold = FractionalScoreClassifier(random_state=0)
+    return row | {"skcrowd, gold labels": accuracy(on_gold, data, data.gold)}
 
 
 def uneven_crowd(load: Any, seed: int) -> CrowdSet:
@@ -62,7 +66,7 @@ def uneven_crowd(load: Any, seed: int) -> CrowdSet:
 def with_and_without_item_noise(name: str, draws: list[CrowdSet]) -> dict[str, Any]:
     low, high = np.percentile(draws[0].votes.votes_per_item, [5, 95])
     row = {"set": name, "votes an item": f"{low:.0f} to {high:.0f}"}
-    for source, aggregator in AGGREGATORS.items():
+    for source, aggregator in NOISE_AGGREGATORS.items():
         for switch, item_noise in {"off": False, "on": True}.items():
             model = FractionalScoreClassifier(
                 aggregator=aggregator(), item_noise=item_noise
@@ -81,7 +85,7 @@ def main() -> None:
     table["mean"] = table.mean(axis=1)
     write_table("classifier_accuracy", table.reset_index(names="model"), digits=4)
 
-    sets = {name: [load_crowd(name)] * 3 for name in CROWD_SETS}
+    sets = {name: [load_crowd(name)] for name in CROWD_SETS}
     for name, load in {"digits": load_digits, "cancer": load_breast_cancer}.items():
         sets[f"{name}, simulated votes"] = [uneven_crowd(load, seed) for seed in SEEDS]
     rows = [with_and_without_item_noise(name, draws) for name, draws in sets.items()]

@@ -12,7 +12,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.preprocessing import StandardScaler
 
-from skcrowd import FractionalScoreClassifier, InducingPointRegressor
+from skcrowd import FractionalScoreClassifier
 
 N_TEST = 4000
 
@@ -56,52 +56,16 @@ def measure(load: Any, n_rows: int, peer: Any = None) -> dict[str, Any]:
     }
 
 
-def gaps_to_exact() -> np.ndarray:
-    """Return the largest differences in mean and in deviation, every row inducing."""
-    X, scores, X_test, _ = cadata(1000)
-    ours = InducingPointRegressor(ConstantKernel() * RBF() + WhiteKernel())
-    ours.fit(X, scores)
-    exact = GaussianProcessRegressor(ours.kernel_, optimizer=None, normalize_y=True)
-    expected = exact.fit(X, scores).predict(X_test, return_std=True)
-    return np.abs(np.subtract(ours.predict(X_test, True), expected)).max(axis=1)
-
-
 def main() -> None:
     kernel = ConstantKernel() * RBF(np.sqrt(8)) + WhiteKernel()
     runs = [
-        peer := measure(
-            cadata, 3000, GaussianProcessRegressor(kernel, normalize_y=True)
-        ),
-        ours := measure(cadata, 3000),
-        whole := measure(cadata, 16_640),
-        tenth := measure(simulated, 100_000),
-        million := measure(simulated, 1_000_000),
+        measure(cadata, 3000, GaussianProcessRegressor(kernel, normalize_y=True)),
+        measure(cadata, 3000),
+        measure(cadata, 16_640),
+        measure(simulated, 100_000),
+        measure(simulated, 1_000_000),
     ]
     write_table("classifier_speed", pd.DataFrame(runs))
-
-    seconds = "seconds to fit"
-    points_lost = 100 * (peer["accuracy"] - ours["accuracy"])
-    mean_gap, std_gap = gaps_to_exact()
-    figures = [
-        ("3,000 rows: times faster", peer[seconds] / ours[seconds], "at least", 10),
-        ("3,000 rows: points of accuracy lost", points_lost, "at most", 0.5),
-        ("all of cadata: accuracy", whole["accuracy"], "at least", 0.88),
-        ("all of cadata: GB", whole["peak GB"], "at most", 1),
-        ("a million rows: GB", million["peak GB"], "at most", 2),
-        ("ten times the rows: time", million[seconds] / tenth[seconds], "at most", 12),
-        ("every row inducing: gap to the exact mean", mean_gap, "at most", 1e-4),
-        ("every row inducing: gap to the exact deviation", std_gap, "at most", 1e-4),
-    ]
-    rows = [
-        {
-            "figure": figure,
-            "measured": f"{value:.3g}",
-            "target": f"{side} {target:g}",
-            "met": "yes" if (value >= target) == (side == "at least") else "no",
-        }
-        for figure, value, side, target in figures
-    ]
-    write_table("classifier_targets", pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,13 @@ from skcrowd._classifier import SoftLabelClassifier
 from skcrowd.datasets import make_crowd
 
 N_ITEMS, N_WORKERS, VOTES_AN_ITEM = 800, 30, 3
+
+
+class Rows(NamedTuple):
+    """A row of the table on the training labels, and one of that on the test items."""
+
+    labels: dict[str, float]
+    test: dict[str, float | str]
 
 
 def encoded(data: CrowdSet) -> CrowdSet:
@@ -98,8 +105,7 @@ def crowdlab(data: CrowdSet, model: Any) -> float:
     return np.mean(result["label_quality"]["consensus_label"] == data.gold)
 
 
-def measure(data: CrowdSet) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return a row on the training labels, and one on the test items."""
+def measure(data: CrowdSet) -> Rows:
     logistic = LogisticRegression(max_iter=1000)
     settings = {"aggregator": CalibratedAggregator(), "random_state": 0}
     models = {
@@ -129,14 +135,17 @@ def measure(data: CrowdSet) -> tuple[dict[str, Any], dict[str, Any]]:
     for name in ("GP", "logistic"):
         ratio = seconds[f"{name}, refined"] / seconds[name]
         test[f"time ratio, {name}"] = f"{ratio:.1f}"
-    return labels, test
+    return Rows(labels, test)
 
 
 def main() -> None:
     rows = {name: measure(data) for name, data in data_sets().items()}
-    for part, name in enumerate(["refinement_labels", "refinement_test"]):
-        table = pd.DataFrame([{"set": key, **row[part]} for key, row in rows.items()])
-        write_table(name, table)
+    labels = pd.DataFrame([row.labels for row in rows.values()], list(rows))
+    write_table("refinement_labels", labels.reset_index(names="set"))
+    test = pd.DataFrame([row.test for row in rows.values()], list(rows))
+    test.loc["mean of those three"] = test.loc[CROWD_SETS].mean(numeric_only=True)
+    test = test.loc[[*CROWD_SETS, "mean of those three", *list(rows)[len(CROWD_SETS) :]]]
+    write_table("refinement_test", test.reset_index(names="set"))
 
 
 if __name__ == "__main__":

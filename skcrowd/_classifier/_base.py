@@ -32,7 +32,7 @@ Seed = int | np.random.RandomState | None
 # Dawid-Skene takes workers for independent, so its scores are nearly all 0 or 1.
 DAWID_SKENE_TEMPERATURE = 2
 # Refined labels are surer still, and part of that came from the very features that are
-# to learn from them. From 2 to 5 the test accuracy differs little.
+# to learn from them. From 2 to 4 the test accuracy differs little.
 REFINED_TEMPERATURE = 3
 # Fewer items cannot show that features help, and may not fill the folds.
 _MIN_ITEMS_TO_REFINE = 10

@@ -14,6 +14,7 @@ from .._em import (
     softmax_rows,
 )
 from .._utils import MISSING, best_class
+from ._probabilities import FOR_LABELS, linked_proba
 from ._trust import fit_trust, lone_evidence
 
 # Labels have all but stopped moving by then.
@@ -28,6 +29,12 @@ _MIN_CHECKED = 30
 _MAX_SHARE_RULED_OUT = 0.1
 # An aggregator counts as no surer than this, so that strong features can outweigh it.
 _LEAST_PROBA = 1e-12
+# A score beyond these comes from an outlying row, not from more evidence.
+_SCORE_RANGE = (-0.5, 1.0)
+
+
+def _centred(columns: NDArray) -> NDArray:
+    return columns - columns.mean(axis=0)
 
 
 def _judged_evidence(block: Block, proba: NDArray) -> NDArray:
@@ -36,44 +43,54 @@ def _judged_evidence(block: Block, proba: NDArray) -> NDArray:
     return block.counts @ map_rule(*model).weights
 
 
+def _aggregators_say(proba: NDArray, judged: NDArray, is_open: NDArray) -> NDArray:
+    """Return the aggregator's share in each item's evidence, as a column.
+
+    Where it overrules the confusion matrices before any feature has spoken, it knows
+    something that they cannot hold, and has the whole say.
+    """
+    rules_out = np.sum(proba[is_open].min(axis=1) == 0)
+    if rules_out >= _MAX_SHARE_RULED_OUT * is_open.sum():
+        return np.zeros((len(proba), 1))
+    say = np.where(best_class(proba) == best_class(judged), 0.5, 1)
+    # A gold row's probabilities are not the votes', and must not set the trust.
+    return (say * is_open)[:, np.newaxis]
+
+
 def refine_proba(
     counts: sparse.csr_array, proba: NDArray, gold: NDArray, predicted: NDArray
 ) -> NDArray | None:
     """Return the items' refined probabilities, or None if the features tell nothing.
 
     `proba` is the aggregator's, and `predicted` holds scores from models that did not
-    see the item's own votes. The votes' evidence is the mean of two opinions: the
-    aggregator's, which may know more of the workers than confusion matrices can hold,
-    and that of confusion matrices, which can be judged again in each round.
+    see the item's own votes. The votes' evidence is a mean of two opinions: the
+    aggregator's, whatever its model, and that of confusion matrices, which can be
+    judged again in each round.
     """
-    n_classes = proba.shape[1]
+    n_classes, is_open = proba.shape[1], gold == MISSING
     counts = share_weight(counts, find_families(counts, n_classes), n_classes)
-    log_prior = np.log(proba.mean(axis=0).clip(min=_LEAST_PROBA))
-    opinion = np.log(proba.clip(min=_LEAST_PROBA)) - log_prior
-    is_open = gold == MISSING
-    rules_out = np.sum(proba[is_open].min(axis=1) == 0)
-    say = (rules_out < _MAX_SHARE_RULED_OUT * is_open.sum()) * is_open[:, None] / 2
-    predicted = predicted.clip(0, 1)
-    predicted -= predicted.mean(axis=0)
-
-    lone = np.flatnonzero(is_open & ~is_checked(counts))
-    unchecked = None
-    if len(lone) and len(proba) - len(lone) < _MIN_CHECKED:
-        workers = counts.indices[counts.indptr[lone]] // n_classes
-        unchecked = lone_evidence(
-            best_class(proba[lone]), workers, predicted[lone], log_prior
-        )
-
     # A matrix fitted to lone votes would explain the features' errors as the worker's.
     block = Block(counts, n_classes, gold, skip_lone=True)
+    log_prior = np.log(proba.mean(axis=0).clip(min=_LEAST_PROBA))
+    opinion = np.log(proba.clip(min=_LEAST_PROBA)) - log_prior
+    say = _aggregators_say(proba, log_prior + _judged_evidence(block, proba), is_open)
+    features = _centred(np.log(linked_proba(predicted.clip(*_SCORE_RANGE), FOR_LABELS)))
+
+    lone, unchecked = np.flatnonzero(is_open & ~is_checked(counts)), None
+    if len(lone) and len(proba) - len(lone) < _MIN_CHECKED:
+        workers = counts.indices[counts.indptr[lone]] // n_classes
+        # `features` are too sure at their ends: their errors would pass for guesses.
+        scores = _centred(predicted[lone].clip(0, 1))
+        unchecked = lone_evidence(best_class(proba[lone]), workers, scores, log_prior)
+
     for _ in range(_N_ROUNDS):
         evidence = say * opinion + (1 - say) * _judged_evidence(block, proba)
         if unchecked is not None:
             evidence[lone] = unchecked
-        trust = fit_trust(predicted, evidence, log_prior)
+        trust = fit_trust(features, evidence, log_prior)
         if trust.log_likelihood - trust.baseline < _MIN_GAIN:
             return None
-        proba = softmax_rows(log_prior + trust.weight * predicted + evidence)
+        proba = softmax_rows(log_prior + trust.weight * features + evidence)
     return with_gold(proba, gold)
 
 

@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 
 from .._em import safe_log, softmax_rows
 
-# At this weight a lead of 0.1 in the predicted score is already odds of 150 to 1.
+# At this weight a lead of 0.1 in the prediction is already odds of 150 to 1.
 _MAX_WEIGHT = 50.0
 # The shares of guesses that are tried for a worker, from next to none upwards.
 _GUESS_RATES = np.r_[1e-4, 0.02, 0.05, np.arange(1, 10) / 10, 0.99]
@@ -39,7 +39,7 @@ def fit_trust(predicted: NDArray, evidence: NDArray, log_prior: NDArray) -> Trus
         prior = softmax_rows(log_prior + weight * predicted)
         return -safe_log(np.einsum("ik,ik->i", prior, likelihood)).sum()
 
-    best = minimize_scalar(loss, bounds=(0, _MAX_WEIGHT), options={"xatol": 0.01})
+    best = minimize_scalar(loss, bounds=(0, _MAX_WEIGHT), options={"xatol": 0.002})
     return Trust(best.x, peaks.sum() - best.fun, peaks.sum() - loss(0))
 
 
