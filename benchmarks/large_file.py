@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+import warnings
 from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from _common import in_fresh_process, write_table
 
-SIZES = (1_000_000, 2_000_000, 10_000_000)
+REPEATS = {1_000_000: 3, 10_000_000: 1}  # by the number of votes
 VOTES_PER_ITEM = 5
 N_WORKERS = 5_000
 
@@ -45,12 +46,22 @@ def write_votes(path: Path, n_votes: int) -> None:
 
 def aggregate(votes: Path, labels: Path) -> float:
     """Run the command with its defaults, and return the seconds that it took."""
+    start = time.perf_counter()
     from skcrowd._cli import main
 
-    start = time.perf_counter()
     with redirect_stderr(StringIO()) as messages:
         if main(["aggregate", str(votes), "-o", str(labels)]):
             raise RuntimeError(messages.getvalue())
+    return time.perf_counter() - start
+
+
+def peer(votes: Path) -> float:
+    """Return the seconds that pandas and crowd-kit take, once they are imported."""
+    from crowdkit.aggregation import DawidSkene
+
+    start = time.perf_counter()
+    with warnings.catch_warnings(action="ignore"):
+        DawidSkene(100).fit_predict(pd.read_csv(votes).rename(columns={"item": "task"}))
     return time.perf_counter() - start
 
 
@@ -58,17 +69,23 @@ def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         votes, labels = Path(folder, "votes.csv"), Path(folder, "labels.csv")
-        for n_votes in SIZES:
+        for n_votes, repeats in REPEATS.items():
             write_votes(votes, n_votes)
-            seconds, peak = in_fresh_process(aggregate, votes, labels)
+            seconds, peak = min(
+                in_fresh_process(aggregate, votes, labels) for _ in range(repeats)
+            )
+            theirs, their_peak = min(
+                in_fresh_process(peer, votes) for _ in range(repeats)
+            )
             rows.append(
                 {
                     "votes": f"{n_votes:,}",
                     "file (MB)": round(votes.stat().st_size / 1e6),
-                    "labels": f"{pyarrow.csv.read_csv(labels).num_rows:,}",
                     "seconds": seconds,
-                    "seconds a million votes": seconds / n_votes * 1e6,
+                    "the peer's": theirs,
+                    "ratio": seconds / theirs,
                     "peak memory (GB)": peak,
+                    "the peer's (GB)": their_peak,
                 }
             )
     write_table("large_file", pd.DataFrame(rows), digits=2)

@@ -32,7 +32,14 @@ class Workers:
         if gold is not None:  # a gold rating may lie between the grades
             gold = np.where(pd.Series(gold).isin(votes.classes), gold, np.array(None))
         codes = encode_gold(gold, len(votes), votes.classes, np.nan)
-        return WorkerModel(votes, pin_gold(model.proba.copy(), codes))
+        proba = pin_gold(model.proba.copy(), codes)
+        if (
+            codes is not None
+            and (codes >= 0).any()
+            and (self.table["basis"] == "gold").all()
+        ):
+            return WorkerModel(votes[codes >= 0], proba[codes >= 0])
+        return WorkerModel(votes, proba)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class ErrorBoundDisplay(Display):
     """The bound on the labels' error, against the number of votes an item.
 
     Where the curve is flat, more votes from this crowd will buy little. The curve
-    rests on the model of the workers, so it is an estimate and not a guarantee.
+    rests on the votes alone, so it is an estimate and not a guarantee.
 
     Parameters
     ----------
@@ -77,6 +77,7 @@ class ErrorBoundDisplay(Display):
         votes: VotesLike,
         *,
         delta: float = 0.05,
+        method: str = "held_out",
         random_state: Any = None,
         ax: "Axes | None" = None,
         **kwargs: Any,
@@ -91,6 +92,8 @@ class ErrorBoundDisplay(Display):
             The votes. Of more than 20,000 items, a sample of that size is used.
         delta : float, default=0.05
             The chance that the bound may fail.
+        method : str, default="held_out"
+            As in :func:`~skcrowd.bounds.label_error_bound`.
         random_state : int or RandomState, default=None
             Decides which votes are left out.
         ax : matplotlib Axes, default=None
@@ -106,7 +109,7 @@ class ErrorBoundDisplay(Display):
         votes = votes_for(aggregator, votes)
         points = []
         for part in _thinned(votes, check_random_state(random_state)):
-            bound = label_error_bound(aggregator, part, delta=delta)
+            bound = label_error_bound(aggregator, part, delta=delta, method=method)
             points.append((part.n_votes / len(part), bound.upper, bound.estimate))
         return cls(*np.transpose(points)).plot(ax, **kwargs)
 
@@ -127,7 +130,8 @@ class ErrorBoundDisplay(Display):
         """
         ax = self._start(ax)
         style: dict[str, Any] = {"marker": "o", "label": "Estimated bound"}
-        (self.line_,) = ax.plot(self.votes_per_item, self.upper, **style | kwargs)
+        upper = np.where(self.upper < 1, self.upper, np.nan)  # 1 means "cannot tell"
+        (self.line_,) = ax.plot(self.votes_per_item, upper, **style | kwargs)
         color = self.line_.get_color()
         ax.plot(self.votes_per_item, self.estimate, ".:", color=color, label="Expected")
         ax.set(xlabel="Votes an item", ylabel="Share of wrong labels", ylim=(0, None))

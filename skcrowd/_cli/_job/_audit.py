@@ -75,11 +75,12 @@ def audit(
     if lesson is not None and lesson.error is not None:
         error, assumptions = lesson.error, f"It rests on {lesson.error.assumptions}"
     else:
-        # As codes, since an answer that nobody voted for may be of another type.
-        codes = pd.factorize(labels)[0]
+        # As text, since an answer that nobody voted for may be of another type.
+        texts = labels.astype(str).astype(object)
+        answers = np.where(is_wrong, gold.astype(str).astype(object), texts)
         error = audit_labels(
-            codes,
-            np.where(answered, np.where(is_wrong, (codes + 1) % 2**30, codes), np.nan),
+            texts,
+            np.where(answered, answers, np.array(None)),
             drawn=drawn,
             confidence=table["confidence"].to_numpy(),
             expected=expected,

@@ -1,0 +1,52 @@
+"""The commands in the README and the walk-throughs print what the pages show."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from skcrowd._cli import main
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "doc" / "examples" / "data"
+
+
+def run(command, capsys):
+    status = main(shlex.split(command))
+    said = capsys.readouterr().err
+    assert status == 0, said
+    return " ".join(said.split())
+
+
+@pytest.mark.parametrize(
+    ("page", "n_commands", "read_sheet", "filled"),
+    [
+        ("labelling_job", 4, lambda: pd.read_excel("audit.xlsx"), "tickets"),
+        ("llm_judges", 3, lambda: pd.read_csv("audit.csv"), "answers"),
+    ],
+)
+def test_a_walk_through(
+    page, n_commands, read_sheet, filled, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(shutil.copytree(DATA, tmp_path / "data"))
+    text = (ROOT / "doc" / f"{page}.rst").read_text().replace("\\\n", "")
+    steps = re.findall(r"^    \$ skcrowd (.+)\n((?:    [^$].*\n)+)", text, re.MULTILINE)
+    assert len(steps) == n_commands
+    for command, shown in steps:
+        said = run(command, capsys)
+        for line in shown.splitlines():
+            assert line.strip() in said
+    checked = pd.read_csv(f"{filled}_checked.csv")
+    assert read_sheet()["item"].tolist() == checked["item"].tolist()
+
+
+def test_the_readme(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    text = (ROOT / "README.md").read_text()
+    rows, shown = re.findall(r"```text\n(.+?)```", text, re.DOTALL)
+    assert (DATA / "tickets.csv").read_text().startswith(rows)
+    (command,) = re.findall(r"bin/skcrowd (.+) -o", text)
+    assert run(command, capsys) == " ".join(shown.split())
