@@ -121,7 +121,10 @@ def on_classifiers(name: str) -> dict:
         *(KNeighborsRegressor(k) for k in (1, 15)),
         DecisionTreeRegressor(max_depth=3, random_state=0),
     ]
-    classifiers = [BernoulliNB(), *(LogisticRegression(C=C, max_iter=500) for C in (0.03, 1))]
+    classifiers = [
+        BernoulliNB(),
+        *(LogisticRegression(C=C, max_iter=500) for C in (0.03, 1)),
+    ]
     candidates = [
         *(FractionalScoreClassifier(r, aggregator=aggregator) for r in regressors),
         *(SoftLabelClassifier(c, aggregator=aggregator) for c in classifiers),

@@ -22,6 +22,10 @@ from .._utils import (
 from ..exceptions import InputError
 from ._container import Votes, as_votes, votes_from_array
 
+# Probabilities that were saved with three or four decimals add up to 1 within this.
+_SUM_TOLERANCE = 1e-3
+# Single precision can leave a score this far outside [0, 1].
+_RANGE_TOLERANCE = 1e-6
 _AS_VOTES = "If it holds votes, pass Votes(y) or set the classifier's aggregator."
 
 
@@ -39,7 +43,7 @@ def _is_probability_table(array: NDArray) -> bool:
     return bool(
         array.dtype.kind in "fiub"
         and ((array >= 0) & (array <= 1)).all()
-        and np.allclose(array.sum(axis=1), 1, atol=1e-3)
+        and np.allclose(array.sum(axis=1), 1, atol=_SUM_TOLERANCE)
     )
 
 
@@ -74,7 +78,7 @@ def _read_column(y: NDArray) -> Target:
             "that have no label."
         )
     is_float = classes.dtype.kind == "f"
-    in_range = is_float and (np.abs(classes - 0.5) <= 0.5 + 1e-6).all()
+    in_range = is_float and (np.abs(classes - 0.5) <= 0.5 + _RANGE_TOLERANCE).all()
     if is_float and (classes != np.round(classes)).any():
         if not in_range:
             raise InputError(

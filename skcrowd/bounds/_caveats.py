@@ -36,7 +36,8 @@ def _is_unanimous(votes: Votes) -> bool:
     """Tell whether many items have several voters, and none has two labels."""
     items, _, labels = votes.to_codes()
     differs = (np.diff(items) == 0) & (np.diff(labels) != 0)
-    return not differs.any() and np.sum(count_voters(votes) > 1) >= _MIN_UNANIMOUS
+    n_shared = int(np.sum(count_voters(votes) > 1))
+    return n_shared >= _MIN_UNANIMOUS and not differs.any()
 
 
 def held_out_warnings(

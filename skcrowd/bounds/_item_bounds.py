@@ -17,6 +17,8 @@ from ._rules import hoeffding_tail
 
 # Any tilt gives a valid bound; the best of these is within 2% of the best exponent.
 _TILTS = np.geomspace(2.0**-6, 2.0**6, 37)
+# Every item of a block has a cell for each tilt, so blocks are smaller than EM's.
+_BLOCK_VOTES = BLOCK_VOTES // 8
 
 
 def _hoeffding(
@@ -39,7 +41,7 @@ def _chernoff(
         exponents = np.log(rates)[..., None] - leads[..., None] * tilts
     log_mgf = logsumexp(exponents, axis=1)
     bound = _hoeffding(assigned, rates, leads, head_start)
-    for rows, block in row_blocks(assigned, BLOCK_VOTES // 8):
+    for rows, block in row_blocks(assigned, _BLOCK_VOTES):
         best = (block @ log_mgf - tilts * head_start).min(axis=1, initial=0)
         bound[rows] = np.minimum(bound[rows], np.exp(best))
     return bound

@@ -8,6 +8,9 @@ from .._utils import as_probabilities, check_count, check_fraction, check_option
 from ..exceptions import InputError
 from ._tails import binomial_upper, mean_limit
 
+# The error rates searched for the worst case; a finer grid hardly changes the answer.
+_ERROR_RATES = np.linspace(0, 1, 501)
+
 
 def votes_needed(
     accuracy: float,
@@ -103,7 +106,7 @@ def gold_needed(
     """
     check_fraction("margin", margin)
     check_fraction("delta", delta)
-    rates = np.linspace(0, 1, 501) if error_rate is None else error_rate
+    rates = _ERROR_RATES if error_rate is None else error_rate
     rates = as_probabilities("error_rate", rates)
 
     def is_enough(n: int) -> bool:
