@@ -235,6 +235,22 @@ def test_lists_as_python_spells_them(read, cell):
     assert triples(read(text, option="refund", blank="no")) == {*ticked, (1, "c", "no")}
 
 
+@pytest.mark.parametrize("cells", [["a;b", "a", ""], ["['a']", "['b']", ""]])
+def test_options_need_not_occur_both_alone_and_together(questions, cells):
+    rows = "".join(f"1,w{n},{cell}\n" for n, cell in enumerate(cells))
+    found = questions("item,worker,tags\n" + rows, blank="no")
+    ticks = {name: file.votes.to_long()[2].tolist() for name, file in found.items()}
+    assert ticks == {
+        f"tags: {option}": ["yes" if option in cell else "no" for cell in cells]
+        for option in "ab"
+    }
+
+
+def test_a_small_survey_of_grades_is_one_question(read):
+    text = "Name,Q1,Q2,Q3,Q4,Q5\nAnn,1,5,1,4,3\nBo,2,4,2,5,7\n"
+    assert read(text, format="survey").votes.n_votes == 10
+
+
 def test_a_lone_tick_box_needs_no_option(read):
     result = read("item,r1,r2\n1,x,\n2,NA,x\n", blank="no")
     assert triples(result) == {(1, "r1", "yes"), (1, "r2", "no"), (2, "r2", "yes")}

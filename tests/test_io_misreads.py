@@ -50,6 +50,7 @@ def test_one_is_no_truth_value_among_grades(read):
         ("a,y,n\nb,n,n\nc,y,y\n", "\n% yes,67%,33%\nCohen's kappa,0.4,\n"),
         ("a,y,n\nb,n,n\nc,y,y\n", "Summe,3,3\nAnteil,0.5,0.25\n"),
         ("1,y,n\n2,n,n\n3,y,y\n", "Total,3,3\nMajority agreement,2,1\n"),
+        ("a,y,n\nb,n,n\n", "Krippendorff's alpha,0.3,\nCount of yes,1,0\n"),
         ("s1,4,5\ns2,1,2\ns3,3,3\n", "Median,3,3\nStd dev,1.5,1.5\n"),
     ],
 )
@@ -78,6 +79,12 @@ def test_summaries_may_stand_anywhere_and_have_a_remark(read):
 )
 def test_a_last_vote_is_not_taken_for_a_summary(read, text):
     assert read(text).votes.n_votes == 4
+
+
+def test_a_last_vote_needs_no_id_beside_it(read):
+    assert (
+        read("ann,bo\ngood,bad\nbad,bad\naverage,\n", format="wide").votes.n_votes == 5
+    )
 
 
 @pytest.mark.parametrize("name", ["item", None])
@@ -207,6 +214,7 @@ LONG = "item,worker,label\n"
         (with_labels(*(f"0.{n}0" for n in range(6))), {}, "pass `numeric`"),
         (with_labels("x"), {"label_map": {"z": "x"}}, "`label_map` names 'z'"),
         (with_labels("x"), {"missing_values": "?"}, r"`missing_values` names '\?'"),
+        (with_labels("a", "a;b"), {}, "such as those with 'a'"),
         (with_labels("a", "['a', 'b"), {"option": "a"}, "no whole list"),
         ("item,r1,r2,r1 note\n1,x,x,hm", {"raters": "r*"}, "named like notes"),
         (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._utils import arg, listed, quoted, warn
 from ._files import parse_cell
-from ._ticks import YES_OR_NO, Cell, grouped, label_key
+from ._ticks import YES_OR_NO, Cell, grouped, joined_option, label_key
 
 # Where a class has this many votes on average, a class with one is likely a slip.
 _MANY_VOTES = 10
@@ -51,6 +51,11 @@ def warn_of_text_classes(labels: Sequence[str]) -> None:
         warn(
             f"The labels {listed(alike[0])} look alike but were kept apart. "
             f"Pass {arg('label_map')} to merge them."
+        )
+    if option := joined_option(labels):
+        warn(
+            f"Each list is read as a class, such as those with {quoted(option)}. If "
+            f"they are ticked options, pass {arg('option')}."
         )
     if odd := [label for label in labels if _ODD_NUMBER.fullmatch(label)]:
         warn(f"Read as text, not as numbers: {listed(odd)}. See {arg('label_map')}.")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from .._utils import arg, listed, warn
 from ..exceptions import InputError
 from ._labels import Counts, LabelRules
+from ._ticks import joined_option
 
 
 def rules_for(
@@ -19,8 +20,11 @@ def rules_for(
         return [replace(rules, blank="missing")]
     plain = replace(rules, numeric=False)
     ticked, several = plain.survey(counts)
+    if not several and (option := joined_option(ticked)):
+        ticked, several = replace(plain, option=option).survey(counts)
+    has_lists = any(isinstance(cell, str) and cell.startswith("[") for cell in counts)
     asked = [o for o in options if replace(plain, option=o).has_option(o, counts)]
-    if asked or several:
+    if asked or several or (has_lists and rules.blank == "no"):
         return [replace(plain, option=option) for option in asked or ticked]
     if rules.blank == "no" and len(ticked) > 1:
         plain = replace(plain, blank="missing")

@@ -14,8 +14,8 @@ from ._files import JSONValue, as_text
 # An answer: text as it was typed, or the options that a format knows to be ticked.
 Cell = str | tuple[str, ...]
 
-YES_OR_NO = dict.fromkeys(["yes", "y", "true", "1"], "yes") | dict.fromkeys(
-    ["no", "n", "false", "0"], "no"
+YES_OR_NO = dict.fromkeys(["yes", "y", "true", "t", "1"], "yes") | dict.fromkeys(
+    ["no", "n", "false", "f", "0"], "no"
 )
 
 
@@ -80,6 +80,14 @@ def distinct_cells(column: pd.Series) -> tuple[np.ndarray, list[Cell]]:
 def split_options(cell: str, separator: str) -> list[str]:
     """Return the options that a mark joins."""
     return [part.strip() for part in cell.split(separator) if part.strip()]
+
+
+def joined_option(labels: Collection[str]) -> str | None:
+    """Return a label that is also joined to others, by a mark that prose seldom has."""
+    alone = {label_key(label) for label in labels}
+    lists = (split_options(label, mark) for mark in "|;" for label in labels)
+    parts = (part for found in lists if len(found) > 1 for part in found)
+    return next((part for part in parts if label_key(part) in alone), None)
 
 
 def list_separator(cells: Collection[str], option: str | None) -> str | None:

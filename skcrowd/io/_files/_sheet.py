@@ -42,7 +42,7 @@ def _statistic_rows(cells: pd.DataFrame, hints: Hints) -> np.ndarray:
     if 0 < len(cells) <= _MAX_SEARCHED_ROWS:
         first, *_ = *_id_columns(cells.columns, hints), cells.columns[0]
         is_named = matches(cells[first], _STATISTIC)
-        data = cells[~is_named].head(_SAMPLE_ROWS) if is_named.any() else cells[:0]
+        data = cells[~is_named & is_filled(cells[first])].head(_SAMPLE_ROWS)
         for row in np.flatnonzero(is_named)[-_SAMPLE_ROWS:] if len(data) > 1 else ():
             figures = cells.iloc[row][_under_words(cells.iloc[row], data)]
             is_summary[row] = len(figures) > 1 and not set(figures) <= {"0", "1"}
@@ -74,10 +74,13 @@ def _is_last_summary(row: pd.Series, above: pd.DataFrame, hints: Hints) -> bool:
         return True
     if not _can_hold_caption(row, name, hints) or (above[name] == word).any():
         return False
-    if _TOTAL.fullmatch(word):
-        return True
     data = above.head(_SAMPLE_ROWS)
-    data = data[~matches(data[name], _STATISTIC)]
+    if _TOTAL.fullmatch(word):
+        # With no column of ids, the word may stand among a rater's labels.
+        labels = set(data.drop(columns=name).to_numpy().ravel()) - {""}
+        is_named = name in _id_columns([name], hints)
+        return is_named or len(figures) > 0 or labels.isdisjoint(data[name])
+    data = data[is_filled(data[name]) & ~matches(data[name], _STATISTIC)]
     if matches(words, _STATISTIC).all() and not matches(words, _NUMBERED).all():
         # An item may be called "agreement", and be rated as the others are.
         has_fractions = any(

@@ -1,6 +1,6 @@
 """What a format is, what its reader returns, and the steps that readers share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +10,7 @@ from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._files import UNNAMED, Record, Source, is_filled
 from .._ids import joined_ids
-from .._names import Hints, matching, named_column, usual_names
+from .._names import Hints, matching, named_column, usual_column, usual_names
 from ._guess import is_free_text, is_note, likely_text
 
 FILE_NAME = "@file"
@@ -176,6 +176,13 @@ def worker_ids(
     return found
 
 
+def gold_name(names: Iterable[str], columns: Columns) -> str | None:
+    """Return a plain table's column of known answers: named, or with a usual name."""
+    if columns.gold is not None:
+        return named_column(names, columns.gold, "gold")
+    return usual_column(names, "gold")
+
+
 def gold_cells(
     cells: pd.DataFrame, columns: Columns, default: str = "", prefix: str = ""
 ) -> pd.Series | None:
@@ -214,9 +221,16 @@ def reference_as_gold(rows: pd.DataFrame, is_reference: pd.Series) -> pd.DataFra
 
 
 def pick_questions(
-    cells: pd.DataFrame, names: Sequence[str], columns: Columns, prefix: str = ""
+    cells: pd.DataFrame,
+    names: Sequence[str],
+    columns: Columns,
+    prefix: str = "",
+    advice: str = "",
 ) -> list[str]:
-    """Return the questions that were asked for, or else those that have classes."""
+    """Return the questions that were asked for, or else those that have classes.
+
+    The ``advice`` ends the complaint that there are several.
+    """
     if columns.labels:
         return [named_column(cells, label, "label", prefix) for label in columns.labels]
     answered = [name for name in names if is_filled(cells[name]).any()]
@@ -230,7 +244,7 @@ def pick_questions(
     shown = [name.removeprefix(prefix) for name in questions]
     if len(questions) > 1 and not columns.every_question:
         raise InputError(
-            f"Pass {arg('label')} to pick the question: {listed(shown, 40)}."
+            f"Pass {arg('label')} to pick the question: {listed(shown, 40)}.{advice}"
         )
     if questions[0] in closed and is_note(questions[0], cells[questions[0]]):
         warn(

@@ -10,7 +10,15 @@ from ...exceptions import InputError
 from .._files import UNNAMED, matches, text_column
 from .._names import name_key, named_column, named_columns, usual_column
 from .._ticks import cell_column
-from ._base import Answers, Columns, Format, answer_rows, item_ids, kept_cells
+from ._base import (
+    Answers,
+    Columns,
+    Format,
+    answer_rows,
+    gold_name,
+    item_ids,
+    kept_cells,
+)
 from ._guess import has_equal_sums
 from ._nested import OUTER_KEY, inner_columns
 
@@ -88,10 +96,7 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     if OUTER_KEY in cells:
         cells = inner_columns(cells)
     item = _item_names(cells, columns)
-    if columns.gold is not None:
-        gold: str | None = named_column(cells, columns.gold, "gold")
-    else:
-        gold = usual_column(cells, "gold")
+    gold = gold_name(cells, columns)
     names = [name for name in cells if name not in (*item, gold)]
     if columns.labels:
         classes = named_columns(names, columns.labels, "label")

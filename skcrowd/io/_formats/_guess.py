@@ -89,7 +89,7 @@ def as_counts(cells: pd.DataFrame) -> pd.DataFrame | None:
 def has_equal_sums(cells: pd.DataFrame) -> bool:
     """Tell whether columns of whole numbers add up alike in each row, as counts do."""
     numbers = as_counts(cells) if cells.shape[1] > 1 and len(cells) > 2 else None
-    if numbers is None or len(numbers.drop_duplicates()) < 2:
+    if numbers is None or len(numbers.drop_duplicates()) < 3:
         return False
     return numbers.sum(axis=1).nunique() == 1
 

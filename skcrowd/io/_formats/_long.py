@@ -23,6 +23,7 @@ from ._base import (
     Columns,
     Format,
     answer_rows,
+    gold_name,
     item_ids,
     kept_cells,
     optional,
@@ -151,13 +152,6 @@ def _warn_of_unnamed_workers(
         )
 
 
-def _gold_name(others: list[str], n_labels: int, columns: Columns) -> str | None:
-    if columns.gold is not None:
-        return named_column(others, columns.gold, "gold")
-    # One column of gold cannot answer several questions.
-    return usual_column(others, "gold") if n_labels == 1 else None
-
-
 def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     """Read a table with a row for each vote."""
     worker = _worker_name(cells, columns)
@@ -176,7 +170,9 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
             f"{arg('item')}, {arg('worker')} and {arg('label')} must name different "
             "columns."
         )
-    gold = _gold_name([n for n in others if n not in labels], len(labels), columns)
+    gold = None
+    if len(labels) == 1 or columns.gold:  # One column seldom answers several questions.
+        gold = gold_name([name for name in others if name not in labels], columns)
     data = [name for name in others if name not in (*labels, gold)]
     if worker is None and columns.worker is None:
         _warn_of_unnamed_workers(cells, items, data)

@@ -27,6 +27,7 @@ from ._base import (
 )
 
 _ANSWER, _INPUT = "Answer.", "Input."
+_SLOTS = " If they are the items of one HIT, put * for the number in their names."
 
 
 def _unpack_task_answers(cells: pd.DataFrame) -> pd.DataFrame:
@@ -175,7 +176,8 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     plain = [_with_widget_suffix(cells, n) for n in columns.labels if "*" not in n]
     if plain or not questions:
         answers = starting(cells, _ANSWER)
-        picked = pick_questions(cells, answers, replace(columns, labels=plain), _ANSWER)
+        asked = replace(columns, labels=plain)
+        picked = pick_questions(cells, answers, asked, _ANSWER, _SLOTS)
         questions |= {name.removeprefix(_ANSWER): {"": name} for name in picked}
     found = []
     for question, slots in questions.items():

@@ -76,7 +76,11 @@ def _workers(cells: pd.DataFrame, columns: Columns) -> pd.Series | None:
 
 def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     """Read choices by their options' ids, and other tasks as accept or reject."""
-    answers = cells[named_column(cells, "answer", "format")].str.lower()
+    if "answer" not in cells:
+        raise InputError(
+            "No task has an 'answer', so these are not Prodigy's annotations."
+        )
+    answers = cells["answer"].str.lower()
     is_choice = "options" in cells or "accept" in cells
     question = None
     if not is_choice and "label" in cells:

@@ -41,14 +41,15 @@ def unknown_layout(cells: pd.DataFrame) -> InputError:
     )
     as_wide = f"for a row an item and a column a rater, pass {arg('raters')}"
     likely = sharing_labels(cells, others)
+    has_items = sum(bool(_NUMBERED_ITEM.fullmatch(name)) for name in others) > 1
     if looks_like_survey(cells):
         sign, readings = " It looks like a survey.", [AS_SURVEY, as_long, as_wide]
-    elif looks_like_counts(cells, others):
+    elif not has_items and looks_like_counts(cells, others):
         sign, readings = " Its rows add up alike.", [AS_COUNTS, as_long, as_wide]
     else:
         sign, readings = "", [as_long, as_wide]
         # Counts, and the items of a survey, share their values as raters do.
-        if likely and all(_NUMBERED_ITEM.fullmatch(name) for name in likely):
+        if has_items:
             readings.insert(0, AS_SURVEY)
         elif likely and len(others) < len(names) and as_counts(cells[likely]) is None:
             readings[1] += f" (perhaps {listed(likely)})"

@@ -36,6 +36,7 @@ _PERSONAL = re.compile(
     r"score|(your|first|last|full)?name|(your)?email(address)?|id|age|gender"
     r"|\w*consent\w*"
 )
+_GRADES = set(map(str, range(11)))
 _WORKERS = ("ResponseId", "Name", "Your name", "id")
 _TRIALS = "(?i:preview|survey preview|survey test|spam)"
 
@@ -142,13 +143,18 @@ def _item_columns(cells: pd.DataFrame, names: list[str]) -> list[str]:
         name for name in closed if name in shared or not is_note(name, cells[name])
     ]
     stems = {re.sub(r"\d+", "", name) for name in shared}
+    used = vocabularies(cells, closed)
+    graded = [name for name, words in used.items() if words <= _GRADES]
+    if len(graded) > len(closed) / 2:  # A few raters may give each item its own grades.
+        shared.update(graded)
     # An item on which all agree may have a label that no other has.
     items = [
         name
-        for name, words in vocabularies(cells, closed).items()
+        for name, words in used.items()
         if name in shared or (len(words) == 1 and re.sub(r"\d+", "", name) in stems)
     ] or closed
-    if len(groups := _label_groups(cells, items)) > 1:
+    groups = _label_groups(cells, items)
+    if len(groups) > 1 and not set(items) <= set(graded):
         raise InputError(
             f"Columns {listed(groups[0], 3)} and {listed(groups[1], 3)} hold different "
             f"labels, as different questions do. Pass {arg('item')} with the columns "

@@ -19,6 +19,7 @@ from ._base import (
     Columns,
     Format,
     answer_rows,
+    gold_name,
     item_ids,
     kept_cells,
 )
@@ -90,10 +91,7 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
             f"{arg('raters')} for wide ones."
         )
     item = _item_names(cells, columns)
-    if columns.gold is not None:
-        gold: str | None = named_column(cells, columns.gold, "gold")
-    else:
-        gold = usual_column(cells, "gold")
+    gold = gold_name(cells, columns)
     names = [name for name in cells if name not in (*item, gold)]
     if item and _ROW_NUMBERS in names and cells[_ROW_NUMBERS].is_unique:
         names.remove(_ROW_NUMBERS)
