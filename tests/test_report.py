@@ -80,3 +80,26 @@ def test_thousands_of_workers_are_folded_away(report, tmp_path):
     assert page.tags[: page.tags.index("details")].count("tr") == 11
     assert len({text for text in page.texts if text.startswith("<b>")}) > 4_990
     assert (tmp_path / "r.html").stat().st_size < 2e6
+
+
+def top_of(page):
+    text = " ".join(page.texts)
+    return text[text.rindex("Labels from votes.csv") : text.index("What to do next")]
+
+
+def test_the_top_answers_the_boss_and_the_errors_are_listed(report):
+    page = report(300, 8, "--gold", "gold.csv", "--aggregator", "majority")
+    top = top_of(page)
+    assert "300 labels" in top
+    assert "certified with 95% confidence" in top
+    assert "Labelled wrongly" in page.texts
+
+
+def test_a_bound_worse_than_guessing_is_no_headline(report, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    flips = np.random.default_rng(0).integers(2, size=(60, 4))
+    pd.DataFrame(flips).add_prefix("rater ").to_csv("votes.csv")
+    assert main(["aggregate", "votes.csv", "--report", "r.html"]) == 0
+    top = top_of(Page((tmp_path / "r.html").read_text("utf-8")))
+    assert "cannot tell" in top
+    assert "%" not in top

@@ -63,7 +63,9 @@ def doubts(worker: Worker) -> str:
 
 def beats_guessing(upper: float, summary: Summary) -> bool:
     """Tell whether a bound on the error says anything."""
-    return upper < 1 - 1 / len(summary.classes)
+    # Guessing the commonest class is a fair rival, unless the others are rare.
+    commonest = max(row.n_items for row in summary.classes) / summary.n_labels
+    return upper < max(1 - commonest, 0.5)
 
 
 def audit_finding(audit: Audit) -> str:

@@ -17,11 +17,6 @@ def arg(name: str, value: str | None = None) -> str:
     return f"{ARGUMENT_MARK}{setting}{ARGUMENT_MARK}"
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
 def shortened(value: object, width: int = 60) -> str:
     """Return a user's value as text of at most `width` characters."""
     text = str(value)

@@ -60,7 +60,9 @@ def label_items(aggregator: Aggregator, votes: Votes) -> pd.DataFrame:
     if is_rating_model(aggregator):
         table["label"] = aggregator.predict(votes)
         table["rating"], table["rating_sd"] = aggregator.predict_score(votes, True)
-        if not are_scores(aggregator):  # the nearest grade need not be the likeliest
+        if are_scores(aggregator):
+            table["label"] = table["label"].round(6)
+        else:  # the nearest grade need not be the likeliest
             chosen = pd.Index(aggregator.classes_).get_indexer(table["label"])
             table["confidence"] = proba[np.arange(len(proba)), chosen]
     table["source"] = pd.Categorical.from_codes(n_votes.clip(max=1), ["prior", "votes"])
