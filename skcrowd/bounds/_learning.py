@@ -121,13 +121,13 @@ def estimate_noise_condition(scores: ArrayLike) -> tuple[float, float]:
             f"scores has shape {values.shape}. Pass the positive class's column alone."
         )
     n_within = np.searchsorted(np.sort(np.abs(values.ravel() - 0.5)), _RADII)
-    _RADII, n_within = _RADII[n_within > 0], n_within[n_within > 0]
-    if len(_RADII) < 2:
+    radii, n_within = _RADII[n_within > 0], n_within[n_within > 0]
+    if len(radii) < 2:
         raise InputError(
             "Next to no score lies between 0 and 1, so gamma cannot be estimated. Pass "
             "fractional scores, not hard labels."
         )
     shares = n_within / len(values)
-    slope, _ = np.polyfit(np.log(_RADII), np.log(shares), 1, w=np.sqrt(n_within))
+    slope, _ = np.polyfit(np.log(radii), np.log(shares), 1, w=np.sqrt(n_within))
     gamma = max(float(slope), 0.0)
-    return float(np.max(shares / _RADII**gamma)), gamma
+    return float(np.max(shares / radii**gamma)), gamma
