@@ -13,6 +13,7 @@ from .._utils import (
     quoted,
     shortened,
 )
+from ..bounds._caveats import NEARLY_GUESSING
 from ._summary import Audit, ClassifierSummary, Range, Share, Summary, Worker
 
 FLAGS = ["spammer", "adversary", "copy", "laggard", "worse"]
@@ -65,7 +66,7 @@ def beats_guessing(upper: float, summary: Summary) -> bool:
     """Tell whether a bound on the error says anything."""
     # Guessing the commonest class is a fair rival, unless the others are rare.
     commonest = max(row.n_items for row in summary.classes) / summary.n_labels
-    return upper < max(1 - commonest, 0.5)
+    return upper < NEARLY_GUESSING * max(1 - commonest, 0.5)
 
 
 def audit_finding(audit: Audit) -> str:

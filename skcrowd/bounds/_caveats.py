@@ -13,7 +13,7 @@ _FEW_LONE_ITEMS = 0.05
 _MIN_UNANIMOUS = 100
 # This close to a guess's error, a fit can mistake noise for skill, and be more often
 # wrong than right.
-_NEAR_GUESSING = 0.9
+NEARLY_GUESSING = 0.9
 
 
 def held_out_assumptions(votes: Votes, crowd: Crowd) -> str:
@@ -54,7 +54,7 @@ def held_out_warnings(
             "No two votes on an item ever differ. Unless the task is that easy, the "
             "workers have copied one source, and their agreement says nothing."
         )
-    elif lone < 1 and upper >= _NEAR_GUESSING * (1 - 1 / len(votes.classes)):
+    elif lone < 1 and upper >= NEARLY_GUESSING * (1 - 1 / len(votes.classes)):
         warnings.append(
             "The bound is hardly better than guessing, if at all: the workers agree "
             "too little, or on too few items. Check a random sample against gold."
