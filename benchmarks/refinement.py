@@ -23,8 +23,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold, cross_val_predict, train_test_split
 
-from skcrowd import CalibratedAggregator, FractionalScoreClassifier
-from skcrowd._classifier import SoftLabelClassifier
+from skcrowd import CalibratedAggregator, FractionalScoreClassifier, SoftLabelClassifier
 from skcrowd.datasets import make_crowd
 
 N_ITEMS, N_WORKERS, VOTES_AN_ITEM = 800, 30, 3
@@ -143,8 +142,9 @@ def main() -> None:
     labels = pd.DataFrame([row.labels for row in rows.values()], list(rows))
     write_table("refinement_labels", labels.reset_index(names="set"))
     test = pd.DataFrame([row.test for row in rows.values()], list(rows))
-    test.loc["mean of those three"] = test.loc[CROWD_SETS].mean(numeric_only=True)
-    test = test.loc[[*CROWD_SETS, "mean of those three", *list(rows)[len(CROWD_SETS) :]]]
+    real = test.loc[CROWD_SETS].copy()
+    real.loc["mean of those three"] = real.mean(numeric_only=True)
+    test = pd.concat([real, test.drop(CROWD_SETS)])
     write_table("refinement_test", test.reset_index(names="set"))
 
 

@@ -48,6 +48,7 @@ def memorizer(**params):
 
 
 @pytest.mark.parametrize("regressor", [None, Ridge()])
+@pytest.mark.sklearn
 def test_scikit_learn_checks(regressor):
     check_estimator(FractionalScoreClassifier(regressor), on_skip=None)
 
@@ -199,6 +200,7 @@ def test_the_number_of_inducing_points_is_as_the_manual_says():
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.sklearn
 def test_the_deviation_grows_away_from_the_data(path, n_classes):
     X, y = load_iris(return_X_y=True)
     model = FractionalScoreClassifier(random_state=0).fit(path(X), y % n_classes)

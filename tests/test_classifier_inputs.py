@@ -21,13 +21,15 @@ from skcrowd import (
     DawidSkeneAggregator,
     FractionalScoreClassifier,
     InducingPointRegressor,
+    SoftLabelClassifier,
     Votes,
 )
-from skcrowd._classifier import SoftLabelClassifier
 from skcrowd.aggregation import RatingAggregator
 from skcrowd.datasets import make_crowd
 from skcrowd.exceptions import InputError, InputWarning
-from skcrowd.io._models import load_model, save_model
+from skcrowd.io import load_model, save_model
+
+pytestmark = pytest.mark.sklearn
 
 X = np.random.default_rng(0).normal(size=(90, 2))
 TRUTH = np.where(X[:, 0] > 0, "yes", "no")

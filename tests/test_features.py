@@ -124,6 +124,12 @@ def test_other_columns_settle_which_mark_sets_off_thousands(cells, count, size):
     assert read_columns(table, learn(table)).iloc[0].tolist() == [12864, 0.5]
 
 
+@pytest.mark.parametrize("pattern", ["{}.png", "{}a", "{}th", "v{}", "1.{}.0"])
+def test_names_with_a_number_in_them_are_not_numbers(cells, pattern):
+    with pytest.warns(InputWarning, match="like ids: 'x'"):
+        learn(cells(x=[pattern.format(n) for n in range(9)], y=range(9)))
+
+
 def test_a_few_odd_values_that_repeat_are_categories(cells):
     table = cells(rank=["1st", "2nd"] * 3, rooms=["1", "2", "3+"] * 2)
     assert learn(table)["kinds"]["category"] == ["rank", "rooms"]

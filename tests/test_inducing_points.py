@@ -20,6 +20,8 @@ from skcrowd._gp import _blocks, exact_held_out, fit_exact, inducing_held_out
 from skcrowd._gp._kernel import MaternPlusLinear
 from skcrowd._gp._tuning import negative_log_likelihood
 
+pytestmark = pytest.mark.sklearn
+
 
 def wave(n_rows, n_targets=None, seed=0):
     rng = np.random.default_rng(seed)

@@ -27,11 +27,13 @@ from skcrowd import (
     DawidSkeneAggregator,
     FractionalScoreClassifier,
     MajorityVote,
+    SoftLabelClassifier,
     Votes,
 )
-from skcrowd._classifier import SoftLabelClassifier
 from skcrowd.datasets import make_crowd
 from skcrowd.metrics import BoundScorer, agreement_scorer
+
+pytestmark = pytest.mark.sklearn
 
 X = np.random.default_rng(0).normal(size=(120, 3))
 GOLD = np.where(X[:, 0] > 0, 1, -1)

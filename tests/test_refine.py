@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -6,6 +7,7 @@ from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import log_loss
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier
 
@@ -14,9 +16,9 @@ from skcrowd import (
     DawidSkeneAggregator,
     FractionalScoreClassifier,
     InducingPointRegressor,
+    SoftLabelClassifier,
     Votes,
 )
-from skcrowd._classifier import SoftLabelClassifier
 from skcrowd._classifier._trust import fit_trust
 from skcrowd.datasets import make_crowd
 from skcrowd.exceptions import InputWarning
@@ -71,14 +73,15 @@ def test_noise_changes_nothing_though_a_model_can_learn_it_by_heart(name):
     )
 
 
-def test_the_weight_that_made_the_classes_is_found_from_noisy_votes():
+@pytest.mark.parametrize("spread", [1, 40])
+def test_the_weight_that_made_the_classes_is_found_from_noisy_votes(spread):
     rng = np.random.default_rng(0)
     predicted, log_prior = rng.random((20_000, 3)), np.log([0.5, 0.3, 0.2])
     truth = rng.multinomial(1, softmax(log_prior + 4 * predicted, axis=1)).argmax(1)
     confusion = 0.1 + 0.7 * np.eye(3)
     voted = rng.multinomial(1, confusion[truth]).argmax(axis=1)
-    trust = fit_trust(predicted, np.log(confusion.T[voted]), log_prior)
-    assert trust.weight == pytest.approx(4, abs=0.15)
+    trust = fit_trust(spread * predicted, np.log(confusion.T[voted]), log_prior)
+    assert spread * trust.weight == pytest.approx(4, abs=0.15)
 
 
 @pytest.mark.parametrize("aggregator", [None, CalibratedAggregator()])
@@ -137,6 +140,21 @@ def test_too_little_to_go_by_is_left_alone(name, voted):
     model = fit(model, container(X[: len(voted)]), Votes(matrix), refine=True)
     assert not model.refined_
     assert_array_equal(labels(model), voted)
+
+
+def test_music_gets_better_labels_and_usable_probabilities(shared, real_votes):
+    train, test, truth = (
+        pd.read_csv(shared / "features" / "music" / f"{name}.csv", index_col="item")
+        for name in ("features", "test_features", "test_truth")
+    )
+    votes, gold = real_votes("music", "features")
+    model = FractionalScoreClassifier(aggregator=CalibratedAggregator(), refine=True)
+    model = fit(model, train.loc[votes.item_ids], votes)
+    before = np.mean(model.aggregator_.predict(votes) == gold)
+    assert np.mean(labels(model) == gold) > before + 0.01
+    proba = model.predict_proba(test)
+    assert proba.min() > 0
+    assert log_loss(truth.truth[test.index], proba) < 1
 
 
 def test_labels_are_not_refined_and_it_says_so():

@@ -13,10 +13,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from skcrowd import Votes
-from skcrowd._classifier import SoftLabelClassifier
+from skcrowd import SoftLabelClassifier, Votes
 from skcrowd._classifier._soft_label import weighted_copies
 from skcrowd.datasets import make_crowd
+
+pytestmark = pytest.mark.sklearn
 
 X, TRUTH = load_iris(return_X_y=True)
 X = X - X.mean(axis=0)

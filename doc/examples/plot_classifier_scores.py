@@ -26,6 +26,13 @@ X_new, y_new = make_moons(1000, noise=0.2, random_state=1)
 print(f"classifier, on new items: {model.score(X_new, y_new):.3f}")
 
 # %%
+# With ``refine=True`` the neighbours correct the training labels too.
+
+refined = FractionalScoreClassifier(refine=True, random_state=0).fit(X, votes)
+accuracy = np.mean(refined.label_proba_.argmax(axis=1) == y)
+print(f"refined labels: {accuracy:.3f}, with {refined.n_changed_} changed")
+
+# %%
 # The dots are coloured by their vote shares. The deviation grows away from them.
 
 xx, yy = np.meshgrid(np.linspace(-2.5, 3.5, 120), np.linspace(-2, 2.5, 90))

@@ -8,8 +8,9 @@ from scipy.optimize import minimize_scalar
 
 from .._em import safe_log, softmax_rows
 
-# At this weight a lead of 0.1 in the prediction is already odds of 150 to 1.
-_MAX_WEIGHT = 50.0
+# The weights at which the search starts. At the last, a lead of 0.1 in the prediction
+# is already odds of 150 to 1.
+_WEIGHTS = np.r_[0, np.geomspace(0.2, 50, 6)]
 # The shares of guesses that are tried for a worker, from next to none upwards.
 _GUESS_RATES = np.r_[1e-4, 0.02, 0.05, np.arange(1, 10) / 10, 0.99]
 # A rate is ruled out by this much log likelihood: a one-sided test at about 1%.
@@ -39,8 +40,13 @@ def fit_trust(predicted: NDArray, evidence: NDArray, log_prior: NDArray) -> Trus
         prior = softmax_rows(log_prior + weight * predicted)
         return -safe_log(np.einsum("ik,ik->i", prior, likelihood)).sum()
 
-    best = minimize_scalar(loss, bounds=(0, _MAX_WEIGHT), options={"xatol": 0.002})
-    return Trust(best.x, peaks.sum() - best.fun, peaks.sum() - loss(0))
+    # The loss levels off where the features overrule every vote, and a search that
+    # began there would be lost.
+    losses = [loss(weight) for weight in _WEIGHTS]
+    place = np.argmin(losses)
+    bounds = _WEIGHTS.take([place - 1, place + 1], mode="clip")
+    best = minimize_scalar(loss, bounds=bounds, options={"xatol": bounds[1] / 1000})
+    return Trust(best.x, peaks.sum() - best.fun, peaks.sum() - losses[0])
 
 
 def _first_plausible(log_likelihoods: NDArray) -> NDArray:

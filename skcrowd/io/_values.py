@@ -13,11 +13,13 @@ from ..exceptions import InputError
 
 _BLANK = r"(?i:|n/?a|nan|null|#n/a|\?|-)"
 _CURRENCY = r"[A-Z]{0,3}[$£¥€₹₩₽₺₪]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK"
+# Other letters are a unit only after a space: 12a, 3rd and 7.png are names.
+_UNIT = r"%|°[CF]?|[kcm]?[gm]|m?[ls]|lbs?|h|min|[kKMGT]B?|(?<=\s)[^\W\d_]{1,3}"
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+(]?)\s?(?P<prefix>{_CURRENCY})?\s?(?P<inner_sign>[-(]?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,\s'\u2019]{0,40}[0-9])?\.?)"
     r"(?P<exponent>[eE][-+]?[0-9]+)?"
-    rf"\s?(?P<suffix>{_CURRENCY}|%|°?[^\W\d_]{{1,3}})?\)?(?P<last_sign>-?)"
+    rf"\s?(?P<suffix>{_CURRENCY}|{_UNIT})?\)?(?P<last_sign>-?)"
 )
 # By decimal mark. Groups have three digits or, in India, two before the last three.
 _DIGITS = {
