@@ -88,6 +88,7 @@ def test_blocks_give_the_same_fit(n_classes, monkeypatch):
     )
     whole = DawidSkeneAggregator().fit_transform(votes, gold=gold)
     monkeypatch.setattr(_em._parts, "BLOCK_VOTES", 1)
+    monkeypatch.setattr(_em._parts, "_VOTES_PER_CELL", 16)
     assert len(_em.split(votes.counts).parts) > 20
     assert_allclose(DawidSkeneAggregator().fit_transform(votes, gold=gold), whole)
     threaded = DawidSkeneAggregator(n_jobs=2, max_iter=3, tol=0)

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from .._utils import MISSING
 from .._votes import has_votes, item_totals
-from ._rule import FEW_STATES, Rule, posterior, vote_shares
+from ._rule import FEW_STATES, MAX_EXPONENT, Rule, posterior, vote_shares
 from ._statistics import Layout, Statistics
 
 # A difference below this share of its terms has lost half of its digits.
@@ -60,7 +60,23 @@ class Block:
 
     def expect(self, rule: Rule | None, use_gold: bool = True) -> Statistics:
         """Run the E-step."""
-        return self.tally(self.score(rule), use_gold)
+        if rule is None or len(rule.offset) > FEW_STATES or len(self.known):
+            return self.tally(self.score(rule), use_gold)
+        return self._expect_by_odds(rule) or self.tally(self.score(rule))
+
+    def _expect_by_odds(self, rule: Rule) -> Statistics | None:
+        """Do the same a quarter faster, never forming the scores; None on overflow."""
+        odds = self.counts @ (rule.weights[:, :-1] - rule.weights[:, -1:])
+        offset = rule.offset[:-1] - rule.offset[-1]
+        if odds.max(initial=0) + np.abs(offset).max(initial=0) > MAX_EXPONENT:
+            return None
+        np.exp(odds, out=odds)
+        prior_odds = np.exp(offset)
+        last = self.counted / (odds.dot(prior_odds) + 1)
+        items = np.append(last.dot(odds) * prior_odds, last.sum())
+        odds *= last[:, None]
+        votes = self._with_last((self.transposed @ odds) * prior_odds, last)
+        return Statistics(self.layout, items, votes)
 
     def tally(self, scores: NDArray, use_gold: bool = True) -> Statistics:
         """Count the votes by true state, given the scores, which it overwrites."""
@@ -69,13 +85,15 @@ class Block:
             anchored = scores[self.known] + np.finfo(float).tiny
             anchored *= states_of(self.gold, self.layout.n_classes, scores.shape[1])
             scores[self.known] = anchored / anchored.sum(axis=1, keepdims=True)
-        return Statistics(self.layout, scores.sum(axis=0), self._by_cell(scores))
-
-    def _by_cell(self, scores: NDArray) -> NDArray:
         if scores.shape[1] > FEW_STATES:
-            return self.transposed @ scores
-        others = self.transposed @ scores[:, :-1]
+            votes = self.transposed @ scores
+        else:
+            votes = self._with_last(self.transposed @ scores[:, :-1], scores[:, -1])
+        return Statistics(self.layout, scores.sum(axis=0), votes)
+
+    def _with_last(self, others: NDArray, last_scores: NDArray) -> NDArray:
+        """Append the last state's votes: what the other states leave of the totals."""
         last = self.totals - np.einsum("cs->c", others)
         if (last < _CANCELLED * self.totals).any():
-            last = self.transposed @ scores[:, -1]
+            last = self.transposed @ last_scores
         return np.column_stack([others, last])

@@ -125,7 +125,7 @@ def _find_families(counts: sparse.csr_array, n_classes: int) -> NDArray:
     if pairs is None:
         return families
     are_copies = np.zeros(len(pairs.first), dtype=bool)
-    last_tried = None
+    last_tried = np.zeros_like(are_copies)
     for kappa in _KAPPAS:
         alike = (pairs.kappa > kappa) & (
             families[pairs.first] != families[pairs.second]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -15,9 +15,9 @@ from .._utils import MISSING
 from .._votes import row_blocks
 
 # Small enough for a block's scores to stay in the processor's cache.
-BLOCK_VOTES = 2**17
+BLOCK_VOTES = 2**18
 # Each block returns counts for every cell, which must not outweigh its votes.
-_VOTES_PER_CELL = 16
+_VOTES_PER_CELL = 32
 
 Part = TypeVar("Part", covariant=True)
 Result = TypeVar("Result")
@@ -44,7 +44,7 @@ class Parts(Protocol[Part]):
         """Add up a function of each part."""
 
 
-class LocalParts(Generic[Part]):
+class LocalParts(Parts[Part]):
     """Parts in this process. Sums do not depend on the number of threads."""
 
     def __init__(self, parts: list[Part], n_jobs: int | None = None) -> None:

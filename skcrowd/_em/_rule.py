@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._votes import class_totals
 
-_MAX_EXPONENT = 600  # exp overflows at 710
+MAX_EXPONENT = 600  # exp overflows at 710
 # Up to this many, it pays to derive the last state from the others.
 FEW_STATES = 16
 
@@ -53,7 +53,7 @@ def posterior(counts: sparse.csr_array, rule: Rule) -> NDArray:
     odds = scores[:, :-1]
     odds[:] = counts @ (rule.weights[:, :-1] - rule.weights[:, -1:])
     odds += rule.offset[:-1] - rule.offset[-1]
-    if odds.max(initial=0) > _MAX_EXPONENT:
+    if odds.max(initial=0) > MAX_EXPONENT:
         scores[:, -1] = 0
         return softmax_rows(scores)
     np.exp(odds, out=odds)

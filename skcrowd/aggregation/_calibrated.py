@@ -145,4 +145,4 @@ class CalibratedAggregator(EMAggregator):
 
     def _migrate(self) -> None:
         if "_rules" in vars(self):
-            upgrade_calibrated(vars(self))
+            upgrade_calibrated(self.__dict__)

@@ -143,6 +143,6 @@ class DawidSkeneAggregator(EMAggregator, BlockwiseAggregator):
     def _migrate(self) -> None:
         if "_statistics" in vars(self):
             self._describe_workers(
-                Fit(self._model(None), upgrade_statistics(vars(self)))
+                Fit(self._model(None), upgrade_statistics(self.__dict__))
             )
             self.worker_prior_ = {}

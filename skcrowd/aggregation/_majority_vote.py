@@ -14,9 +14,7 @@ from .._em import (
     Parts,
     Statistics,
     estimate_parameters,
-    fit_workers,
-    map_rule,
-    posterior,
+    fit_plain,
     split,
     vote_shares,
 )
@@ -103,7 +101,7 @@ class MajorityVote(BlockwiseAggregator):
 
     def _migrate(self) -> None:
         if "_statistics" in vars(self):
-            statistics = upgrade_statistics(vars(self))
+            statistics = upgrade_statistics(self.__dict__)
             self._tally = _Tally(statistics.items, sparse.csr_array(statistics.votes))
 
     def _predict_proba(self, votes: Votes) -> NDArray:
@@ -137,8 +135,11 @@ class MajorityVote(BlockwiseAggregator):
         n_classes, weights = len(self.classes_), np.ones(votes.shape[1])
         if votes.shape[1] * n_classes**2 > MAX_EAGER_ENTRIES:
             return WorkerModel(votes, self._scores(votes), weights=weights)
-        class_prior, confusion = fit_workers(votes.counts, n_classes)
-        proba = posterior(votes.counts, map_rule(class_prior, confusion))
+        fit = fit_plain(votes.counts, n_classes)
         return WorkerModel(
-            votes, proba, class_prior=class_prior, confusion=confusion, weights=weights
+            votes,
+            fit.posterior(votes.counts),
+            class_prior=fit.class_prior,
+            confusion=fit.matrices(votes.shape[1]),
+            weights=weights,
         )

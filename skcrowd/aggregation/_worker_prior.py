@@ -62,7 +62,7 @@ def pseudo_votes(
     if not len(workers):
         if record:
             warn(
-                f"None of the workers {preview(list(record), 3)} in "
+                f"None of the workers {preview(np.fromiter(record, object), 3)} in "
                 f"{arg('worker_prior')} is among {preview(worker_ids, 3)}, so it has "
                 "no effect. Check the ids."
             )

@@ -124,7 +124,8 @@ def aggregate(
             "alone. On a cluster, use DawidSkeneAggregator(), CalibratedAggregator() "
             "or MajorityVote()."
         )
-    fitted, missing_values = clone(aggregator), aggregator.missing_values
+    fitted = clone(aggregator, safe=False)
+    missing_values = getattr(aggregator, "missing_values", np.nan)
     if not isinstance(votes, PartitionedVotes):
         votes = PartitionedVotes(
             votes, duplicates=duplicates, missing_values=missing_values
