@@ -175,6 +175,13 @@ def test_the_weight_goes_to_the_model_that_made_the_votes():
     assert hard["difficulty"] + hard["blind_spots"] > 0.8
 
 
+@pytest.mark.parametrize("n_classes", [20, 100])
+def test_the_crowds_matrix_of_many_classes_earns_no_weight_by_fitting_noise(n_classes):
+    truth = np.arange(800) % n_classes
+    votes = make_crowd(truth, 25, accuracy=0.6, votes_per_item=3, random_state=0)
+    assert CalibratedAggregator().fit(votes).model_weights_["symmetric"] > 0.85
+
+
 def test_a_large_set_pays_for_subtypes_only_if_workers_err_together(monkeypatch):
     monkeypatch.setattr(_em._ensemble, "_COSTLY", 1000)
     independent = make_crowd(np.arange(3000) % 2, 9, random_state=0)

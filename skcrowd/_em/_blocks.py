@@ -65,7 +65,7 @@ class Block:
         return self._expect_by_odds(rule) or self.tally(self.score(rule))
 
     def _expect_by_odds(self, rule: Rule) -> Statistics | None:
-        """Do the same a quarter faster, never forming the scores; None on overflow."""
+        """Do the same a tenth faster, never forming the scores; None on overflow."""
         odds = self.counts @ (rule.weights[:, :-1] - rule.weights[:, -1:])
         offset = rule.offset[:-1] - rule.offset[-1]
         if odds.max(initial=0) + np.abs(offset).max(initial=0) > MAX_EXPONENT:

@@ -31,6 +31,11 @@ def shrink(hits: NDArray, totals: NDArray, prior: NDArray, strength: float) -> N
     return np.divide(hits, totals, out=rate, where=totals > 0)
 
 
+def less_one(counts: NDArray) -> NDArray:
+    """Take one vote out of each count."""
+    return np.maximum(counts - 1, 0)
+
+
 def _hits(layout: Layout, votes: NDArray) -> NDArray:
     return votes[np.arange(len(votes)), layout.voted]
 
@@ -82,7 +87,7 @@ def own_rates(
     """
     totals = layout.by_worker(votes)
     if held_out:
-        votes, totals = np.maximum(votes - 1, 0), np.maximum(totals - 1, 0)
+        votes, totals = less_one(votes), less_one(totals)
     if not smoothing:
         return shrink(votes, layout.to_cells(totals), prior, 0)
     prior *= smoothing
@@ -103,9 +108,12 @@ def full_rates(
     """
     layout, votes = statistics.layout, statistics.votes
     pooled = layout.by_voted(votes)
+    pooled_totals = pooled.sum(axis=0)
+    if held_out:
+        pooled, pooled_totals = less_one(pooled), less_one(pooled_totals)
     even = one_coin(crowd_accuracy(statistics, smoothing), layout.n_classes)
     prior = one_coin_rates(statistics, smoothing, known)
-    prior += shrink(pooled, pooled.sum(axis=0), even, 1).take(layout.voted, axis=0)
+    prior += shrink(pooled, pooled_totals, even, 1).take(layout.voted, axis=0)
     prior /= 2
     votes = votes if known is None else votes + known
     return own_rates(layout, votes, prior, smoothing, held_out)

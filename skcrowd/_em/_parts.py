@@ -14,7 +14,7 @@ from scipy import sparse
 from .._utils import MISSING
 from .._votes import row_blocks
 
-# Small enough for a block's scores to stay in the processor's cache.
+# Keeps a block's scores to a few megabytes; smaller blocks are no faster.
 BLOCK_VOTES = 2**18
 # Each block returns counts for every cell, which must not outweigh its votes.
 _VOTES_PER_CELL = 32

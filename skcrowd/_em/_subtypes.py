@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._blocks import Block
-from ._confusion import full_rates, one_coin_rates, own_rates
+from ._confusion import full_rates, less_one, one_coin_rates, own_rates
 from ._rule import Rule
 from ._statistics import Statistics
 
@@ -57,14 +57,14 @@ def difficulty_rates(
     n_subtypes = len(statistics.items) // layout.n_classes
     plain = full_rates(merged, smoothing, known).repeat(n_subtypes, axis=1)
     expected = plain * layout.to_cells(layout.by_worker(statistics.votes))
-    pseudo_votes = 1 / layout.n_classes
-    tilt = layout.by_voted(statistics.votes) + pseudo_votes
-    tilt /= layout.by_voted(expected) + pseudo_votes
-    tilt = tilt.take(layout.voted, axis=0)
-    tilt /= layout.to_cells(layout.by_worker(plain * tilt))
+    pooled, pseudo_votes = layout.by_voted(statistics.votes), 1 / layout.n_classes
+    tilt = (pooled + pseudo_votes) / (layout.by_voted(expected) + pseudo_votes)
+    totals = layout.by_worker(plain * tilt.take(layout.voted, axis=0))
     if held_out:
         plain = full_rates(merged, smoothing, known, True).repeat(n_subtypes, axis=1)
-    return plain * tilt
+        tilt *= (less_one(pooled) + pseudo_votes) / (pooled + pseudo_votes)
+        tilt *= (pooled.sum(axis=0) + 1) / (less_one(pooled.sum(axis=0)) + 1)
+    return plain * tilt.take(layout.voted, axis=0) / layout.to_cells(totals)
 
 
 def blind_spot_rates(
