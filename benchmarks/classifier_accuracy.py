@@ -22,7 +22,10 @@ from skcrowd import (
 
 SEEDS = range(3)
 AGGREGATORS = {"majority": MajorityVote, "Dawid-Skene": DawidSkeneAggregator}
-NOISE_AGGREGATORS = {"shares": MajorityVote, "default": CalibratedAggregator}
+NOISE_AGGREGATORS = {
+    "vote shares": MajorityVote,
+    "default aggregator": CalibratedAggregator,
+}
 
 
 def accuracy(model: Any, data: CrowdSet, labels: np.ndarray | None = None) -> float:
@@ -67,16 +70,16 @@ def with_and_without_item_noise(name: str, draws: list[CrowdSet]) -> dict[str, A
     low, high = np.percentile(draws[0].votes.votes_per_item, [5, 95])
     row = {"set": name, "votes an item": f"{low:.0f} to {high:.0f}"}
     for source, aggregator in NOISE_AGGREGATORS.items():
-        for switch, item_noise in {"off": False, "on": True}.items():
+        gains = []
+        for seed, data in enumerate(draws):
             model = FractionalScoreClassifier(
-                aggregator=aggregator(), item_noise=item_noise
+                aggregator=aggregator(), random_state=seed
             )
-            row[f"{source}, {switch}"] = np.mean(
-                [
-                    accuracy(model.set_params(random_state=seed), data)
-                    for seed, data in enumerate(draws)
-                ]
+            with_noise = accuracy(model, data)
+            gains.append(
+                with_noise - accuracy(model.set_params(item_noise=False), data)
             )
+        row[source] = round(100 * np.mean(gains), 1) + 0.0  # no negative zero
     return row
 
 
@@ -89,7 +92,7 @@ def main() -> None:
     for name, load in {"digits": load_digits, "cancer": load_breast_cancer}.items():
         sets[f"{name}, simulated votes"] = [uneven_crowd(load, seed) for seed in SEEDS]
     rows = [with_and_without_item_noise(name, draws) for name, draws in sets.items()]
-    write_table("classifier_item_noise", pd.DataFrame(rows))
+    write_table("classifier_item_noise", pd.DataFrame(rows), digits=1)
 
 
 if __name__ == "__main__":
