@@ -121,7 +121,8 @@ def test_skipping_the_hard_rows_buys_nothing(run):
     )
     skipped = run("aggregate votes.csv --gold gold.csv --json")["audit"]
     n_blank = whole["n_wrong"] + 1
-    assert (skipped["n_items"], skipped["n_blank"]) == (100, n_blank)
+    assert (skipped["n_items"], skipped["n_blank"]) == (100 - n_blank, n_blank)
+    assert skipped["n_wrong"] == 0
     assert_allclose(skipped["upper"], beta.ppf(0.95, n_blank + 1, 100 - n_blank))
     assert "blank rows counted as wrong" in run("aggregate votes.csv --gold gold.csv")
 
@@ -130,7 +131,21 @@ def test_the_surest_rows_certify_nothing(run):
     run("aggregate votes.csv -o out.csv")
     surest = labels().nlargest(100, "confidence").index
     save(pd.DataFrame({"item": surest, "gold": TRUTH[surest]}), "gold.csv")
-    assert not run("aggregate votes.csv --gold gold.csv --json")["audit"]["certified"]
+    summary = run("aggregate votes.csv --gold gold.csv --max-error 0.05 --json")
+    assert not summary["audit"]["certified"]
+    assert not summary["review"]["certified"]
+    assert summary["classes"][0]["share"] is None
+
+
+def test_last_weeks_sample_does_not_certify_this_weeks_items(run):
+    run("aggregate votes.csv --save-model one")
+    rows = pd.concat([long_table(), long_table(first=N, seed=1)])
+    save(rows.assign(week=rows["item"] // N), "both.csv")
+    assert "bunches in part of the ids" in run("aggregate both.csv --gold gold.csv")
+    for flags in ("both.csv --model one", "both.csv --group week"):
+        summary = run(f"aggregate {flags} --gold gold.csv --json")
+        assert not summary["audit"]["certified"]
+        assert "does not cover" in summary["warnings"][-1]
 
 
 @pytest.fixture
@@ -209,6 +224,7 @@ def test_experts_check_what_is_marked_and_hand_it_back(run, flag):
         assert f"{label}: {', '.join(map(str, workers))}" in sheet["votes"][0]
     assert sheet["text"][0] == f"'=the text of item {sheet['item'][0]}"
     save(sheet.assign(known=TRUTH[sheet["item"]]), "review.csv")
+    assert "holds answers" in run(f"{command} --review review.csv", 1)
     run(f"{command} --known review.csv")
     assert (labels()["label"] == TRUTH)[sheet["item"]].all()
     assert "cannot certify" in run("aggregate votes.csv --gold review.csv", 1)
@@ -243,6 +259,12 @@ def test_next_week(run, aggregator):
     (fallen,) = [worker for worker in summary["doubtful_workers"] if worker["worse"]]
     assert fallen["worker"] == "0"
     assert fallen["accuracy"] < 0.65 < 0.85 < fallen["accuracy_before"]
+    without = "--model one --exclude-worker 0 --exclude-worker 4 -o without.csv"
+    run(f"aggregate votes.csv later.csv {without}")
+    delivered = labels("first.csv").drop(columns="n_votes")
+    pd.testing.assert_frame_equal(
+        labels("without.csv")[:N][delivered.columns], delivered
+    )
     run("aggregate later.csv --model two -o alone.csv")
     pd.testing.assert_frame_equal(labels("alone.csv"), labels()[N:])
     assert "cannot certify" in run("aggregate votes.csv --model two --gold gold.csv", 1)
@@ -290,6 +312,13 @@ def test_grades_are_suggested_and_kept_in_order(run):
     error = np.abs(labels()["label"].map(order.index) - truth).mean()
     found = summary["ratings"]["mean_absolute_error"]
     assert found["lower"] < error < found["upper"] < 0.3
+    run(
+        f"aggregate votes.csv --aggregator rating --order {','.join(order)} "
+        "--save-model m"
+    )
+    save(pd.read_csv("votes.csv").eval("item = item + 1000"), "later.csv")
+    run("aggregate later.csv --model m -o later_labels.csv")
+    assert labels("later_labels.csv")["label"].tolist() == labels()["label"].tolist()
 
 
 def test_scores_are_averaged_and_saved(run):
@@ -337,6 +366,8 @@ def test_classify_refines_audits_and_labels_new_features(run, features):
     assert summary["audit"]["n_wrong"] == is_wrong[sheet["item"]].sum()
     assert "labelled 250 more" in Path("r.html").read_text("utf-8")
 
+    run("classify votes.csv --model m --features items.csv -o again.csv")
+    pd.testing.assert_frame_equal(labels("again.csv"), labels())
     save(pd.read_csv("items.csv")[150:], "new.csv")
     run("classify --model m --features new.csv -o new_labels.csv --report r.html")
     pd.testing.assert_frame_equal(labels("new_labels.csv"), labels()[150:])
@@ -345,6 +376,15 @@ def test_classify_refines_audits_and_labels_new_features(run, features):
     )
     assert not only_voted["audit"]["certified"]
     assert "skcrowd classify" in run("aggregate votes.csv --model m", 1)
+
+
+def test_a_classifier_of_texts_is_saved_too(run):
+    save(long_table(TRUTH[:40]), "votes.csv")
+    texts = [f"they said {word} to offer {n}" for n, word in enumerate(TRUTH)]
+    save(pd.DataFrame({"item": range(N), "text": texts}), "items.csv")
+    run("classify votes.csv --features items.csv --save-model m -o out.csv")
+    run("classify --model m --features items.csv -o out.csv")
+    assert np.mean(labels()["label"] == TRUTH) > 0.95
 
 
 @pytest.mark.parametrize(

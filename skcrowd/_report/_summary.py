@@ -56,7 +56,7 @@ class ClassErrors:
 
 @dataclass(frozen=True)
 class Audit:
-    """The bound from a random sample; `n_wrong` includes its blank rows."""
+    """The bound from a random sample; only `upper` counts its blank rows as wrong."""
 
     upper: float
     estimate: float

@@ -80,7 +80,7 @@ def audit_finding(audit: Audit) -> str:
             "taught it"
         )
     if audit.n_blank:
-        text += f", with {counted(audit.n_blank, 'blank row')} counted as wrong"
+        text += f", and {counted(audit.n_blank, 'blank row')} counted as wrong"
     return text
 
 
@@ -190,7 +190,7 @@ def _next_steps(summary: Summary) -> Iterator[str]:
         ):
             yield (
                 "Pass --learn-from-gold to correct the errors that the check found, "
-                "and to learn from them."
+                "and to learn from them. The bound then rests on half of the sample."
             )
     if summary.doubtful_workers:
         yield (
@@ -307,7 +307,9 @@ def _error_lines(summary: Summary) -> Iterator[str]:
             yield "Estimated error: the votes alone cannot tell."
         yield from (f"  Warning: {warning}" for warning in bound.warnings)
     if (audit := summary.audit) is not None:
-        if audit.certified:
+        if audit.certified and not beats_guessing(audit.upper, summary):
+            yield f"{verdict(summary).headline} It found {audit_finding(audit)}."
+        elif audit.certified:
             yield (
                 f"Certified error: at most {percent_up(audit.upper)} with {level} "
                 f"confidence; {audit_finding(audit)}."

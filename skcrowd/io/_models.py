@@ -27,7 +27,12 @@ _HOMES = (
     "skcrowd._classifier.",
     "sklearn.gaussian_process.kernels.",
 )
-_PLAIN_TYPES = ("numpy.dtype", "scipy.sparse._csr.csr_array", "builtins.slice")
+_PLAIN_TYPES = (
+    "numpy.dtype",
+    "scipy.sparse._csr.csr_array",
+    "scipy.sparse._csr.csr_matrix",
+    "builtins.slice",
+)
 
 
 @dataclass(frozen=True)

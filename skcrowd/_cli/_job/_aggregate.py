@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..._report import Findings, Review, SinceSaved, Summary, is_checked
+from ..._report import Findings, Review, Summary, is_checked
 from ..._utils import arg, quoted, warn
 from ...aggregation import is_rating_model
 from ...bounds import label_error_bound
@@ -17,8 +17,9 @@ from ...exceptions import InputError
 from ...io._names import named_column
 from .. import _reading
 from .._console import Console
-from ._audit import Lesson, audit, items_to_check, learn_from_gold, rate
+from ._audit import Lesson, audit, is_random, items_to_check, learn_from_gold, rate
 from ._describe import as_bound, describe_votes
+from ._history import History, fingerprints, history_of
 from ._labels import are_scores, fit, label_items, make_aggregator, with_answers
 from ._outputs import (
     check_files,
@@ -31,13 +32,9 @@ from ._outputs import (
 )
 from ._questions import Question, in_terms_of, read_questions, without_workers
 from ._saved import (
-    History,
     Saved,
-    check_fresh,
     excluded_workers,
     for_question,
-    hashes,
-    history_of,
     open_models,
     record_of,
     save_models,
@@ -54,12 +51,12 @@ def aggregate(arguments: Namespace, console: Console) -> None:
         if arguments.numeric and not (models or arguments.aggregator):
             arguments.aggregator = "rating"
         numeric = arguments.aggregator == "rating" or any(
-            is_rating_model(saved.model) for saved in models.values()
+            are_scores(saved.model) and saved.model.classes_.dtype != object
+            for saved in models.values()
         )
         keep = [arguments.group] if arguments.group else []
         files = _reading.read(arguments, keep=keep, numeric=numeric)
-        excluded = excluded_workers(arguments, models)
-        files = without_workers(files, arguments.exclude_worker, excluded)
+        excluded = excluded_workers(arguments, files.values(), models.values())
         questions = read_questions(arguments, files)
     if arguments.workers and all(file.anonymous for file in files.values()):
         raise InputError(f"The votes name no workers. Leave out {arg('workers')}.")
@@ -68,13 +65,17 @@ def aggregate(arguments: Namespace, console: Console) -> None:
     for name, question in questions.items():
         title = f"Labelling {quoted(name)}" if by_question else "Weighing the votes"
         with console.about(name if by_question else None) as own, console.step(title):
-            saved = for_question(models, name, len(files) == 1) if models else None
-            findings[name] = found = _label(arguments, question, saved)
+            saved = for_question(models, name, len(files) == 1)
+            if saved is not None:
+                question = in_terms_of(question, saved.model)
+            has_record = saved is not None or arguments.save_model
+            prints = fingerprints(question.votes) if has_record else pd.DataFrame()
+            question = without_workers(question, excluded)
+            findings[name] = found = _label(arguments, question, saved, prints)
         found.summary.warnings = own
         if arguments.save_model:
-            workers = None if found.workers is None else found.workers.table
-            record = record_of(found.votes, found.labels, workers, saved)
-            to_save[name] = Saved(found.aggregator, record | {"excluded": excluded})
+            record = record_of(found, prints, excluded, saved)
+            to_save[name] = Saved(found.aggregator, record)
 
     write_report(arguments.report, console, findings)
     write_tables(arguments, findings, by_question)
@@ -134,10 +135,9 @@ def _decide(
         aggregator = fit(unfitted, votes, question.answers())
     else:
         aggregator = saved.model
-    untaught = taught = label_items(aggregator, votes)
-    answers: list[tuple[NDArray, str | NDArray]] = [(question.known, "known")]
-    if history is not None:
-        answers.insert(0, (history.answers, history.sources))
+    untaught = label_items(aggregator, votes)
+    untaught = taught = untaught if history is None else history.restore(untaught)
+    answers = [(question.known, "known")]
     lesson, tested = None, question.drawn
     if arguments.learn_from_gold and question.drawn.any():
         lesson = learn_from_gold(question, aggregator, arguments.delta)
@@ -150,32 +150,51 @@ def _decide(
     return _Labels(aggregator, untaught, taught, delivered, tested, lesson)
 
 
-def _summarise(arguments: Namespace, question: Question, labels: _Labels) -> Summary:
+def _batches(
+    arguments: Namespace, question: Question, history: History | None
+) -> dict[str, NDArray]:
+    """Return the ways to sort the items that a random sample must cover alike."""
+    batches = {}
+    if history is not None:
+        batches["the new and the earlier items"] = history.is_new
+    if arguments.group:
+        batches["the groups"] = _group_column(arguments, question).to_numpy(object)
+    return batches
+
+
+def _group_column(arguments: Namespace, question: Question) -> pd.Series:
+    kept = question.file.item_data
+    return kept[named_column(kept, arguments.group, "group")]
+
+
+def _summarise(
+    arguments: Namespace, question: Question, labels: _Labels, is_fair: bool
+) -> Summary:
     """Find out how far to trust the labels, and what they say of classes and groups."""
     aggregator, untaught, delta = labels.aggregator, labels.untaught, arguments.delta
-    shares = class_shares(question, untaught, aggregator, delta)
+    sampled = question if is_fair else question.without_sample()
+    shares = class_shares(sampled, untaught, aggregator, delta)
     summary = describe_votes(arguments, question, aggregator, labels.delivered, shares)
     if is_rating_model(aggregator):
-        summary.ratings = rate(
-            question, labels.taught, aggregator, labels.tested, delta
-        )
+        summary.ratings = rate(sampled, labels.taught, aggregator, labels.tested, delta)
     else:
         bound = label_error_bound(aggregator, question.votes, delta=delta)
         summary.bound = as_bound(bound)
         if question.drawn.any():
-            summary.audit = audit(question, untaught, bound, delta, labels.lesson)
+            summary.audit = audit(
+                question, untaught, bound, delta, is_fair, labels.lesson
+            )
     if arguments.group:
-        kept = question.file.item_data
-        groups = group_rows(kept[named_column(kept, arguments.group, "group")])
+        groups = group_rows(_group_column(arguments, question))
         summary.groups, summary.differences = compare_groups(
-            question, untaught, aggregator, groups, delta
+            sampled, untaught, aggregator, groups, delta
         )
-    summary.panel = describe_panel(question, aggregator)
+    summary.panel = describe_panel(sampled, aggregator)
     return summary
 
 
 def _mark_for_review(
-    arguments: Namespace, question: Question, labels: _Labels
+    arguments: Namespace, question: Question, labels: _Labels, is_fair: bool
 ) -> tuple[NDArray, Review]:
     if are_scores(labels.aggregator):
         raise InputError(
@@ -188,37 +207,39 @@ def _mark_for_review(
     given = labels.delivered["label"].to_numpy(object)
     marked |= pd.notna(question.gold) & (given != question.gold)
     marked &= ~is_checked(labels.delivered)
-    return marked, Review(arguments.max_error, int(marked.sum()), is_certified)
+    return marked, Review(
+        arguments.max_error, int(marked.sum()), is_fair and is_certified
+    )
 
 
-def _label(arguments: Namespace, question: Question, saved: Saved | None) -> Findings:
+def _label(
+    arguments: Namespace, question: Question, saved: Saved | None, prints: pd.DataFrame
+) -> Findings:
     """Do all the work on one question."""
     history = None
     if saved is not None:
-        question = in_terms_of(question, saved.model)
-        history = history_of(saved, question.votes)
-        check_fresh(question.drawn, pd.notna(history.answers))
+        history = history_of(saved.record.get("labels"), prints)
+        history.check_fresh(question.drawn)
     labels = _decide(arguments, question, saved, history)
     votes, aggregator, table = question.votes, labels.aggregator, labels.delivered
-    summary = _summarise(arguments, question, labels)
+    is_fair = is_random(
+        question, labels.untaught, _batches(arguments, question, history)
+    )
+    summary = _summarise(arguments, question, labels, is_fair)
     if arguments.max_error:
         marked = np.zeros(len(votes), bool)
         if question.drawn.any():
-            marked, summary.review = _mark_for_review(arguments, question, labels)
+            marked, summary.review = _mark_for_review(
+                arguments, question, labels, is_fair
+            )
         else:
             warn(f"With no gold, {arg('max_error')} can mark nothing.")
         table = table.assign(review=marked)
     is_new = None if history is None else history.is_new
     workers = judge_workers(question, aggregator, arguments.delta, saved, is_new)
     summary.doubtful_workers = doubtful(workers)
-    if history is not None:
-        is_known = pd.Index(votes.worker_ids).isin(aggregator.worker_ids_)
-        has_changed = hashes(table["label"].to_numpy(object)) != history.label_hash
-        summary.since_saved = SinceSaved(
-            n_new_items=int(history.is_new.sum()),
-            n_new_workers=int(np.sum(~is_known)),
-            n_changed=int(np.sum(has_changed & ~history.is_new)),
-        )
+    if saved is not None and history is not None:
+        summary.since_saved = history.since(table, saved.count_new(votes))
     unseen = np.where(labels.tested, question.gold, np.array(None))
     return Findings(
         aggregator, votes, unseen, table, question.file.item_data, workers, summary

@@ -1,5 +1,6 @@
 """What the random sample says: the certified error, and the items to check."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..._report import Audit, ClassErrors, Mistake, Range, Ratings
 from ..._utils import warn
 from ...aggregation import Aggregator, BaseAggregator, MajorityVote, RatingAggregator
 from ...audit import Interval, audit_labels, audit_ratings, certify, triage
+from ...audit._sample import bias_warnings
 from ...bounds import ErrorBound, audit_error_bound
 from ...exceptions import CrowdWarning
 from ._labels import fit, rating_values
@@ -37,6 +39,29 @@ def pass_on(warnings: tuple[str, ...]) -> None:
         warn(text, CrowdWarning)
 
 
+def is_random(
+    question: Question, table: pd.DataFrame, batches: Mapping[str, NDArray]
+) -> bool:
+    """Test the sample against the other items: by label, by doubt and by batch."""
+    drawn = question.drawn
+    if not drawn.any():
+        return True
+    sureness = table["confidence" if "confidence" in table else "rating"].to_numpy()
+    labels = pd.factorize(table["label"])[0] if "confidence" in table else None
+    if findings := bias_warnings(drawn, sureness, labels):
+        pass_on(findings)
+        return False
+    for kind, batch in batches.items():
+        if bias_warnings(drawn, None, pd.factorize(batch)[0]):
+            warn(
+                f"The sample does not cover {kind} alike, so it certifies nothing. "
+                "Draw one from all the items, or run on those that it was drawn from.",
+                CrowdWarning,
+            )
+            return False
+    return True
+
+
 def learn_from_gold(
     question: Question, aggregator: BaseAggregator, delta: float
 ) -> Lesson:
@@ -45,7 +70,7 @@ def learn_from_gold(
     if isinstance(aggregator, RatingAggregator):
         rows = np.random.default_rng(0).permutation(np.flatnonzero(question.drawn))
         tested = np.isin(np.arange(len(votes)), rows[len(rows) // 2 :])
-        answers = np.where(tested, np.array(None), question.answers(with_gold=True))
+        answers = np.where(question.drawn & ~tested, gold, question.answers())
         return Lesson(fit(aggregator, votes, answers), tested, None)
     # An answer that nobody voted for cannot teach. Left blank, it counts as wrong.
     certificate = certify(
@@ -66,6 +91,7 @@ def audit(
     table: pd.DataFrame,
     expected: ErrorBound | None,
     delta: float,
+    is_fair: bool,
     lesson: Lesson | None = None,
 ) -> Audit:
     """Audit labels that the sample had no part in or, with a lesson, its labels."""
@@ -82,15 +108,23 @@ def audit(
             texts,
             np.where(answered, answers, np.array(None)),
             drawn=drawn,
-            confidence=table["confidence"].to_numpy(),
-            expected=expected,
+            expected=expected if is_fair else None,
             delta=delta,
         )
         # The binomial limit holds for later items from the same source too.
         is_right = (answered & ~is_wrong)[drawn]
         binomial = audit_error_bound(np.ones_like(is_right), is_right, delta=delta)
         error, assumptions = replace(error, upper=binomial.upper), _RANDOM_SAMPLE
-    pass_on(error.warnings)
+    if bias_warnings(drawn, np.arange(len(drawn))):
+        assumptions += (
+            " The sample bunches in part of the ids: if items were added after it was "
+            "drawn, it does not speak for them."
+        )
+    if is_fair:
+        pass_on(error.warnings)
+    tested = drawn if lesson is None else lesson.tested
+    n_skipped = int(np.sum(tested & ~answered))
+    n_items, n_wrong = error.n_items - n_skipped, (error.n_wrong or 0) - n_skipped
 
     rows = zip(table["item"][is_wrong], labels[is_wrong], gold[is_wrong], strict=True)
     by_class = pd.Series(is_wrong[answered]).groupby(gold[answered], sort=False)
@@ -100,11 +134,11 @@ def audit(
     order += [c for c in tally.index if c not in classes]
     return Audit(
         upper=float(error.upper),
-        estimate=float(error.estimate),
+        estimate=float(error.estimate) if lesson else n_wrong / n_items,
         delta=delta,
-        certified=bool(error.certified),
-        n_items=int(error.n_items),
-        n_wrong=int(error.n_wrong or 0),
+        certified=is_fair and bool(error.certified),
+        n_items=int(n_items),
+        n_wrong=int(n_wrong),
         assumptions=assumptions,
         n_blank=int(np.sum(drawn & ~answered)),
         errors=sorted(

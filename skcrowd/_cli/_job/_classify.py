@@ -12,11 +12,10 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
 
 from ..._classifier import FractionalScoreClassifier
-from ..._report import Audit, ClassifierSummary, CrossValidation, Findings
+from ..._report import ClassifierSummary, CrossValidation, Findings
 from ..._utils import arg, listed, warn
 from ..._votes import Votes, votes_from_counts
 from ...aggregation import BaseAggregator
-from ...audit._sample import bias_warnings
 from ...bounds import label_error_bound
 from ...exceptions import InputError
 from ...io import VoteFile
@@ -28,19 +27,13 @@ from ...metrics import BoundScorer
 from .. import _reading
 from .._console import Console
 from .._features import Columns, learn_columns, make_encoder, read_columns
-from ._audit import audit, pass_on
+from ._audit import audit, is_random
 from ._describe import as_bound, describe_votes, file_names
+from ._history import History, fingerprints, history_of
 from ._labels import are_scores, fit, make_aggregator, with_answers
 from ._outputs import check_files, finish, with_kept, write_report
 from ._questions import Question, in_terms_of, read_questions, usable, without_workers
-from ._saved import (
-    Saved,
-    check_fresh,
-    excluded_workers,
-    hashes,
-    open_models,
-    save_models,
-)
+from ._saved import Saved, excluded_workers, open_models, record_of, save_models
 from ._shares import class_shares
 from ._workers import doubtful, judge_workers
 
@@ -68,63 +61,82 @@ def classify(arguments: Namespace, console: Console) -> None:
     check_files(arguments)
     with console.step("Reading the votes and the features"):
         saved = _open_classifier(arguments)
-        excluded = excluded_workers(arguments, {"": saved} if saved else {})
-        file, cells = _read(arguments, saved, excluded)
+        file, cells = _read(arguments, saved)
+        excluded = excluded_workers(arguments, [file], [saved] if saved else [])
         everything = _with_items(file, cells.index)
-        (question,) = read_questions(arguments, {file.name: everything}).values()
-    # The features' row of each item: the votes' items come first, then the others.
-    places = cells.index.get_indexer(question.votes.item_ids)
-    has_votes = question.votes.votes_per_item > 0
-
+        (whole,) = read_questions(arguments, {file.name: everything}).values()
     if saved is None:
-        model = _train(arguments, console, question, cells, places)
+        question = without_workers(whole, excluded)
+        model = _train(arguments, console, question, cells)
     else:
         model = _Model(saved.model, saved.record["aggregator"], saved.record["columns"])
-        question = in_terms_of(question, model.aggregator)
-        ids = hashes(question.votes.item_ids)
-        check_fresh(question.drawn, np.isin(ids, saved.record["answered"]))
+        whole = in_terms_of(whole, model.aggregator)
+        question = without_workers(whole, excluded)
+    features = read_columns(cells, model.columns)
+    prints = fingerprints(whole.votes, features)
     with console.step("Labelling the items"):
-        table, n_refined = _label(model, question.votes, cells, places, saved is None)
-        labels = with_answers(table, question.known, "known", model.aggregator)
-        read = question.select(np.arange(len(file.votes)))
-        shares = class_shares(question, table, model.aggregator, arguments.delta)
-        summary = ClassifierSummary(
-            **vars(describe_votes(arguments, read, model.aggregator, labels, shares)),
-            columns=model.columns["kinds"],
-            n_trained=model.n_trained,
-            n_predicted=int((labels["source"] == "model").sum()),
-            n_refined=n_refined,
-            cross_validation=model.scores,
+        history = history_of(saved.record["labels"] if saved else None, prints)
+        history.check_fresh(question.drawn)
+        findings = _findings(
+            arguments, question, len(file.votes), model, features, history
         )
-        summary.files = summary.files or file_names(arguments.features)
-        workers = None
-        if has_votes.any():
-            bound = label_error_bound(
-                model.aggregator, question.votes[has_votes], delta=arguments.delta
-            )
-            workers = judge_workers(question, model.aggregator, arguments.delta)
-            summary.bound, summary.doubtful_workers = as_bound(bound), doubtful(workers)
-        if question.drawn.any():
-            summary.audit = _audit(question, table, arguments.delta)
+    summary = findings.summary
+    if saved is not None:
+        summary.since_saved = history.since(
+            findings.labels, saved.count_new(question.votes)
+        )
 
-    kept = question.file.item_data
-    findings = Findings(
-        model.aggregator, question.votes, None, labels, kept, workers, summary
-    )
     write_report(arguments.report, console, {file.name: findings})
     if arguments.save_model:
-        taught = hashes(question.votes.item_ids[pd.notna(question.answers())])
-        record = {
-            "aggregator": model.aggregator,
-            "columns": model.columns,
-            "excluded": excluded,
-            "answered": taught,
-        }
-        to_save = saved or Saved(model.pipeline, record)
-        save_models({file.name: to_save}, arguments.save_model)
+        record = record_of(findings, prints, excluded, saved)
+        record |= {"aggregator": model.aggregator, "columns": model.columns}
+        save_models({file.name: Saved(model.pipeline, record)}, arguments.save_model)
     # In the features' order; items without features come last.
+    places = cells.index.get_indexer(question.votes.item_ids)
     order = np.argsort(np.where(places < 0, len(cells), places), kind="stable")
-    finish(arguments, console, with_kept(labels, kept).iloc[order], {"": summary})
+    labels = with_kept(findings.labels, findings.kept).iloc[order]
+    finish(arguments, console, labels, {"": summary})
+
+
+def _findings(
+    arguments: Namespace,
+    question: Question,
+    n_read: int,
+    model: _Model,
+    features: pd.DataFrame,
+    history: History,
+) -> Findings:
+    """Label every item and sum up; the first `n_read` are those of the votes' files."""
+    votes, aggregator, delta = question.votes, model.aggregator, arguments.delta
+    table, n_refined = _label(model, votes, features)
+    table = history.restore(table)
+    labels = with_answers(table, question.known, "known", aggregator)
+    has_votes = votes.votes_per_item > 0
+    batches = {
+        "the items with votes and those without": has_votes,
+        "the new and the earlier items": history.is_new,
+    }
+    is_fair = is_random(question, table, batches)
+    shares = class_shares(question, table, aggregator, delta) if is_fair else {}
+    read = question.select(np.arange(n_read))
+    summary = ClassifierSummary(
+        **vars(describe_votes(arguments, read, aggregator, labels, shares)),
+        columns=model.columns["kinds"],
+        n_trained=model.n_trained,
+        n_predicted=int((labels["source"] == "model").sum()),
+        n_refined=n_refined,
+        cross_validation=model.scores,
+    )
+    summary.files = summary.files or file_names(arguments.features)
+    workers = None
+    if has_votes.any():
+        bound = label_error_bound(aggregator, votes[has_votes], delta=delta)
+        workers = judge_workers(question, aggregator, delta)
+        summary.bound, summary.doubtful_workers = as_bound(bound), doubtful(workers)
+    if question.drawn.any():
+        summary.audit = audit(question, table, None, delta, is_fair)
+    kept = question.file.item_data
+    return Findings(aggregator, votes, None, labels, kept, workers, summary)
 
 
 def _open_classifier(arguments: Namespace) -> Saved | None:
@@ -139,14 +151,10 @@ def _open_classifier(arguments: Namespace) -> Saved | None:
     return saved
 
 
-def _read(
-    arguments: Namespace, saved: Saved | None, excluded: list[str]
-) -> tuple[VoteFile, pd.DataFrame]:
+def _read(arguments: Namespace, saved: Saved | None) -> tuple[VoteFile, pd.DataFrame]:
     """Return the one question's votes, and the features as text."""
     if arguments.votes:
-        files = without_workers(
-            _reading.read(arguments), arguments.exclude_worker, excluded
-        )
+        files = _reading.read(arguments)
         if len(files) > 1:
             raise InputError(
                 f"A classifier learns one question. Pass {arg('label')} once, with one "
@@ -198,8 +206,8 @@ def _train(
     console: Console,
     question: Question,
     cells: pd.DataFrame,
-    places: NDArray,
 ) -> _Model:
+    places = cells.index.get_indexer(question.votes.item_ids)
     votes, answers = question.votes, question.answers()
     has_votes = votes.votes_per_item > 0
     rows = np.flatnonzero(has_votes & (places >= 0))
@@ -250,9 +258,10 @@ def _train(
 
 
 def _label(
-    model: _Model, votes: Votes, cells: pd.DataFrame, places: NDArray, is_new: bool
+    model: _Model, votes: Votes, features: pd.DataFrame
 ) -> tuple[pd.DataFrame, int | None]:
     """Return every item's label, and how many of the votes' the features changed."""
+    places, is_new = features.index.get_indexer(votes.item_ids), model.n_trained > 0
     has_votes, classifier = votes.votes_per_item > 0, model.pipeline[-1]
     proba = model.aggregator.predict_proba(votes)
     from_votes = label_table(votes.item_ids, votes.classes, proba, has_votes)["label"]
@@ -261,26 +270,11 @@ def _label(
         proba[has_votes & (places >= 0)] = classifier.label_proba_
     is_predicted = ~has_votes & (places >= 0)
     if is_predicted.any():
-        features = read_columns(cells, model.columns).iloc[places[is_predicted]]
-        proba[is_predicted] = model.pipeline.predict_proba(features)
+        rest = features.iloc[places[is_predicted]]
+        proba[is_predicted] = model.pipeline.predict_proba(rest)
     else:
         warn("Every item in --features has votes, so the model had none to label.")
     table = label_table(votes.item_ids, votes.classes, proba, votes.votes_per_item)
     table["source"] = np.select([has_votes, is_predicted], ["votes", "model"], "prior")
     n_changed = int(np.sum(has_votes & (table["label"] != from_votes)))
     return table, n_changed if is_new and classifier.refine else None
-
-
-def _audit(question: Question, table: pd.DataFrame, delta: float) -> Audit:
-    """Audit the labels, unless the sample left out those of the votes or the model."""
-    found = audit(question, table, None, delta)
-    sources = pd.factorize(table["source"])[0]
-    if found.certified and bias_warnings(question.drawn, None, sources):
-        pass_on(
-            (
-                "The sample was not drawn from all the items, with and without votes. "
-                "Pass --features to 'skcrowd sample' too.",
-            )
-        )
-        return replace(found, certified=False)
-    return found

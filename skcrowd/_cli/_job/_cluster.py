@@ -18,7 +18,7 @@ from ...io import VoteFile
 from ...io._item_tables import read_by_item
 from .. import _reading
 from .._console import Console
-from ._audit import audit
+from ._audit import audit, is_random
 from ._describe import as_bound, file_names
 from ._labels import label_items, make_aggregator, name_of, with_answers
 from ._outputs import check_files, finish
@@ -105,7 +105,7 @@ def aggregate_on_cluster(arguments: Namespace, console: Console) -> None:
         with console.step("Reading the votes"):
             found = _reading.read_on_cluster(arguments)
             parts = PartitionedVotes(found.votes, duplicates=arguments.duplicates)
-            question, is_random = _fetch(arguments, found, parts)
+            question, is_sampled = _fetch(arguments, found, parts)
         with console.step("Weighing the votes"):
             taught = _by_id(
                 question, usable(question.answers(), question.votes.classes)
@@ -123,7 +123,7 @@ def aggregate_on_cluster(arguments: Namespace, console: Console) -> None:
             local["label"][is_known].value_counts(), fill_value=0
         )
         n_labelled = n_labelled.add(known.value_counts(), fill_value=0)
-        bound = label_error_bound(fitted, question.votes[is_random], delta=delta)
+        bound = label_error_bound(fitted, question.votes[is_sampled], delta=delta)
         found.dropped["repeated vote"] += int(found.by_class.sum()) - n_votes
         summary = Summary(
             version=__version__,
@@ -152,8 +152,10 @@ def aggregate_on_cluster(arguments: Namespace, console: Console) -> None:
             doubtful_workers=None,
         )
         if question.drawn.any():
-            rows = is_random | question.drawn
-            summary.audit = audit(question.select(rows), local[rows], bound, delta)
+            rows = is_sampled | question.drawn
+            question, local = question.select(rows), local[rows]
+            is_fair = is_random(question, local, {})
+            summary.audit = audit(question, local, bound, delta, is_fair)
         if arguments.save_model:
             save_models({question.file.name: Saved(fitted, {})}, arguments.save_model)
         tables = (part.compute() for part in labels.to_delayed())

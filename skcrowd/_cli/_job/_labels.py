@@ -70,15 +70,18 @@ def label_items(aggregator: Aggregator, votes: Votes) -> pd.DataFrame:
 
 
 def with_answers(
-    table: pd.DataFrame, answers: NDArray, source: str | NDArray, aggregator: Aggregator
+    table: pd.DataFrame, answers: NDArray, source: str, aggregator: Aggregator
 ) -> pd.DataFrame:
     """Replace the labels of the items whose answer is known, and make them certain."""
     given = pd.notna(answers)
     if not given.any():
         return table
     labels = np.where(given, answers, table["label"].to_numpy(object))
+    labels = pd.Series(labels, table.index).infer_objects()
+    if table["label"].dtype.kind == "i" and labels.dtype.kind == "f":
+        labels = labels.astype(int) if (labels % 1 == 0).all() else labels
     table = table.assign(
-        label=pd.Series(labels, table.index).infer_objects(),
+        label=labels,
         source=np.where(given, source, table["source"].to_numpy(object)),
     )
     if not are_scores(aggregator):

@@ -10,6 +10,9 @@ import pandas as pd
 
 from ..._report import Findings, Summary, is_checked, summary_lines
 from ..._votes import Votes
+from ...exceptions import InputError
+from ...io._files import is_filled, read_table
+from ...io._names import Hints, matching
 from ...io._write import DropDown, check_outputs, open_output, write_json, write_table
 from .._console import Console
 
@@ -27,6 +30,19 @@ def check_files(arguments: Namespace) -> None:
         report=given("report"),
         others=[given("save_model")],
     )
+    check_no_work_is_lost(given("review"), "known")
+
+
+def check_no_work_is_lost(path: Path | None, column: str) -> None:
+    """Refuse to write over a sheet in which someone has typed answers."""
+    if path is None or not path.is_file():
+        return
+    try:
+        cells = read_table(path, Hints()).cells
+    except InputError:  # not a table, so not a sheet
+        return
+    if any(is_filled(cells[name]).any() for name in matching(cells, column)):
+        raise InputError(f"{path} holds answers. Choose another name, or delete it.")
 
 
 def is_by_question(arguments: Namespace, n_questions: int) -> bool:

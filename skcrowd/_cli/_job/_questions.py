@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..._utils import arg, counted, listed, quoted, warn
+from ..._utils import arg, counted, quoted, warn
 from ..._votes import Votes
 from ...aggregation import BaseAggregator
 from ...exceptions import InputError
@@ -40,10 +40,15 @@ class Question:
         file = replace(self.file, votes=self.votes[rows], gold=None)
         return Question(file, *(array[rows] for array in arrays))
 
-    def answers(self, *, with_gold: bool = False) -> NDArray:
-        """Return the known answers; on the sample's rows, its gold or else nothing."""
+    def without_sample(self) -> "Question":
+        """Return the same as if there were no gold."""
+        nothing = np.full(len(self.gold), None, object)
+        return replace(self, gold=nothing, drawn=np.zeros(len(nothing), bool))
+
+    def answers(self) -> NDArray:
+        """Return the answers that may teach, which are none of the sample's."""
         given = np.where(pd.notna(self.known), self.known, self.controls)
-        given[self.drawn] = self.gold[self.drawn] if with_gold else None
+        given[self.drawn] = None
         return given
 
 
@@ -59,27 +64,15 @@ def usable(
     return np.where(is_usable, answers, np.array(None)) if is_usable.any() else None
 
 
-def without_workers(
-    files: Mapping[str, VoteFile], named: Sequence[str], excluded: Sequence[str]
-) -> dict[str, VoteFile]:
-    """Leave out the `excluded` workers; those `named` on this run must exist."""
-    if not excluded:
-        return dict(files)
-    ids = {name: file.votes.worker_ids.astype(str) for name, file in files.items()}
-    everyone = np.unique(np.concatenate(list(ids.values())))
-    if absent := [worker for worker in named if worker not in everyone]:
-        raise InputError(
-            f"{arg('exclude_worker')} is {quoted(absent[0])}, who cast no vote. The "
-            f"workers are {listed(everyone)}."
-        )
-    kept = {}
-    for name, file in files.items():
-        leaving = file.votes.worker_ids[np.isin(ids[name], excluded)]
-        votes = file.votes.drop_workers(leaving) if len(leaving) else file.votes
-        n_lost = file.votes.n_votes - votes.n_votes
-        dropped = file.dropped | ({"excluded worker": n_lost} if n_lost else {})
-        kept[name] = replace(file, votes=votes, dropped=dropped)
-    return kept
+def without_workers(question: Question, excluded: Sequence[str]) -> Question:
+    """Leave out some workers' votes, and count them as dropped."""
+    file, ids = question.file, question.votes.worker_ids
+    leaving = ids[np.isin(ids.astype(str), excluded)]
+    if not len(leaving):
+        return question
+    votes = file.votes.drop_workers(leaving)
+    dropped = file.dropped | {"excluded worker": file.votes.n_votes - votes.n_votes}
+    return replace(question, file=replace(file, votes=votes, dropped=dropped))
 
 
 def _controls(arguments: Namespace, file: VoteFile) -> NDArray:

@@ -8,30 +8,23 @@ import pandas as pd
 
 from ..._utils import confidence_level, counted, percent_up, warn
 from ...bounds import audit_error_bound, draw_audit_sample, gold_needed
-from ...exceptions import InputError
 from ...io import VoteFile
 from ...io._features import read_feature_cells
-from ...io._files import is_filled, read_table
 from ...io._item_tables import id_texts
-from ...io._names import Hints, matching, usual_names
+from ...io._names import usual_names
 from ...io._write import write_table
 from .. import _reading
 from .._console import Console
-from ._outputs import check_files, drop_down, is_by_question, stack, with_kept
+from ._outputs import (
+    check_files,
+    check_no_work_is_lost,
+    drop_down,
+    is_by_question,
+    stack,
+    with_kept,
+)
 
 _DEFAULT_SIZE = 100
-
-
-def _check_no_work_is_lost(arguments: Namespace) -> None:
-    path = arguments.output
-    if path is None or not path.is_file():
-        return
-    try:
-        cells = read_table(path, Hints()).cells
-    except InputError:  # not a table, so not a sheet
-        return
-    if any(is_filled(cells[name]).any() for name in matching(cells, "gold")):
-        raise InputError(f"{path} holds answers. Choose another name, or delete it.")
 
 
 def _items(arguments: Namespace, files: Mapping[str, VoteFile]) -> pd.DataFrame:
@@ -56,7 +49,7 @@ def _items(arguments: Namespace, files: Mapping[str, VoteFile]) -> pd.DataFrame:
 def sample(arguments: Namespace, console: Console) -> None:
     """Draw the same items for every question, and write a row for each answer due."""
     check_files(arguments)
-    _check_no_work_is_lost(arguments)
+    check_no_work_is_lost(arguments.output, "gold")
     with console.step("Reading the votes"):
         files = _reading.read(arguments, keep=["@text"])
         items = _items(arguments, files)

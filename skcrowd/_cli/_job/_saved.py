@@ -1,10 +1,7 @@
-"""What a saved model remembers, and how later votes are matched to it.
-
-The record beside a model holds only arrays and lists. Items stand in it as hashes.
-"""
+"""Open and save the command's models, and match later votes to them."""
 
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,23 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
 from sklearn.base import BaseEstimator
 
-from ..._report import is_checked
-from ..._utils import arg, counted, listed, warn
+from ..._report import Findings
+from ..._utils import arg, listed, quoted, warn
 from ..._votes import Votes, votes_from_counts, with_columns
 from ...aggregation import Aggregator, BaseAggregator, is_rating_model
 from ...exceptions import InputError
+from ...io import VoteFile
 from ...io._labels import label_key
 from ...io._models import ModelFile, model_bytes, read_model_file
 from ...io._write import open_output
+from ._history import pack, record_labels, unpack
 
 _WORKER_COLUMNS = ["n_votes", "accuracy", "leniency", "noise"]
-# An item's votes only grow. If more items than this lost some, the ids were used again.
-_MAX_REWRITTEN = 0.02
-# A fresh sample is taken for a used one at most this often.
-_FALSE_REFUSALS = 0.001
 
 
 @dataclass(frozen=True)
@@ -40,34 +34,16 @@ class Saved:
 
     @property
     def workers(self) -> pd.DataFrame | None:
-        """The workers as they were then, by the text of their ids."""
-        if not self.record.get("workers"):
-            return None
-        return pd.DataFrame(self.record["workers"]).set_index("worker")
+        """The workers as they were first seen, by the text of their ids."""
+        packed = self.record.get("workers")
+        return unpack(packed).set_index("worker") if packed else None
 
-
-@dataclass(frozen=True)
-class History:
-    """For each item of the present votes, what the saved run knew of it."""
-
-    is_new: NDArray
-    label_hash: NDArray  # of the label delivered, where the item is not new
-    answers: NDArray  # checked labels, or None
-    sources: NDArray
-
-
-def hashes(values: NDArray) -> NDArray:
-    """Hash values by their text, as one file's numbers may be another's strings."""
-    return pd.util.hash_array(values.astype(str).astype(object), categorize=False)
-
-
-def _fingerprints(votes: Votes) -> NDArray:
-    """Hash who voted what on each item, in whatever order."""
-    items, workers, labels = votes.to_codes()
-    terms = hashes(votes.worker_ids)[workers] * (hashes(votes.classes)[labels] | 1)
-    sums = np.zeros(len(votes), dtype=np.uint64)
-    np.add.at(sums, items, terms)
-    return sums
+    def count_new(self, votes: Votes) -> int:
+        """Count the workers whom neither the model nor a run since has seen."""
+        fitted = self.record.get("aggregator", self.model).worker_ids_.astype(str)
+        seen = [*fitted, *([] if self.workers is None else self.workers.index)]
+        active = votes.worker_ids[votes.votes_per_worker > 0]
+        return int(np.sum(~np.isin(active.astype(str), seen)))
 
 
 def open_models(path: Path | None) -> dict[str, Saved]:
@@ -78,8 +54,12 @@ def open_models(path: Path | None) -> dict[str, Saved]:
     return {q: Saved(m, file.records.get(q, {})) for q, m in file.models.items()}
 
 
-def for_question(models: Mapping[str, Saved], name: str, is_alone: bool) -> Saved:
-    """Pick a question's model. One saved without a question serves any single one."""
+def for_question(
+    models: Mapping[str, Saved], name: str, is_alone: bool
+) -> Saved | None:
+    """Pick a question's model. One saved alone serves any question that is alone."""
+    if not models:
+        return None
     if name in models:
         return models[name]
     if is_alone and "" in models:
@@ -90,6 +70,9 @@ def for_question(models: Mapping[str, Saved], name: str, is_alone: bool) -> Save
     asked = [saved.record.get("question", key) for key, saved in models.items()]
     if name in asked:
         return list(models.values())[asked.index(name)]
+    if not is_alone:
+        warn("The saved model does not have this question, so it got a fit of its own.")
+        return None
     raise InputError(
         f"The model has no question {listed([name])}, only {listed(asked)}. Pick those "
         f"with {arg('label')}, or fit again without {arg('model')}."
@@ -127,83 +110,20 @@ def as_fitted(votes: Votes, aggregator: BaseAggregator) -> Votes:
     return with_columns(matched, workers, aggregator.classes_) if names else matched
 
 
-def history_of(saved: Saved, votes: Votes) -> History:
-    """Find the items that the saved run labelled, and the answers checked then."""
-    n_items, record = len(votes), saved.record
-    answers, sources = np.full((2, n_items), None, object)
-    nothing = History(np.ones(n_items, bool), np.zeros(n_items), answers, sources)
-    if "items" not in record:
-        return nothing
-    rows = pd.Index(record["items"]).get_indexer(hashes(votes.item_ids))
-    is_old = rows >= 0
-    is_same = record["fingerprints"][rows] == _fingerprints(votes)
-    has_grown = record["n_votes"][rows] < votes.votes_per_item
-    if np.sum(is_old & ~is_same & ~has_grown) > _MAX_REWRITTEN * is_old.sum():
-        if record["answers"]:
-            warn(
-                "Items have the ids of the saved run's but other votes, so they count "
-                f"as new, and its {counted(len(record['answers']), 'checked answer')} "
-                "did not carry over."
-            )
-        return nothing
-    places = pd.Index(record["answered"]).get_indexer(hashes(votes.item_ids))
-    answers[places >= 0] = np.array(record["answers"], object)[places[places >= 0]]
-    sources[places >= 0] = np.array(record["sources"], object)[places[places >= 0]]
-    return History(~is_old, record["labels"][rows], answers, sources)
-
-
-def check_fresh(drawn: NDArray, is_taught: NDArray) -> None:
-    """Refuse a sample that holds more of the model's lessons than chance would give."""
-    n_taught = int(np.sum(drawn & is_taught))
-    chance = stats.hypergeom.sf(n_taught - 1, len(drawn), is_taught.sum(), drawn.sum())
-    if chance < _FALSE_REFUSALS:
-        raise InputError(
-            f"{counted(n_taught, 'item')} of --gold taught the saved model, so they "
-            "cannot certify it. Draw a new sample, with another --seed."
-        )
-
-
 def record_of(
-    votes: Votes,
-    labels: pd.DataFrame,
-    workers: pd.DataFrame | None,
-    earlier: Saved | None,
+    findings: Findings, prints: pd.DataFrame, excluded: list[str], earlier: Saved | None
 ) -> dict[str, Any]:
     """Note the labels given and the workers' form, on top of an earlier record."""
-    items = pd.DataFrame(
-        {
-            "items": hashes(votes.item_ids),
-            "fingerprints": _fingerprints(votes),
-            "n_votes": votes.votes_per_item,
-            "labels": hashes(labels["label"].to_numpy(object)),
-        }
-    )
-    rows = is_checked(labels)
-    checked = pd.DataFrame(
-        {
-            "answered": items["items"][rows],
-            "answers": labels["label"].to_numpy(object)[rows],
-            "sources": labels["source"].to_numpy(object)[rows],
-        }
-    )
-    if workers is not None:
-        workers = workers.filter(_WORKER_COLUMNS).rename(index=str)
-    if earlier and "items" in earlier.record:
-        past_checked = pd.DataFrame({name: earlier.record[name] for name in checked})
-        is_absent = ~past_checked["answered"].isin(items["items"])
-        checked = pd.concat([checked, past_checked[is_absent].astype(checked.dtypes)])
-        past = pd.DataFrame({name: earlier.record[name] for name in items})
-        items = pd.concat([items, past]).drop_duplicates("items")
-        if earlier.workers is not None:  # a slow decline still shows against the start
+    record = dict(earlier.record) if earlier else {}
+    record["excluded"] = excluded
+    record["labels"] = record_labels(prints, findings.labels, record.get("labels"))
+    if findings.workers is not None:
+        workers = findings.workers.table.filter(_WORKER_COLUMNS).rename(index=str)
+        if earlier and earlier.workers is not None:
+            # The first sight of each is kept, so that a slow decline shows too.
             workers = pd.concat([earlier.workers, workers])
-            workers = workers[~workers.index.duplicated()]
-    return {
-        **{name: column.to_numpy() for name, column in items.items()},
-        "answered": checked["answered"].to_numpy(),
-        "answers": checked["answers"].tolist(),
-        "sources": checked["sources"].tolist(),
-        "workers": {} if workers is None else workers.reset_index().to_dict("list"),
-    }
+        record["workers"] = pack(workers[~workers.index.duplicated()].reset_index())
+    return record
 
 
 def save_models(models: Mapping[str, Saved], path: Path) -> None:
@@ -217,7 +137,16 @@ def save_models(models: Mapping[str, Saved], path: Path) -> None:
         file.write(model_bytes(ModelFile(fitted, records)))
 
 
-def excluded_workers(arguments: Namespace, models: Mapping[str, Saved]) -> list[str]:
+def excluded_workers(
+    arguments: Namespace, files: Iterable[VoteFile], models: Iterable[Saved]
+) -> list[str]:
     """Return the workers to leave out: those named now, and those of the saved run."""
-    earlier = [w for saved in models.values() for w in saved.record.get("excluded", [])]
-    return list(dict.fromkeys([*arguments.exclude_worker, *earlier]))
+    earlier = [w for saved in models for w in saved.record.get("excluded", [])]
+    if named := [w for w in arguments.exclude_worker if w not in earlier]:
+        everyone = {str(w) for file in files for w in file.votes.worker_ids.tolist()}
+        if absent := [worker for worker in named if worker not in everyone]:
+            raise InputError(
+                f"{arg('exclude_worker')} is {quoted(absent[0])}, who cast no vote. "
+                f"The workers are {listed(sorted(everyone))}."
+            )
+    return list(dict.fromkeys([*named, *earlier]))

@@ -89,7 +89,7 @@ def group_rows(values: pd.Series) -> dict[str, NDArray]:
             f"{arg('group')} is {quoted(values.name)}, which has {len(groups):,} "
             f"values; the limit is {MAX_GROUPS}. Name a column of systems or batches."
         )
-    return {str(name): groups[name] for name in sorted(groups)}
+    return {str(name) or "(blank)": groups[name] for name in sorted(groups)}
 
 
 def compare_groups(

@@ -52,7 +52,9 @@ def judge_workers(
     """Return the table of workers; with a saved model, by their new votes alone."""
     if question.file.anonymous:
         return None
-    votes, answers = question.votes, question.answers(with_gold=True)
+    # Not the known answers: those are picked for being hard, and would blame everyone.
+    votes = question.votes
+    answers = np.where(question.drawn, question.gold, question.controls)
     if is_new is None or not votes.votes_per_item[is_new].any():
         saved = None
     else:

@@ -1,0 +1,147 @@
+"""Keep the labels that were delivered, so that a later run gives them again.
+
+The record holds only arrays and lists. Items stand in it as hashes.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import stats
+
+from ..._report import SinceSaved, is_checked
+from ..._utils import counted, warn
+from ..._votes import Votes
+from ...exceptions import InputError
+from ...io._labels import label_key
+
+Packed = dict[str, Any]
+
+# An item's votes only grow. If more items than this lost some, the ids were used again.
+_MAX_REWRITTEN = 0.02
+# A fresh sample is taken for a used one at most this often.
+_FALSE_REFUSALS = 0.001
+_KEYS = ["item", "evidence", "n_evidence"]
+
+
+def _hashes(values: NDArray) -> NDArray:
+    """Hash values by their text, as one file's numbers may be another's strings."""
+    return pd.util.hash_array(values.astype(str).astype(object), categorize=False)
+
+
+def fingerprints(votes: Votes, features: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Hash each item's id and its evidence: who voted what, and any features."""
+    items, workers, labels = votes.to_codes()
+    classes = np.array([label_key(str(label)) for label in votes.classes], object)
+    evidence = np.zeros(len(votes), dtype=np.uint64)
+    np.add.at(
+        evidence,
+        items,
+        _hashes(votes.worker_ids)[workers] * (_hashes(classes)[labels] | 1),
+    )
+    if features is not None:
+        cells = features.reindex(votes.item_ids)[sorted(features)].astype(object)
+        evidence += pd.util.hash_pandas_object(cells, index=False).to_numpy()
+    columns = _hashes(votes.item_ids), evidence, votes.votes_per_item
+    return pd.DataFrame(dict(zip(_KEYS, columns, strict=True)))
+
+
+def pack(table: pd.DataFrame) -> Packed:
+    """Turn a table into arrays; text becomes codes and a list of its values."""
+    packed: Packed = {}
+    for name, column in table.items():
+        if pd.api.types.is_numeric_dtype(column):
+            packed[name] = column.to_numpy()
+        else:
+            codes, values = pd.factorize(column.to_numpy(object))
+            packed[name] = {"codes": codes, "values": pd.Series(values).tolist()}
+    return packed
+
+
+def unpack(packed: Packed) -> pd.DataFrame:
+    """Undo `pack`."""
+    return pd.DataFrame(
+        {
+            name: np.array(column["values"], object)[column["codes"]]
+            if isinstance(column, dict)
+            else column
+            for name, column in packed.items()
+        }
+    )
+
+
+def record_labels(
+    prints: pd.DataFrame, labels: pd.DataFrame, earlier: Packed | None
+) -> Packed:
+    """Record these labels, and any earlier ones of items that are absent now."""
+    given = labels.drop(columns=["item", "n_votes", "review"], errors="ignore")
+    table = pd.concat([prints, given.reset_index(drop=True)], axis=1)
+    if earlier:
+        table = pd.concat([table, unpack(earlier)]).drop_duplicates("item")
+    return pack(table)
+
+
+@dataclass(frozen=True)
+class History:
+    """What an earlier run delivered for the present items."""
+
+    rows: pd.DataFrame  # indexed by the present rows that it labelled
+    stands: (
+        NDArray  # for each of those, whether it was checked or its evidence is the same
+    )
+    n_items: int
+
+    @property
+    def is_new(self) -> NDArray:
+        """Mark the items that the earlier run did not label."""
+        return ~np.isin(np.arange(self.n_items), self.rows.index)
+
+    def restore(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Put back the labels that stand, with their scores and their source."""
+        if not self.stands.any():
+            return table
+        old = self.rows[self.stands]
+        merged = pd.concat([old, table.drop(index=old.index)[old.columns]]).sort_index()
+        return table.assign(**dict(merged.infer_objects().items()))
+
+    def check_fresh(self, drawn: NDArray) -> None:
+        """Refuse a sample that holds more checked items than chance would give."""
+        checked = self.rows.index[is_checked(self.rows)]
+        n_used = int(drawn[checked].sum())
+        chance = stats.hypergeom.sf(n_used - 1, len(drawn), len(checked), drawn.sum())
+        if chance < _FALSE_REFUSALS:
+            raise InputError(
+                f"{counted(n_used, 'item')} of --gold taught the saved model, so they "
+                "cannot certify it. Draw a new sample, with another --seed."
+            )
+
+    def since(self, labels: pd.DataFrame, n_new_workers: int) -> SinceSaved:
+        """Count what is new, and the earlier labels that have changed."""
+        now = labels["label"].to_numpy(object)[self.rows.index]
+        n_changed = int(np.sum(now != self.rows["label"].to_numpy(object)))
+        return SinceSaved(self.n_items - len(self.rows), n_new_workers, n_changed)
+
+
+def history_of(recorded: Packed | None, prints: pd.DataFrame) -> History:
+    """Find the items that an earlier run labelled."""
+    nothing = pd.DataFrame({"label": [], "source": []}, index=np.array([], int))
+    if not recorded:
+        return History(nothing, np.array([], bool), len(prints))
+    both = prints.reset_index().merge(
+        unpack(recorded), on="item", suffixes=("_now", "")
+    )
+    both = both.set_index("index").rename_axis(None)
+    is_same = (both["evidence"] == both["evidence_now"]).to_numpy()
+    has_grown = (both["n_evidence"] < both["n_evidence_now"]).to_numpy()
+    if np.sum(~is_same & ~has_grown) > _MAX_REWRITTEN * len(both):
+        if n_checked := int(is_checked(both).sum()):
+            warn(
+                "Items have the ids of the saved run's but other votes, so they count "
+                f"as new, and its {counted(n_checked, 'checked answer')} did not carry "
+                "over."
+            )
+        return History(nothing, np.array([], bool), len(prints))
+    rows = both.drop(columns=[*_KEYS, "evidence_now", "n_evidence_now"])
+    return History(rows, is_same | is_checked(both), len(prints))
