@@ -39,6 +39,7 @@ def aggregator(request):
 
 # The checks' data are noise, not votes: few have structure for EM to converge on.
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.sklearn
 def test_estimator_checks(aggregator):
     check_estimator(aggregator, on_skip=None)
 

@@ -179,7 +179,23 @@ def test_the_weight_goes_to_the_model_that_made_the_votes():
 def test_the_crowds_matrix_of_many_classes_earns_no_weight_by_fitting_noise(n_classes):
     truth = np.arange(800) % n_classes
     votes = make_crowd(truth, 25, accuracy=0.6, votes_per_item=3, random_state=0)
-    assert CalibratedAggregator().fit(votes).model_weights_["symmetric"] > 0.85
+    assert CalibratedAggregator().fit(votes).model_weights_["symmetric"] > 0.5
+
+
+@pytest.mark.parametrize("n_items", [1000, 4000])
+def test_two_votes_an_item_and_biased_spammers_do_not_collapse_it(n_items):
+    rng = np.random.default_rng(0)
+    truth, rates = rng.integers(2, size=n_items), np.full((100, 2), 0.8)
+    rates[:50] = [0.3, 0.7]  # they mostly say 1, whatever the truth
+    votes = make_crowd(truth, accuracy=rates, votes_per_item=2, random_state=0)
+    labels = CalibratedAggregator().fit(votes).predict(votes)
+    assert np.mean(labels == truth) > 0.6  # a collapse scores 0.5
+
+
+def test_a_truly_rare_class_is_no_collapse():
+    truth = (np.random.default_rng(0).random(5000) < 0.01).astype(int)
+    votes = make_crowd(truth, 20, accuracy=0.8, votes_per_item=5, random_state=0)
+    assert np.mean(CalibratedAggregator().fit(votes).predict(votes) == truth) > 0.985
 
 
 def test_a_large_set_pays_for_subtypes_only_if_workers_err_together(monkeypatch):

@@ -30,15 +30,20 @@ from ._rule import Rule, safe_log, softmax_rows
 from ._stacking import Likelihoods, best_mixture, likelihoods_of
 from ._subtypes import split_by_agreement
 
-# Subtypes take shape within this many iterations. After that they drift for hundreds
-# more, and the labels get no better.
-_SUBTYPE_ITER = 30
+# The models take shape within this many iterations. After that they drift for hundreds
+# more, along directions that the votes hardly determine, and the labels get worse.
+_ENOUGH_ITER = 30
+# A class left with less than this part of its share of the votes may have collapsed.
+_COLLAPSED = 1 / 3
+# Below this mean number of votes an item, the votes hardly determine the classes'
+# shares. Two models that then put a share this far apart have begun to collapse.
+_VOTES_TO_TELL, _MAX_GAP = 2.5, 0.2
 # A subtype has fewer votes than its class, and takes a third more pseudo-votes.
 _BLIND_SPOT_SMOOTHING = 8.0
 # Past this many votes times classes, subtypes cost half a second or more, and the
-# residuals are known well enough to say that there is nothing for them to explain...
+# residuals are known well enough to say that there is nothing for them to explain.
 _COSTLY = 1_000_000
-# ...which is taken to be so below this correlation, a quarter of a clean real crowd's.
+# A correlation below this, a quarter of a clean real crowd's, counts as none.
 _NO_CORRELATION = 0.005
 # A model with less weight would cost time, and move no score by more than this.
 _MIN_WEIGHT = 1e-3
@@ -147,21 +152,63 @@ def _subtype_start(problem: Problem) -> Rule | None:
 
 
 def _fit_subtypes(
-    problem: Problem, start: Rule | None, n_subtypes: int, stopping: Stopping
+    problem: Problem,
+    model: Model,
+    start: Rule | None,
+    n_subtypes: int,
+    stopping: Stopping,
 ) -> list[Run]:
     first = problem.blocks.sum(
         partial(split_by_agreement, rule=start, n_subtypes=n_subtypes)
     )
-    stopping = replace(stopping, max_iter=min(stopping.max_iter, _SUBTYPE_ITER))
     models = [
-        replace(problem.model, kind="difficulty"),
-        replace(problem.model, kind="blind_spots", smoothing=_BLIND_SPOT_SMOOTHING),
+        replace(model, kind="difficulty"),
+        replace(model, kind="blind_spots", smoothing=_BLIND_SPOT_SMOOTHING),
     ]
-    return [run_em(problem.expect, model, first, stopping) for model in models]
+    return [run_em(problem.expect, each, first, stopping) for each in models]
 
 
 def _residuals(block: Block, rule: Rule, accuracy: NDArray) -> Residuals:
     return sum_residuals(block.counts, block.layout, rule, accuracy)
+
+
+def _correlation(problem: Problem, fit: Fit) -> float:
+    residuals = partial(_residuals, rule=fit.rule, accuracy=class_accuracy(fit))
+    return problem.blocks.sum(residuals).correlation
+
+
+def _fit_plain(
+    problem: Problem, start: Rule | None, stopping: Stopping
+) -> tuple[list[Run], Model]:
+    """Fit the one-coin and the full model; also return what the others should assume.
+
+    EM can explain biased workers by putting nearly every item in one class. Then the
+    classes' shares are held: at the full model's if that is sound, or at the votes'.
+    """
+    first, model = problem.expect(start), problem.model
+    voted = model.state_prior(first)
+    is_thin = first.votes.sum() < _VOTES_TO_TELL * first.items.sum()
+
+    def run_both(model: Model) -> list[Run]:
+        models = [replace(model, kind="symmetric"), model]
+        return [run_em(problem.expect, each, first, stopping) for each in models]
+
+    def has_collapsed(run: Run) -> bool:
+        # Where a class is truly rare, nothing is left in the residuals.
+        has_shrunk = (run.fit.class_prior < _COLLAPSED * voted).any()
+        return has_shrunk and (
+            is_thin or _correlation(problem, run.fit) > _NO_CORRELATION
+        )
+
+    symmetric, full = run_both(model)
+    gap = np.abs(symmetric.fit.class_prior - full.fit.class_prior).max()
+    if has_collapsed(full) or (is_thin and gap > _MAX_GAP):
+        model = replace(model, shares=voted)
+    elif has_collapsed(symmetric):
+        model = replace(model, shares=voted if is_thin else full.fit.class_prior)
+    else:
+        return [symmetric, full], model
+    return run_both(model), model
 
 
 def _size(block: Block) -> NDArray:
@@ -200,15 +247,10 @@ def fit_ensemble(
     problem: Problem, weighting: Weighting, n_subtypes: int, stopping: Stopping
 ) -> tuple[Ensemble, list[Run]]:
     """Fit the models to weighted votes, weigh them, and find the discount."""
-    start, model = problem.rule_from_gold(), problem.model
-    runs = [
-        problem.run(replace(model, kind=kind), start, stopping)
-        for kind in ("symmetric", "full")
-    ]
-    full = runs[-1].fit
-    correlation = problem.blocks.sum(
-        partial(_residuals, rule=full.rule, accuracy=class_accuracy(full))
-    ).correlation
+    start = problem.rule_from_gold()
+    stopping = replace(stopping, max_iter=min(stopping.max_iter, _ENOUGH_ITER))
+    runs, model = _fit_plain(problem, start, stopping)
+    correlation = _correlation(problem, runs[-1].fit)
     n_votes, n_items = problem.blocks.sum(_size)
     is_costly = n_votes * problem.layout.n_classes > _COSTLY
     has_subtypes = (
@@ -219,7 +261,7 @@ def fit_ensemble(
     )
     if has_subtypes:
         start = start or _subtype_start(problem)
-        runs += _fit_subtypes(problem, start, n_subtypes, stopping)
+        runs += _fit_subtypes(problem, model, start, n_subtypes, stopping)
 
     fits = [run.fit for run in runs]
     likelihoods = problem.blocks.sum(

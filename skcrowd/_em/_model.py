@@ -37,6 +37,7 @@ class Model:
     smoothing: float = DEFAULT_SMOOTHING
     known: Statistics | None = None  # pseudo-votes, for what is known of the workers
     one_sided: NDArray = field(default_factory=lambda: np.empty(0, int))  # cells
+    shares: NDArray | None = None  # of the classes, where they are not to be learned
 
     @property
     def skips_lone(self) -> bool:
@@ -45,6 +46,14 @@ class Model:
 
     def _known_on(self, layout: Layout) -> NDArray | None:
         return self.known.on(layout).votes if self.known else None
+
+    def state_prior(self, statistics: Statistics) -> NDArray:
+        """Return the share of each hidden state."""
+        found = state_shares(statistics, self.smoothing)
+        if self.shares is None:
+            return found
+        scale = self.shares / merge_subtypes(found, len(self.shares))
+        return found * scale.repeat(len(found) // len(scale))
 
     def accuracy(self, statistics: Statistics) -> NDArray:
         """Return each worker's share of right votes."""
@@ -60,7 +69,7 @@ class Model:
 
     def rule(self, statistics: Statistics, held_out: bool = False) -> Rule:
         """Run the M-step: the rule's evidence is the log of the joint probability."""
-        shares = state_shares(statistics, self.smoothing)
+        shares = self.state_prior(statistics)
         rates = self.rates(statistics, held_out)
         rule = Rule(safe_log(rates, out=rates), safe_log(shares))
         if len(self.one_sided):
@@ -85,7 +94,7 @@ class Fit:
 
     @property
     def class_prior(self) -> NDArray:
-        shares = state_shares(self.statistics, self.model.smoothing)
+        shares = self.model.state_prior(self.statistics)
         return merge_subtypes(shares, self.statistics.layout.n_classes)
 
     def matrices(self, n_workers: int) -> NDArray:

@@ -46,8 +46,8 @@ class CalibratedAggregator(EMAggregator):
     n_init : "auto" or int, default="auto"
         Has no effect: there is one start, and it is not random.
     max_iter : int, default=150
-        The most EM iterations for each model; those with subtypes stop at 30. Reaching
-        it gives no warning.
+        The most EM iterations for each model. They stop at 30 in any case, as more make
+        the labels worse, and give no warning.
     tol : float, default=1e-4
         Stop once an iteration moves less than this share of the votes.
     random_state : int, RandomState instance or None, default=0
