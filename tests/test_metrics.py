@@ -99,9 +99,34 @@ def test_scores_that_happen_to_be_0_or_1_certify_nothing(fitted_on):
     assert scores["agreement"] > 0.9
 
 
-def test_float_labels_certify_a_model_of_float_labels():
-    y = (X[:, 0] > 0).astype(float)
-    assert BoundScorer()(LogisticRegression().fit(X, y), X, y)["certified"] == 1
+@pytest.mark.sklearn
+def test_no_fold_of_scores_is_certified():
+    scores = np.r_[X[:100, 0] > 0, expit(X[100:, 0])]
+    pipeline = make_pipeline(FunctionTransformer(), FractionalScoreClassifier(Ridge()))
+    results = cross_validate(pipeline, X, scores, scoring=BoundScorer(), cv=3)
+    assert results["test_certified"].tolist() == [0, 0, 0]
+
+
+BITS = (X[:, 0] > 0).astype(int)
+BIT_VOTES = make_crowd(BITS, 5, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "inputs", "fitted_on"),
+    [
+        (LogisticRegression(), X, BITS),
+        (LogisticRegression(), X, BITS.astype(bool)),
+        (LogisticRegression(), X, BITS.astype(float)),
+        (FractionalScoreClassifier(Ridge()), X, BITS),
+        (FractionalScoreClassifier(Ridge()), X, BIT_VOTES),
+        (MajorityVote(), BIT_VOTES, None),
+    ],
+)
+def test_gold_that_was_read_as_floats_is_still_gold(estimator, inputs, fitted_on):
+    estimator.fit(inputs, fitted_on)
+    scores = BoundScorer()(estimator, inputs, BITS.astype(float))
+    assert scores["certified"] == 1
+    assert scores == BoundScorer()(estimator, inputs, BITS)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -159,6 +184,7 @@ SCORERS = {
 
 
 @pytest.mark.parametrize("names", [["bound"], ["brier"], list(SCORERS)], ids=str)
+@pytest.mark.sklearn
 def test_metadata_routing_brings_the_weights(names):
     weights, train, test = expit(3 * X[:, 0]), np.arange(150), np.arange(150, 300)
     scoring = SCORERS if len(names) > 1 else SCORERS[names[0]]
@@ -180,6 +206,7 @@ def test_metadata_routing_brings_the_weights(names):
         assert found != approx(SCORERS[name](*held_out))
 
 
+@pytest.mark.sklearn
 def test_a_scorer_can_decline_the_weights():
     scorer = pickle.loads(
         pickle.dumps(BoundScorer().set_score_request(sample_weight=False))
@@ -188,6 +215,7 @@ def test_a_scorer_can_decline_the_weights():
     assert pickle.loads(pickle.dumps(agreement_scorer)) is agreement_scorer
 
 
+@pytest.mark.sklearn
 def test_a_search_without_routing_takes_the_scorers_with_weights():
     grid = {"C": [1e-9, 1]}
     search = GridSearchCV(
@@ -227,6 +255,7 @@ def test_without_an_aggregator_there_is_no_label_bound():
         BoundScorer(key="neg_label_error_bound")(plain, X, VOTES)
 
 
+@pytest.mark.sklearn
 def test_the_label_bound_uses_the_votes_that_reach_the_aggregator():
     matrix = np.c_[X, VOTES.to_long()[2].reshape(-1, 9) == "yes"]
     steps = FunctionTransformer(lambda m: m[:, 2:]), MajorityVote(), DummyClassifier()

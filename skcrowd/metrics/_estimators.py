@@ -1,7 +1,8 @@
-"""Find the aggregator inside a fitted estimator, and the votes that reach it."""
+"""Look inside a fitted estimator for its aggregator, and for what it learned from."""
 
 from dataclasses import dataclass
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
@@ -51,9 +52,19 @@ def input_aggregation(estimator: BaseEstimator, X: VotesLike) -> Aggregation | N
     return Aggregation(estimator, X) if _is_aggregator(estimator) else None
 
 
+def _final_step(estimator: BaseEstimator) -> BaseEstimator:
+    estimator = _unwrapped(estimator)
+    return _final_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
+
+
 def target_aggregator(estimator: BaseEstimator) -> Aggregator | None:
     """Find the aggregator that the final classifier applies to `y`, if any."""
-    estimator = _unwrapped(estimator)
-    if isinstance(estimator, Pipeline):
-        return target_aggregator(estimator[-1])
-    return getattr(estimator, "aggregator_", None)
+    return getattr(_final_step(estimator), "aggregator_", None)
+
+
+def learned_from_scores(estimator: BaseEstimator) -> bool:
+    """Tell whether the final classifier's `y` was scores, and not votes or labels."""
+    proba = getattr(_final_step(estimator), "label_proba_", None)
+    if proba is None or target_aggregator(estimator) is not None:
+        return False
+    return not np.isin(proba, [0, 1]).all()

@@ -20,7 +20,12 @@ from ..bounds import (
     trusted_labels,
 )
 from ..exceptions import InputError
-from ._estimators import Aggregation, input_aggregation, target_aggregator
+from ._estimators import (
+    Aggregation,
+    input_aggregation,
+    learned_from_scores,
+    target_aggregator,
+)
 from ._routing import takes_sample_weight, weight_request
 
 _KEYS = ["agreement", "neg_label_error_bound", "neg_error_bound", "certified"]
@@ -31,13 +36,10 @@ def _read(estimator: BaseEstimator, y: VotesLike | None) -> Target:
     target = read_target(y, target_aggregator(estimator))
     if target.kind != "labels" or target.classes.dtype.kind != "f":
         return target
-    # 0.0 and 1.0 may be a run of fractional scores, unless the model was fitted on
-    # float labels. Other numbers as its classes are another coding, refused later.
-    classes = np.asarray(estimator.classes_)
-    takes_scores = classes.dtype.kind != "f" and (
-        classes.dtype.kind not in "iu" or set(classes) == {0, 1}
-    )
-    if takes_scores and set(target.classes) == {0, 1}:
+    # 0.0 and 1.0 are gold, as read from a file with gaps, unless the model learned from
+    # scores or has words for classes. Other numbers are another coding, refused later.
+    has_words = np.asarray(estimator.classes_).dtype.kind not in "biuf"
+    if set(target.classes) == {0, 1} and (has_words or learned_from_scores(estimator)):
         return Target("scores", np.arange(2), scores=target.scores)
     return target
 
@@ -218,7 +220,8 @@ class BoundScorer:
         expected disagreement with them.
     ``certified``
         1.0 where ``y`` holds hard labels, which are taken for gold; otherwise 0.0. The
-        floats 0.0 and 1.0 are scores, unless the model's classes are floats too.
+        floats 0.0 and 1.0 are labels too, unless the model was fitted on fractional
+        scores or its classes are words; integers are always labels.
 
     Parameters
     ----------
