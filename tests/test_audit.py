@@ -10,10 +10,18 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
 from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote, Votes
-from skcrowd.audit import audit_labels, certify, triage
-from skcrowd.bounds import draw_audit_sample, label_error_bound
+from skcrowd.aggregation import RatingAggregator
+from skcrowd.audit import (
+    audit_labels,
+    audit_ratings,
+    certify,
+    mean_interval,
+    share_interval,
+    triage,
+)
+from skcrowd.bounds import audit_error_bound, draw_audit_sample, label_error_bound
 from skcrowd.datasets import make_crowd
-from skcrowd.exceptions import CrowdWarning, InputError
+from skcrowd.exceptions import CrowdWarning, InputError, InputWarning
 
 approx = pytest.approx
 ROWS = np.arange(600)
@@ -241,7 +249,7 @@ def test_triage_sends_blank_rows_to_review():
         (lambda: audit_labels([0, 1], [0, 1], drawn=[True, False]), "not marked"),
         (lambda: audit_labels([0, 1], [0, 1], confidence=[1]), "2 items"),
         (lambda: certify(MajorityVote(), VOTES, [None] * 600), "no answer"),
-        (lambda: certify(MajorityVote(), VOTES, TRUTH[:9]), "9 entries"),
+        (lambda: certify(MajorityVote(), VOTES, TRUTH[:9]), r"\(9,\).*600 items"),
         (lambda: certify(MajorityVote(), VOTES, TRUTH, teach=1), "teach"),
         (lambda: triage([1, 1], [1, 2], max_error=0.1), "1 or 0"),
         (lambda: triage([1, 1], ["a", "b"], max_error=0.1), "numbers"),
@@ -252,3 +260,56 @@ def test_triage_sends_blank_rows_to_review():
 def test_bad_input(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_the_rows_that_were_drawn_serve_as_well_as_their_mask():
+    rows = draw_audit_sample(600, 100, random_state=0)
+    gold = only(np.isin(ROWS, rows[:95]))
+    by_rows = audit_labels(TRUTH, gold, drawn=rows)
+    assert by_rows == audit_labels(TRUTH, gold, drawn=np.isin(ROWS, rows))
+    assert (by_rows.n_items, by_rows.n_wrong) == (100, 5)
+    for unclear in (np.isin(ROWS, rows).astype(int), rows + 600, rows - 600):
+        with pytest.raises(InputError, match="distinct row numbers"):
+            audit_labels(TRUTH, gold, drawn=unclear)
+
+
+def test_a_comparison_that_lost_the_gaps_is_noticed():
+    gold = only(draw(600, 100))
+    with pytest.warns(InputWarning, match="every item counts as checked"):
+        triage(ROWS, gold == TRUTH, max_error=0.05)
+    with pytest.warns(InputWarning, match="every item counts as checked"):
+        share_interval(TRUTH, gold == 1)
+
+
+def test_all_the_probabilities_are_no_confidence():
+    with pytest.raises(InputError, match=r"proba.max\(axis=1\)"):
+        triage(np.eye(2)[TRUTH], only(ROWS < 100), max_error=0.05)
+
+
+@pytest.mark.parametrize(
+    "audit",
+    [
+        lambda _, gold: certify(MajorityVote(), VOTES, gold, teach=0),
+        lambda labels, gold: triage(labels, gold, max_error=0.1),
+        audit_labels,
+        lambda labels, gold: audit_error_bound(gold, labels),
+        audit_ratings,
+        mean_interval,
+        share_interval,
+    ],
+)
+def test_gold_whose_index_is_in_another_order_is_noticed(audit):
+    labels, gold = pd.Series(TRUTH), pd.Series(only(draw(600, 100)))
+    audit(labels, gold)
+    audit(labels, gold.set_axis(ROWS + 5))  # other numbers say nothing
+    with pytest.warns(InputWarning, match="in another order") as caught:
+        audit(labels, gold[::-1])
+    assert len(caught) == 1
+
+
+def test_certify_names_what_is_amiss():
+    with pytest.raises(InputError, match="`known` has shape"):
+        certify(MajorityVote(), VOTES, only(ROWS < 100), known=[0, 1])
+    scores = np.random.default_rng(0).normal(size=(40, 3))
+    with pytest.raises(InputError, match="Audit them as ratings"):
+        certify(RatingAggregator(), scores, scores.mean(axis=1))

@@ -82,7 +82,7 @@ def test_all_the_gold_gives_the_share_itself_unless_it_is_to_generalize():
     truth, scores = judged(0.3)
     found = share_interval(scores[:, None], pd.array(truth, dtype="boolean"))
     assert (found.lower, found.upper) == approx((truth.mean(), truth.mean()))
-    wide = share_interval(scores, truth, generalize=True)
+    wide = share_interval(scores, truth.astype(int), generalize=True)
     wilson = stats.binomtest(truth.sum(), N).proportion_ci(method="wilson")
     assert (wide.lower, wide.upper) == approx(tuple(wilson), abs=0.001)
 
@@ -197,7 +197,7 @@ def test_named_grades_count_from_one():
         (lambda: share_interval([0.1, 0.9], [1, 2]), "1 or 0"),
         (lambda: share_interval([0.1, 0.9], [1]), "2 items"),
         (lambda: share_interval([0.1, 0.9], [None, None]), "no answer"),
-        (lambda: share_interval([[0.1, 0.9]] * 2, [0, 1]), "one-dimensional"),
+        (lambda: share_interval([[0.1, 0.9]] * 2, [0, 1]), "2 columns"),
         (
             lambda: difference_interval([0, 1], [0, None], [0, 1], [0, 1], paired=True),
             "same rows",

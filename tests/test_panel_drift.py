@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.frozen import FrozenEstimator
@@ -7,7 +8,7 @@ from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote, Vo
 from skcrowd.aggregation import GLADAggregator, MACEAggregator, RatingAggregator
 from skcrowd.datasets import make_crowd
 from skcrowd.diagnostics import select_panel, worker_drift, worker_table
-from skcrowd.exceptions import InputError
+from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import load_model, save_model
 
 TRUTH = np.array(["no", "yes"] * 300)
@@ -155,3 +156,48 @@ def test_raters_drift_in_noise_or_in_leniency(digits):
 def test_a_bad_record_names_its_fix(before, message):
     with pytest.raises(InputError, match=message):
         worker_drift(before, Votes([[0, 1], [1, 1]]))
+
+
+def test_new_grades_are_read_on_the_old_scale():
+    order = ["poor", "fair", "good"]
+    rng = np.random.default_rng(0)
+    places = (rng.integers(3, size=(200, 1)) + rng.normal(0, 0.4, (200, 4))).round()
+    words = np.array(order)[places.clip(0, 2).astype(int)]
+    model = RatingAggregator().fit(Votes(words, order=order))
+    categorical = pd.DataFrame(words).astype(pd.CategoricalDtype(order, ordered=True))
+    for votes in (words, categorical, Votes(words)):
+        drift = worker_drift(model, votes)
+        assert_allclose(drift.noise, model.noise_)
+        assert not drift.drifted.any()
+        panel = select_panel(FrozenEstimator(model), votes, words[:, 0])
+        assert (panel.best_worker, panel.best_worker_error) == (0, 0)
+
+
+@pytest.mark.parametrize("weight", [-5, np.inf, np.nan])
+def test_a_weight_is_a_number_of_votes(weight):
+    with pytest.raises(InputError, match="finite and at least 0"):
+        worker_drift({0: (0.9, weight)}, [[0, 1], [1, 1]])
+
+
+def test_a_bare_matrix_has_a_frozen_aggregators_workers():
+    votes = make_crowd(TRUTH, accuracy=[0.8, 0.95, 0.8], random_state=0)
+    matrix = votes.to_long()[2].reshape(-1, 3)
+    fitted = MACEAggregator().fit(pd.DataFrame(matrix, columns=list("abc")))
+    assert select_panel(FrozenEstimator(fitted), matrix, TRUTH).best_worker == "b"
+
+
+@pytest.mark.parametrize(
+    "judge",
+    [
+        worker_table,
+        select_panel,
+        lambda _, votes, gold: worker_drift(
+            {0: (0.8, 9)}, votes, aggregator=MajorityVote(), gold=gold
+        ),
+    ],
+)
+def test_gold_whose_index_is_in_another_order_is_noticed(judge):
+    votes = make_crowd(TRUTH, 3, accuracy=0.8, random_state=0)
+    gold = pd.Series(TRUTH).iloc[np.r_[1, 0, 2:600]]
+    with pytest.warns(InputWarning, match="in another order"):
+        judge(MajorityVote().fit(votes), votes, gold=gold)

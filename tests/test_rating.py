@@ -11,7 +11,7 @@ from skcrowd import FractionalScoreClassifier, Votes
 from skcrowd.aggregation import RatingAggregator
 from skcrowd.aggregation._grades import _newton_step, log_confusion
 from skcrowd.aggregation._scores import group_medians
-from skcrowd.exceptions import CrowdWarning, InputError
+from skcrowd.exceptions import CrowdWarning, InputError, InputWarning
 
 LENIENCY = np.array([-8.0, -3, 0, 3, 8])
 NOISE = np.array([3.0, 5, 5, 8, 20])
@@ -247,3 +247,10 @@ def test_group_medians_equal_numpys():
 def test_error_on_real_ratings(real_votes, name, folder, most):
     votes, gold = real_votes(name, folder)
     assert error(RatingAggregator().fit(votes).predict(votes), gold) <= most
+
+
+def test_gold_whose_index_is_in_another_order_is_noticed():
+    votes = pd.DataFrame([[1, 2], [2, 2], [4, 5], [5, 5]], index=list("abcd"))
+    gold = pd.Series([2, 1, 4, 5], index=list("bacd"))
+    with pytest.warns(InputWarning, match="in another order"):
+        RatingAggregator().fit(votes, gold=gold)

@@ -8,6 +8,7 @@ from scipy import special
 
 from .._utils import MISSING, arg, best_class, check_option, locate, warn
 from .._votes import Votes, VotesLike, as_votes, has_votes
+from .._votes._index import warn_if_reordered
 from ..exceptions import CrowdWarning, InputError
 from ._grades import (
     corrected_shares,
@@ -136,6 +137,7 @@ class RatingAggregator(IterativeAggregator):
             votes = as_votes(X, self.missing_values)
             super().fit(votes)
             if gold is not None:
+                warn_if_reordered(gold, votes.item_ids, "gold")
                 self._learn_from_gold(votes, gold_values(self, gold, len(votes)))
         return self
 

@@ -7,14 +7,15 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
-from .._utils import MISSING, arg, check_fraction, counted
+from .._utils import MISSING, arg, check_fraction, counted, locate, recode
 from .._votes import Votes, VotesLike, as_votes, encode_gold
+from .._votes._index import warn_if_reordered
 from ..aggregation import Aggregator, fit_aggregator, votes_for
 from ..bounds import ErrorBound, check_gives_classes, label_codes, label_error_bound
 from ..exceptions import InputError
 from ._exact import most_marked
-from ._labels import refutal_warnings
-from ._sample import Sample, bias_warnings, read_sample
+from ._labels import fixed_label_bound, refutal_warnings
+from ._sample import Sample, bias_warnings, check_length, read_sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,35 +65,21 @@ class Certificate:
         return str(self.error)
 
 
-def _codes(labels: ArrayLike | None, votes: Votes, missing_values: object) -> NDArray:
-    codes = encode_gold(labels, len(votes), votes.classes, missing_values)
-    return np.full(len(votes), MISSING) if codes is None else codes
+def _codes(
+    name: str, labels: ArrayLike | None, votes: Votes, missing_values: object
+) -> NDArray:
+    if labels is None:
+        return np.full(len(votes), MISSING)
+    check_length(name, np.asarray(labels, dtype=object), len(votes))
+    warn_if_reordered(labels, votes.item_ids, name)
+    return np.asarray(encode_gold(labels, len(votes), votes.classes, missing_values))
 
 
-def _fit(aggregator: Aggregator, votes: Votes, codes: NDArray) -> Aggregator:
-    """Fit a clone on the votes and on whichever class codes are not missing."""
+def _labels(codes: NDArray, classes: NDArray) -> NDArray | None:
+    """Turn class codes into gold as `fit` takes it."""
     is_given = codes != MISSING
-    gold = np.where(is_given, votes.classes.astype(object)[codes], np.array(None))
-    return fit_aggregator(aggregator, votes, gold if is_given.any() else None)
-
-
-def _bound_before(
-    wrong: NDArray, sample: Sample, pool: NDArray, delta: float
-) -> ErrorBound:
-    """Bound the errors of labels that the sample did not teach, and left alone."""
-    n_wrong, n_drawn = int(np.sum(wrong | sample.blank)), int(sample.drawn.sum())
-    return ErrorBound(
-        upper=most_marked(n_wrong, n_drawn, int(pool.sum()), delta) / int(pool.sum()),
-        estimate=n_wrong / n_drawn,
-        delta=delta,
-        certified=True,
-        assumptions=(
-            f"{counted(n_drawn, 'item')} drawn at random, whose gold labels are right "
-            "and played no part in making the labels."
-        ),
-        n_items=n_drawn,
-        n_wrong=n_wrong,
-    )
+    labels = np.where(is_given, classes.astype(object)[codes], np.array(None))
+    return labels if is_given.any() else None
 
 
 def _bound_after(
@@ -154,7 +141,7 @@ def certify(
         The votes.
     gold : array-like of shape (n_items,)
         The right labels of a random sample, with None or NaN elsewhere.
-    drawn : array-like of bool of shape (n_items,), default=None
+    drawn : mask or row numbers, default=None
         The rows of the sample, if some were left blank. Those count as wrong.
     known : array-like of shape (n_items,), default=None
         Answers picked by hand, without regard to the sample; None or NaN elsewhere.
@@ -194,12 +181,17 @@ def certify(
         check_fraction("teach", teach)
     missing_values = getattr(aggregator, "missing_values", np.nan)
     is_frozen = isinstance(aggregator, FrozenEstimator)
-    votes = (
-        votes_for(aggregator, votes) if is_frozen else as_votes(votes, missing_values)
-    )
-    n_items = len(votes)
+    if is_frozen:
+        votes = votes_for(aggregator, votes)
+    read = as_votes(votes, missing_values)
+    known_codes = _codes("known", known, read, missing_values)
+    before = fit_aggregator(aggregator, read, _labels(known_codes, read.classes))
+    check_gives_classes(before)
 
-    gold_codes, known_codes = (_codes(g, votes, missing_values) for g in (gold, known))
+    # An aggregator may list the classes in an order of its own.
+    votes = votes_for(before, read)
+    known_codes = recode(known_codes, locate(read.classes, votes.classes))
+    gold_codes = _codes("gold", gold, votes, missing_values)
     whole = read_sample(gold_codes != MISSING, drawn, "gold")
     pool = known_codes == MISSING
     sample = Sample(whole.drawn & pool, whole.answered & pool)
@@ -211,17 +203,14 @@ def certify(
     shuffled = check_random_state(random_state).permutation(
         np.flatnonzero(sample.drawn)
     )
-    teaching = np.zeros(n_items, dtype=bool)
+    teaching = np.zeros(len(votes), dtype=bool)
     teaching[shuffled[: 0 if is_frozen else int(teach * len(shuffled))]] = True
     taught = teaching & sample.answered
 
-    before = after = _fit(aggregator, votes, known_codes)
-    check_gives_classes(before)
+    after = before
     if taught.any():
-        after = _fit(aggregator, votes, np.where(taught, gold_codes, known_codes))
-    # An aggregator may list the classes in an order of its own.
-    votes = votes_for(after, votes)
-    gold_codes, known_codes = (_codes(g, votes, missing_values) for g in (gold, known))
+        lesson = np.where(taught, gold_codes, known_codes)
+        after = fit_aggregator(aggregator, read, _labels(lesson, votes.classes))
     proba_before = np.asarray(before.predict_proba(votes))
     proba = np.array(after.predict_proba(votes), dtype=float)
     codes_before = label_codes(before, votes, proba_before)
@@ -230,14 +219,15 @@ def certify(
     wrong = sample.answered & (codes != gold_codes)
 
     error = _bound_after(wrong, sample, teaching, pool, delta)
-    error_before = _bound_before(wrong_before, sample, pool, delta)
+    n_wrong, n_blank = int(wrong_before.sum()), int(sample.blank.sum())
+    n_drawn, n_pool = int(sample.drawn.sum()), int(pool.sum())
+    error_before = fixed_label_bound(n_wrong + n_blank, n_drawn, n_pool, delta)
     confidence = proba_before.max(axis=1)
     bias = bias_warnings(sample.drawn[pool], confidence[pool], codes_before[pool])
     warnings = bias + sample.blank_warnings()
     if not bias:
         expected = label_error_bound(before, votes[pool], delta=delta)
-        n_wrong, n_drawn = int(wrong_before.sum()), error_before.n_items
-        warnings += refutal_warnings(expected, n_wrong, n_drawn, int(pool.sum()))
+        warnings += refutal_warnings(expected, n_wrong, n_drawn, n_pool)
 
     given = np.where(whole.answered, gold_codes, known_codes)
     rows = np.flatnonzero(given != MISSING)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 from .._utils import arg, as_probabilities, check_count, check_fraction
+from .._votes._index import index_of, warn_if_reordered
 from ..exceptions import InputError
 from ._estimate import CORNER_WEIGHT, Belief, Interval, Scale, believe
 from ._sample import (
@@ -18,6 +19,7 @@ from ._sample import (
     read_numbers,
     read_sample,
     read_scores,
+    warn_if_gaps_became_false,
 )
 
 _SHARE = Scale(0.0, 1.0)
@@ -70,6 +72,8 @@ def _read_share(
     numbers = read_scores(f"scores{suffix}", scores)
     flags = read_flags(f"gold{suffix}", gold, len(numbers))
     sample = read_sample(~np.isnan(flags), drawn, f"gold{suffix}")
+    warn_if_gaps_became_false(f"gold{suffix}", gold)
+    warn_if_reordered(gold, index_of(scores), f"gold{suffix}", "the scores")
     return Evidence(numbers, flags, sample, _SHARE)
 
 
@@ -81,6 +85,7 @@ def read_mean(
     values = read_numbers(f"gold{suffix}", gold)
     check_length(f"gold{suffix}", values, len(numbers))
     sample = read_sample(~np.isnan(values), drawn, f"gold{suffix}")
+    warn_if_reordered(gold, index_of(scores), f"gold{suffix}", "the scores")
     seen = np.r_[numbers, values[sample.answered]]
     return Evidence(numbers, values, sample, Scale(seen.min(), seen.max()))
 
@@ -106,7 +111,7 @@ def share_interval(
     gold : array-like of shape (n_items,)
         For a random sample, 1 if the item is in the class and 0 if not; None or NaN
         elsewhere.
-    drawn : array-like of bool of shape (n_items,), default=None
+    drawn : mask or row numbers, default=None
         The rows of the sample, if some were left blank. The interval allows for any
         answer to those.
     generalize : bool, default=False
@@ -151,7 +156,7 @@ def mean_interval(
         Every item's score, on the gold's scale, made without the sample.
     gold : array-like of shape (n_items,)
         The right scores of a random sample, with None or NaN elsewhere.
-    drawn : array-like of bool of shape (n_items,), default=None
+    drawn : mask or row numbers, default=None
         The rows of the sample, if some were left blank.
     generalize : bool, default=False
         Estimate the mean in the source of the items, not among these items.
@@ -215,7 +220,7 @@ def difference_interval(
     paired : bool, default=False
         Both systems answered the same items, row by row, and the same rows were
         checked. Otherwise the two samples must have been drawn apart.
-    drawn_a, drawn_b : array-like of bool of shape (n_items,), default=None
+    drawn_a, drawn_b : mask or row numbers, default=None
         The rows of each sample, if some were left blank.
     generalize : bool, default=False
         Compare the systems on the source of the items, not on these items.
@@ -242,6 +247,7 @@ def difference_interval(
     read = _read_share if is_share else read_mean
     a, b = read(scores_a, gold_a, drawn_a, "_a"), read(scores_b, gold_b, drawn_b, "_b")
     if paired:
+        warn_if_reordered(scores_b, index_of(scores_a), "scores_b", "system A")
         return _paired(a, b).interval(delta, generalize)
     estimate = a.belief(generalize).estimate - b.belief(generalize).estimate
     least = a.belief(generalize, a.scale.low).minus(b.belief(generalize, b.scale.high))

@@ -1,5 +1,7 @@
 """Audit a fixed set of labels."""
 
+from dataclasses import replace
+
 from numpy.typing import ArrayLike
 
 from .._utils import (
@@ -18,6 +20,24 @@ from ._sample import bias_warnings, check_length, read_sample, read_scores
 
 # A right estimate is called refuted at most this often.
 _FALSE_REFUTALS = 0.01
+
+
+def fixed_label_bound(
+    n_wrong: int, n_drawn: int, n_items: int, delta: float
+) -> ErrorBound:
+    """Bound the errors of labels that the sample did not teach, and left alone."""
+    return ErrorBound(
+        upper=most_marked(n_wrong, n_drawn, n_items, delta) / n_items,
+        estimate=n_wrong / n_drawn,
+        delta=delta,
+        certified=True,
+        assumptions=(
+            f"{counted(n_drawn, 'item')} drawn at random from the {n_items:,}, whose "
+            "gold labels are right and played no part in making the labels."
+        ),
+        n_items=n_drawn,
+        n_wrong=n_wrong,
+    )
 
 
 def refutal_warnings(
@@ -59,7 +79,7 @@ def audit_labels(
         The label of every item, made without the sample.
     gold : array-like of shape (n_items,)
         The right labels of a random sample, with None or NaN elsewhere.
-    drawn : array-like of bool of shape (n_items,), default=None
+    drawn : mask or row numbers, default=None
         The rows of the sample, if some were left blank. Those count as wrong.
     confidence : array-like of shape (n_items,), default=None
         How sure each label is. It serves to test whether the sample is random.
@@ -97,16 +117,5 @@ def audit_labels(
     warnings = bias + comparison.warnings + sample.blank_warnings()
     if expected is not None and not bias:
         warnings += refutal_warnings(expected, n_seen_wrong, n_drawn, n_items)
-    return ErrorBound(
-        upper=most_marked(n_wrong, n_drawn, n_items, delta) / n_items,
-        estimate=n_wrong / n_drawn,
-        delta=delta,
-        certified=not bias,
-        warnings=warnings,
-        assumptions=(
-            f"{counted(n_drawn, 'item')} drawn at random from the {n_items:,}, whose "
-            "gold labels are right and played no part in making the labels."
-        ),
-        n_items=n_drawn,
-        n_wrong=n_wrong,
-    )
+    bound = fixed_label_bound(n_wrong, n_drawn, n_items, delta)
+    return replace(bound, certified=not bias, warnings=warnings)

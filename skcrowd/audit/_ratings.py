@@ -15,11 +15,12 @@ from .._utils import (
     preview,
     unique_ids,
 )
+from .._votes._index import index_of, warn_if_reordered
 from ..exceptions import InputError
 from ._estimate import Interval, Scale
 from ._exact import fewest_marked, most_marked
 from ._intervals import Evidence, read_mean
-from ._sample import Sample
+from ._sample import Sample, read_numbers
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,11 @@ class RatingAudit:
         return "\n".join(lines + [f"Warning: {text}" for text in self.warnings])
 
 
-def _as_numbers(name: str, ratings: ArrayLike, order: ArrayLike | None) -> ArrayLike:
+def _as_numbers(name: str, ratings: ArrayLike, order: ArrayLike | None) -> NDArray:
     """Give named grades their place in the order, from 1; leave numbers alone."""
     found, codes = factorize(ratings, f"values of {name}")
     if found.dtype.kind in "biuf" or not len(found):
-        return ratings
+        return read_numbers(name, ratings)
     if order is None:
         raise InputError(
             f"{arg(name)} holds the grades {preview(found)}. Pass {arg('order')} with "
@@ -120,7 +121,7 @@ def audit_ratings(
         By default, the order of an ordered Categorical.
     grade : float, default=1.0
         The distance that counts as one grade.
-    drawn : array-like of bool of shape (n_items,), default=None
+    drawn : mask or row numbers, default=None
         The rows of the sample, if some were left blank. The intervals allow for any
         answer to those.
     delta : float, default=0.05
@@ -149,6 +150,7 @@ def audit_ratings(
             order = getattr(dtype, "categories", None)
     numbers = _as_numbers("ratings", ratings, order)
     evidence = read_mean(numbers, _as_numbers("gold", gold, order), drawn)
+    warn_if_reordered(gold, index_of(ratings), "gold", "the ratings")
     sample, scale = evidence.sample, evidence.scale
     misses = np.abs(evidence.values - evidence.scores)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from .._utils import MISSING, arg, counted, factorize, preview
+from .._utils import MISSING, arg, counted, factorize, preview, warn
 from ..exceptions import InputError
 
 # An honest sample is called biased at most this often.
@@ -48,18 +48,29 @@ def check_length(name: str, values: NDArray, n_items: int) -> None:
         )
 
 
+def _read_drawn(drawn: ArrayLike, n_items: int) -> NDArray:
+    """Return a mask, from a mask or from row numbers."""
+    given = np.asarray(drawn)
+    if given.dtype == bool and given.shape == (n_items,):
+        return given
+    could_be_mask = given.shape == (n_items,) and np.isin(given, [0, 1]).all()
+    if given.dtype.kind in "iu" and given.ndim == 1 and not could_be_mask:
+        mask = np.isin(np.arange(n_items), given)
+        if mask.sum() == len(given):
+            return mask
+    raise InputError(
+        f"{arg('drawn')} must be True or False for each of the {n_items} items, or "
+        f"distinct row numbers; got {given.dtype} values of shape {given.shape}."
+    )
+
+
 def read_sample(answered: NDArray, drawn: ArrayLike | None, name: str) -> Sample:
     """Pair the rows that have gold with the rows drawn: by default the same."""
     if not answered.any():
         raise InputError(f"{arg(name)} holds no answer. Check some items first.")
     if drawn is None:
         return Sample(answered, answered)
-    mask = np.asarray(drawn)
-    if mask.dtype != bool or mask.shape != answered.shape:
-        raise InputError(
-            f"{arg('drawn')} must be True or False for each of the {len(answered)} "
-            f"items; got {mask.dtype} values of shape {mask.shape}."
-        )
+    mask = _read_drawn(drawn, len(answered))
     if (answered & ~mask).any():
         raise InputError(
             f"{arg(name)} has answers in the rows "
@@ -79,7 +90,13 @@ def read_numbers(name: str, values: ArrayLike) -> NDArray:
 
 def read_scores(name: str, values: ArrayLike) -> NDArray:
     """Return a number for every item, from a vector or a single column."""
-    if np.ndim(values) == 2 and np.shape(values)[1] == 1:
+    if np.ndim(values) == 2:
+        if np.shape(values)[1] > 1:
+            raise InputError(
+                f"{arg(name)} has {np.shape(values)[1]} columns. Give one number an "
+                "item: proba.max(axis=1) is a confidence, and proba[:, k] the score "
+                "of one class."
+            )
         values = np.asarray(values)[:, 0]
     scores = read_numbers(name, values)
     if np.isnan(scores).any():
@@ -102,6 +119,18 @@ def read_flags(name: str, values: ArrayLike, n_items: int) -> NDArray:
             f"others; got {preview(others)}."
         )
     return flags
+
+
+def warn_if_gaps_became_false(name: str, values: ArrayLike) -> None:
+    """Warn of booleans with no gap: ``gold == "pass"`` is False where gold is None."""
+    flags = np.asarray(values)
+    keeps_gaps = str(getattr(values, "dtype", "")) == "boolean"  # pandas' own kind
+    if flags.dtype == bool and not flags.all() and not keeps_gaps:
+        warn(
+            f"{arg(name)} is True or False in every row, so every item counts as "
+            "checked. A comparison turns gaps into False: keep them, with "
+            "np.where(is_checked, ..., np.nan). If all were checked, pass 1 and 0."
+        )
 
 
 def _is_lopsided(sizes: NDArray, n_drawn_from: NDArray, drawn: NDArray) -> bool:

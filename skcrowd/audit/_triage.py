@@ -7,10 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._utils import check_fraction, counted, percent, warn
+from .._votes._index import index_of, warn_if_reordered
 from ..bounds import ErrorBound
 from ..exceptions import CrowdWarning
 from ._exact import chance_of_at_most
-from ._sample import bias_warnings, read_flags, read_sample, read_scores
+from ._sample import (
+    bias_warnings,
+    read_flags,
+    read_sample,
+    read_scores,
+    warn_if_gaps_became_false,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +93,7 @@ def triage(
         For a random sample, whether the label was right; None or NaN elsewhere.
     max_error : float
         The share of all labels that may stay wrong.
-    drawn : array-like of bool of shape (n_items,), default=None
+    drawn : mask or row numbers, default=None
         The rows of the sample, if some were left blank. Those count as wrong, and are
         sent to review.
     delta : float, default=0.05
@@ -116,6 +123,8 @@ def triage(
     n_items = len(scores)
     flags = read_flags("correct", correct, n_items)
     sample = read_sample(~np.isnan(flags), drawn, "correct")
+    warn_if_gaps_became_false("correct", correct)
+    warn_if_reordered(correct, index_of(confidence), "correct", "the confidences")
     n_drawn, wrong = int(sample.drawn.sum()), sample.drawn & (flags != 1)
     n_allowed = int(round(max_error * n_items, 9))
 

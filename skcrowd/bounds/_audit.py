@@ -17,6 +17,7 @@ from .._utils import (
     preview,
     recode,
 )
+from .._votes._index import index_of, warn_if_reordered
 from ..exceptions import InputError
 from ._result import ErrorBound
 from ._tails import binomial_upper
@@ -85,6 +86,7 @@ def compare_labels(
             f"{arg(gold_name)} has {len(true_codes)} entries and {arg(labels_name)} "
             f"{len(guess_codes)}. Give both for the same items, in the same order."
         )
+    warn_if_reordered(gold, index_of(labels), gold_name, arg(labels_name))
     checked = true_codes != MISSING
     if not checked.any():
         raise InputError(

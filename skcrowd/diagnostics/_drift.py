@@ -11,6 +11,7 @@ from sklearn.frozen import FrozenEstimator
 
 from .._utils import MISSING, arg, as_probabilities, check_fraction, preview
 from .._votes import Votes, VotesLike, as_votes, encode_gold
+from .._votes._index import warn_if_reordered
 from ..aggregation import (
     Aggregator,
     CalibratedAggregator,
@@ -18,10 +19,10 @@ from ..aggregation import (
     fit_aggregator,
     is_rating_model,
     pin_gold,
-    read_as_fitted,
     worker_model_of,
 )
 from ..exceptions import InputError
+from ._raters import read_in_order
 from ._tally import Tally, ratio
 
 if TYPE_CHECKING:
@@ -50,6 +51,11 @@ def _record(before: Before) -> "pd.DataFrame":
                 "weight in votes, such as {'ann': (0.9, 200)}."
             ) from error
         as_probabilities("before", pairs[:, 0])
+        if not (np.isfinite(pairs[:, 1]) & (pairs[:, 1] >= 0)).all():
+            raise InputError(
+                f"Each weight in {arg('before')} is a number of votes, so it must be "
+                "finite and at least 0."
+            )
         return pd.DataFrame(pairs, index=list(before), columns=["accuracy", "n_votes"])
     if isinstance(before, pd.DataFrame):
         record = before
@@ -243,7 +249,8 @@ def worker_drift(
         votes = as_votes(votes, getattr(aggregator, "missing_values", np.nan))
     else:
         aggregator = before if aggregator is None else aggregator
-        votes = read_as_fitted(before, votes)
+        votes = read_in_order(before, votes)
+    warn_if_reordered(gold, votes.item_ids, "gold")
     index = pd.Index(votes.worker_ids, name="worker")
     if not index.isin(record.index).any():
         raise InputError(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold
 from sklearn.utils import check_random_state
 
@@ -24,6 +25,7 @@ from .._utils import (
     top_classes,
 )
 from .._votes import Votes, VotesLike, as_votes, encode_gold
+from .._votes._index import warn_if_reordered
 from ..aggregation import (
     Aggregator,
     fit_aggregator,
@@ -32,7 +34,7 @@ from ..aggregation import (
     once_an_item,
 )
 from ..exceptions import InputError
-from ._raters import list_ratings
+from ._raters import list_ratings, read_in_order
 from ._tally import ratio
 
 if TYPE_CHECKING:
@@ -46,7 +48,7 @@ _MAX_OTHER_ITEMS = 2000
 _SIZES = (1, 3, 5, 9, 15)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Panel:
     """What each worker adds, and a small panel that does as well. Print it for words.
 
@@ -96,7 +98,7 @@ class Panel:
             f"together have the {measure} {show(self.full_error)}. "
         )
         if len(self.keep) == len(self.workers):
-            text += "No smaller panel does as well."
+            text += "None of the smaller panels tried does as well."
         else:
             text += (
                 f"Keeping only {listed(self.keep)} does as well on these items; "
@@ -221,6 +223,8 @@ def select_panel(
 
     check_count("cv", cv, minimum=2)
     missing_values = getattr(aggregator, "missing_values", np.nan)
+    if isinstance(aggregator, FrozenEstimator):
+        votes = read_in_order(aggregator, votes)
     votes, rng = as_votes(votes, missing_values), check_random_state(random_state)
     votes = votes.select_workers(votes.worker_ids[votes.votes_per_worker > 0])
     if not 2 <= votes.shape[1] <= _MAX_WORKERS:
@@ -230,6 +234,7 @@ def select_panel(
         )
     found, _ = factorize(gold, "gold labels", missing_values)
     codes = np.asarray(encode_gold(gold, len(votes), found, missing_values))
+    warn_if_reordered(gold, votes.item_ids, "gold")
     rows = np.flatnonzero((codes != MISSING) & (votes.votes_per_item > 0))
     if len(rows) < cv:
         raise InputError(

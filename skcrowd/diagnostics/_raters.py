@@ -7,8 +7,15 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from .._utils import locate
-from .._votes import Votes
-from ..aggregation import RatingAggregator, once_an_item
+from .._votes import Votes, VotesLike
+from ..aggregation import (
+    Aggregator,
+    RatingAggregator,
+    is_rating_model,
+    once_an_item,
+    read_as_fitted,
+    votes_for,
+)
 from ._flags import NO_SKILL, SOME_SKILL, Flags
 from ._tally import ratio
 
@@ -40,6 +47,17 @@ class Fit(NamedTuple):
     leniency: NDArray
     noise: NDArray
     correlation: NDArray
+
+
+def read_in_order(aggregator: Aggregator, X: VotesLike) -> Votes:
+    """Read votes after `fit`. Grades that are not their own values keep their order."""
+    if is_rating_model(aggregator) and not np.array_equal(
+        aggregator.values_, aggregator.classes_
+    ):
+        votes = votes_for(aggregator, X)
+        votes.ordered = True
+        return votes
+    return read_as_fitted(aggregator, X)
 
 
 def list_ratings(aggregator: RatingAggregator, votes: Votes) -> Rated:

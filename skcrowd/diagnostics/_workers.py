@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._utils import MISSING, check_fraction
 from .._votes import Votes, VotesLike, encode_gold
+from .._votes._index import warn_if_reordered
 from ..aggregation import (
     Aggregator,
     RatingAggregator,
@@ -226,6 +227,7 @@ def worker_table(
         codes = encode_gold(gold, len(votes), votes.classes, missing_values)
         found = _judge_classes(votes, model.proba, codes, delta)
 
+    warn_if_reordered(gold, votes.item_ids, "gold")
     accuracy = found.accuracy
     is_copy = found.originals != np.arange(votes.shape[1])
     columns = {
