@@ -257,9 +257,14 @@ def test_an_mturk_pattern_matches_only_after_the_prefix(write):
     columns = ["Answer.ans1.label", "Answer.ans2.label", "Answer.note"]
     path = write(batch(columns, ["H", "a", "Approved", "x", "y", "fine"]))
     assert triples(read_votes(path, label="ans*")) == {
-        ("H/1", "a", "x"),
-        ("H/2", "a", "y"),
+        ("H/1.label", "a", "x"),
+        ("H/2.label", "a", "y"),
     }
+    ids = read_votes(path, label="ans*.label").votes.item_ids
+    assert ids.tolist() == ["H/1", "H/2"]
+    path = write(batch(["Answer.q_a", "Answer.q_notes"], ["H", "a", "", "x", "hm"]))
+    with pytest.warns(InputWarning, match="stands for an item: 'Answer.q_notes'"):
+        assert triples(read_votes(path, label="q_*")) == {("H/a", "a", "x")}
     path = write(batch(["Answer.q1", "Answer.q1_why"], ["H", "a", "", "x", "hm"]))
     with pytest.warns(InputWarning, match="stands for a number: 'Answer.q1_why'"):
         assert triples(read_votes(path, label="q*")) == {("H/1", "a", "x")}

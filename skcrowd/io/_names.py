@@ -47,6 +47,11 @@ _USUAL_NAMES = {
         "date|time",
     ],
     "note": [r".*(note|comment|feedback|remark|suggestion)s?\d*"],
+    "summary": [
+        "total|sum|mean|average|avg|median|sd|std|stdev|agreement"
+        "|(majority|consensus)(vote|label|answer)?|final(vote|label|answer)"
+    ],
+    "count": ["count|n|freq|frequency|(n|num)?votes"],
     "text": [
         ".*(text|sentence|prompt|response|review|content|body|title|tweet|query|passage"
         "|caption|image|img|audio|video|url|link|file|filename)[ab]?[0-9]*"

@@ -83,11 +83,17 @@ def split_options(cell: str, separator: str) -> list[str]:
 
 
 def joined_option(labels: Collection[str]) -> str | None:
-    """Return a label that is also joined to others, by a mark that prose seldom has."""
+    """Return an option that seems to be joined to others in some labels."""
     alone = {label_key(label) for label in labels}
     lists = (split_options(label, mark) for mark in "|;" for label in labels)
     parts = (part for found in lists if len(found) > 1 for part in found)
-    return next((part for part in parts if label_key(part) in alone), None)
+    if option := next((part for part in parts if label_key(part) in alone), None):
+        return option
+    # Prose has commas too, but what follows "Yes," begins no other answer.
+    phrases = [label.split(", ") for label in labels]
+    firsts = {label_key(phrase[0]) for phrase in phrases}
+    later = (part for first, *rest in phrases for part in rest if part != first)
+    return next((part for part in later if label_key(part) in firsts), None)
 
 
 def list_separator(cells: Collection[str], option: str | None) -> str | None:

@@ -63,6 +63,14 @@ def _can_hold_caption(row: pd.Series, name: str, hints: Hints) -> bool:
     return name in filled[: 1 + is_numbered]
 
 
+def _are_sums(figures: pd.Series, above: pd.DataFrame) -> bool:
+    """Tell whether figures are the sums of their columns, and could be no votes."""
+    numbers = above[figures.index].apply(pd.to_numeric, errors="coerce").astype(float)
+    sums = numbers.sum()
+    is_sum = figures.to_numpy(object) == sums.map("{:.0f}".format).to_numpy(object)
+    return bool(is_sum.all() and sums.max() > numbers.max(axis=None))
+
+
 def _is_last_summary(row: pd.Series, above: pd.DataFrame, hints: Hints) -> bool:
     """Tell whether a last row is a caption with figures, or a code block's end."""
     is_figure = matches(row, _FIGURE)
@@ -91,6 +99,12 @@ def _is_last_summary(row: pd.Series, above: pd.DataFrame, hints: Hints) -> bool:
         return len(data) > 1 and bool(
             _under_words(row, data) or has_numbered_items or has_fractions
         )
+    if (
+        len(figures) > 1
+        and matches(data[name], r"\d+").all()
+        and _are_sums(figures, above)
+    ):
+        return True
     # In any language: figures all along columns of words, though 0 and 1 may be yes
     # and no. Other such rows may lie just above, and are no sample of the data.
     data = data.head(max(2, len(data) // 2))
@@ -105,6 +119,15 @@ def _count_last_summaries(cells: pd.DataFrame, hints: Hints) -> int:
         if last < 1 or not _is_last_summary(cells.iloc[last], cells[:last], hints):
             return count
     return 0  # So many rows are the table itself.
+
+
+def _with_index_name(cells: pd.DataFrame) -> pd.DataFrame:
+    """Take the items' name from the row to itself that pandas gives it in a pivot."""
+    first, name = cells.columns[0], cells.iloc[0, 0]
+    is_alone = name and name not in cells and not is_filled(cells.iloc[0, 1:]).any()
+    if is_alone and usual_names([first], "worker") and usual_names([name], "item"):
+        return cells[1:].rename(columns={first: name}).reset_index(drop=True)
+    return cells
 
 
 def tidy_sheet(
@@ -133,6 +156,8 @@ def tidy_sheet(
         is_data[0] = False  # The rule under a Markdown table's header.
     if not is_data.all():
         cells = cells[is_data].reset_index(drop=True)
+    if not cells.empty:
+        cells = _with_index_name(cells)
     n_rows = len(cells)
     if has_end and (count := _count_last_summaries(cells, hints)):
         cells = cells[:-count]

@@ -27,6 +27,7 @@ _TOO_LARGE = (
     "It unpacks to more than the limit of 1 GB. Unpack it yourself, or split it."
 )
 _TABLE_NAME = re.compile(r"(?i).+\.(csv|tsv|xlsx|parquet|pq|jsonl?)(\.(gz|bz2|xz))?")
+_OWN_TABLE = re.compile(r"(?i)_.+\.(csv|jsonl?)")
 _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
     rb"\x1f\x8b": ("gzip", gzip.open),
     rb"BZh[1-9]1AY&SY": ("bzip2", bz2.open),
@@ -158,7 +159,9 @@ def _archive_sources(path: Path) -> list[Source] | None:
     return [
         Source(f"{path}: {quoted(member, 200)}", member, False, archive=archive)
         for member in members
-        if not _is_hidden(member)
+        # A person's name may start with _ too.
+        if not _is_hidden(member.parent)
+        and (not _is_hidden(member) or _OWN_TABLE.fullmatch(member.name))
     ]
 
 

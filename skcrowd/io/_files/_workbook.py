@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 # How a workbook spells a control character, and the underscore that would begin one.
 _ESCAPE = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff])_")
 
+_RECALCULATE = re.compile(b'fullCalcOnLoad="(1|true)"')
+
 
 @dataclass
 class _Sheet:
@@ -90,14 +92,15 @@ def _read_sheet(book: "ExcelReader", title: str, member: str) -> _Sheet:
     from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
     sheet, styles = _Sheet(), book.wb[title]
+    formulas: dict[tuple[int, int], object] = {}  # what is saved for each
 
     class Parser(WorkSheetParser):
         def parse_cell(self, element: Element) -> dict[str, object]:
             cell = super().parse_cell(element)
-            is_empty = cell["value"] is None and element.get("t") != "str"
-            if is_empty and element.find(FORMULA_TAG) is not None:
-                sheet.unsaved.append(
-                    f"{get_column_letter(cell['column'])}{cell['row']}"
+            if element.find(FORMULA_TAG) is not None:
+                is_blank = cell["value"] is None and element.get("t") == "str"
+                formulas[cell["row"], cell["column"]] = (
+                    "" if is_blank else cell["value"]
                 )
             return cell
 
@@ -111,6 +114,14 @@ def _read_sheet(book: "ExcelReader", title: str, member: str) -> _Sheet:
             }
             if row:
                 sheet.rows[number] = row
+    # XlsxWriter saves 0 for every formula, and asks that they be worked out on opening.
+    is_stale = _RECALCULATE.search(book.archive.read("xl/workbook.xml"))
+    are_stand_ins = is_stale and set(map(repr, formulas.values())) == {"0"}
+    for (number, column), value in formulas.items():
+        if value is None or are_stand_ins:
+            sheet.unsaved.append(f"{get_column_letter(column)}{number}")
+            sheet.rows.get(number, {}).pop(column, None)
+    sheet.rows = {number: row for number, row in sheet.rows.items() if row}
     if parser.merged_cells:
         sheet.fill_down([area.bounds for area in parser.merged_cells.mergeCell])
     return sheet
@@ -124,9 +135,7 @@ def _read_sheets(data: bytes) -> dict[str, _Sheet]:
             raise InputError("it is a ZIP archive or an OpenDocument file")
         if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError("it unpacks to more than the limit of 1 GB")
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # of styles and what else is not read
+    with warnings.catch_warnings(action="ignore"):  # of styles and the like
         book = ExcelReader(io.BytesIO(data), read_only=True, data_only=True)
         book.read()
         titles = {sheet.title for sheet in book.wb.worksheets}

@@ -44,7 +44,7 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     names = [
         n for n in own_names(cells) if not _NOT_ANSWERS.search(n) and n not in item
     ]
-    differing = varying(cells, names, items) if names else []
+    differing = varying(cells, names, items)
     likely = [
         name
         for name in names

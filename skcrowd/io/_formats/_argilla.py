@@ -2,7 +2,6 @@
 
 from itertools import zip_longest
 
-import numpy as np
 import pandas as pd
 
 from ..._utils import warn
@@ -50,6 +49,15 @@ def _as_responses(value: JSONValue) -> list[Record]:
     return [r for r in value if isinstance(r, dict)] if isinstance(value, list) else []
 
 
+def _parsed(cell: str) -> JSONValue:
+    if (value := parse_cell(cell)) is cell and cell.startswith(("[", "{")):
+        raise InputError(
+            "Some responses were saved as NumPy prints them, or are cut short. Use "
+            "the JSON or Parquet export itself."
+        )
+    return value
+
+
 def _objects(column: pd.Series) -> list[Record]:
     return [v if isinstance(v := parse_cell(cell), dict) else {} for cell in column]
 
@@ -66,7 +74,7 @@ def _responses(cells: pd.DataFrame) -> Responses:
             parts = zip(_KEYS, (name, f"{name}.users", f"{name}.status"), strict=True)
             lists = {key: cells[part] for key, part in parts if part in cells}
             found[name.removesuffix(_FLAT)] = [
-                _as_responses(dict(zip(lists, map(parse_cell, row), strict=True)))
+                _as_responses(dict(zip(lists, map(_parsed, row), strict=True)))
                 for row in zip(*lists.values(), strict=True)
             ]
         return found
@@ -75,7 +83,7 @@ def _responses(cells: pd.DataFrame) -> Responses:
         names = dict.fromkeys(name for record in records for name in record)
         return {n: [_as_responses(record.get(n)) for record in records] for n in names}
     return {
-        name: [_as_responses(parse_cell(cell)) for cell in cells[name]]
+        name: [_as_responses(_parsed(cell)) for cell in cells[name]]
         for name in cells
         if _holds_responses(cells[name])
     }
@@ -133,14 +141,12 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     shared = answer_rows(kept, item=items, gold=gold_cells(cells, columns))
     if columns.worker not in (None, NO_WORKER):
         shared["worker"] = worker_ids(cells, columns)
-    found = []
+    found: list[Answers] = []
     for name in pick_questions(values, list(values), columns):
         sizes = [len(record) or 1 for record in questions[name]]
-        rows = shared.iloc[np.repeat(np.arange(len(cells)), sizes)].reset_index(
-            drop=True
-        )
+        rows = shared.loc[shared.index.repeat(sizes)].reset_index(drop=True)
         status = text_column(response.get("status") for response in given[name])
-        if not is_filled(status).any():
+        if not found and not is_filled(status).any():
             warn(
                 "This export does not tell drafts from submitted responses, so all are "
                 "read as votes. Export with flatten=True to keep them apart."

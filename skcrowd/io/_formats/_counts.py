@@ -7,8 +7,8 @@ import pandas as pd
 
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
-from .._files import UNNAMED, matches, text_column
-from .._names import name_key, named_column, named_columns, usual_column
+from .._files import UNNAMED, check_size, matches, text_column
+from .._names import name_key, named_column, named_columns, usual_column, usual_names
 from .._ticks import cell_column
 from ._base import (
     Answers,
@@ -31,6 +31,15 @@ _TOTAL = re.compile(
     r"(grand|row)?(total|sum)\w*|n|count|(n|num|numberof)?(votes|raters|annotators)"
 )
 
+# Whole numbers that describe an item.
+_NO_CLASS = re.compile(
+    r"(?i)(majority|final)?[ _]?(label|class)|majority([ _]?vote)?|year|fold|split"
+    r"|batch|.+[ _]id"
+)
+# So many rows seldom add up alike by chance.
+_TELLING_ROWS = 5
+_NAME_THEM = f"Pass {arg('label')} to name the classes."
+
 
 def _numbers(column: pd.Series, name: str) -> np.ndarray:
     is_count = matches(column, _COUNT)
@@ -52,9 +61,17 @@ def _is_numeric(column: pd.Series) -> bool:
 def _item_names(cells: pd.DataFrame, columns: Columns) -> list[str]:
     if columns.item:
         return [named_column(cells, name, "item") for name in columns.item]
-    if (usual := usual_column(cells, "item")) is not None:
-        return [usual]
     first, *rest = cells
+    # A class may be called "question" or "image".
+    ids = [
+        name
+        for name in cells
+        if name_key(name).endswith(("id", "item", "index"))
+        or not _is_numeric(cells[name])
+        or (name == first and cells[name].is_unique and not has_equal_sums(cells))
+    ]
+    if (usual := usual_column(ids, "item")) is not None:
+        return [usual]
     if first.startswith(UNNAMED) or not _is_numeric(cells[first]):
         return [first]
     if columns.labels or has_equal_sums(cells) or not cells[first].is_unique:
@@ -70,6 +87,10 @@ def _item_names(cells: pd.DataFrame, columns: Columns) -> list[str]:
 def _class_names(cells: pd.DataFrame, names: list[str]) -> list[str]:
     """Return the columns of numbers, less a total and whatever else is no class."""
     names = [n for n in names if _is_numeric(cells[n]) and not n.startswith(UNNAMED)]
+    data = [name for name in names if _NO_CLASS.fullmatch(name)]
+    if data and len(names) - len(data) > 1 and not has_equal_sums(cells[names]):
+        warn(f"Not read as counts, by their names: {listed(data)}. {_NAME_THEM}")
+        names = [name for name in names if name not in data]
     counts = {name: _numbers(cells[name], name) for name in names}
     sums = sum(counts.values())
     totals = [
@@ -78,17 +99,44 @@ def _class_names(cells: pd.DataFrame, names: list[str]) -> list[str]:
         if (2 * counts[name] == sums).all()
         and (_TOTAL.fullmatch(name_key(name)) or min(len(names), len(cells)) > 2)
     ]
-    names = [name for name in names if name not in totals[-1:]]
-    if len(names) > 2 and len(cells) >= 10 and np.ptp(sums) and not totals:
+    if totals:
+        names.remove(total := totals[-1])
+        if len(cells) < _TELLING_ROWS and not _TOTAL.fullmatch(name_key(total)):
+            warn(f"Column {quoted(total)} is read as the others' sum. {_NAME_THEM}")
+    if len(names) > 2 and len(cells) >= _TELLING_ROWS and np.ptp(sums) and not totals:
         for name in names:
             if not np.ptp(sums - counts[name]):
                 warn(
                     f"Column {quoted(name)} is read as a class, though the rows add "
-                    f"up alike without it. Pass {arg('label')} to name the classes."
+                    f"up alike without it. {_NAME_THEM}"
                 )
     if doubtful := [name for name in names if _TOTAL.fullmatch(name_key(name))]:
         warn(f"Read as a class, being no sum of the others: {listed(doubtful)}.")
     return names
+
+
+def _gold_name(cells: pd.DataFrame, item: list[str], columns: Columns) -> str | None:
+    """Return the known answers' column, unless "gold" or "truth" is a class."""
+    gold = gold_name([name for name in cells if name not in columns.labels], columns)
+    if gold is None or columns.gold is not None:
+        return gold
+    numbers = [name for name in cells if name not in item and _is_numeric(cells[name])]
+    return None if gold in numbers and has_equal_sums(cells[numbers]) else gold
+
+
+def _side_by_side(cells: pd.DataFrame, item: list[str]) -> pd.DataFrame:
+    """Give each class a column, where a row holds an item, a label and its count."""
+    others = [name for name in cells if name not in item]
+    labels, counts = usual_names(others, "label"), usual_names(others, "count")
+    if not item or len(others) != 2 or len(labels) != 1 or len(counts) != 1:
+        return cells
+    if cells[labels[0]].isin(item).any():
+        return cells
+    check_size(cells[labels[0]].nunique(), len(cells))
+    times = pd.Series(_numbers(cells[counts[0]], counts[0]))
+    sums = times.groupby([cells[name] for name in (*item, *labels)]).sum()
+    table = sums.unstack(fill_value=0).reset_index()
+    return pd.DataFrame({name: text_column(table[name].tolist()) for name in table})
 
 
 def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
@@ -96,7 +144,8 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     if OUTER_KEY in cells:
         cells = inner_columns(cells)
     item = _item_names(cells, columns)
-    gold = gold_name(cells, columns)
+    cells = _side_by_side(cells, item)
+    gold = _gold_name(cells, item, columns)
     names = [name for name in cells if name not in (*item, gold)]
     if columns.labels:
         classes = named_columns(names, columns.labels, "label")

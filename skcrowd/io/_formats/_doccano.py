@@ -1,5 +1,6 @@
 """Doccano's export: a file for each member of a project."""
 
+import re
 from pathlib import PurePath
 
 import pandas as pd
@@ -54,7 +55,7 @@ def _ticks(cell: str) -> list[JSONValue] | str:
     """Return a cell's labels. Having none cannot be told from not being seen."""
     value = parse_cell(cell)
     if value is cell:  # The CSV joins labels with #, which may also end one, as in C#.
-        parts = cell.split("#")
+        parts = re.split("#(?!#|$)", cell)
         return parts if len(parts) > 1 and all(parts) else cell
     if not isinstance(value, list) or any(isinstance(v, list | dict) for v in value):
         raise InputError("The labels are spans or regions, not classes.")

@@ -56,6 +56,8 @@ def holds_times(column: pd.Series) -> bool:
 
 def varying(cells: pd.DataFrame, names: Sequence[str], items: pd.Series) -> list[str]:
     """Return the columns that differ within an item, as answers do and data do not."""
+    if not names:
+        return []
     sample = cells.head(SAMPLE_ROWS)[list(names)]
     distinct = sample.groupby(pd.factorize(items.head(SAMPLE_ROWS))[0]).nunique().max()
     return [name for name in names if distinct[name] > 1]
@@ -102,7 +104,7 @@ def likely_text(
     names = [
         name for name in names if name not in answers and cells[name].dtype != object
     ]
-    changing = varying(cells, names, items) if names else []
+    changing = varying(cells, names, items)
     one_each = cells.head(SAMPLE_ROWS)[~items.head(SAMPLE_ROWS).duplicated()]
     lengths = {}
     for name in names:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..._utils import arg, quoted, warn
 from ...exceptions import InputError
-from .._files import JSONValue, Record, Source, is_filled, parse_cell
+from .._files import JSONValue, Record, Source, is_filled, matches, parse_cell
 from .._names import matching, named_column, starting, usual_names
 from .._ticks import cell_column, options_in
 from ._base import (
@@ -33,6 +33,7 @@ from ._guess import is_note, varying, vocabularies
 
 _QUESTION, _DATA = "result.", "data."
 _ANSWER_TYPES = ("choices", "taxonomy", "rating")
+_REGION_KEYS = {"start", "end", "x", "y", "points", "rle"}
 _OWN_FIELDS = (
     "id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time",
     "agreement", "history", "ground_truth", "_status", "last_action",
@@ -52,14 +53,7 @@ def _is_lone_annotation(record: Record) -> bool:
 
 def _chosen(value: JSONValue) -> Record | None:
     """Return a result's classes, unless it is text or about a span or a box."""
-    if not isinstance(value, dict) or value.keys() & {
-        "start",
-        "end",
-        "x",
-        "y",
-        "points",
-        "rle",
-    }:
+    if not isinstance(value, dict) or value.keys() & _REGION_KEYS:
         return None
     return next(({kind: value[kind]} for kind in _ANSWER_TYPES if kind in value), None)
 
@@ -141,12 +135,25 @@ def _ticks(column: pd.Series) -> pd.Series:
     return cell_column(lists.get(cell, cell) for cell in column) if lists else column
 
 
+def _never_repeats(column: pd.Series) -> bool:
+    """Tell whether only some cells are filled, and each with words of its own."""
+    given = column[is_filled(column)]
+    is_partial = 0 < len(given) < len(column) and given.is_unique
+    return is_partial and not matches(given, r"(?s)[\[{\d].*").any()
+
+
 def _flat_questions(
     cells: pd.DataFrame, items: pd.Series, names: list[str]
 ) -> list[str]:
     """Return the likely questions of a CSV or JSON-MIN, which marks none as such."""
     closed = [name for name in names if not is_note(name, cells[name])]
-    if not closed or not (differing := varying(cells, closed, items)):
+    annotators = optional(cells, "annotator")
+    answered = cells if annotators is None else cells[is_filled(annotators)]
+    remarks = [name for name in closed if _never_repeats(answered[name])]
+    others = set(closed) - {*remarks, *usual_names(closed, "text")}
+    if any(1 < answered[name].nunique() < len(answered) for name in others):
+        closed = [name for name in closed if name not in remarks]
+    if not (differing := varying(cells, closed, items)):
         shown = usual_names(closed, "text")
         return [name for name in closed if name not in shown] or closed or names
     # Everybody may agree on a question, and then it has the labels of the others.

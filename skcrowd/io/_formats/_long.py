@@ -105,7 +105,7 @@ def _label_names(
         if not (usual_names([name], "time") or holds_times(cells[name]))
     ]
     # What is the same for all who saw an item is its data, and no answer.
-    differing = varying(cells, candidates, items) if candidates else []
+    differing = varying(cells, candidates, items)
     likely = [name for name in candidates if name in differing or name in usual_labels]
     if likely and (same := [n for n in candidates if n not in likely]):
         few = [name for name in same if not is_free_text(cells[name])]
@@ -145,7 +145,7 @@ def _warn_of_unnamed_workers(
     cells: pd.DataFrame, items: pd.Series, others: list[str]
 ) -> None:
     others = [name for name in others if not holds_times(cells[name])]
-    if others and (differing := varying(cells, others, items)):
+    if differing := varying(cells, others, items):
         warn(
             "The votes are read as anonymous. If a column names the worker "
             f"({listed(differing)}), pass it as {arg('worker')}."
@@ -174,7 +174,12 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     if len(labels) == 1 or columns.gold:  # One column seldom answers several questions.
         gold = gold_name([name for name in others if name not in labels], columns)
     data = [name for name in others if name not in (*labels, gold)]
-    if worker is None and columns.worker is None:
+    if worker is None and (counts := usual_names(data, "count")):
+        warn(
+            f"Each row is read as one vote. If {quoted(counts[0])} says how many it "
+            f"stands for, pass {arg('format', 'counts')}."
+        )
+    elif worker is None and columns.worker is None:
         _warn_of_unnamed_workers(cells, items, data)
     elif worker is not None and not columns.item and not stacked:
         _warn_of_part_ids(cells, item[0], worker, data)
@@ -210,7 +215,7 @@ def _holds_anonymous_votes(cells: pd.DataFrame, columns: Columns) -> bool:
     if not item or not labels or (items := item_ids(cells, item)).is_unique:
         return False
     others = [name for name in names if name not in (*item, *labels)]
-    return not others or not varying(cells, others, items)
+    return not varying(cells, others, items)
 
 
 def detect(cells: pd.DataFrame, columns: Columns) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._files import parse_cell, text_column
-from .._names import matching, starting
+from .._names import matching, starting, usual_names
 from .._ticks import cell_column
 from ._base import (
     Answers,
@@ -27,6 +27,7 @@ from ._base import (
 )
 
 _ANSWER, _INPUT = "Answer.", "Input."
+_PREFIX = r"(?i)^Answer\."
 _SLOTS = " If they are the items of one HIT, put * for the number in their names."
 
 
@@ -111,7 +112,7 @@ def _join_tick_boxes(cells: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame
 
 def _slots(cells: pd.DataFrame, label: str) -> dict[str, str]:
     """Return, for each item of a HIT, what ``*`` stands for and the answer's column."""
-    field = re.sub(r"(?i)^Answer\.", "", label)
+    field = re.sub(_PREFIX, "", label)
     pattern = "(.+?)".join(re.escape(part) for part in field.split("*", 1))
     found = (
         re.fullmatch(rf"(?i)Answer\.{pattern}(?:\.labels?)?", name) for name in cells
@@ -122,22 +123,26 @@ def _slots(cells: pd.DataFrame, label: str) -> dict[str, str]:
             f"{arg('label')} is {quoted(label)}, which matches none of: "
             f"{listed(starting(cells, _ANSWER), 40)}."
         )
-    numbered = {s: name for s, name in slots.items() if re.fullmatch(r"[\W_]?\d+", s)}
-    if numbered and (others := [slots[slot] for slot in slots if slot not in numbered]):
+    numbered = [slot for slot in slots if re.fullmatch(r"[\W_]?\d+", slot)]
+    read = numbered or [s for s in slots if not usual_names([s], "note")] or slots
+    if others := [slots[slot] for slot in slots if slot not in read]:
+        meaning = "a number" if numbered else "an item"
         warn(
-            f"Not read, as * in {quoted(label)} stands for a number: {listed(others)}."
+            f"Not read, as * in {quoted(label)} stands for {meaning}: {listed(others)}."
         )
-    return numbered or slots
+    return {slot: slots[slot] for slot in read}
 
 
 def _slot_rows(
-    cells: pd.DataFrame, columns: Columns, name: str, slot: str
+    cells: pd.DataFrame, columns: Columns, label: str, name: str, slot: str
 ) -> pd.DataFrame:
     """Return the answers in one column, which is one slot of a HIT or all of it."""
     wanted = [pattern.replace("*", slot) for pattern in columns.item]
     items = item_ids(cells, item_names(cells, wanted, "HITId", _INPUT))
     if slot and wanted == list(columns.item):
-        items = items + f"/{slot}"
+        # Where * ends the label, the id runs on through a widget's ".label".
+        start = len(_ANSWER + re.sub(_PREFIX, "", label)) - 1
+        items = items + "/" + (name[start:] if label.endswith("*") else slot)
     inputs = starting(cells, _INPUT)
     if slot and columns.keep:
         # The slot's own inputs go by a name that all the slots share.
@@ -181,7 +186,10 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
         questions |= {name.removeprefix(_ANSWER): {"": name} for name in picked}
     found = []
     for question, slots in questions.items():
-        parts = [_slot_rows(cells, columns, name, slot) for slot, name in slots.items()]
+        parts = [
+            _slot_rows(cells, columns, question, name, slot)
+            for slot, name in slots.items()
+        ]
         # In the file's order, so that "last" means the same with slots as without.
         rows = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
         found.append(Answers(rows.fillna(""), question))

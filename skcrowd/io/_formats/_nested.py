@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..._utils import arg, listed, warn
+from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._files import Record, Source, is_filled, records_table
 from .._labels import MAX_CLASSES
@@ -13,21 +13,37 @@ from ._base import (
     Format,
     answer_rows,
     gold_cells,
+    item_ids,
+    item_names,
     kept_cells,
     own_names,
     pick_questions,
     worker_ids,
 )
-from ._guess import SAMPLE_ROWS, has_equal_sums
+from ._guess import SAMPLE_ROWS, has_equal_sums, varying
 from ._readings import AS_COUNTS
 
 OUTER_KEY, INNER_KEY = "@outer", "@inner"
 _LABEL = "label"
+# The one key of an object that only wraps the answers.
+_WRAPPERS = (
+    "data",
+    "annotations",
+    "answers",
+    "labels",
+    "votes",
+    "responses",
+    "results",
+)
 
 
 def flatten(records: list[Record], source: Source) -> list[Record] | None:
     """Return a record an answer. A list in place of the inner object is anonymous."""
     entries = [entry for record in records for entry in record.items()]
+    if len(entries) == 1 and entries[0][0] in _WRAPPERS:
+        wrapped = entries[0][1]
+        if isinstance(wrapped, dict) and (found := flatten([wrapped], source)):
+            return found
     has_shared_keys = len({outer for outer, _ in entries}) < len(entries)
     is_nested = all(isinstance(v, dict | list) or v is None for _, v in entries)
     if has_shared_keys or not is_nested or not any(value for _, value in entries):
@@ -89,11 +105,20 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     items = cells[INNER_KEY if is_turned else OUTER_KEY]
     names = [name for name in own_names(cells) if name not in (OUTER_KEY, INNER_KEY)]
     workers: pd.Series | None = cells[OUTER_KEY if is_turned else INNER_KEY]
+    has_lists = not is_filled(cells[INNER_KEY]).any()
     if columns.worker not in (None, OUTER_KEY, INNER_KEY):
         workers = worker_ids(cells, columns)
-    elif not is_filled(cells[INNER_KEY]).any():
+    elif has_lists and is_turned:
+        item = item_names(cells, columns.item, usual_column(names, "item") or "item")
+        items, names = item_ids(cells, item), [n for n in names if n not in item]
+    elif has_lists:
         # Each item has a list of answers, which may name their own workers.
         named = usual_column(names, "worker")
+        if named is None and (ids := varying(cells, usual_names(names, "item"), items)):
+            warn(
+                f"The outer keys are read as the items. If {quoted(ids[0])} names "
+                f"those, pass {arg('worker', OUTER_KEY)}."
+            )
         workers = None if named is None else cells[named]
     names = [name for name in names if workers is None or name != workers.name]
     if not columns.every_question:

@@ -1,6 +1,7 @@
 """A table with a row for each rater and a column for each item: Forms, Qualtrics."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import pandas as pd
@@ -27,10 +28,14 @@ _RECORDED = re.compile(
     r"|duration(inseconds)?|response(id|set)|recipient\w+|external(data)?reference"
     r"|location(latitude|longitude|accuracy)|distributionchannel|userlanguage"
     r"|totalscore|prolificpid|\w*(firstclick|lastclick|pagesubmit|clickcount)"
-    r"|qrecaptcha\w+|collectorid|lastmodifiedtime"
+    r"|qrecaptcha\w+|collectorid|lastmodifiedtime|customdata\d*"
+    r"|totalpoints|quizfeedback"
 )
-# What they add to a question: a quiz's marks, and the order in which it was shown.
-_ADDED = re.compile(r".*(\[(Score|Feedback)\]|_DO(_.+)?)")
+# What they add to a question: a quiz's marks, the order in which it was shown, and the
+# text beside "Other".
+_ADDED = re.compile(
+    r"(?s)(Points|Feedback) - .+|.*(\[(Score|Feedback)\]|_DO(_.+)?|_\d+_TEXT)"
+)
 # What is commonly asked about the person, though an item may be such a word too.
 _PERSONAL = re.compile(
     r"score|(your|first|last|full)?name|(your)?email(address)?|id|age|gender"
@@ -38,17 +43,28 @@ _PERSONAL = re.compile(
 )
 _GRADES = set(map(str, range(11)))
 _WORKERS = ("ResponseId", "Name", "Your name", "id")
+_NUMBER = r"(-?\d+([.,]\d+)?)?"
+# How a header that repeats is told apart: by us, by pandas and by Microsoft Forms.
+_FIRST_MARKS = {" (2)": " (1)", ".1": ".0", "2": "1"}
 _TRIALS = "(?i:preview|survey preview|survey test|spam)"
 
 
 def _count_headers(cells: pd.DataFrame) -> int:
-    """Count Qualtrics' further headers: the questions' wording, and their ids."""
+    """Count the further headers of Qualtrics and SurveyMonkey."""
     n_rows = 0
     for position, (_, row) in enumerate(cells.head(2).iterrows()):
         repeats_names = row.str.replace(" ", "").isin(["StartDate", "ResponseID"]).any()
-        if repeats_names or row.str.contains('"ImportId"', regex=False).any():
+        has_ids = row.str.contains('"ImportId"', regex=False).any()
+        names_kinds = row.iloc[0] == "" and row.isin(["Response"]).any()
+        if repeats_names or has_ids or names_kinds:
             n_rows = position + 1
     return n_rows
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    """Tell whether a column runs 1, 2, 3 for longer than grades would by chance."""
+    runs = (text_column(range(start, start + len(column))) for start in (0, 1))
+    return len(column) > 3 and any((column == run).all() for run in runs)
 
 
 def _worker_name(cells: pd.DataFrame, columns: Columns) -> str | None:
@@ -57,9 +73,10 @@ def _worker_name(cells: pd.DataFrame, columns: Columns) -> str | None:
     usual = usual_names(cells, "worker")
     usual += [name for wanted in _WORKERS for name in matching(cells, wanted)]
     first, shared = cells.columns[0], sharing_labels(cells, [*cells])
-    is_other = (
-        usual_names([first], "time") or re.search(r"\d", first) or first in shared
+    is_answer = first in shared and not (
+        name_key(first) in ("subject", "no", "nr", "#") or _counts_rows(cells[first])
     )
+    is_other = usual_names([first], "time") or re.search(r"\d", first) or is_answer
     if not is_other and cells[first].is_unique and not holds_times(cells[first]):
         usual.append(first)
     # People may leave their name out, or give an address that must not be passed on.
@@ -77,7 +94,8 @@ def _answer_columns(cells: pd.DataFrame, worker: str | None) -> list[str]:
         and not holds_times(cells[name])
     ]
     personal = [name for name in names if _PERSONAL.fullmatch(name_key(name))]
-    personal += [*usual_names(names, "worker"), *usual_names(names, "time")]
+    for role in ("worker", "time", "summary"):
+        personal += usual_names(names, role)
     answers = [name for name in names if name not in personal]
     used = set().union(*vocabularies(cells, answers).values())
     others = vocabularies(cells, personal)
@@ -91,14 +109,34 @@ def _answer_columns(cells: pd.DataFrame, worker: str | None) -> list[str]:
     return answers
 
 
+def _numbered(names: Sequence[str]) -> dict[str, str]:
+    """Return the columns by name, with a number on a repeated header's first too."""
+    present, columns = set(names), {}
+    for name in names:
+        marks = [
+            first
+            for second, first in _FIRST_MARKS.items()
+            if name + second in present
+            and name + first not in present
+            and (second == " (2)" or not name[-1].isdigit())
+        ]
+        columns[name + "".join(marks[:1])] = name
+    return columns
+
+
+def _stem(name: str) -> str:
+    """Return what the names of a series of items share, as in Clip 7 or Rate [fig]."""
+    return re.sub(r"\d+|(?<=\[)[^][]+(?=\]$)", "*", name)
+
+
 def _by_pattern(names: Sequence[str], label: str) -> dict[str, str]:
     """Return each column of a question, with the item that ``*`` stands for."""
     pattern = label if "*" in label else f"{label}*"
     search = re.compile("(.+)".join(map(re.escape, pattern.split("*"))), re.IGNORECASE)
     found = {
-        name: " | ".join(part.strip(" _-[]") for part in match.groups())
-        for name in names
-        if (match := search.fullmatch(name))
+        name: " | ".join(part.strip(" _-[]()") for part in match.groups())
+        for numbered, name in _numbered(names).items()
+        if (match := search.fullmatch(numbered))
     }
     if not found:
         named_column(names, label, "label")  # It words the complaint.
@@ -110,7 +148,7 @@ def _question_patterns(names: Sequence[str]) -> list[str]:
     # The item is a grid's row, the round of a loop, or else the last or first number.
     for item in (r"(?<=\[)[^][]+(?=\]$)", r"^\d+(?=_Q)", r"\d+(?=\D*$)", r"\d+"):
         families: dict[str, set[str]] = {}
-        for name in names:
+        for name in _numbered(names):
             if found := re.search(item, name):
                 pattern = f"{name[: found.start()]}*{name[found.end() :]}"
                 families.setdefault(pattern, set()).add(found[0])
@@ -135,14 +173,26 @@ def _label_groups(cells: pd.DataFrame, names: Sequence[str]) -> list[list[str]]:
 def _item_columns(cells: pd.DataFrame, names: list[str]) -> list[str]:
     """Return the columns of one question, and warn of those that are left out."""
     names_of_notes = usual_names(names, "note")
+    series = Counter(map(_stem, names))
+    # Scores on a fine scale may never be the same twice.
+    scored = {
+        n for n in names if series[_stem(n)] > 1 and matches(cells[n], _NUMBER).all()
+    }
     closed = [
-        n for n in names if n not in names_of_notes and not is_free_text(cells[n])
+        name
+        for name in names
+        if name not in names_of_notes
+        and (name in scored or not is_free_text(cells[name]))
     ]
     shared = set(sharing_labels(cells, closed))
+    if len(scored) > len(closed) / 2:
+        shared |= scored
+    else:
+        scored = set()
     closed = [
         name for name in closed if name in shared or not is_note(name, cells[name])
     ]
-    stems = {re.sub(r"\d+", "", name) for name in shared}
+    stems = set(map(_stem, shared))
     used = vocabularies(cells, closed)
     graded = [name for name, words in used.items() if words <= _GRADES]
     if len(graded) > len(closed) / 2:  # A few raters may give each item its own grades.
@@ -151,10 +201,17 @@ def _item_columns(cells: pd.DataFrame, names: list[str]) -> list[str]:
     items = [
         name
         for name, words in used.items()
-        if name in shared or (len(words) == 1 and re.sub(r"\d+", "", name) in stems)
+        if name in shared or (len(words) == 1 and _stem(name) in stems)
     ] or closed
+    # Beside a long series, a column with no number asks about the person.
+    longest = max(Counter(map(_stem, items)).values(), default=0)
+    if longest > max(2, len(items) / 2):
+        firsts = {
+            name for numbered, name in _numbered(items).items() if numbered != name
+        }
+        items = [name for name in items if _stem(name) != name or name in firsts]
     groups = _label_groups(cells, items)
-    if len(groups) > 1 and not set(items) <= set(graded):
+    if len(groups) > 1 and not set(items) <= {*graded, *scored}:
         raise InputError(
             f"Columns {listed(groups[0], 3)} and {listed(groups[1], 3)} hold different "
             f"labels, as different questions do. Pass {arg('item')} with the columns "
@@ -162,7 +219,7 @@ def _item_columns(cells: pd.DataFrame, names: list[str]) -> list[str]:
         )
     if others := [name for name in names if name not in items]:
         warn(
-            f"Not read as items, as their answers are unlike the rest: "
+            f"Not read as items, as their names or answers are unlike the rest: "
             f"{listed(others)}. Pass {arg('item')} to choose the columns."
         )
     return items
@@ -174,6 +231,8 @@ def _questions(
     """Return, for each question, its columns and the item that each is about."""
     if columns.item:
         chosen = named_columns(own_names(cells), columns.item, "item")
+        repeats = tuple(f"{name} (" for name in chosen if f"{name} (2)" in cells)
+        chosen += [name for name in names if name.startswith(repeats)]
         names = [name for name in chosen if name in names or name in columns.item]
     elif not columns.labels:
         patterns = _question_patterns([n for n in names if not is_note(n, cells[n])])

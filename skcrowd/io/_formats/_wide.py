@@ -6,6 +6,7 @@ from ..._utils import arg, listed, warn
 from ...exceptions import InputError
 from .._files import UNNAMED, constant, text_column
 from .._names import (
+    name_key,
     named_column,
     named_columns,
     usual_column,
@@ -50,8 +51,15 @@ def _guess_raters(cells: pd.DataFrame, names: list[str]) -> list[str]:
                 f" Pass {arg('raters')} to choose the columns."
             )
         return groups[0]
-    if likely == names:
-        return names
+    summaries = usual_names(names, "summary")
+    raters = [name for name in names if name not in summaries]
+    if set(raters) <= set(likely):
+        if summaries:
+            warn(
+                f"Not read as votes, being named like summaries: {listed(summaries)}. "
+                f"Pass {arg('raters')} to choose the columns."
+            )
+        return raters
     if looks_like_survey(cells):
         raise InputError(f"Not every column looks like a rater's: {AS_SURVEY}.")
     raise InputError(
@@ -83,6 +91,17 @@ def _item_names(cells: pd.DataFrame, columns: Columns) -> list[str]:
     return [name for name in cells.columns[:1] if name.startswith(UNNAMED)]
 
 
+def _is_id(cells: pd.DataFrame, others: list[str], raters: list[str]) -> bool:
+    """Tell whether the first column is the only one left, and names each row."""
+    first = cells.columns[0]
+    if others != [first] or len(cells) < 3 or not cells[first].is_unique:
+        return False
+    if name_key(first) == "name" or usual_names(others, "worker"):  # as in a survey
+        return False
+    used = set().union(*vocabularies(cells, raters).values())
+    return not vocabularies(cells, others)[first] <= used
+
+
 def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     """Read a table with a row for each item and a column for each rater."""
     if columns.worker not in (None, NO_WORKER) or columns.labels:
@@ -107,6 +126,8 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
             warn(
                 f"Each row is read as an item, and each column as a rater; {AS_SURVEY}."
             )
+    if not item and _is_id(cells, others, raters):
+        item, others = others, []
     if not item and others:
         raise InputError(
             "Cannot tell which column holds the item. "

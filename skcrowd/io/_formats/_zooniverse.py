@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
-from .._files import JSONValue, Record, constant, parse_cell, records_table
+from .._files import JSONValue, Record, constant, parse_cell, records_table, text_column
 from .._names import matching
 from .._ticks import cell_column
 from ._base import (
@@ -41,13 +41,15 @@ def _choice(entry: JSONValue) -> JSONValue:
     """Return what a survey or a drop-down chose, and None for a drawing."""
     if not isinstance(entry, dict):
         return entry
-    return entry.get("choice", entry.get("label"))
+    unanswered = "" if "select_label" in entry else None
+    return entry.get("choice", entry.get("label", unanswered))
 
 
-def _answers(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+def _answers(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, set[str]]]:
     """Return a column for each task that has classes, and the tasks by wording."""
     answers: dict[str, dict[int, JSONValue]] = {}
-    wordings, not_classes = {}, set()
+    wordings: dict[str, set[str]] = {}
+    not_classes = set()
     for row, cell in enumerate(cells[matching(cells, "annotations")[0]]):
         annotations = parse_cell(cell) or []
         if not isinstance(annotations, list):
@@ -64,7 +66,7 @@ def _answers(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
                 continue
             is_list = isinstance(value, list)
             answers.setdefault(name, {})[row] = choices if is_list else _choice(value)
-            wordings[str(task.get("task_label") or name)] = name
+            wordings.setdefault(str(task.get("task_label") or name), set()).add(name)
     columns = {
         name: cell_column(map(given.get, range(len(cells))))
         for name, given in answers.items()
@@ -96,10 +98,19 @@ def _read_workflow(cells: pd.DataFrame, columns: Columns, prefix: str) -> list[A
         subjects = _subject_data(cells)
         cells, data = pd.concat([cells, subjects], axis=1), list(subjects)
     items = item_ids(cells, item_names(cells, columns.item, "subject_ids"))
-    labels = []
+    if not columns.item and items.str.contains(";", regex=False).any():
+        # Subjects that are shown together may come in any order.
+        items = text_column(";".join(sorted(ids.split(";"))) for ids in items)
+    labels: list[str] = []
     for label in columns.labels:
         worded = [] if matching(answers, label) else matching(wordings, label)
-        labels.append(wordings[worded[0]] if worded else label)
+        tasks = sorted({task for wording in worded for task in wordings[wording]})
+        if len(tasks) > 1:
+            raise InputError(
+                f"Several tasks ask {quoted(label)}. Pass {arg('label')} to pick one: "
+                f"{listed(tasks)}."
+            )
+        labels += tasks or [label]
     versions = optional(cells, "workflow_version")
     if versions is not None and versions.nunique() > 1:
         warn(
@@ -115,7 +126,11 @@ def _read_workflow(cells: pd.DataFrame, columns: Columns, prefix: str) -> list[A
             kept,
             item=items,
             worker=worker_ids(cells, columns, "user_name"),
-            label=answers[name],
+            # One choice stays whole, though it reads "Yes, no doubt".
+            label=cell_column(
+                [cell] if cell and isinstance(cell, str) else cell
+                for cell in answers[name]
+            ),
             gold=gold_cells(cells, columns),
             record=optional(cells, "classification_id"),
             time=optional(cells, "created_at"),
