@@ -39,10 +39,13 @@ def crowd(n_classes: int, n_items: int, n_workers: int = N_WORKERS) -> Votes:
 
 
 def with_hard_items(votes: Votes) -> Votes:
-    """Replace the votes on a fifth of the items by coin flips."""
-    items, workers, labels = votes.to_long()
-    flips = np.random.default_rng(0).integers(2, size=len(labels))
-    return Votes.from_long(items, workers, np.where(items % 5, labels, flips))
+    """Draw the same workers' votes anew, with an accuracy that depends on the item."""
+    (items, workers, _), rng = votes.to_long(), np.random.default_rng(0)
+    is_right = rng.random(len(items)) < rng.beta(3, 0.6, len(votes))[items]
+    hard = Votes.from_long(items, workers, (items + is_right) % 2)
+    if "blind_spots" not in CalibratedAggregator().fit(hard).model_weights_:
+        raise RuntimeError("These votes were meant to need the subtypes.")
+    return hard
 
 
 def to_scores(aggregator: type, table: pd.DataFrame) -> np.ndarray:

@@ -17,7 +17,7 @@ from .._votes import row_blocks
 # Keeps a block's scores to a few megabytes; smaller blocks are no faster.
 BLOCK_VOTES = 2**18
 # Each block returns counts for every cell, which must not outweigh its votes.
-_VOTES_PER_CELL = 32
+_VOTES_PER_CELL = 64
 
 Part = TypeVar("Part", covariant=True)
 Result = TypeVar("Result")

@@ -48,7 +48,7 @@ class DawidSkeneAggregator(EMAggregator, BlockwiseAggregator):
         earlier fit of :class:`CalibratedAggregator` or :class:`DawidSkeneAggregator`,
         which :func:`~sklearn.base.clone` leaves fitted.
     n_jobs : int, default=None
-        Threads for the E-step, as in joblib. They pay only on many millions of votes.
+        Threads for the E-step, as in joblib. They slow all but very large fits.
     missing_values : number or str, default=np.nan
         A value of a vote matrix that means no vote; see :ref:`votes`.
 

@@ -17,7 +17,7 @@ from ._worker_model import WorkerModel, check_confusion_size
 from ._worker_prior import WorkerPrior, pseudo_votes, read_prior
 
 # Past this many entries in all the confusion matrices, none is built until asked for.
-MAX_EAGER_ENTRIES = 5_000_000
+_MAX_EAGER_ENTRIES = 5_000_000
 
 
 class EMAggregator(PartitionedAggregator):
@@ -89,7 +89,7 @@ class EMAggregator(PartitionedAggregator):
         """
         votes = votes_for(self, votes)
         scores, n_fitted = self._scores(votes), len(self.worker_ids_)
-        if max(n_fitted, votes.shape[1]) * len(self.classes_) ** 2 > MAX_EAGER_ENTRIES:
+        if max(n_fitted, votes.shape[1]) * len(self.classes_) ** 2 > _MAX_EAGER_ENTRIES:
             return WorkerModel(votes, scores, class_prior=self.class_prior_)
         places = locate(votes.worker_ids, self.worker_ids_)
         places = np.where(places == MISSING, n_fitted, places)

@@ -21,10 +21,12 @@ from .._em import (
 from .._utils import MISSING
 from .._votes import Votes, VotesLike
 from ._blockwise import BlockwiseAggregator
-from ._em_based import MAX_EAGER_ENTRIES
 from ._format_1 import upgrade_statistics
 from ._protocol import votes_for
 from ._worker_model import WorkerModel, check_confusion_size
+
+# Past this many entries in all the confusion matrices, EM takes most of a second.
+_MAX_EM_ENTRIES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,7 @@ class MajorityVote(BlockwiseAggregator):
         """
         votes = votes_for(self, votes)
         n_classes, weights = len(self.classes_), np.ones(votes.shape[1])
-        if votes.shape[1] * n_classes**2 > MAX_EAGER_ENTRIES:
+        if votes.shape[1] * n_classes**2 > _MAX_EM_ENTRIES:
             return WorkerModel(votes, self._scores(votes), weights=weights)
         fit = fit_plain(votes.counts, n_classes)
         return WorkerModel(
