@@ -23,9 +23,11 @@ from skcrowd import (
     WeightedMajorityVote,
     plot,
 )
+from skcrowd.aggregation import read_as_fitted
 from skcrowd.bounds import label_error_bound
 from skcrowd.datasets import make_crowd
 from skcrowd.diagnostics import suggest_items, worker_table
+from skcrowd.exceptions import InputWarning
 from skcrowd.metrics import BoundScorer
 
 X = np.random.default_rng(0).normal(size=(300, 2))
@@ -160,3 +162,19 @@ def test_plots_match_a_bare_matrix_to_the_fitted_workers():
         for votes in (MATRIX, VOTES)
     )
     assert_array_equal(bare.upper, named.upper)
+
+
+def test_gold_indexed_in_another_order_is_caught():
+    gold = pd.Series(TRUTH).sort_values(kind="stable").where(lambda gold: gold > 0)
+    with pytest.warns(InputWarning, match="another order.*reindex `gold`"):
+        MajorityVote().fit(VOTES, gold=gold)
+
+
+def test_an_ordered_frame_keeps_its_order_after_fit():
+    grades = pd.CategoricalDtype(["poor", "good"], ordered=True)
+    frame = pd.DataFrame(grades.categories.to_numpy()[MATRIX]).astype(grades)
+    model = MajorityVote().fit(frame.to_numpy())
+    votes = read_as_fitted(model, frame)
+    assert votes.ordered
+    assert votes.classes.tolist() == ["poor", "good"]
+    assert_array_equal(model.predict(frame), model.predict(frame.to_numpy()))

@@ -180,8 +180,9 @@ def test_an_index_in_another_order_is_caught(make, spell):
     model = make().fit(shuffled, VOTES.reindex(shuffled.index.astype(int)))
     with pytest.warns(InputWarning, match="another order"):
         model.score(shuffled, VOTES)
-    with pytest.warns(InputWarning, match="index of gold"):
+    with pytest.warns(InputWarning, match="index of `gold`") as caught:
         make().fit(frame, VOTES, gold=pd.Series(None, shuffled.index, dtype=object))
+    assert len(caught) == 1
 
 
 def test_the_default_regressor_catches_it_too():

@@ -13,7 +13,14 @@ from sklearn.model_selection import KFold
 
 from .._gp import N_FOLDS
 from .._utils import MISSING, Stored, arg, best_class, warn
-from .._votes import Votes, agreement, encode_gold, read_target
+from .._votes import (
+    Votes,
+    agreement,
+    encode_gold,
+    index_of,
+    read_target,
+    warn_if_reordered,
+)
 from ..aggregation import (
     Aggregator,
     DawidSkeneAggregator,
@@ -105,7 +112,7 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
             With hard labels, this is the accuracy.
         """
         if isinstance(y, Votes):
-            warn_if_misaligned(X, y.item_ids)
+            warn_if_misaligned(X, y)
         labels = self.predict(X)
         return agreement(y, labels, self.classes_, self.aggregator, sample_weight)
 
@@ -133,8 +140,7 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
             )
         self.refined_, self.n_changed_ = False, 0
         if target.votes is not None:
-            warn_if_misaligned(X, target.votes.item_ids)
-            warn_if_misaligned(gold, target.votes.item_ids, "gold")
+            warn_if_misaligned(X, target.votes)
             return self._aggregate(target.votes, y, gold)
         if gold is not None:
             raise InputError(
@@ -154,6 +160,9 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
         self, votes: Votes, y: Votes | ArrayLike, gold: ArrayLike | None
     ) -> Labels:
         aggregator = MajorityVote() if self.aggregator is None else self.aggregator
+        warn_if_reordered(gold, votes.item_ids, "gold")
+        if index_of(gold) is not None:  # Or the aggregator would warn again.
+            gold = np.asarray(gold, dtype=object)
         self.aggregator_ = fit_aggregator(aggregator, votes, gold)
         if getattr(self.aggregator_, "scale_", None) == "scores":
             raise InputError(

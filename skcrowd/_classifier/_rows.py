@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
-from .._utils import preview, warn
+from .._votes import Votes, warn_if_reordered
 from ..exceptions import InputError
 
 # Whatever the user's estimator takes: a matrix, a data frame or a list of texts.
@@ -60,29 +60,6 @@ def take(
     return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
 
 
-def _counts_from_zero(ids: NDArray) -> bool:
-    return np.array_equal(ids, np.arange(len(ids)).astype(str))
-
-
-def warn_if_misaligned(table: object, item_ids: NDArray, name: str = "X") -> None:
+def warn_if_misaligned(X: Features, votes: Votes) -> None:
     """Warn where a data frame's index holds the votes' items in another order."""
-    index = getattr(table, "index", None)
-    if index is None or callable(index) or len(index) != len(item_ids):
-        return
-    if np.array_equal(index, item_ids):
-        return
-    # As text, since one file's 7 is another's "7".
-    ours, theirs = item_ids.astype(str), np.array([str(each) for each in index])
-    is_shared, differs = np.isin(theirs, ours), ours != theirs
-    # 0, 1, 2... may be mere positions, which overlap other numbers by chance.
-    if _counts_from_zero(ours) or _counts_from_zero(theirs):
-        are_same_items = is_shared.all() and np.isin(ours, theirs).all()
-    else:
-        are_same_items = is_shared.mean() > 0.5
-    if are_same_items and differs.any():
-        warn(
-            f"The index of {name} holds the votes' item ids in another order: "
-            f"{preview(np.asarray(index)[differs], 3)} where the votes have "
-            f"{preview(item_ids[differs], 3)}. Rows are matched by position, so pass "
-            f"votes.reindex({name}.index) as y; or, if they do match, drop the index."
-        )
+    warn_if_reordered(X, votes.item_ids, "X", remedy="pass votes.reindex(X.index) as y")

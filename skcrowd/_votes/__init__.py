@@ -22,9 +22,18 @@ from ._counts import (
     thin,
     worker_totals,
 )
-from ._encoding import encode_ids, encode_labels, warn_of_gaps
+from ._encoding import categorical_order, encode_ids, encode_labels, warn_of_gaps
 from ._gold import encode_gold
-from ._targets import Target, agreement, item_agreement, mean_agreement, read_target
+from ._index import index_of, warn_if_reordered
+from ._targets import (
+    Target,
+    agreement,
+    class_shares,
+    item_agreement,
+    item_weights,
+    mean_agreement,
+    read_target,
+)
 
 __all__ = [
     "ANONYMOUS",
@@ -35,14 +44,18 @@ __all__ = [
     "agreement",
     "as_votes",
     "by_worker",
+    "categorical_order",
+    "class_shares",
     "class_totals",
     "count_votes",
     "encode_gold",
     "encode_ids",
     "encode_labels",
     "has_votes",
+    "index_of",
     "item_agreement",
     "item_totals",
+    "item_weights",
     "mean_agreement",
     "move_columns",
     "read_target",
@@ -51,6 +64,7 @@ __all__ = [
     "stored_rows",
     "thin",
     "votes_from_counts",
+    "warn_if_reordered",
     "warn_of_gaps",
     "with_columns",
     "worker_totals",

@@ -17,7 +17,11 @@ def _counts_from_zero(ids: NDArray) -> bool:
 
 
 def warn_if_reordered(
-    table: object, item_ids: NDArray | None, name: str, beside: str = "the votes"
+    table: object,
+    item_ids: NDArray | None,
+    name: str,
+    beside: str = "the votes",
+    remedy: str | None = None,
 ) -> None:
     """Warn where the index of `table` holds these items in another order."""
     index = index_of(table)
@@ -34,9 +38,10 @@ def warn_if_reordered(
     else:
         are_same_items = is_shared.mean() > 0.5
     if are_same_items and differs.any():
+        remedy = remedy or f"reindex {arg(name)}"
         warn(
             f"The index of {arg(name)} holds the items of {beside} in another order: "
             f"{preview(index[differs], 3)} in place of "
             f"{preview(item_ids[differs], 3)}. Rows are matched by position, so "
-            f"reindex {arg(name)}; or, if the rows do match, drop its index."
+            f"{remedy}; or, if the rows do match, drop its index."
         )

@@ -14,7 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._em import contradicts_gold
 from .._utils import MISSING, Stored, best_class, locate, preview, warn
-from .._votes import Votes, VotesLike, as_votes, encode_gold, has_votes, with_columns
+from .._votes import (
+    Votes,
+    VotesLike,
+    as_votes,
+    encode_gold,
+    has_votes,
+    warn_if_reordered,
+    with_columns,
+)
 from ..exceptions import CrowdWarning, InputError
 from ._protocol import read_as_fitted
 
@@ -143,6 +151,7 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
             self._set_ids(votes)
             self.class_prior_ = votes.votes_per_class / votes.n_votes
             codes = encode_gold(gold, len(votes), self.classes_, self.missing_values)
+            warn_if_reordered(gold, votes.item_ids, "gold")
             self._fit(votes, codes)
         if codes is not None:
             self._check_against_gold(votes, codes)

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from .._utils import MISSING, arg, locate, preview
-from .._votes import Votes, VotesLike, as_votes, with_columns
+from .._votes import Votes, VotesLike, as_votes, categorical_order, with_columns
 from ..exceptions import InputError
 from ._worker_model import WorkerModel
 
@@ -61,8 +61,10 @@ def read_as_fitted(aggregator: Aggregator, X: VotesLike) -> Votes:
     missing_values = getattr(aggregator, "missing_values", np.nan)
     if isinstance(X, Votes):
         return as_votes(X, missing_values)
+    has_own_order = categorical_order(X, missing_values) is not None
+    classes = None if has_own_order else aggregator.classes_
     try:
-        votes = Votes(X, missing_values=missing_values, classes=aggregator.classes_)
+        votes = Votes(X, missing_values=missing_values, classes=classes)
     except InputError:  # new labels are reported later; anything else recurs here
         votes = Votes(X, missing_values=missing_values)
     worker_ids = getattr(aggregator, "worker_ids_", None)

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from .._utils import MISSING, arg, best_class, check_option, locate, warn
-from .._votes import Votes, VotesLike, as_votes, has_votes
-from .._votes._index import warn_if_reordered
+from .._votes import Votes, VotesLike, as_votes, has_votes, warn_if_reordered
 from ..exceptions import CrowdWarning, InputError
 from ._grades import (
     corrected_shares,

@@ -8,8 +8,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
 from .._utils import MISSING, arg, check_fraction, counted, locate, recode
-from .._votes import Votes, VotesLike, as_votes, encode_gold
-from .._votes._index import warn_if_reordered
+from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_if_reordered
 from ..aggregation import Aggregator, fit_aggregator, votes_for
 from ..bounds import ErrorBound, check_gives_classes, label_codes, label_error_bound
 from ..exceptions import InputError

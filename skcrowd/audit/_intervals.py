@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 from .._utils import arg, as_probabilities, check_count, check_fraction
-from .._votes._index import index_of, warn_if_reordered
+from .._votes import index_of, warn_if_reordered
 from ..exceptions import InputError
 from ._estimate import CORNER_WEIGHT, Belief, Interval, Scale, believe
 from ._sample import (

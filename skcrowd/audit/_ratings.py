@@ -15,7 +15,7 @@ from .._utils import (
     preview,
     unique_ids,
 )
-from .._votes._index import index_of, warn_if_reordered
+from .._votes import index_of, warn_if_reordered
 from ..exceptions import InputError
 from ._estimate import Interval, Scale
 from ._exact import fewest_marked, most_marked

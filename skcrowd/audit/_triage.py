@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._utils import check_fraction, counted, percent, warn
-from .._votes._index import index_of, warn_if_reordered
+from .._votes import index_of, warn_if_reordered
 from ..bounds import ErrorBound
 from ..exceptions import CrowdWarning
 from ._exact import chance_of_at_most

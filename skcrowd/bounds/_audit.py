@@ -17,7 +17,7 @@ from .._utils import (
     preview,
     recode,
 )
-from .._votes._index import index_of, warn_if_reordered
+from .._votes import index_of, warn_if_reordered
 from ..exceptions import InputError
 from ._result import ErrorBound
 from ._tails import binomial_upper

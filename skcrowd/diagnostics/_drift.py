@@ -10,8 +10,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from .._utils import MISSING, arg, as_probabilities, check_fraction, preview
-from .._votes import Votes, VotesLike, as_votes, encode_gold
-from .._votes._index import warn_if_reordered
+from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_if_reordered
 from ..aggregation import (
     Aggregator,
     CalibratedAggregator,

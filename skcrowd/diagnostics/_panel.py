@@ -24,8 +24,7 @@ from .._utils import (
     quoted,
     top_classes,
 )
-from .._votes import Votes, VotesLike, as_votes, encode_gold
-from .._votes._index import warn_if_reordered
+from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_if_reordered
 from ..aggregation import (
     Aggregator,
     fit_aggregator,

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._utils import MISSING, check_fraction
-from .._votes import Votes, VotesLike, encode_gold
-from .._votes._index import warn_if_reordered
+from .._votes import Votes, VotesLike, encode_gold, warn_if_reordered
 from ..aggregation import (
     Aggregator,
     RatingAggregator,

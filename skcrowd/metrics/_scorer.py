@@ -10,8 +10,15 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._utils import MISSING, best_class, check_fraction, check_option, locate
-from .._votes import Target, VotesLike, item_agreement, mean_agreement, read_target
-from .._votes._targets import class_shares, item_weights
+from .._votes import (
+    Target,
+    VotesLike,
+    class_shares,
+    item_agreement,
+    item_weights,
+    mean_agreement,
+    read_target,
+)
 from ..bounds import (
     binomial_upper,
     gives_classes,
