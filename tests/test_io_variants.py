@@ -68,6 +68,16 @@ def test_a_question_beside_a_series_is_no_item(read):
         assert items(read(form, format="survey")) == ["S1", "S2", "S3"]
 
 
+@pytest.mark.parametrize("header", ["Pic,Pic 2,Pic 3,Pic 4", "Pic?,Pic?,Pic?,Pic?"])
+def test_the_first_of_a_series_needs_no_number(read, header):
+    form = f"Name,{header}\nAl,y,y,n,n\nBo,n,y,y,n"
+    assert len(items(read(form, format="survey"))) == 4
+
+
+def test_a_worker_may_be_called_task(read):
+    assert read("worker,item,label\ntask,,\na,1,x\nb,1,y").votes.n_votes == 2
+
+
 def test_sliders_are_items_though_no_score_repeats(read):
     rows = "".join(f"p{n}x,{n},{n + 30},{n + 60}.5\n" for n in range(30))
     result = read(f"Name,Clip 1,Clip 2,Clip 3\n{rows}", format="survey", numeric=True)
@@ -144,6 +154,14 @@ def test_pivots_as_pandas_saves_them(read):
     assert triples(read(named.to_parquet())) == set(votes)
 
 
+@pytest.mark.parametrize("ids", [["p", "q", "r"], [70, 50, 60]])
+def test_pandas_row_numbers_do_not_replace_a_column_of_ids(read, ids):
+    table = pd.DataFrame({"clip": ids, "r1": [1, 2, 0], "r2": [2, 1, 3]})
+    assert items(read(table.to_parquet())) == sorted(ids)
+    assert items(read(table.to_parquet(), format="counts")) == sorted(ids)
+    assert items(read(table[["r1", "r2"]].to_parquet())) == [0, 1, 2]
+
+
 @pytest.mark.parametrize("is_stale", [True, False])
 def test_zero_may_stand_in_for_a_formulas_value(read, is_stale):
     book, saved, changed = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
@@ -170,7 +188,9 @@ def test_a_remark_is_not_taken_for_a_question_on_which_all_agree(read):
     export = (
         "annotation_id,annotator,id,why,mood\n1,1,1,irony,+\n2,2,1,,+\n3,1,2,typo,x"
     )
-    assert read(export).question == "mood"
+    with pytest.warns(InputWarning, match="Taken for remarks.*'why'"):
+        assert read(export).question == "mood"
+    assert read(export, label="why").question == "why"
 
 
 def classifications(*rows):

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...exceptions import InputError
 from .._names import Hints, matching, usual_names
 from ._cells import UNNAMED, Table, TextArray, check_size, named_frame, text_array
 
 _UNNAMED_INDEX = "__index_level_0__"
+_SAMPLE_ROWS = 1_000
 
 
 def _as_text(column: pa.ChunkedArray) -> TextArray:
@@ -27,6 +29,16 @@ def _as_text(column: pa.ChunkedArray) -> TextArray:
         return text_array(column.to_pylist())
 
 
+def _begins_with_ids(table: pa.Table) -> bool:
+    """Tell whether the first column names each row, with values mostly its own."""
+    if min(table.shape) < 2 or pa.types.is_floating(table.schema[0].type):
+        return False
+    first, *others = map(_as_text, table.slice(0, _SAMPLE_ROWS).columns)
+    ids = set(first.to_pylist())
+    used = (value for column in others for value in pc.unique(column).to_pylist())
+    return len(ids) == len(first) > 2 and 2 * len(ids.intersection(used)) < len(ids)
+
+
 def _with_index(table: pa.Table, first_row: int, n_rows: int, hints: Hints) -> pa.Table:
     """Make a column of the index that pandas stored, as its CSV has one."""
     names = table.column_names
@@ -38,6 +50,9 @@ def _with_index(table: pa.Table, first_row: int, n_rows: int, hints: Hints) -> p
         elif isinstance(index, dict) and (index["name"] is not None or not has_ids):
             ids = range(index["start"], index["stop"], index["step"])
             name = f"{UNNAMED}0" if index["name"] is None else str(index["name"])
+            is_default = index["name"] is None and ids == range(n_rows)
+            if is_default and _begins_with_ids(table):
+                continue
             # A program that filters the rows may leave pandas' note as it was.
             if len(ids) == n_rows and name not in names:
                 ids = ids[first_row : first_row + len(table)]

@@ -124,8 +124,9 @@ def _count_last_summaries(cells: pd.DataFrame, hints: Hints) -> int:
 def _with_index_name(cells: pd.DataFrame) -> pd.DataFrame:
     """Take the items' name from the row to itself that pandas gives it in a pivot."""
     first, name = cells.columns[0], cells.iloc[0, 0]
-    is_alone = name and name not in cells and not is_filled(cells.iloc[0, 1:]).any()
-    if is_alone and usual_names([first], "worker") and usual_names([name], "item"):
+    if not usual_names([first], "worker") or usual_names(cells, "item"):
+        return cells
+    if usual_names([name], "item") and not is_filled(cells.iloc[0, 1:]).any():
         return cells[1:].rename(columns={first: name}).reset_index(drop=True)
     return cells
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ..._utils import arg, quoted, warn
+from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._files import JSONValue, Record, Source, is_filled, matches, parse_cell
 from .._names import matching, named_column, starting, usual_names
@@ -143,7 +143,7 @@ def _never_repeats(column: pd.Series) -> bool:
 
 
 def _flat_questions(
-    cells: pd.DataFrame, items: pd.Series, names: list[str]
+    cells: pd.DataFrame, items: pd.Series, names: list[str], is_named: bool
 ) -> list[str]:
     """Return the likely questions of a CSV or JSON-MIN, which marks none as such."""
     closed = [name for name in names if not is_note(name, cells[name])]
@@ -153,6 +153,11 @@ def _flat_questions(
     others = set(closed) - {*remarks, *usual_names(closed, "text")}
     if any(1 < answered[name].nunique() < len(answered) for name in others):
         closed = [name for name in closed if name not in remarks]
+        if remarks and not is_named:
+            warn(
+                f"Taken for remarks, as no answer repeats: {listed(remarks)}. If one "
+                f"is the question, pass it as {arg('label')}."
+            )
     if not (differing := varying(cells, closed, items)):
         shown = usual_names(closed, "text")
         return [name for name in closed if name not in shown] or closed or names
@@ -222,7 +227,7 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
             "No annotation has a result of type choices, taxonomy or rating."
         )
     else:
-        names = _flat_questions(cells, items, others)
+        names = _flat_questions(cells, items, others, bool(columns.labels))
         if not columns.every_question:
             names = varying(cells, names, items) or names
     questions = pick_questions(cells, names, columns, _QUESTION)

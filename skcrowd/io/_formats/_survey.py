@@ -170,6 +170,16 @@ def _label_groups(cells: pd.DataFrame, names: Sequence[str]) -> list[list[str]]:
     return [columns for words, columns in groups if min(len(words), len(columns)) > 1]
 
 
+def _without_strays(names: list[str]) -> list[str]:
+    """Leave out what has no number beside a long series: it asks about the person."""
+    longest = max(Counter(map(_stem, names)).values(), default=0)
+    if longest <= max(2, len(names) / 2):
+        return names
+    # The first of a series may go without its number.
+    series = {name_key(_stem(name)) for name in names if _stem(name) != name}
+    return [name for name in names if name_key(_stem(name)) in series]
+
+
 def _item_columns(cells: pd.DataFrame, names: list[str]) -> list[str]:
     """Return the columns of one question, and warn of those that are left out."""
     names_of_notes = usual_names(names, "note")
@@ -203,13 +213,7 @@ def _item_columns(cells: pd.DataFrame, names: list[str]) -> list[str]:
         for name, words in used.items()
         if name in shared or (len(words) == 1 and _stem(name) in stems)
     ] or closed
-    # Beside a long series, a column with no number asks about the person.
-    longest = max(Counter(map(_stem, items)).values(), default=0)
-    if longest > max(2, len(items) / 2):
-        firsts = {
-            name for numbered, name in _numbered(items).items() if numbered != name
-        }
-        items = [name for name in items if _stem(name) != name or name in firsts]
+    items = _without_strays(items)
     groups = _label_groups(cells, items)
     if len(groups) > 1 and not set(items) <= {*graded, *scored}:
         raise InputError(
