@@ -142,7 +142,12 @@ def test_last_weeks_sample_does_not_certify_this_weeks_items(run):
     rows = pd.concat([long_table(), long_table(first=N, seed=1)])
     save(rows.assign(week=rows["item"] // N), "both.csv")
     assert "bunches in part of the ids" in run("aggregate both.csv --gold gold.csv")
-    for flags in ("both.csv --model one", "both.csv --group week"):
+    save(long_table(first=N, seed=1), "later.csv")
+    for flags in (
+        "votes.csv later.csv",
+        "both.csv --model one",
+        "both.csv --group week",
+    ):
         summary = run(f"aggregate {flags} --gold gold.csv --json")
         assert not summary["audit"]["certified"]
         assert "does not cover" in summary["warnings"][-1]
@@ -275,6 +280,8 @@ def test_answers_do_not_follow_ids_that_are_used_again(run):
     save(long_table(TRUTH[::-1], seed=1), "later.csv")
     assert "did not carry over" in run("aggregate later.csv --model one -o out.csv")
     assert set(labels()["source"]) == {"votes"}
+    save(long_table(first=N).assign(label="no"), "unanimous.csv")
+    assert "400 'no', 0 'yes'" in run("aggregate unanimous.csv --model one")
     save(long_table(np.arange(N) % 2), "other.csv")
     assert "knows the classes" in run("aggregate other.csv --model one", 1)
 

@@ -141,12 +141,13 @@ def _asks_for_several(arguments: argparse.Namespace) -> bool:
 
 
 def _decidable(
-    vote_files: dict[str, "VoteFile"], numeric: bool
+    vote_files: dict[str, "VoteFile"], numeric: bool, has_model: bool
 ) -> dict[str, "VoteFile"]:
     """Leave out questions on which every vote is the same, and refuse huge ones."""
     from .._utils import arg, listed, quoted, warn
 
-    kept = {name: f for name, f in vote_files.items() if len(f.votes.classes) > 1}
+    n_needed = 1 if has_model else 2  # a saved model knows the other classes
+    kept = {n: f for n, f in vote_files.items() if len(f.votes.classes) >= n_needed}
     if not kept:
         label = next(iter(vote_files.values())).votes.classes[0]
         raise InputError(
@@ -195,16 +196,16 @@ def read(
         "encoding": arguments.encoding,
         "sheet": arguments.sheet,
     }
-    options = arguments.option or []
+    options, has_model = arguments.option or [], bool(vars(arguments).get("model"))
     if not _asks_for_several(arguments):
         found = read_votes(
             arguments.votes, option=next(iter(options), None), **settings
         )
-        return _decidable({found.name: found}, numeric)
+        return _decidable({found.name: found}, numeric, has_model)
     vote_files = read_questions(arguments.votes, option=options, **settings)
     if not (arguments.all_questions or arguments.label):
         vote_files = {name: f for name, f in vote_files.items() if f.option in options}
-    return _decidable(vote_files, numeric)
+    return _decidable(vote_files, numeric, has_model)
 
 
 def read_gold(

@@ -30,9 +30,6 @@ from ._rule import Rule, safe_log, softmax_rows
 from ._stacking import Likelihoods, best_mixture, likelihoods_of
 from ._subtypes import split_by_agreement
 
-# The models take shape within this many iterations. After that they drift for hundreds
-# more, along directions that the votes hardly determine, and the labels get worse.
-_ENOUGH_ITER = 30
 # A class left with less than this part of its share of the votes may have collapsed.
 _COLLAPSED = 1 / 3
 # Below this mean number of votes an item, the votes hardly determine the classes'
@@ -248,7 +245,6 @@ def fit_ensemble(
 ) -> tuple[Ensemble, list[Run]]:
     """Fit the models to weighted votes, weigh them, and find the discount."""
     start = problem.rule_from_gold()
-    stopping = replace(stopping, max_iter=min(stopping.max_iter, _ENOUGH_ITER))
     runs, model = _fit_plain(problem, start, stopping)
     correlation = _correlation(problem, runs[-1].fit)
     n_votes, n_items = problem.blocks.sum(_size)

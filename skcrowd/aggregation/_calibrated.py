@@ -45,9 +45,10 @@ class CalibratedAggregator(EMAggregator):
         Hidden kinds of item in each class, from clear to contested.
     n_init : "auto" or int, default="auto"
         Has no effect: there is one start, and it is not random.
-    max_iter : int, default=150
-        The most EM iterations for each model. They stop at 30 in any case, as more make
-        the labels worse, and give no warning.
+    max_iter : int, default=30
+        The most EM iterations for each model. They take shape by then, and afterwards
+        drift along directions that the votes hardly determine, so reaching it gives no
+        warning.
     tol : float, default=1e-4
         Stop once an iteration moves less than this share of the votes.
     random_state : int, RandomState instance or None, default=0
@@ -104,7 +105,7 @@ class CalibratedAggregator(EMAggregator):
         *,
         n_subtypes: int = 2,
         n_init: str | int = "auto",
-        max_iter: int = 150,
+        max_iter: int = 30,
         tol: float = 1e-4,
         random_state: Any = 0,
         worker_prior: WorkerPrior = None,

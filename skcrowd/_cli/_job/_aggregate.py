@@ -155,6 +155,8 @@ def _batches(
 ) -> dict[str, NDArray]:
     """Return the ways to sort the items that a random sample must cover alike."""
     batches = {}
+    if question.in_last_file is not None:
+        batches["the files"] = question.in_last_file
     if history is not None:
         batches["the new and the earlier items"] = history.is_new
     if arguments.group:

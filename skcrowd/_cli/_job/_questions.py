@@ -1,5 +1,6 @@
 """Gather what is known of each question: votes, known answers and the audit's gold."""
 
+import warnings
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from ..._votes import Votes
 from ...aggregation import BaseAggregator
 from ...exceptions import InputError
 from ...io import VoteFile
-from ...io._item_tables import Gold
+from ...io._item_tables import Gold, id_texts
 from .. import _reading
 from ._saved import as_fitted, class_names
 
@@ -28,6 +29,7 @@ class Question:
     known: NDArray  # they teach, and replace the label
     gold: NDArray  # a random sample, which certifies
     drawn: NDArray  # the sample's rows, blank ones too
+    in_last_file: NDArray | None = None
 
     @property
     def votes(self) -> Votes:
@@ -104,6 +106,22 @@ def drawn_rows(gold: Gold, path: Path, arguments: Namespace, n_items: int) -> ND
     return gold.is_listed if answered.any() else answered
 
 
+def _in_last_file(
+    arguments: Namespace, files: Mapping[str, VoteFile]
+) -> dict[str, NDArray]:
+    """Mark the items of the last of several files, which an older sample would miss."""
+    if arguments.gold is None or len(arguments.votes) < 2:
+        return {}
+    alone = Namespace(**vars(arguments) | {"votes": arguments.votes[-1:]})
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            last = _reading.read(alone, numeric=arguments.aggregator == "rating")
+    except InputError:  # it is no job by itself, so it is no week's batch
+        return {}
+    ids = pd.Index([], dtype=object).append([id_texts(file) for file in last.values()])
+    return {name: id_texts(file).isin(ids) for name, file in files.items()}
+
+
 def read_questions(
     arguments: Namespace, files: Mapping[str, VoteFile]
 ) -> dict[str, Question]:
@@ -112,7 +130,7 @@ def read_questions(
         {} if path is None else _reading.read_gold(path, files, arguments, column)
         for path, column in [(arguments.gold, None), (arguments.known, "known")]
     )
-    questions = {}
+    questions, in_last_file = {}, _in_last_file(arguments, files)
     for name, file in files.items():
         n_items = len(file.votes)
         nothing, drawn = np.full(n_items, None, object), np.zeros(n_items, bool)
@@ -125,7 +143,9 @@ def read_questions(
                 f"Item {quoted(file.votes.item_ids[differ][0])} has one answer in "
                 "--known and another in --gold. Correct one of them."
             )
-        questions[name] = Question(file, _controls(arguments, file), known, gold, drawn)
+        questions[name] = Question(
+            file, _controls(arguments, file), known, gold, drawn, in_last_file.get(name)
+        )
     return questions
 
 
@@ -138,10 +158,10 @@ def in_terms_of(question: Question, aggregator: BaseAggregator) -> Question:
     def respelled(labels: NDArray) -> NDArray:
         return np.array([names.get(label, label) for label in labels], dtype=object)
 
-    return Question(
-        replace(question.file, votes=as_fitted(question.votes, aggregator)),
-        respelled(question.controls),
-        respelled(question.known),
-        respelled(question.gold),
-        question.drawn,
+    return replace(
+        question,
+        file=replace(question.file, votes=as_fitted(question.votes, aggregator)),
+        controls=respelled(question.controls),
+        known=respelled(question.known),
+        gold=respelled(question.gold),
     )
