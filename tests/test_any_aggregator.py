@@ -30,6 +30,7 @@ from skcrowd.diagnostics import suggest_items, worker_table
 from skcrowd.exceptions import InputWarning
 from skcrowd.metrics import BoundScorer
 
+pytestmark = pytest.mark.sklearn
 X = np.random.default_rng(0).normal(size=(300, 2))
 TRUTH = (X[:, 0] > 0).astype(int)
 CROWD = make_crowd(TRUTH, accuracy=[0.95, 0.9, 0.9, 0.85, 0.6], random_state=0)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote, Votes, _em
@@ -190,6 +191,15 @@ def test_two_votes_an_item_and_biased_spammers_do_not_collapse_it(n_items):
     votes = make_crowd(truth, accuracy=rates, votes_per_item=2, random_state=0)
     labels = CalibratedAggregator().fit(votes).predict(votes)
     assert np.mean(labels == truth) > 0.6  # a collapse scores 0.5
+
+
+def test_a_rare_class_among_biased_workers_is_not_held_at_its_share_of_the_votes():
+    rng = np.random.default_rng(2)
+    truth = (rng.random(3000) < 0.08).astype(int)
+    skill, lean = rng.gamma(4, 0.4, (300, 1)), rng.normal(0, 1.1, (300, 1))
+    rates = expit(skill * (rng.random((300, 1)) > 0.25) + lean * [-1, 1])
+    votes = make_crowd(truth, accuracy=rates, votes_per_item=3, random_state=0)
+    assert np.mean(CalibratedAggregator().fit(votes).predict(votes) == truth) > 0.92
 
 
 def test_a_truly_rare_class_is_no_collapse():

@@ -19,6 +19,8 @@ from sklearn.base import clone
 from skcrowd.bounds import label_error_bound
 from skcrowd.diagnostics import worker_table
 
+pytestmark = pytest.mark.sklearn
+
 
 def load(name):
     path = Path(__file__).parent / f"stored/{name}-sklearn-{sklearn.__version__}.pickle"
