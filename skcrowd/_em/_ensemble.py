@@ -180,8 +180,7 @@ def _fit_plain(
     """Fit the one-coin and the full model; also return what the others should assume.
 
     EM can explain biased workers by putting nearly every item in one class. Then the
-    classes' shares are held: at the full model's if that is sound, or nearer the
-    votes'.
+    classes' shares are held: at the full model's or, with few votes, at the votes'.
     """
     first, model = problem.expect(start), problem.model
     voted = model.state_prior(first)
@@ -200,10 +199,9 @@ def _fit_plain(
 
     symmetric, full = run_both(model)
     gap = np.abs(symmetric.fit.class_prior - full.fit.class_prior).max()
-    if has_collapsed(full) or (is_thin and gap > _MAX_GAP):
-        # Noisy votes overstate a rare class as a collapse understates it.
-        between = (voted + full.fit.class_prior) / 2
-        model = replace(model, shares=voted if is_thin else between)
+    # With more votes, a class that the full model shrinks is rare and not collapsed.
+    if is_thin and (has_collapsed(full) or gap > _MAX_GAP):
+        model = replace(model, shares=voted)
     elif has_collapsed(symmetric):
         model = replace(model, shares=voted if is_thin else full.fit.class_prior)
     else:
