@@ -24,8 +24,22 @@ X = X - X.mean(axis=0)
 VOTES = make_crowd(TRUTH, accuracy=[0.8] * 3, random_state=0)
 
 
-def test_scikit_learn_checks():
-    check_estimator(SoftLabelClassifier(LogisticRegression()), on_skip=None)
+@pytest.mark.parametrize(
+    "estimator", [LogisticRegression(), make_pipeline(StandardScaler(), GaussianNB())]
+)
+def test_scikit_learn_checks(estimator):
+    check_estimator(SoftLabelClassifier(estimator), on_skip=None)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_weight_counts_as_repeats_in_every_step_of_a_pipeline(routing):
+    steps = "passthrough", make_pipeline(StandardScaler()), LogisticRegression(tol=1e-9)
+    model, weights = SoftLabelClassifier(make_pipeline(*steps)), 1 + 3 * (TRUTH == 0)
+    rows, scores = np.repeat(np.arange(150), weights), expit(X[:, 0])
+    expected = model.fit(X[rows], scores[rows]).predict_proba(X)
+    with sklearn.config_context(enable_metadata_routing=routing):
+        model.fit(X, scores, sample_weight=weights)
+    assert_allclose(model.predict_proba(X), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.coo_array])

@@ -1,18 +1,19 @@
 """Train any classifier on votes, through sample weights."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._utils import best_class, locate
 from .._votes import Votes
@@ -54,15 +55,29 @@ def _final_step(estimator: BaseEstimator) -> BaseEstimator:
     return _final_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
 
 
-def _fit_transformers(estimator: BaseEstimator, X: Features, y: NDArray) -> Features:
+def _weight_parameters(step: BaseEstimator, prefix: str = "") -> Iterator[str]:
+    """Name the ``sample_weight`` of every step that takes one, as a pipeline does."""
+    if isinstance(step, Pipeline):
+        for name, inner in step.steps:
+            yield from _weight_parameters(inner, f"{prefix}{name}__")
+    elif has_fit_parameter(step, "sample_weight"):
+        yield f"{prefix}sample_weight"
+
+
+def _fit_transformers(
+    estimator: BaseEstimator, X: Features, y: NDArray, weights: NDArray
+) -> Features:
     """Fit all but a pipeline's last step; return what that step receives."""
     if not isinstance(estimator, Pipeline):
         return X
     if len(estimator) > 1:
         head = estimator[:-1]
-        X = head.fit_transform(X, y)
+        # Some steps take other paths, or refuse, when they are given any weights.
+        weighted = _weight_parameters(head) if (weights != 1).any() else ()
+        with config_context(enable_metadata_routing=False):
+            X = head.fit_transform(X, y, **dict.fromkeys(weighted, weights))
         estimator.steps[:-1] = head.steps  # A pipeline with a cache fits clones.
-    return _fit_transformers(estimator[-1], X, y)
+    return _fit_transformers(estimator[-1], X, y, weights)
 
 
 def _check_weights(sample_weight: ArrayLike | None, n_items: int) -> NDArray:
@@ -97,8 +112,8 @@ class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
     ----------
     estimator : classifier
         Any whose `fit` takes `sample_weight`, or a pipeline that ends in one. A
-        pipeline's other steps see each item once, unweighted, with its likeliest
-        class.
+        pipeline's other steps see each item once, with its likeliest class and,
+        if they take one, its `sample_weight`.
     aggregator : aggregator, default=None
         Turns votes into probabilities; a clone is fitted in every `fit`. The default
         takes the vote shares, as :class:`MajorityVote` does.
@@ -277,7 +292,7 @@ class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
         copies = weighted_copies(proba, self._temperature())
         columns = rows if is_pairwise(estimator) else None
         X = _fit_transformers(
-            estimator, take(X, rows, columns), names[best_class(proba)]
+            estimator, take(X, rows, columns), names[best_class(proba)], weights[rows]
         )
         if is_pairwise(final):
             X, columns = take(X, slice(None), copies.rows), rows[copies.rows]
