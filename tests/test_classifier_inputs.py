@@ -185,6 +185,20 @@ def test_an_index_in_another_order_is_caught(make, spell):
     assert len(caught) == 1
 
 
+@pytest.mark.parametrize(
+    "y",
+    [pd.Series(TRUTH), pd.Series(0.2 + 0.6 * (X[:, 0] > 0)), pd.get_dummies(TRUTH) / 1],
+    ids=["labels", "scores", "probabilities"],
+)
+def test_labels_or_scores_in_another_order_are_caught_too(make, y):
+    frame = pd.DataFrame(X)[::-1]
+    with pytest.warns(InputWarning, match=r"another order.*y.reindex\(X.index\)"):
+        make().fit(frame, y)
+    model = make().fit(frame, y.reindex(frame.index))
+    with pytest.warns(InputWarning, match="another order"):
+        model.score(frame, y)
+
+
 def test_the_default_regressor_catches_it_too():
     with pytest.warns(InputWarning, match="another order"):
         FractionalScoreClassifier().fit(pd.DataFrame(X)[::-1], VOTES)

@@ -10,6 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -96,6 +97,20 @@ def test_a_class_that_nobody_voted_for_keeps_its_column():
     votes = Votes(np.c_[TRUTH, TRUTH] * 2, classes=[0, 1, 2, 4])
     model = SoftLabelClassifier(GaussianNB()).fit(X, votes)
     assert_allclose(model.predict_proba(X).mean(0), [1 / 3, 0, 1 / 3, 1 / 3], atol=0.01)
+
+
+def test_values_for_pairs_of_classes_do_not_pass_for_those_of_classes():
+    model = SoftLabelClassifier(SVC(decision_function_shape="ovo")).fit(X, VOTES)
+    with pytest.raises(ValueError, match="pairs of classes"):
+        model.decision_function(X)
+
+
+def test_an_item_of_no_weight_keeps_its_votes_or_gold():
+    model = SoftLabelClassifier(GaussianNB(), refine=True, random_state=0)
+    model.fit(X, VOTES, gold=[2] + [None] * 149, sample_weight=[0, 0] + [1] * 148)
+    assert model.refined_
+    assert_array_equal(model.label_proba_[0], [0, 0, 1])
+    assert_allclose(model.label_proba_[1], VOTES.class_counts()[1] / 3)
 
 
 def test_class_weights_name_the_users_labels():

@@ -111,8 +111,7 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
         agreement : float
             With hard labels, this is the accuracy.
         """
-        if isinstance(y, Votes):
-            warn_if_misaligned(X, y)
+        warn_if_misaligned(X, y)
         labels = self.predict(X)
         return agreement(y, labels, self.classes_, self.aggregator, sample_weight)
 
@@ -139,8 +138,8 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
                 "Votes.reindex lines votes up with X."
             )
         self.refined_, self.n_changed_ = False, 0
+        warn_if_misaligned(X, y)
         if target.votes is not None:
-            warn_if_misaligned(X, target.votes)
             return self._aggregate(target.votes, y, gold)
         if gold is not None:
             raise InputError(
@@ -223,7 +222,8 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
     ) -> Self:
         """Set `label_proba_`; refining gives an item with no vote the model's."""
         self.label_proba_ = labels.proba
-        rest = np.setdiff1d(np.arange(len(labels.proba)), labels.rows, True)
-        if self.refined_ and len(rest):
-            self.label_proba_[rest] = predict_proba(take(X, rest))
+        if self.refined_ and labels.votes is not None:
+            is_blank = (labels.votes.votes_per_item == 0) & (labels.gold == MISSING)
+            if len(rest := np.flatnonzero(is_blank)):
+                self.label_proba_[rest] = predict_proba(take(X, rest))
         return self

@@ -29,6 +29,7 @@ from ._base import CrowdClassifier, Labels, Seed, check_flag, seeded
 from ._probabilities import (
     FOR_LABELS,
     FOR_PROBABILITIES,
+    LEAST_OF_TWO,
     as_columns,
     clipped_proba,
     linked_proba,
@@ -221,8 +222,8 @@ class FractionalScoreClassifier(CrowdClassifier):
     def predict_proba(self, X: Features) -> NDArray:
         """Turn the estimated scores into probabilities.
 
-        With two classes the score is clipped to [0, 1]. With more, every class gets
-        some probability, in the order of the scores; see :ref:`probabilities`.
+        With two classes the score is clipped to [0.001, 0.999]. With more, every class
+        gets some probability, in the order of the scores; see :ref:`probabilities`.
 
         Parameters
         ----------
@@ -234,14 +235,10 @@ class FractionalScoreClassifier(CrowdClassifier):
         proba : ndarray of shape (n_items, n_classes)
             The columns follow `classes_`.
         """
-        scores = as_columns(self.predict_score(X), len(self.classes_))
-        if not np.isfinite(scores).all():
-            raise InputError(
-                "The regressor's scores are not finite. Look for extreme values in X, "
-                "and scale its columns."
-            )
+        scores = self._class_scores(X)
         if len(self.classes_) == 2:
-            return scores.clip(0, 1)
+            least = 0 if self._from_release_1 else LEAST_OF_TWO
+            return scores.clip(least, 1 - least)
         if self._from_release_1:
             return clipped_proba(scores)
         return linked_proba(scores, self._link)
@@ -259,12 +256,23 @@ class FractionalScoreClassifier(CrowdClassifier):
         labels : ndarray of shape (n_items,)
             Values from `classes_`.
         """
-        proba = self.predict_proba(X)
+        check_is_fitted(self, "regressor_")
         if len(self.classes_) == 2:
-            return self.classes_[(proba[:, 1] >= self.threshold).astype(int)]
+            score = self._class_scores(X)[:, 1].clip(0, 1)
+            return self.classes_[(score >= self.threshold).astype(int)]
+        proba = self.predict_proba(X)
         if self._from_release_1:
             return self.classes_[proba.argmax(axis=1)]
         return self.classes_[best_class(proba)]
+
+    def _class_scores(self, X: Features) -> NDArray:
+        scores = as_columns(self.predict_score(X), len(self.classes_))
+        if not np.isfinite(scores).all():
+            raise InputError(
+                "The regressor's scores are not finite. Look for extreme values in X, "
+                "and scale its columns."
+            )
+        return scores
 
     def _relative_noise(self, labels: Labels) -> NDArray | None:
         """Return one over each item's votes; gold is as clean as the most votes."""

@@ -3,13 +3,14 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
-from .._votes import Votes, warn_if_reordered
+from .._utils import arg
+from .._votes import Votes, index_of, warn_if_reordered
 from ..exceptions import InputError
 
 # Whatever the user's estimator takes: a matrix, a data frame or a list of texts.
@@ -60,6 +61,9 @@ def take(
     return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
 
 
-def warn_if_misaligned(X: Features, votes: Votes) -> None:
-    """Warn where a data frame's index holds the votes' items in another order."""
-    warn_if_reordered(X, votes.item_ids, "X", remedy="pass votes.reindex(X.index) as y")
+def warn_if_misaligned(X: Features, y: Votes | ArrayLike) -> None:
+    """Warn where a data frame's index holds the items of `y` in another order."""
+    if isinstance(y, Votes):
+        warn_if_reordered(X, y.item_ids, "X", remedy="pass votes.reindex(X.index) as y")
+    else:
+        warn_if_reordered(X, index_of(y), "X", arg("y"), "pass y.reindex(X.index)")

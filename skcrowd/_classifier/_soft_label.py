@@ -258,6 +258,12 @@ class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
         """
         X = self._check_new(X)
         values = self.estimator_.decision_function(X)
+        shape = getattr(_final_step(self.estimator_), "decision_function_shape", None)
+        if values.ndim == 2 and shape == "ovo":
+            raise InputError(
+                "The estimator's decision values are for pairs of classes. Give it "
+                'decision_function_shape="ovr".'
+            )
         if values.ndim == 1:
             values = np.column_stack([-values, values])
         lowest = np.finfo(float).min
