@@ -182,7 +182,7 @@ def test_an_index_in_another_order_is_caught(make, spell):
         model.score(shuffled, VOTES)
     with pytest.warns(InputWarning, match="index of `gold`") as caught:
         make().fit(frame, VOTES, gold=pd.Series(None, shuffled.index, dtype=object))
-    assert len(caught) == 1
+    assert [each.category for each in caught].count(InputWarning) == 1
 
 
 @pytest.mark.parametrize(

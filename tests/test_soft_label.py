@@ -26,7 +26,11 @@ VOTES = make_crowd(TRUTH, accuracy=[0.8] * 3, random_state=0)
 
 
 @pytest.mark.parametrize(
-    "estimator", [LogisticRegression(), make_pipeline(StandardScaler(), GaussianNB())]
+    "estimator",
+    [
+        LogisticRegression(),
+        make_pipeline(StandardScaler(with_mean=False), LogisticRegression()),
+    ],
 )
 def test_scikit_learn_checks(estimator):
     check_estimator(SoftLabelClassifier(estimator), on_skip=None)
