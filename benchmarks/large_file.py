@@ -14,13 +14,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from _common import in_fresh_process, write_table
 
-REPEATS = {1_000_000: 3, 10_000_000: 1}  # by the number of votes
 VOTES_PER_ITEM = 5
 N_WORKERS = 5_000
 
 
-def write_votes(path: Path, n_votes: int) -> None:
-    """Write simulated yes-or-no votes, with text ids and in random order."""
+def write_votes(path: Path, n_votes: int, as_text: bool) -> None:
+    """Write simulated yes-or-no votes in random order, as text or as numbers."""
     rng = np.random.default_rng(0)
     n_items = n_votes // VOTES_PER_ITEM
     items, slots = np.divmod(rng.permutation(n_votes), VOTES_PER_ITEM)
@@ -38,6 +37,8 @@ def write_votes(path: Path, n_votes: int) -> None:
         "worker": named("worker", workers),
         "label": pc.if_else(is_yes, "yes", "no"),
     }
+    if not as_text:
+        columns = {"item": items, "worker": workers, "label": is_yes.astype(int)}
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
     with path.open("wb") as file:
         file.write(b"item,worker,label\n")
@@ -65,30 +66,33 @@ def peer(votes: Path) -> float:
     return time.perf_counter() - start
 
 
+def measure(folder: Path, n_votes: int, as_text: bool) -> dict[str, str]:
+    votes, labels = folder / "votes.csv", folder / "labels.csv"
+    write_votes(votes, n_votes, as_text)
+    repeats = 3 if n_votes <= 1_000_000 else 1
+    seconds, peak = min(
+        in_fresh_process(aggregate, votes, labels) for _ in range(repeats)
+    )
+    row = {
+        "votes": f"{n_votes:,}",
+        "cells": "text" if as_text else "numbers",
+        "seconds": f"{seconds:.1f}",
+        "peak memory (GB)": f"{peak:.2f}",
+    }
+    if repeats == 1:  # the peer would take minutes
+        return row | {"the peer's seconds": "", "ratio": ""}
+    theirs = min(in_fresh_process(peer, votes)[0] for _ in range(2))
+    return row | {
+        "the peer's seconds": f"{theirs:.1f}",
+        "ratio": f"{seconds / theirs:.2f}",
+    }
+
+
 def main() -> None:
-    rows = []
+    jobs = [(1_000_000, False), (1_000_000, True), (10_000_000, True)]
     with tempfile.TemporaryDirectory() as folder:
-        votes, labels = Path(folder, "votes.csv"), Path(folder, "labels.csv")
-        for n_votes, repeats in REPEATS.items():
-            write_votes(votes, n_votes)
-            seconds, peak = min(
-                in_fresh_process(aggregate, votes, labels) for _ in range(repeats)
-            )
-            theirs, their_peak = min(
-                in_fresh_process(peer, votes) for _ in range(repeats)
-            )
-            rows.append(
-                {
-                    "votes": f"{n_votes:,}",
-                    "file (MB)": round(votes.stat().st_size / 1e6),
-                    "seconds": seconds,
-                    "the peer's": theirs,
-                    "ratio": seconds / theirs,
-                    "peak memory (GB)": peak,
-                    "the peer's (GB)": their_peak,
-                }
-            )
-    write_table("large_file", pd.DataFrame(rows), digits=2)
+        rows = [measure(Path(folder), *job) for job in jobs]
+    write_table("large_file", pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

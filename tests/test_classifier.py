@@ -59,10 +59,7 @@ def test_fractional_scores_train_and_probabilities_stay_in_range():
     assert model.aggregator_ is None
     far = [[-50], [50]]
     assert model.predict_score(far)[1] > 1
-    assert_allclose(model.predict_proba(far), [[0.999, 0.001], [0.001, 0.999]])
-    # The threshold applies to the score, which that floor does not hold back.
-    assert_array_equal(model.set_params(threshold=1).predict(far), [0, 1])
-    assert_array_equal(model.set_params(threshold=0).predict(far), [1, 1])
+    assert_array_equal(model.predict_proba(far), [[1, 0], [0, 1]])
 
 
 @pytest.mark.parametrize(
@@ -109,7 +106,7 @@ def test_a_clone_of_the_aggregator_makes_the_scores():
     model = memorizer(aggregator=aggregator, temperature=1).fit(LINE, votes)
     assert not hasattr(aggregator, "classes_")
     assert_allclose(
-        model.predict_score(LINE), aggregator.fit(votes).predict_proba(votes)[:, 1]
+        model.predict_proba(LINE), aggregator.fit(votes).predict_proba(votes)
     )
 
 

@@ -10,12 +10,14 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
+from skcrowd._cli import main
 from skcrowd.bounds import label_error_bound
 from skcrowd.diagnostics import worker_table
 
@@ -30,7 +32,7 @@ def load(name):
     return pickle.loads(path.read_bytes())
 
 
-@pytest.fixture(params=["format-1-wide"])
+@pytest.fixture(params=["format-1-wide", "format-2-wide"])
 def stored(request):
     return load(request.param)
 
@@ -92,3 +94,17 @@ def test_results_open_whole(stored):
         assert type(result).__name__ in repr(result)
     for display in stored["results"][9:]:
         assert display.plot(Figure().subplots()).ax_.has_data()
+
+
+def test_a_saved_model_gives_the_labels_that_it_gave(tmp_path):
+    """The model is that of the labelling walk-through, and the labels its last step's."""
+    stored, data = (
+        Path(__file__).parent / "stored",
+        Path(__file__).parents[1] / "doc/examples/data",
+    )
+    weeks = [data / "tickets.csv", data / "tickets_next_week.csv"]
+    flags = ["--model", stored / "format-2.skops", "-o", tmp_path / "labels.csv"]
+    assert main(["aggregate", *map(str, weeks + flags)]) == 0
+    expected = pd.read_csv(stored / "format-2-labels.csv")
+    found = pd.read_csv(tmp_path / "labels.csv")[expected.columns]
+    pd.testing.assert_frame_equal(found, expected, atol=2e-6)

@@ -29,7 +29,6 @@ from ._base import CrowdClassifier, Labels, Seed, check_flag, seeded
 from ._probabilities import (
     FOR_LABELS,
     FOR_PROBABILITIES,
-    LEAST_OF_TWO,
     as_columns,
     clipped_proba,
     linked_proba,
@@ -222,7 +221,7 @@ class FractionalScoreClassifier(CrowdClassifier):
     def predict_proba(self, X: Features) -> NDArray:
         """Turn the estimated scores into probabilities.
 
-        With two classes the score is clipped to [0.001, 0.999]. With more, every class
+        With two classes the score is clipped to [0, 1]. With more, every class
         gets some probability, in the order of the scores; see :ref:`probabilities`.
 
         Parameters
@@ -237,8 +236,7 @@ class FractionalScoreClassifier(CrowdClassifier):
         """
         scores = self._class_scores(X)
         if len(self.classes_) == 2:
-            least = 0 if self._from_release_1 else LEAST_OF_TWO
-            return scores.clip(least, 1 - least)
+            return scores.clip(0, 1)
         if self._from_release_1:
             return clipped_proba(scores)
         return linked_proba(scores, self._link)
@@ -256,11 +254,9 @@ class FractionalScoreClassifier(CrowdClassifier):
         labels : ndarray of shape (n_items,)
             Values from `classes_`.
         """
-        check_is_fitted(self, "regressor_")
-        if len(self.classes_) == 2:
-            score = self._class_scores(X)[:, 1].clip(0, 1)
-            return self.classes_[(score >= self.threshold).astype(int)]
         proba = self.predict_proba(X)
+        if len(self.classes_) == 2:
+            return self.classes_[(proba[:, 1] >= self.threshold).astype(int)]
         if self._from_release_1:
             return self.classes_[proba.argmax(axis=1)]
         return self.classes_[best_class(proba)]

@@ -9,9 +9,6 @@ from .._em import softmax_rows
 
 # Scores beyond this many widths below zero are treated alike, so none underflows.
 _DEEPEST = 30
-# The least probability of either of two classes. A score beyond 0 or 1 is the
-# regression's overshoot, and such items are still wrong now and then.
-LEAST_OF_TWO = 0.001
 
 
 class Link(NamedTuple):

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import sklearn
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
 
 import skcrowd
@@ -39,6 +39,14 @@ def estimators(X, votes):
     ]
     fits = [(aggregator.fit(votes), newcomers) for aggregator in aggregators]
     fits.append((skcrowd.CalibratedAggregator(n_init=1).fit(copied), copied[:40]))
+    fits += [
+        (kind().fit(votes), newcomers)
+        for kind in (skcrowd.GLADAggregator, skcrowd.MACEAggregator)
+    ]
+    grades = skcrowd.Votes.from_long(
+        items, workers, labels, order=["owl", "elk", "fox"]
+    )
+    fits.append((skcrowd.RatingAggregator().fit(grades), grades))
     search = GridSearchCV(
         skcrowd.FractionalScoreClassifier(Ridge()),
         {"aggregator": [skcrowd.MajorityVote(), skcrowd.DawidSkeneAggregator()]},
@@ -49,6 +57,7 @@ def estimators(X, votes):
     classifiers = [
         skcrowd.FractionalScoreClassifier(aggregator=aggregators[4]),
         skcrowd.FractionalScoreClassifier(skcrowd.InducingPointRegressor(n_inducing=9)),
+        skcrowd.SoftLabelClassifier(LogisticRegression(), refine=True),
         search,
     ]
     fits += [(classifier.fit(X, votes), X) for classifier in classifiers]
