@@ -97,7 +97,7 @@ def test_results_open_whole(stored):
 
 
 def test_a_saved_model_gives_the_labels_that_it_gave(tmp_path):
-    """The model is that of the labelling walk-through, and the labels its last step's."""
+    """The model and the labels are those of the labelling walk-through."""
     stored, data = (
         Path(__file__).parent / "stored",
         Path(__file__).parents[1] / "doc/examples/data",
