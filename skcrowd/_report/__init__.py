@@ -1,6 +1,7 @@
 """What a run found, in records, in words and as a page."""
 
 from ._findings import Findings, Workers, is_checked
+from ._lines import summary_lines
 from ._summary import (
     Agreement,
     Audit,
@@ -21,7 +22,7 @@ from ._summary import (
     Summary,
     Worker,
 )
-from ._words import FLAGS, summary_lines
+from ._words import FLAGS
 
 __all__ = [
     "FLAGS",
