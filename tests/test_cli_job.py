@@ -385,6 +385,19 @@ def test_classify_refines_audits_and_labels_new_features(run, features):
     assert "skcrowd classify" in run("aggregate votes.csv --model m", 1)
 
 
+def test_a_classifier_of_grades_keeps_known_answers(run, features):
+    save(long_table((TRUTH[:40] == "yes") * 2 + np.arange(40) % 2), "votes.csv")
+    Path("known.csv").write_text("item,known\n0,3\n")
+    flags = "votes.csv --features items.csv"
+    run(
+        f"classify {flags} --aggregator rating --known known.csv --save-model m -o "
+        "a.csv"
+    )
+    run(f"classify {flags} --model m -o out.csv")
+    pd.testing.assert_frame_equal(labels(), labels("a.csv"))
+    assert labels().loc[0, ["label", "source"]].tolist() == [3, "known"]
+
+
 def test_a_classifier_of_texts_is_saved_too(run):
     save(long_table(TRUTH[:40]), "votes.csv")
     texts = [f"they said {word} to offer {n}" for n, word in enumerate(TRUTH)]

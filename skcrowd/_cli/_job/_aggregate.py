@@ -3,7 +3,6 @@
 from argparse import Namespace
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..._report import Findings, Review, Summary, is_checked
 from ..._utils import arg, quoted, warn
-from ...aggregation import is_rating_model
+from ...aggregation import Aggregator, is_rating_model
 from ...bounds import label_error_bound
 from ...exceptions import InputError
 from ...io._names import named_column
@@ -114,7 +113,7 @@ def _label_table(
 class _Labels:
     """One question's labels, from the votes' own to those delivered."""
 
-    aggregator: Any
+    aggregator: Aggregator
     untaught: pd.DataFrame  # they owe the sample nothing, so it can measure them
     taught: pd.DataFrame  # after any lesson from the sample
     delivered: pd.DataFrame  # with the checked answers in place
@@ -129,9 +128,9 @@ def _decide(
     history: History | None,
 ) -> _Labels:
     votes = question.votes
-    aggregator: Any
+    unfitted = make_aggregator(arguments.aggregator, question.file)
+    aggregator: Aggregator
     if saved is None:
-        unfitted = make_aggregator(arguments.aggregator, question.file)
         aggregator = fit(unfitted, votes, question.answers())
     else:
         aggregator = saved.model
@@ -140,7 +139,7 @@ def _decide(
     answers = [(question.known, "known")]
     lesson, tested = None, question.drawn
     if arguments.learn_from_gold and question.drawn.any():
-        lesson = learn_from_gold(question, aggregator, arguments.delta)
+        lesson = learn_from_gold(question, unfitted, arguments.delta)
         aggregator, tested = lesson.aggregator, lesson.tested
         taught = label_items(aggregator, votes)
         answers = [(question.controls, "known"), *answers, (question.gold, "gold")]

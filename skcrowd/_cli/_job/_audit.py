@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from ..._report import Audit, ClassErrors, Mistake, Range, Ratings
 from ..._utils import warn
@@ -74,7 +73,7 @@ def learn_from_gold(
         return Lesson(fit(aggregator, votes, answers), tested, None)
     # An answer that nobody voted for cannot teach. Left blank, it counts as wrong.
     certificate = certify(
-        clone(aggregator),
+        aggregator,
         votes,
         np.where(pd.Series(gold).isin(votes.classes), gold, np.array(None)),
         drawn=question.drawn,

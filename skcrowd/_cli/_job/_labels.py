@@ -88,7 +88,7 @@ def with_answers(
         table.loc[given, "confidence"], table.loc[given, "tie"] = 1.0, False
         for label in aggregator.classes_.tolist():
             table.loc[given, f"score_{label}"] = (answers[given] == label).astype(float)
-    if is_rating_model(aggregator):
+    if is_rating_model(aggregator) and "rating" in table:  # a classifier gives none
         values = rating_values(aggregator, answers[given])
         table.loc[given, "rating"], table.loc[given, "rating_sd"] = values, 0.0
     return table
