@@ -20,7 +20,6 @@ FORMATS = (
 # The flags that are not named after their argument.
 FLAGS = {
     "gold": "--control-column",
-    "label_map": "--label-map OLD=NEW",
     "missing_values": "--missing",
     "merge_labels": "--no-merge-labels",
 }
