@@ -27,6 +27,7 @@ from ..aggregation import (
     MajorityVote,
     check_aggregator,
     fit_aggregator,
+    gives_scores,
     votes_for,
 )
 from ..exceptions import InputError
@@ -163,7 +164,7 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
         if index_of(gold) is not None:  # Or the aggregator would warn again.
             gold = np.asarray(gold, dtype=object)
         self.aggregator_ = fit_aggregator(aggregator, votes, gold)
-        if getattr(self.aggregator_, "scale_", None) == "scores":
+        if gives_scores(self.aggregator_):
             raise InputError(
                 "The votes are continuous scores, not classes. Scale the aggregator's "
                 "predict_score(votes) to [0, 1] and pass that as y, or round the votes "

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, check_array, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from .._utils import best_class, locate
+from .._utils import best_class, locate, per_row
 from .._votes import Votes
 from ..aggregation import Aggregator
 from ..exceptions import InputError
@@ -83,19 +83,7 @@ def _fit_transformers(
 def _check_weights(sample_weight: ArrayLike | None, n_items: int) -> NDArray:
     if sample_weight is None:
         return np.ones(n_items)
-    weights = check_array(
-        sample_weight,
-        dtype=np.float64,
-        ensure_2d=False,
-        ensure_non_negative=True,
-        input_name="sample_weight",
-    )
-    if weights.shape != (n_items,):
-        raise InputError(
-            f"sample_weight has shape {weights.shape}. Pass one number for each of "
-            f"the {n_items} rows of X."
-        )
-    return weights
+    return per_row("sample_weight", sample_weight, n_items)
 
 
 def _estimator_has(method: str) -> Callable[["SoftLabelClassifier"], bool]:

@@ -133,7 +133,8 @@ def _order(arguments: argparse.Namespace) -> list[str] | None:
     return order
 
 
-def _asks_for_several(arguments: argparse.Namespace) -> bool:
+def asks_for_several(arguments: argparse.Namespace) -> bool:
+    """Tell whether the flags ask for more than one question."""
     # In a table of counts, the labels name the classes of one question.
     n_labels = 0 if arguments.format == "counts" else len(arguments.label or ())
     return arguments.all_questions or max(n_labels, len(arguments.option or ())) > 1
@@ -196,7 +197,7 @@ def read(
         "sheet": arguments.sheet,
     }
     options, has_model = arguments.option or [], bool(vars(arguments).get("model"))
-    if not _asks_for_several(arguments):
+    if not asks_for_several(arguments):
         found = read_votes(
             arguments.votes, option=next(iter(options), None), **settings
         )
@@ -227,7 +228,7 @@ def read_on_cluster(arguments: argparse.Namespace) -> "FolderVotes":
     from ..io._job import Request
     from ..io._labels import LabelRules
 
-    if _asks_for_several(arguments):
+    if asks_for_several(arguments):
         raise InputError(f"{arg('scheduler')} reads one question at a time.")
     for name in ("raters", "sheet", "keep", "numeric"):
         if getattr(arguments, name):

@@ -11,11 +11,10 @@ from sklearn.gaussian_process.kernels import Kernel
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import normalize
-from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._utils import Stored, check_count
-from ..exceptions import InputError
+from .._utils import Stored, check_count, per_row
 from ._blocks import BLOCK_ROWS, Matrix, row_slices
 from ._held_out import N_FOLDS, with_ones, without_own_mean
 from ._kernel import MaternPlusLinear
@@ -36,22 +35,6 @@ def _ridge(kernel: MaternPlusLinear, X: Any, Y: np.ndarray, noise: np.ndarray) -
     """Fit the kernel's linear trend alone, which is cheap on sparse rows."""
     ridge = Ridge(1 / kernel.total_slope(), solver="lsqr", max_iter=200)
     return ridge.fit(X, Y, sample_weight=1 / noise)
-
-
-def _check_relative_noise(relative_noise: ArrayLike, n_rows: int) -> np.ndarray:
-    noise = check_array(
-        relative_noise,
-        dtype=np.float64,
-        ensure_2d=False,
-        ensure_non_negative=True,
-        input_name="relative_noise",
-    )
-    if noise.shape != (n_rows,):
-        raise InputError(
-            f"relative_noise has shape {noise.shape}. Pass one number for each of "
-            f"the {n_rows} rows of X."
-        )
-    return noise
 
 
 class InducingPointRegressor(MultiOutputMixin, RegressorMixin, Stored):
@@ -187,7 +170,7 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, Stored):
         )
         self._check_parameters(X)
         if relative_noise is not None:
-            relative_noise = _check_relative_noise(relative_noise, X.shape[0])
+            relative_noise = per_row("relative_noise", relative_noise, X.shape[0])
         Y, self._target_scaler = standardize(targets.astype(float))
         self.kernel_, self.alpha_ = tune(
             self.kernel, X, Y, relative_noise, rng, self.verbose

@@ -1,6 +1,6 @@
 """What a run found, in records, in words and as a page."""
 
-from ._findings import Findings, Workers, is_checked
+from ._findings import Findings, Workers, is_checked, only_classes
 from ._lines import summary_lines
 from ._summary import (
     Agreement,
@@ -47,5 +47,6 @@ __all__ = [
     "Worker",
     "Workers",
     "is_checked",
+    "only_classes",
     "summary_lines",
 ]

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from .. import plot
 from .._utils import shortened
 from ..plot._workers import quality_display
-from ._findings import Findings
+from ._findings import Findings, only_classes
 
 _MAX_CONFUSION_CELLS = 20_000_000
 _STYLE: Any = {
@@ -63,18 +62,13 @@ def _label_figures(findings: Findings) -> dict[str, str]:
         images[
             "The error with fewer votes. Where it is flat, more will buy little."
         ] = _image(partial(draw, delta=summary.delta, random_state=0))
-    gold = findings.gold
-    if summary.audit and gold is not None and pd.Series(gold).isin(votes.classes).any():
+    gold = None if findings.gold is None else only_classes(findings.gold, votes.classes)
+    if summary.audit and gold is not None and pd.notna(gold).any():
         calibration = partial(
             plot.GoldCalibrationDisplay.from_estimator, aggregator, votes
         )
         images["Confidence against gold. Points below the line are overconfident."] = (
-            _image(
-                partial(
-                    calibration,
-                    np.where(pd.Series(gold).isin(votes.classes), gold, np.array(None)),
-                )
-            )
+            _image(partial(calibration, gold))
         )
     return images
 

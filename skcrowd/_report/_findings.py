@@ -11,6 +11,12 @@ from ..aggregation import Aggregator, WorkerModel, pin_gold, worker_model_of
 from ._summary import Summary
 
 
+def only_classes(answers: NDArray, classes: NDArray) -> NDArray:
+    """Put None in place of the answers that are not among the classes."""
+    is_class = pd.Series(answers, dtype=object).isin(classes.tolist())
+    return np.where(is_class, answers, np.array(None))
+
+
 def is_checked(labels: pd.DataFrame) -> NDArray:
     """Mark the rows of a table of labels whose label was given, and not inferred."""
     return labels["source"].isin(["gold", "known"]).to_numpy()
@@ -30,7 +36,7 @@ class Workers:
         model = worker_model_of(self.aggregator, self.votes)
         votes, gold = model.votes, self.gold
         if gold is not None:  # a gold rating may lie between the grades
-            gold = np.where(pd.Series(gold).isin(votes.classes), gold, np.array(None))
+            gold = only_classes(gold, votes.classes)
         codes = encode_gold(gold, len(votes), votes.classes, np.nan)
         proba = pin_gold(model.proba.copy(), codes)
         if (

@@ -32,6 +32,7 @@ from ._validation import (
     check_fraction,
     check_number,
     check_option,
+    per_row,
     per_worker,
 )
 
@@ -54,6 +55,7 @@ __all__ = [
     "join",
     "listed",
     "locate",
+    "per_row",
     "per_worker",
     "percent",
     "percent_up",

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_array
 
 from ..exceptions import InputError
 from ._messages import arg
@@ -66,6 +67,23 @@ def as_probabilities(name: str, values: ArrayLike) -> NDArray:
     if outside.any():
         raise InputError(
             f"{arg(name)} must hold numbers between 0 and 1; got {array[outside][0]}."
+        )
+    return array
+
+
+def per_row(name: str, values: ArrayLike, n_rows: int) -> NDArray:
+    """Require a number of at least zero for each row of X."""
+    array = check_array(
+        values,
+        dtype=np.float64,
+        ensure_2d=False,
+        ensure_non_negative=True,
+        input_name=name,
+    )
+    if array.shape != (n_rows,):
+        raise InputError(
+            f"{name} has shape {array.shape}. Pass one number for each of the "
+            f"{n_rows} rows of X."
         )
     return array
 

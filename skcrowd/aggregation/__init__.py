@@ -17,6 +17,7 @@ from ._protocol import read_as_fitted as read_as_fitted
 from ._protocol import votes_for as votes_for
 from ._protocol import worker_model_of as worker_model_of
 from ._rating import RatingAggregator
+from ._rating import gives_scores as gives_scores
 from ._rating import is_rating_model as is_rating_model
 from ._scale import gold_values as gold_values
 from ._worker_model import WorkerModel

@@ -373,3 +373,8 @@ class RatingAggregator(IterativeAggregator):
 def is_rating_model(aggregator: object) -> TypeGuard[RatingAggregator]:
     """Tell a fitted `RatingAggregator`, frozen or not."""
     return hasattr(aggregator, "predict_score") and hasattr(aggregator, "leniency_")
+
+
+def gives_scores(aggregator: object) -> bool:
+    """Tell whether the labels are numbers on a scale, and not classes."""
+    return is_rating_model(aggregator) and aggregator.scale_ == "scores"

@@ -2,7 +2,7 @@
 
 from .._utils import check_fraction, check_option
 from .._votes import VotesLike
-from ..aggregation import Aggregator, check_aggregator, votes_for
+from ..aggregation import Aggregator, check_aggregator, gives_scores, votes_for
 from ..exceptions import InputError
 from ._held_out import held_out_bound
 from ._model_based import model_based_bound
@@ -11,7 +11,7 @@ from ._result import ErrorBound
 
 def gives_classes(aggregator: object) -> bool:
     """Tell a model of classes or grades from one of scores, which no label matches."""
-    return getattr(aggregator, "scale_", None) != "scores"
+    return not gives_scores(aggregator)
 
 
 def check_gives_classes(aggregator: object) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..._report import Findings, Review, Summary, is_checked
 from ..._utils import arg, quoted, warn
-from ...aggregation import Aggregator, is_rating_model
+from ...aggregation import Aggregator, gives_scores, is_rating_model
 from ...bounds import label_error_bound
 from ...exceptions import InputError
 from ...io._names import named_column
@@ -19,7 +19,7 @@ from .._console import Console
 from ._audit import Lesson, audit, is_random, items_to_check, learn_from_gold, rate
 from ._describe import as_bound, describe_votes
 from ._history import History, fingerprints, history_of
-from ._labels import are_scores, fit, label_items, make_aggregator, with_answers
+from ._labels import fit, label_items, make_aggregator, with_answers
 from ._outputs import (
     check_files,
     finish,
@@ -50,7 +50,7 @@ def aggregate(arguments: Namespace, console: Console) -> None:
         if arguments.numeric and not (models or arguments.aggregator):
             arguments.aggregator = "rating"
         numeric = arguments.aggregator == "rating" or any(
-            are_scores(saved.model) and saved.model.classes_.dtype != object
+            gives_scores(saved.model) and saved.model.classes_.dtype != object
             for saved in models.values()
         )
         keep = [arguments.group] if arguments.group else []
@@ -197,7 +197,7 @@ def _summarise(
 def _mark_for_review(
     arguments: Namespace, question: Question, labels: _Labels, is_fair: bool
 ) -> tuple[NDArray, Review]:
-    if are_scores(labels.aggregator):
+    if gives_scores(labels.aggregator):
         raise InputError(
             f"Scores are not right or wrong. Leave out {arg('max_error')}."
         )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..._report import Audit, ClassErrors, Mistake, Range, Ratings
+from ..._report import Audit, ClassErrors, Mistake, Range, Ratings, only_classes
 from ..._utils import warn
 from ...aggregation import Aggregator, BaseAggregator, MajorityVote, RatingAggregator
 from ...audit import Interval, audit_labels, audit_ratings, certify, triage
@@ -75,7 +75,7 @@ def learn_from_gold(
     certificate = certify(
         aggregator,
         votes,
-        np.where(pd.Series(gold).isin(votes.classes), gold, np.array(None)),
+        only_classes(gold, votes.classes),
         drawn=question.drawn,
         known=usable(question.answers(), votes.classes),
         teach=0 if isinstance(aggregator, MajorityVote) else 0.5,

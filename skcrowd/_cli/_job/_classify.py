@@ -15,7 +15,7 @@ from ..._classifier import FractionalScoreClassifier
 from ..._report import ClassifierSummary, CrossValidation, Findings
 from ..._utils import arg, listed, warn
 from ..._votes import Votes, votes_from_counts
-from ...aggregation import BaseAggregator
+from ...aggregation import BaseAggregator, gives_scores
 from ...bounds import label_error_bound
 from ...exceptions import InputError
 from ...io import VoteFile
@@ -30,7 +30,7 @@ from .._features import Columns, learn_columns, make_encoder, read_columns
 from ._audit import audit, is_random
 from ._describe import as_bound, describe_votes, file_names
 from ._history import History, fingerprints, history_of
-from ._labels import are_scores, fit, make_aggregator, with_answers
+from ._labels import fit, make_aggregator, with_answers
 from ._outputs import check_files, finish, with_kept, write_report
 from ._questions import Question, in_terms_of, read_questions, usable, without_workers
 from ._saved import Saved, excluded_workers, open_models, record_of, save_models
@@ -67,12 +67,15 @@ def classify(arguments: Namespace, console: Console) -> None:
         (whole,) = read_questions(arguments, {file.name: everything}).values()
     if saved is None:
         question = without_workers(whole, excluded)
-        model = _train(arguments, console, question, cells)
+        rows = _training_rows(question.votes, cells.index)
+        columns = learn_columns(cells, cells.index.isin(question.votes.item_ids[rows]))
+        features = read_columns(cells, columns)
+        model = _train(arguments, console, question, rows, features, columns)
     else:
         model = _Model(saved.model, saved.record["aggregator"], saved.record["columns"])
         whole = in_terms_of(whole, model.aggregator)
         question = without_workers(whole, excluded)
-    features = read_columns(cells, model.columns)
+        features = read_columns(cells, model.columns)
     prints = fingerprints(whole.votes, features)
     with console.step("Labelling the items"):
         history = history_of(saved.record["labels"] if saved else None, prints)
@@ -201,16 +204,10 @@ def _with_items(file: VoteFile, ids: pd.Index) -> VoteFile:
     )
 
 
-def _train(
-    arguments: Namespace,
-    console: Console,
-    question: Question,
-    cells: pd.DataFrame,
-) -> _Model:
-    places = cells.index.get_indexer(question.votes.item_ids)
-    votes, answers = question.votes, question.answers()
+def _training_rows(votes: Votes, ids: pd.Index) -> NDArray:
+    """Return the rows of the items that have votes and are among the features' ids."""
     has_votes = votes.votes_per_item > 0
-    rows = np.flatnonzero(has_votes & (places >= 0))
+    rows = np.flatnonzero(has_votes & (ids.get_indexer(votes.item_ids) >= 0))
     if len(rows) < _MIN_ITEMS:
         raise InputError(
             f"Items with both votes and features: {len(rows)}, and training needs at "
@@ -218,11 +215,22 @@ def _train(
         )
     if n_lacking := has_votes.sum() - len(rows):
         warn(f"Items with votes but no features, not trained on: {n_lacking:,}.")
-    columns = learn_columns(cells, np.isin(np.arange(len(cells)), places[rows]))
-    X = read_columns(cells, columns).iloc[places[rows]]
+    return rows
+
+
+def _train(
+    arguments: Namespace,
+    console: Console,
+    question: Question,
+    rows: NDArray,
+    features: pd.DataFrame,
+    columns: Columns,
+) -> _Model:
+    votes, answers = question.votes, question.answers()
+    X = features.loc[votes.item_ids[rows]]
     unfitted = make_aggregator(arguments.aggregator, question.file)
     aggregator = fit(unfitted, votes, answers)
-    if are_scores(aggregator):
+    if gives_scores(aggregator):
         raise InputError(
             "The votes are scores, and a classifier needs classes or grades."
         )

@@ -14,11 +14,11 @@ from ... import __version__
 from ..._report import Agreement, Bound, ClassCount, Label, Range, Summary
 from ..._utils import top_classes
 from ..._votes import Votes, with_columns
-from ...aggregation import Aggregator, is_rating_model
+from ...aggregation import Aggregator, gives_scores, is_rating_model
 from ...bounds import ErrorBound
 from ...diagnostics import suggest_order
 from ...metrics import krippendorff_alpha
-from ._labels import are_scores, name_of
+from ._labels import name_of
 from ._questions import Question
 
 
@@ -75,7 +75,7 @@ def describe_votes(
     file = question.file
     votes, scores, are_ratings = (
         file.votes,
-        are_scores(aggregator),
+        gives_scores(aggregator),
         is_rating_model(aggregator),
     )
     has_order = are_ratings or votes.ordered

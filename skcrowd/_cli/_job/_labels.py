@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from ... import aggregation
 from ..._utils import arg, warn
 from ..._votes import Votes
-from ...aggregation import Aggregator, BaseAggregator, is_rating_model
+from ...aggregation import Aggregator, BaseAggregator, gives_scores, is_rating_model
 from ...exceptions import InputError
 from ...io import VoteFile
 from ...io._label_table import label_table
@@ -33,11 +33,6 @@ def name_of(aggregator: object) -> str:
     return names.get(type(aggregator).__name__, type(aggregator).__name__)
 
 
-def are_scores(aggregator: object) -> bool:
-    """Tell whether the labels are numbers on a scale, and not classes."""
-    return is_rating_model(aggregator) and aggregator.scale_ == "scores"
-
-
 def fit(aggregator: BaseAggregator, votes: Votes, answers: NDArray) -> BaseAggregator:
     """Fit a clone on the votes, and on those answers that it can take."""
     if votes.votes_per_item.max() < 2:
@@ -52,7 +47,7 @@ def fit(aggregator: BaseAggregator, votes: Votes, answers: NDArray) -> BaseAggre
 def label_items(aggregator: Aggregator, votes: Votes) -> pd.DataFrame:
     """Return each item's label, with its scores and its source."""
     n_votes = votes.votes_per_item
-    if are_scores(aggregator):
+    if gives_scores(aggregator):
         table = pd.DataFrame({"item": votes.item_ids, "label": 0.0, "n_votes": n_votes})
     else:
         proba = aggregator.predict_proba(votes)
@@ -60,7 +55,7 @@ def label_items(aggregator: Aggregator, votes: Votes) -> pd.DataFrame:
     if is_rating_model(aggregator):
         table["label"] = aggregator.predict(votes)
         table["rating"], table["rating_sd"] = aggregator.predict_score(votes, True)
-        if are_scores(aggregator):
+        if gives_scores(aggregator):
             table["label"] = table["label"].round(6)
         else:  # the nearest grade need not be the likeliest
             chosen = pd.Index(aggregator.classes_).get_indexer(table["label"])
@@ -84,7 +79,7 @@ def with_answers(
         label=labels,
         source=np.where(given, source, table["source"].to_numpy(object)),
     )
-    if not are_scores(aggregator):
+    if not gives_scores(aggregator):
         table.loc[given, "confidence"], table.loc[given, "tie"] = 1.0, False
         for label in aggregator.classes_.tolist():
             table.loc[given, f"score_{label}"] = (answers[given] == label).astype(float)

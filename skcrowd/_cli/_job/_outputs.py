@@ -15,6 +15,7 @@ from ...io._files import is_filled, read_table
 from ...io._names import Hints, matching
 from ...io._write import DropDown, check_outputs, open_output, write_json, write_table
 from .._console import Console
+from .._reading import asks_for_several
 
 # More names than this help nobody, and could overflow a spreadsheet's cell.
 _MAX_NAMES = 50
@@ -47,12 +48,7 @@ def check_no_work_is_lost(path: Path | None, column: str) -> None:
 
 def is_by_question(arguments: Namespace, n_questions: int) -> bool:
     """Tell whether outputs name the question. The flags decide, so scripts can rely."""
-    is_repeated = max(len(arguments.label or ()), len(arguments.option or ())) > 1
-    return (
-        n_questions > 1
-        or arguments.all_questions
-        or (is_repeated and arguments.format != "counts")
-    )
+    return n_questions > 1 or asks_for_several(arguments)
 
 
 def with_kept(

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..._report import only_classes
 from ..._utils import arg, counted, quoted, warn
 from ..._votes import Votes
 from ...aggregation import BaseAggregator
@@ -58,12 +59,12 @@ def usable(
     answers: NDArray, classes: NDArray, are_ratings: bool = False
 ) -> NDArray | None:
     """Keep the answers that a fit can take; return None if there are none."""
-    cells = pd.Series(answers, dtype=object)
     if are_ratings and classes.dtype != object:
-        is_usable = pd.to_numeric(cells, errors="coerce").notna()
+        numbers = pd.to_numeric(pd.Series(answers, dtype=object), errors="coerce")
+        kept = np.where(numbers.notna(), answers, np.array(None))
     else:
-        is_usable = cells.isin(classes.tolist())
-    return np.where(is_usable, answers, np.array(None)) if is_usable.any() else None
+        kept = only_classes(answers, classes)
+    return kept if pd.notna(kept).any() else None
 
 
 def without_workers(question: Question, excluded: Sequence[str]) -> Question:

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from ..._report import Findings
 from ..._utils import arg, listed, quoted, warn
 from ..._votes import Votes, votes_from_counts, with_columns
-from ...aggregation import Aggregator, BaseAggregator, is_rating_model
+from ...aggregation import Aggregator, BaseAggregator, gives_scores, is_rating_model
 from ...exceptions import InputError
 from ...io import VoteFile
 from ...io._labels import label_key
@@ -81,7 +81,7 @@ def for_question(
 
 def class_names(aggregator: Aggregator, classes: NDArray) -> dict[object, object]:
     """Map this file's spelling of each class to the model's."""
-    if is_rating_model(aggregator) and aggregator.scale_ == "scores":
+    if gives_scores(aggregator):
         return {}
     fitted = aggregator.classes_.tolist()
     by_key = {label_key(str(label)): label for label in fitted}

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from ..._report import Difference, Group, Label, Range, Share
 from ..._utils import arg, quoted
-from ...aggregation import Aggregator, is_rating_model
+from ...aggregation import Aggregator, gives_scores, is_rating_model
 from ...audit import difference_interval, mean_interval, share_interval
 from ...exceptions import InputError
 from ._audit import as_range
-from ._labels import are_scores, rating_values
+from ._labels import rating_values
 from ._questions import Question
 
 MAX_GROUPS = 100
@@ -75,7 +75,7 @@ def class_shares(
     question: Question, table: pd.DataFrame, aggregator: Aggregator, delta: float
 ) -> dict[Label | None, Range]:
     """Return each class's true share, from labels that the sample did not teach."""
-    if are_scores(aggregator) or not question.drawn.any():
+    if gives_scores(aggregator) or not question.drawn.any():
         return {}
     rows = np.arange(len(table))
     return {each.label: each.mean(rows, delta) for each in _classes(question, table)}
