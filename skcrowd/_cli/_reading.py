@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from ..exceptions import InputError
 
 if TYPE_CHECKING:
-    from ..distributed._folders import FolderVotes
-    from ..io import VoteFile
-    from ..io._item_tables import Gold
+    from ..distributed import FolderVotes
+    from ..io import Gold, VoteFile
 
 # For --help, which cannot wait for the list itself. A test holds the two together.
 FORMATS = (
@@ -215,7 +214,7 @@ def read_gold(
     column: str | None = None,
 ) -> dict[str, "Gold"]:
     """Read a file of true labels, such as an audit sheet, for each question."""
-    from ..io._item_tables import read_gold as read_file
+    from ..io import read_gold as read_file
 
     return read_file(path, vote_files, arguments.item, arguments.encoding, column)
 
@@ -223,10 +222,8 @@ def read_gold(
 def read_on_cluster(arguments: argparse.Namespace) -> "FolderVotes":
     """Read one question's votes on the Dask cluster that is connected."""
     from .._utils import arg
-    from ..distributed._folders import read_folders
-    from ..io._formats import Columns
-    from ..io._job import Request
-    from ..io._labels import LabelRules
+    from ..distributed import read_folders
+    from ..io import Columns, LabelRules, Request
 
     if asks_for_several(arguments):
         raise InputError(f"{arg('scheduler')} reads one question at a time.")

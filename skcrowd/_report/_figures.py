@@ -12,7 +12,7 @@ import pandas as pd
 
 from .. import plot
 from .._utils import shortened
-from ..plot._workers import quality_display
+from ..plot import quality_display
 from ._findings import Findings, only_classes
 
 _MAX_CONFUSION_CELLS = 20_000_000

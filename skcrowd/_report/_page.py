@@ -9,7 +9,7 @@ import numpy as np
 
 from .._utils import confidence_level, counted, percent, percent_up, shortened
 from ..diagnostics import suggest_items
-from ..plot._base import NEEDS_MATPLOTLIB
+from ..plot import NEEDS_MATPLOTLIB
 from . import _words
 from ._figures import Figures, can_draw, draw_figures
 from ._findings import Findings, is_checked

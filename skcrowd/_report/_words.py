@@ -13,7 +13,7 @@ from .._utils import (
     quoted,
     shortened,
 )
-from ..bounds._caveats import NEARLY_GUESSING
+from ..bounds import NEARLY_GUESSING
 from ._summary import Audit, ClassifierSummary, Range, Share, Summary, Worker
 
 FLAGS = ["spammer", "adversary", "copy", "laggard", "worse"]

@@ -10,8 +10,10 @@ from ._intervals import (
 )
 from ._labels import audit_labels
 from ._ratings import RatingAudit, audit_ratings
+from ._sample import bias_warnings as bias_warnings
 from ._triage import Triage, triage
 
+# The other names serve the packages below this one.
 __all__ = [
     "Certificate",
     "Interval",

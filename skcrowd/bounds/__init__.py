@@ -2,6 +2,7 @@
 
 from ._audit import audit_error_bound, draw_audit_sample
 from ._audit import compare_labels as compare_labels
+from ._caveats import NEARLY_GUESSING as NEARLY_GUESSING
 from ._held_out import label_codes as label_codes
 from ._label_error import check_gives_classes as check_gives_classes
 from ._label_error import gives_classes as gives_classes

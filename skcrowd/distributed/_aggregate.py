@@ -16,7 +16,7 @@ from .._utils import MISSING, arg, counted, locate, preview, recode, unique_ids,
 from .._votes import Votes, encode_gold
 from ..aggregation import PartitionedAggregator
 from ..exceptions import InputError
-from ..io._label_table import label_table
+from ..io import label_table
 from ._partitions import PartitionedVotes, dask, dd, shared
 
 Fitted = TypeVar("Fitted", bound=PartitionedAggregator)

@@ -14,13 +14,25 @@ import pandas as pd
 
 from .._utils import arg, listed, warn
 from ..exceptions import InputError, InputWarning
-from ..io._ballots import Ballots, clean_answers, no_votes
-from ..io._doubts import warn_of_unmatched
-from ..io._files import NoRowsError, Source, about, split_source
-from ..io._formats import AbsentQuestionError
-from ..io._job import Request, different_questions, job_sources, question_key, read_job
-from ..io._labels import Label, LabelRules
-from ..io._ticks import Cell
+from ..io import (
+    AbsentQuestionError,
+    Ballots,
+    Cell,
+    Label,
+    LabelRules,
+    NoRowsError,
+    Request,
+    Source,
+    about,
+    clean_answers,
+    different_questions,
+    job_sources,
+    no_votes,
+    question_key,
+    read_job,
+    split_source,
+    warn_of_unmatched,
+)
 
 # About half a million votes: enough to outweigh a task's cost, and little memory.
 PART_BYTES = 16_000_000

@@ -13,7 +13,7 @@ from ..._utils import arg, quoted, warn
 from ...aggregation import Aggregator, gives_scores, is_rating_model
 from ...bounds import label_error_bound
 from ...exceptions import InputError
-from ...io._names import named_column
+from ...io import named_column
 from .. import _reading
 from .._console import Console
 from ._audit import Lesson, audit, is_random, items_to_check, learn_from_gold, rate

@@ -10,8 +10,14 @@ from numpy.typing import NDArray
 from ..._report import Audit, ClassErrors, Mistake, Range, Ratings, only_classes
 from ..._utils import warn
 from ...aggregation import Aggregator, BaseAggregator, MajorityVote, RatingAggregator
-from ...audit import Interval, audit_labels, audit_ratings, certify, triage
-from ...audit._sample import bias_warnings
+from ...audit import (
+    Interval,
+    audit_labels,
+    audit_ratings,
+    bias_warnings,
+    certify,
+    triage,
+)
 from ...bounds import ErrorBound, audit_error_bound
 from ...exceptions import CrowdWarning
 from ._labels import fit, rating_values

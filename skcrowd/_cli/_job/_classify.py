@@ -18,11 +18,14 @@ from ..._votes import Votes, votes_from_counts
 from ...aggregation import BaseAggregator, gives_scores
 from ...bounds import label_error_bound
 from ...exceptions import InputError
-from ...io import VoteFile
-from ...io._features import read_feature_cells, read_training_cells
-from ...io._item_tables import id_texts
-from ...io._label_table import label_table
-from ...io._labels import LabelRules
+from ...io import (
+    LabelRules,
+    VoteFile,
+    id_texts,
+    label_table,
+    read_feature_cells,
+    read_training_cells,
+)
 from ...metrics import BoundScorer
 from .. import _reading
 from .._console import Console

@@ -14,8 +14,7 @@ from ..._votes import Votes
 from ...aggregation import BaseAggregator
 from ...bounds import label_error_bound
 from ...exceptions import InputError
-from ...io import VoteFile
-from ...io._item_tables import read_by_item
+from ...io import VoteFile, read_by_item
 from .. import _reading
 from .._console import Console
 from ._audit import audit, is_random
@@ -26,8 +25,7 @@ from ._questions import Question, read_questions, usable
 from ._saved import Saved, save_models
 
 if TYPE_CHECKING:
-    from ...distributed import PartitionedVotes
-    from ...distributed._folders import FolderVotes
+    from ...distributed import FolderVotes, PartitionedVotes
 
 _IN_MEMORY_ONLY = (
     *("report", "workers", "review", "group", "max_error", "learn_from_gold"),
@@ -94,8 +92,7 @@ def aggregate_on_cluster(arguments: Namespace, console: Console) -> None:
     _check_flags(arguments, aggregator)
     check_files(arguments)
     try:
-        from ...distributed import PartitionedVotes, aggregate
-        from ...distributed._connect import connect
+        from ...distributed import PartitionedVotes, aggregate, connect
     except ImportError:
         raise InputError(
             f"{arg('scheduler')} needs Dask. Install skcrowd with its 'dask' extra."

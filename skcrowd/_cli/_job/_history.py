@@ -15,7 +15,7 @@ from ..._report import SinceSaved, is_checked
 from ..._utils import counted, warn
 from ..._votes import Votes
 from ...exceptions import InputError
-from ...io._labels import label_key
+from ...io import label_key
 
 Packed = dict[str, Any]
 

@@ -9,8 +9,7 @@ from ..._utils import arg, warn
 from ..._votes import Votes
 from ...aggregation import Aggregator, BaseAggregator, gives_scores, is_rating_model
 from ...exceptions import InputError
-from ...io import VoteFile
-from ...io._label_table import label_table
+from ...io import VoteFile, label_table
 from .._flags import AGGREGATORS
 from ._questions import usable
 

@@ -11,9 +11,17 @@ import pandas as pd
 from ..._report import Findings, Summary, is_checked, summary_lines
 from ..._votes import Votes
 from ...exceptions import InputError
-from ...io._files import is_filled, read_table
-from ...io._names import Hints, matching
-from ...io._write import DropDown, check_outputs, open_output, write_json, write_table
+from ...io import (
+    DropDown,
+    Hints,
+    check_outputs,
+    is_filled,
+    matching,
+    open_output,
+    read_table,
+    write_json,
+    write_table,
+)
 from .._console import Console
 from .._reading import asks_for_several
 

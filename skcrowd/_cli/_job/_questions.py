@@ -15,8 +15,7 @@ from ..._utils import arg, counted, quoted, warn
 from ..._votes import Votes
 from ...aggregation import BaseAggregator
 from ...exceptions import InputError
-from ...io import VoteFile
-from ...io._item_tables import Gold, id_texts
+from ...io import Gold, VoteFile, id_texts
 from .. import _reading
 from ._saved import as_fitted, class_names
 

@@ -8,11 +8,7 @@ import pandas as pd
 
 from ..._utils import confidence_level, counted, percent_up, warn
 from ...bounds import audit_error_bound, draw_audit_sample, gold_needed
-from ...io import VoteFile
-from ...io._features import read_feature_cells
-from ...io._item_tables import id_texts
-from ...io._names import usual_names
-from ...io._write import write_table
+from ...io import VoteFile, id_texts, read_feature_cells, usual_names, write_table
 from .. import _reading
 from .._console import Console
 from ._outputs import (

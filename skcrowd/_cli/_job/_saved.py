@@ -16,10 +16,14 @@ from ..._utils import arg, listed, quoted, warn
 from ..._votes import Votes, votes_from_counts, with_columns
 from ...aggregation import Aggregator, BaseAggregator, gives_scores, is_rating_model
 from ...exceptions import InputError
-from ...io import VoteFile
-from ...io._labels import label_key
-from ...io._models import ModelFile, model_bytes, read_model_file
-from ...io._write import open_output
+from ...io import (
+    ModelFile,
+    VoteFile,
+    label_key,
+    model_bytes,
+    open_output,
+    read_model_file,
+)
 from ._history import pack, record_labels, unpack
 
 _WORKER_COLUMNS = ["n_votes", "accuracy", "leniency", "noise"]
