@@ -248,3 +248,50 @@ def test_anonymous_votes_all_count():
 def test_the_text_none_is_pointed_out():
     with pytest.warns(UserWarning, match="text 'None' is read as a class"):
         Votes([["a", "None"], ["a", "b"]])
+
+
+@pytest.fixture(params=["pandas.DataFrame", "polars.DataFrame", "pyarrow.table"])
+def make_frame(request):
+    library, name = request.param.split(".")
+    return getattr(pytest.importorskip(library), name)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ("item", "worker", "label"),
+        ("Task ID", "annotator_id", "Answer"),
+        ("HITId", "WorkerId", "sentiment"),
+    ],
+)
+def test_from_long_finds_a_frames_columns_by_name(make_frame, header):
+    columns = [["q2", "q1", "q1", "q2"], [7, 7, 8, 8], ["a", "b", "a", None]]
+    frame = make_frame(dict(reversed(list(zip(header, columns, strict=True)))))
+    votes = Votes.from_long(frame, item_ids=["q2", "q1"])
+    assert triples(votes) == [("q1", 7, "b"), ("q1", 8, "a"), ("q2", 7, "a")]
+    assert votes.item_ids.tolist() == ["q2", "q1"]
+
+
+def test_a_frame_of_items_and_labels_is_anonymous(make_frame):
+    votes = Votes.from_long(make_frame({"item": [1, 1], "label": ["a", "a"]}))
+    assert (votes.shape, votes.n_votes) == ((1, 1), 2)
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ("a b c", "item column is unclear.*'a', 'b', 'c'"),
+        ("item who label", "worker column is unclear"),
+        ("item worker a b", "label column is unclear"),
+        ("item task worker label", "item column could be any of 'item', 'task'"),
+    ],
+)
+def test_from_long_never_goes_by_position(header, message):
+    with pytest.raises(ValueError, match=message):
+        Votes.from_long(pd.DataFrame(dict.fromkeys(header.split(), (1, 2))))
+
+
+@pytest.mark.parametrize("columns", [[[1, 2]], [[1, 2], ["a", "b"]]])
+def test_from_long_needs_a_frame_or_three_columns(columns):
+    with pytest.raises(ValueError, match="one data frame, or three columns"):
+        Votes.from_long(*columns)

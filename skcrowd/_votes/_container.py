@@ -19,6 +19,7 @@ from ._counts import (
     worker_totals,
 )
 from ._encoding import categorical_order, encode_ids, encode_labels
+from ._long import long_columns
 from ._matrix import read_cells
 
 ANONYMOUS = "anonymous"
@@ -97,9 +98,9 @@ class Votes:
     @classmethod
     def from_long(
         cls,
-        items: ArrayLike,
-        workers: ArrayLike | None,
-        labels: ArrayLike,
+        items: Any,
+        workers: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
         *,
         item_ids: ArrayLike | None = None,
         classes: ArrayLike | None = None,
@@ -107,13 +108,15 @@ class Votes:
         duplicates: str = "last",
         missing_values: Any = np.nan,
     ) -> Self:
-        """Build from three columns with one vote a row.
+        """Build from a data frame, or three columns, with one vote a row.
 
         Parameters
         ----------
         items, workers, labels : array-like of shape (n_rows,)
             What was voted on, by whom, and how. A missing label is no vote. With
             ``workers=None`` the votes are anonymous: one column holds them all.
+            Or, alone, a pandas or polars data frame. Its columns are found by name:
+            item or task, worker or annotator, label or answer, and the like.
         item_ids : array-like, default=None
             The items in the order of the rows of ``X``. It may list items that have
             no vote. By default, the sorted ids.
@@ -137,7 +140,18 @@ class Votes:
         >>> from skcrowd import Votes
         >>> Votes.from_long(["q2", "q1", "q1"], [7, 7, 8], [1, 0, 1]).item_ids.tolist()
         ['q1', 'q2']
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"worker": [7, 8], "task": "q1", "label": [0, 1]})
+        >>> Votes.from_long(frame)
+        <Votes: 2 votes, 1 items, 2 workers, classes [0, 1]>
         """
+        if labels is None:
+            if workers is not None:
+                raise InputError(
+                    "Votes.from_long takes one data frame, or three columns: items, "
+                    "workers and labels. For anonymous votes pass None as workers."
+                )
+            items, workers, labels = long_columns(items)
         votes = cls.__new__(cls)
         votes.item_ids, rows = encode_ids(items, "items")
         if workers is None:

@@ -9,17 +9,7 @@ from scipy import sparse
 
 from .._utils import as_array, is_missing, unique_ids, warn
 from ..exceptions import InputError
-
-_ITEM_NAMES = {"item", "task", "question", "example", "unit", "hit", "image", "doc"}
-_WORKER_NAMES = {
-    "worker",
-    "annotator",
-    "rater",
-    "judge",
-    "labeler",
-    "performer",
-    "user",
-}
+from ._long import column_names, columns_by_role
 
 _SAMPLE_ROWS = 10_000
 # A long table seldom repeats an (item, worker) pair, and its two ids seldom coincide.
@@ -40,11 +30,8 @@ class Cells(NamedTuple):
 
 def _is_long_table(matrix: Any, array: NDArray) -> bool:
     """Tell a table of (item, worker, label) rows by its header or its contents."""
-    names = {
-        str(name).lower().removesuffix("id").strip("_ ")
-        for name in getattr(matrix, "columns", [])
-    }
-    if names & _ITEM_NAMES and names & _WORKER_NAMES:
+    named = columns_by_role(column_names(matrix) or [])
+    if named["item"] and named["worker"]:
         return True
     if array.shape[1] != 3:
         return False
