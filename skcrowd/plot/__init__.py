@@ -2,6 +2,7 @@
 
 from ._base import NEEDS_MATPLOTLIB as NEEDS_MATPLOTLIB
 from ._bound import ErrorBoundDisplay
+from ._intervals import IntervalDisplay
 from ._scores import GoldCalibrationDisplay, ScoreDistributionDisplay
 from ._workers import WorkerConfusionDisplay, WorkerQualityDisplay
 from ._workers import quality_display as quality_display
@@ -10,6 +11,7 @@ from ._workers import quality_display as quality_display
 __all__ = [
     "ErrorBoundDisplay",
     "GoldCalibrationDisplay",
+    "IntervalDisplay",
     "ScoreDistributionDisplay",
     "WorkerConfusionDisplay",
     "WorkerQualityDisplay",

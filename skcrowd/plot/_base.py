@@ -21,12 +21,12 @@ def shown(value: Any, width: int = 24) -> str:
 class Display:
     """A plot that keeps its axes and its figure."""
 
-    def _start(self, ax: "Axes | None") -> "Axes":
+    def _start(self, ax: "Axes | None", **figure: Any) -> "Axes":
         if ax is None:
             try:
                 from matplotlib import pyplot
             except ImportError as error:
                 raise ImportError(NEEDS_MATPLOTLIB) from error
-            _, ax = pyplot.subplots(layout="constrained")
+            _, ax = pyplot.subplots(layout="constrained", **figure)
         self.ax_, self.figure_ = ax, ax.figure
         return ax
