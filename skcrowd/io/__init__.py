@@ -6,6 +6,7 @@ from ._ballots import no_votes as no_votes
 from ._doubts import warn_of_unmatched as warn_of_unmatched
 from ._features import read_feature_cells as read_feature_cells
 from ._features import read_training_cells as read_training_cells
+from ._files import Data as Data
 from ._files import NoRowsError as NoRowsError
 from ._files import Source as Source
 from ._files import about as about
@@ -22,6 +23,7 @@ from ._job import Request as Request
 from ._job import different_questions as different_questions
 from ._job import job_sources as job_sources
 from ._job import question_key as question_key
+from ._job import read_cells as read_cells
 from ._job import read_job as read_job
 from ._label_table import label_table as label_table
 from ._labels import Label as Label
@@ -32,10 +34,12 @@ from ._models import load_model, save_model
 from ._models import model_bytes as model_bytes
 from ._models import read_model_file as read_model_file
 from ._names import Hints as Hints
+from ._names import find_column as find_column
 from ._names import matching as matching
 from ._names import named_column as named_column
 from ._names import usual_names as usual_names
 from ._read import VoteFile, read_questions, read_votes
+from ._read import vote_file_of as vote_file_of
 from ._ticks import Cell as Cell
 from ._values import Notation as Notation
 from ._values import StrayCellsError as StrayCellsError

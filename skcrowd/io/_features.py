@@ -1,7 +1,6 @@
 """Read the items' features."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 from .._utils import listed, quoted, warn
 from ..exceptions import InputError
-from ._files import UNNAMED, about
+from ._files import UNNAMED, Data, about, as_list, source_of
 from ._item_tables import check_overlap, id_texts, read_by_item
 from ._names import matching, named_column, usual_names
 from ._read import VoteFile
@@ -23,11 +22,12 @@ class TrainingCells(NamedTuple):
 
 
 def read_feature_cells(
-    paths: Sequence[Path],
+    paths: Data | Sequence[Data],
     item: str | Sequence[str] | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Return the cells of one or more files as text, indexed by the items' ids."""
+    """Return the cells of files or a data frame as text, indexed by the items' ids."""
+    paths = as_list(paths)
     tables = [read_by_item(path, item, encoding) for path in paths]
     for path, table in zip(paths, tables, strict=True):
         if differing := sorted(set(table) ^ set(tables[0])):
@@ -44,12 +44,12 @@ def read_feature_cells(
     return cells
 
 
-def _named(paths: Sequence[Path]) -> str:
-    return ", ".join(map(str, paths))
+def _named(paths: Data | Sequence[Data]) -> str:
+    return ", ".join(source_of(path).name for path in as_list(paths))
 
 
 def read_training_cells(
-    paths: Sequence[Path],
+    paths: Data | Sequence[Data],
     vote_file: VoteFile,
     item: str | Sequence[str] | None,
     encoding: str | None,

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from .._utils import arg, listed, quoted, warn
 from ..exceptions import InputError
-from ._files import UNNAMED, about, is_filled, read_table
+from ._files import UNNAMED, Data, about, as_text, is_filled, read_table, source_of
 from ._ids import clean_ids, joined_ids
 from ._names import Hints, matching, usual_columns
 from ._read import VoteFile
@@ -50,7 +49,7 @@ def _id_columns(cells: pd.DataFrame, item: list[str]) -> list[str]:
 
 
 def read_by_item(
-    path: Path,
+    path: Data,
     item: str | Sequence[str] | None,
     encoding: str | None,
     known: pd.Index | None = None,
@@ -61,6 +60,7 @@ def read_by_item(
     """
     item = [item] if isinstance(item, str) else list(item or ())
     cells = read_table(path, Hints(item, item), encoding).cells
+    path = source_of(path).name
     with about(path):
         names = _id_columns(cells, item)
         typed = joined_ids([cells[name] for name in names])
@@ -87,7 +87,9 @@ def check_overlap(ids: pd.Index, voted: pd.Index) -> None:
 def id_texts(vote_file: VoteFile) -> pd.Index:
     """Return the ids of the votes' items as a file spells them."""
     ids = vote_file.votes.item_ids
-    return pd.Index(ids if ids.dtype == object else ids.astype(str), dtype=object)
+    if pd.api.types.infer_dtype(ids) == "string":
+        return pd.Index(ids, dtype=object)
+    return pd.Index([as_text(each) for each in ids.tolist()], dtype=object)
 
 
 def _is_asked(cells: pd.DataFrame, vote_file: VoteFile) -> np.ndarray:
@@ -153,7 +155,7 @@ def _read_labels(cells: pd.Series, vote_file: VoteFile) -> pd.Series:
     return pd.Series(labels, cells.index, object)
 
 
-def _align(cells: pd.Series, vote_file: VoteFile, path: Path) -> Gold:
+def _align(cells: pd.Series, vote_file: VoteFile, path: str) -> Gold:
     voted, classes = id_texts(vote_file), vote_file.votes.classes.tolist()
     labels = _read_labels(cells, vote_file)
     pairs = labels.dropna().rename_axis("item").reset_index(name="label")
@@ -183,7 +185,7 @@ def _align(cells: pd.Series, vote_file: VoteFile, path: Path) -> Gold:
 
 
 def read_gold(
-    path: Path,
+    path: Data,
     vote_files: Mapping[str, VoteFile],
     item: str | Sequence[str] | None = None,
     encoding: str | None = None,
@@ -191,10 +193,15 @@ def read_gold(
 ) -> dict[str, Gold]:
     """Return the true labels for each question; one that the file lacks has none.
 
-    They are in ``column`` if the file has it, and else in the likeliest one.
+    They are in ``column`` if the file has it, and else in the likeliest one. A series
+    is indexed by item.
     """
+    if isinstance(path, pd.Series):
+        path = path if path.index.nlevels > 1 else path.rename_axis("item")
+        path = path.to_frame(column or "gold")
     voted = pd.Index([], dtype=object).append([*map(id_texts, vote_files.values())])
     cells = read_by_item(path, item, encoding, voted)
+    path = source_of(path).name
     with about(path):
         answers = _answer_cells(cells, vote_files, column)
         check_overlap(cells.index, voted)

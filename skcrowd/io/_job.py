@@ -1,6 +1,5 @@
 """From a job's files to the answers on each of its questions."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,19 +9,20 @@ import pandas as pd
 from .._utils import arg, listed, quoted, warn
 from ..exceptions import InputError
 from ._files import (
+    Data,
     NoRowsError,
     Record,
     Source,
     Table,
     about,
+    as_list,
     constant,
     list_sources,
     read_content,
     records_table,
 )
 from ._formats import FILE_NAME, FORMATS, Answers, Columns, Format, unknown_layout
-
-FilePath = str | os.PathLike[str]
+from ._names import Hints
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ def _select(sources: list[Source]) -> list[Source]:
     return next(filter(None, chosen), sources)
 
 
-def job_sources(paths: Sequence[FilePath]) -> list[Source]:
+def job_sources(paths: Data | Sequence[Data]) -> list[Source]:
     """Return the files to read, those in folders and archives too."""
-    if not paths:
+    if not (paths := as_list(paths)):
         raise InputError(f"{arg('path')} is an empty list. Pass at least one file.")
     return list_sources(paths, _select)
 
@@ -117,6 +117,30 @@ def _read_files(
     if not files:
         raise NoRowsError(f"{sources[0].name}: No file has any rows of data.")
     return files
+
+
+def read_cells(
+    data: Data | Sequence[Data],
+    names: Sequence[str] = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """Return the rows of files or of a data frame as one table of text, in no format.
+
+    ``names`` are columns to expect, by which a header is told from a title. JSON's
+    lists and objects stay JSON text, and the column "@file" names each row's file.
+    """
+    frames, dropped = [], Counter[str]()
+    for source in list_sources(as_list(data), list):
+        with about(source.name):
+            content = read_content(source, Hints(names), encoding, sheet)
+            table = content if isinstance(content, Table) else records_table(content)
+        dropped.update(table.dropped)
+        added = {**source.partition, FILE_NAME: source.worker}
+        frames += [] if table.cells.empty else [_with_columns(table.cells, added)]
+    if not frames:
+        raise NoRowsError("The table has no rows of data.")
+    return Table(_stack(frames), +dropped)
 
 
 def _detect(file: _File, columns: Columns) -> str:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -110,6 +111,19 @@ class LabelRules:
         }
         if self.missing_values is not None:
             self._renamed |= {self._key(text): "" for text in self.missing}
+
+    @classmethod
+    def of_classes(cls, classes: list[Label], ordered: bool, numeric: bool) -> Self:
+        """Return the rules that read known answers as classes that are given."""
+        keys = {label_key(as_text(label)) for label in classes}
+        rules = cls(
+            missing_values=None if keys.isdisjoint(["na", "nan"]) else (),
+            merge_labels=len(keys) == len(classes),
+            order=classes if ordered else None,
+            numeric=numeric,
+        )
+        rules._classes = {rules._key(as_text(label)): label for label in classes}
+        return rules
 
     def _key(self, text: str) -> str:
         return label_key(text) if self.merge_labels else text

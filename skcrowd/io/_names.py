@@ -140,6 +140,18 @@ def named_column(
     return found[0]
 
 
+def find_column(
+    names: Iterable[str], role: str, given: str | None = None, usual: Sequence[str] = ()
+) -> str | None:
+    """Return a role's column: ``given``, the first of ``usual``, or by a usual name."""
+    names = list(names)
+    if given is not None:
+        return named_column(names, given, role)
+    if found := [name for wanted in usual for name in matching(names, wanted)]:
+        return found[0]
+    return usual_column(names, role) if role in _PATTERNS else None
+
+
 def _columns_like(names: Sequence[str], wanted: str) -> list[str]:
     pattern = wanted.casefold().replace("[", "[[]")
     if "*" in wanted:

@@ -1,6 +1,5 @@
 """From files to votes."""
 
-import os
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from .._utils import arg, check_option, listed, quoted, warn
-from .._votes import DUPLICATES, Votes
+from .._votes import ANONYMOUS, DUPLICATES, Votes
 from ..exceptions import InputError, InputWarning
 from ._ballots import (
     Ballots,
@@ -22,9 +21,9 @@ from ._ballots import (
     no_votes,
 )
 from ._doubts import Given, warn_of_unmatched
-from ._files import about, text_column
+from ._files import Data, about, text_column
 from ._formats import FORMATS, Answers, Columns
-from ._job import FilePath, Job, Request, job_sources, read_job
+from ._job import Job, Request, job_sources, read_job
 from ._labels import BLANK, LabelRules
 from ._questions import check_used, rules_for
 from ._ticks import NotClassesError
@@ -87,7 +86,7 @@ class VoteFile:
     @property
     def from_platform(self) -> bool:
         """Whether this is a platform's export, whose `gold` is control questions."""
-        return FORMATS[self.format].is_platform
+        return self.format in FORMATS and FORMATS[self.format].is_platform
 
     def labels_of(self, cells: Iterable[object]) -> np.ndarray:
         """Read known answers by the rules by which the votes were read.
@@ -105,12 +104,23 @@ class VoteFile:
         return self._rules.gold_labels(text_column(cells))
 
 
+def vote_file_of(votes: Votes, *, numeric: bool = False) -> VoteFile:
+    """Wrap ready votes; with ``numeric``, a known label may be any number."""
+    return VoteFile(
+        votes,
+        None,
+        {},
+        "votes",
+        None,
+        LabelRules.of_classes(votes.classes.tolist(), votes.ordered, numeric),
+        {},
+        anonymous=votes.worker_ids.tolist() == [ANONYMOUS],
+        item_data=pd.DataFrame(index=pd.Index(votes.item_ids, name="item")),
+    )
+
+
 def _names(given: Names) -> list[str]:
     return [given] if isinstance(given, str) else list(given or ())
-
-
-def _paths(path: FilePath | Sequence[FilePath]) -> list[FilePath]:
-    return [path] if isinstance(path, str | os.PathLike) else list(path)
 
 
 def _values(given: Collection[object] | str | float | None) -> list[object] | None:
@@ -159,7 +169,7 @@ def _unmatched(answers: Answers, ballots: Ballots, rules: LabelRules) -> set[Giv
 
 
 def read_votes(
-    path: FilePath | Sequence[FilePath],
+    path: Data | Sequence[Data],
     *,
     format: str = "auto",
     item: Names = None,
@@ -185,9 +195,10 @@ def read_votes(
 
     Parameters
     ----------
-    path : path or list of paths
+    path : path, list of paths or data frame
         CSV, TSV, Excel, Parquet, JSON or JSON Lines, or a folder or ZIP archive of
-        them. Several files are one job.
+        them. Several files are one job. A data frame (pandas or polars) is read as the
+        same table in a file would be, with an index of ids as its first columns.
     format : str, default="auto"
         A layout ("long", "wide", "survey", "counts", "nested") or a platform ("mturk",
         "toloka", "appen", "label_studio", "zooniverse", "prodigy", "doccano",
@@ -269,7 +280,7 @@ def read_votes(
     rules = LabelRules(
         option, _values(missing_values), label_map, merge_labels, blank, order, numeric
     )
-    job = read_job(job_sources(_paths(path)), request)
+    job = read_job(job_sources(path), request)
     if len(job.answers) > 1:
         raise InputError(f"{arg('label')} names several questions. Use read_questions.")
     (answers,) = job.answers
@@ -281,7 +292,7 @@ def read_votes(
 
 
 def read_questions(
-    path: FilePath | Sequence[FilePath],
+    path: Data | Sequence[Data],
     *,
     format: str = "auto",
     item: Names = None,
@@ -308,7 +319,7 @@ def read_questions(
 
     Parameters
     ----------
-    path : path or list of paths
+    path : path, list of paths or data frame
         As in :func:`read_votes`.
     format, item, worker : str, optional
         As in :func:`read_votes`.
@@ -353,7 +364,7 @@ def read_questions(
     asked = LabelRules(
         None, _values(missing_values), label_map, merge_labels, blank, order, numeric
     )
-    job = read_job(job_sources(_paths(path)), request)
+    job = read_job(job_sources(path), request)
     with about(job.name):
         return _read_each(job, asked, _names(option), duplicates, bool(columns.labels))
 

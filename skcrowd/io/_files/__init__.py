@@ -14,17 +14,19 @@ from ._cells import (
 )
 from ._content import read_content, read_table
 from ._json import JSONValue, Record, parse_cell, records_table
-from ._sources import Source, list_sources
+from ._sources import Data, Source, as_list, list_sources, source_of
 from ._split import split_source
 
 __all__ = [
     "UNNAMED",
+    "Data",
     "JSONValue",
     "NoRowsError",
     "Record",
     "Source",
     "Table",
     "about",
+    "as_list",
     "as_text",
     "check_size",
     "constant",
@@ -35,6 +37,7 @@ __all__ = [
     "read_content",
     "read_table",
     "records_table",
+    "source_of",
     "split_source",
     "text_column",
 ]

@@ -1,17 +1,17 @@
 """Read a file by what it holds, whatever its name."""
 
 import re
-from pathlib import Path
 
 import pyarrow as pa
 
 from ...exceptions import InputError
 from .._names import Hints
 from ._cells import BLANKS, NoRowsError, Table, about
+from ._frames import read_frame
 from ._json import Record, as_records, parse_document, records_table
 from ._parquet import read_parquet
 from ._sheet import tidy_sheet
-from ._sources import PARQUET_MARK, ZIP_MARK, Source
+from ._sources import PARQUET_MARK, ZIP_MARK, Data, Source, source_of
 from ._text import as_utf8, find_header, parse_columns
 from ._workbook import read_workbook
 
@@ -33,6 +33,8 @@ def read_content(
     source: Source, hints: Hints, encoding: str | None, sheet: str | None
 ) -> Table | list[Record]:
     """Return a file's table or, for JSON, its records as they are nested."""
+    if source.frame is not None:
+        return read_frame(source.frame, hints)
     if source.row_groups is not None:
         with pa.OSFile(str(source.path)) as file:
             return read_parquet(file, hints, source.row_groups)
@@ -57,10 +59,11 @@ def read_content(
     return tidy_sheet(header.rows, columns, hints, has_end=source.has_end)
 
 
-def read_table(path: Path, hints: Hints, encoding: str | None = None) -> Table:
-    """Read one file as a table."""
-    with about(path):
-        content = read_content(Source(str(path), path), hints, encoding, None)
+def read_table(path: Data, hints: Hints, encoding: str | None = None) -> Table:
+    """Read one file or data frame as a table."""
+    source = source_of(path)
+    with about(source.name):
+        content = read_content(source, hints, encoding, None)
         table = content if isinstance(content, Table) else records_table(content)
         if table.cells.empty:
             raise NoRowsError("The table has no rows of data.")

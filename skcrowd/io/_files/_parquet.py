@@ -14,7 +14,8 @@ _UNNAMED_INDEX = "__index_level_0__"
 _SAMPLE_ROWS = 1_000
 
 
-def _as_text(column: pa.ChunkedArray) -> TextArray:
+def arrow_text(column: pa.ChunkedArray) -> TextArray:
+    """Return a typed column as text."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_floating(column.type):
@@ -33,7 +34,7 @@ def _begins_with_ids(table: pa.Table) -> bool:
     """Tell whether the first column names each row, with values mostly its own."""
     if min(table.shape) < 2 or pa.types.is_floating(table.schema[0].type):
         return False
-    first, *others = map(_as_text, table.slice(0, _SAMPLE_ROWS).columns)
+    first, *others = map(arrow_text, table.slice(0, _SAMPLE_ROWS).columns)
     ids = set(first.to_pylist())
     used = (value for column in others for value in pc.unique(column).to_pylist())
     return len(ids) == len(first) > 2 and 2 * len(ids.intersection(used)) < len(ids)
@@ -77,5 +78,5 @@ def read_parquet(
     skipped = range(groups[0] if groups else 0)
     first_row = sum(about.row_group(group).num_rows for group in skipped)
     table = _with_index(table, first_row, about.num_rows, hints)
-    arrays = [_as_text(column) for column in table.columns]
+    arrays = [arrow_text(column) for column in table.columns]
     return Table(named_frame(table.column_names, arrays))

@@ -8,16 +8,19 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, Any, TypeAlias
 from urllib.parse import unquote
 
 from ..._utils import listed, quoted, warn
 from ...exceptions import InputError
+
+# A path, or a data frame of pandas or of any library that speaks Arrow.
+Data: TypeAlias = str | os.PathLike[str] | Any
 
 # Ten million votes take 0.3 GB, and reading needs several times a file's size.
 MAX_UNPACKED_BYTES = 1_000_000_000
@@ -43,7 +46,7 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 @dataclass(frozen=True)
 class Source:
-    """One file, or a part of one."""
+    """One file, a part of one, or a data frame."""
 
     name: str  # for messages
     path: PurePath
@@ -53,6 +56,7 @@ class Source:
     row_groups: Sequence[int] | None = None  # of Parquet
     spans: Sequence[range] | None = None  # of bytes, in text
     has_end: bool = True
+    frame: Any = field(default=None, compare=False)
 
     @property
     def worker(self) -> str:
@@ -86,6 +90,29 @@ class Source:
                             f"The {kind} file is damaged or cut off."
                         ) from None
             return b"".join(_blocks(file, float("inf")))
+
+
+def as_list(data: Data | Sequence[Data]) -> list[Data]:
+    """Return one path or data frame, or several paths, as a list."""
+    is_one = isinstance(data, str | os.PathLike) or hasattr(data, "shape")
+    is_array = getattr(data, "ndim", None) == 1
+    return (
+        list(data)
+        if isinstance(data, Iterable) and (is_array or not is_one)
+        else [data]
+    )
+
+
+def source_of(data: Data) -> Source:
+    """Return the source that a path or a data frame is."""
+    if isinstance(data, str | os.PathLike):
+        return Source(os.fspath(data), Path(data))
+    if not hasattr(data, "columns") or not hasattr(data, "__arrow_c_stream__"):
+        raise InputError(
+            f"Expected a path or a data frame, and got {type(data).__name__}. For a "
+            "matrix or three arrays, see Votes."
+        )
+    return Source("data frame", PurePath(), frame=data)
 
 
 def _read_span(file: IO[bytes], span: range) -> bytes:
@@ -187,13 +214,20 @@ def _with_partitions(sources: list[Source], paths: Sequence[Path]) -> list[Sourc
 
 
 def list_sources(
-    paths: Sequence[str | os.PathLike[str]],
+    paths: Sequence[Data],
     select: Callable[[list[Source]], list[Source]],
 ) -> list[Source]:
     """Replace each folder and archive by its tables, in the order of their names.
 
     ``select`` may first narrow a folder's files to those that hold votes.
     """
+    sources = [source_of(path) for path in paths]
+    if any(source.frame is not None for source in sources):
+        if len(sources) > 1:
+            raise InputError(
+                "Pass one data frame, or paths. Concatenate several first."
+            )
+        return sources
     sources = []
     for path in paths:
         folder = Path(path)
