@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
+from sklearn.base import is_classifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from skcrowd import FractionalScoreClassifier, Votes
-from skcrowd.aggregation import RatingAggregator
+from skcrowd.aggregation import RatingAggregator, rating_scale
 from skcrowd.aggregation._grades import _newton_step, log_confusion
 from skcrowd.aggregation._scores import group_medians
 from skcrowd.exceptions import CrowdWarning, InputError, InputWarning
@@ -58,7 +59,31 @@ def test_estimator_checks(scale):
     ],
 )
 def test_grades_are_told_from_scores(row, scale):
-    assert RatingAggregator().fit([row]).scale_ == scale
+    fitted = RatingAggregator().fit([row])
+    assert fitted.scale_ == rating_scale(Votes([row])) == scale
+    assert is_classifier(fitted) == (scale == "grades")
+
+
+@pytest.mark.parametrize("n_items", [8, 300])
+@pytest.mark.parametrize(
+    ("unit", "stray"), [(1, 2.5), (1, 3.3), (1, 77), (2, 7.5), (20, 75), (0.1, 0.25)]
+)
+def test_one_stray_vote_changes_neither_the_model_nor_the_grades(unit, stray, n_items):
+    votes = grades(n_items=n_items)[0] * float(unit)
+    expected = RatingAggregator().fit(votes).predict(votes)
+    votes[0, 0] = stray
+    with pytest.warns(InputWarning, match="1 vote for"):
+        fitted = RatingAggregator().fit(votes)
+    assert fitted.scale_ == rating_scale(Votes(votes)) == "grades"
+    assert np.mean(fitted.predict(votes)[1:] == expected[1:]) > 0.98
+    assert not fitted.predict_proba(votes)[:, fitted.classes_ == stray].any()
+
+
+def test_half_grades_that_are_common_or_listed_are_grades():
+    halves = grades(n_items=100)[0] / 2
+    assert 1.5 in RatingAggregator().fit(halves).predict(halves)
+    listed = Votes([[1, 1], [2, 2]] * 9 + [[1.5, None]], order=[1, 1.5, 2])
+    assert RatingAggregator().fit(listed).predict(listed)[-1] == 1.5
 
 
 def test_scores_leniency_noise_and_doubt_are_recovered():

@@ -20,6 +20,7 @@ from ._rating import RatingAggregator
 from ._rating import gives_scores as gives_scores
 from ._rating import is_rating_model as is_rating_model
 from ._scale import gold_values as gold_values
+from ._scale import rating_scale as rating_scale
 from ._worker_model import WorkerModel
 from ._worker_model import linear_rule as linear_rule
 

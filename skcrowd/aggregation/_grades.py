@@ -39,18 +39,21 @@ class GradeFit(NamedTuple):
     converged: bool
 
 
-def grade_counts(votes: Votes) -> sparse.csr_array:
-    """Return the counts, in which a worker's repeats on an item share one vote.
+def grade_counts(votes: Votes, values: NDArray, grades: NDArray) -> sparse.csr_array:
+    """Count the votes by (worker, grade); one between two grades is shared by them.
 
-    Repeats agree with each other, and would make an expert of any worker. A single
-    worker's stay apart: they may be a whole anonymous crowd's.
+    A worker's repeats on an item share one vote, or they would make an expert of
+    anyone. A single worker's stay apart: they may be a whole anonymous crowd's.
     """
     counts = votes.counts
-    if votes.shape[1] == 1:
+    if votes.shape[1] > 1:
+        workers = counts.indices // len(values)
+        shares = once_an_item(stored_rows(counts), workers, counts.data)
+        counts = sparse.csr_array((shares, counts.indices, counts.indptr), counts.shape)
+    if len(grades) == len(values):
         return counts
-    workers = counts.indices // len(votes.classes)
-    shares = once_an_item(stored_rows(counts), workers, counts.data)
-    return sparse.csr_array((shares, counts.indices, counts.indptr), counts.shape)
+    split = split_between_grades(values, grades)
+    return counts @ sparse.kron(sparse.eye_array(votes.shape[1]), split, format="csr")
 
 
 def _plain_worker(n_grades: int) -> NDArray:

@@ -5,8 +5,18 @@ from typing import Any, Literal, Self, TypeGuard, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
+from sklearn.utils import Tags
 
-from .._utils import MISSING, arg, best_class, check_option, locate, warn
+from .._utils import (
+    MISSING,
+    arg,
+    best_class,
+    check_option,
+    counted,
+    locate,
+    preview,
+    warn,
+)
 from .._votes import Votes, VotesLike, as_votes, has_votes, warn_if_reordered
 from ..exceptions import CrowdWarning, InputError
 from ._grades import (
@@ -20,11 +30,9 @@ from ._grades import (
 )
 from ._iterative import IterativeAggregator, with_newcomers
 from ._protocol import read_as_fitted
-from ._scale import class_values, fit_anchor, gold_values, is_short_ladder
+from ._scale import MAX_GRADES, class_values, find_grades, fit_anchor, gold_values
 from ._scores import Estimate, fit_scores, list_scores, predict_scores
 
-# The model of grades costs the cube of their number for each worker.
-_MAX_GRADES = 25
 # 400 MB of probabilities.
 _MAX_PROBABILITIES = 50_000_000
 
@@ -39,7 +47,8 @@ class RatingAggregator(IterativeAggregator):
     ----------
     scale : {"auto", "grades", "scores"}, default="auto"
         What the votes are. "auto" takes them for grades if they were given an order, or
-        if they are numbers on at most 11 evenly spaced rungs.
+        if all but a few are among at most 11 evenly spaced numbers. Those few, such as
+        one 7.5, count towards the nearest grades and are never predicted.
     max_iter : int, default=200
         The most iterations to run.
     tol : float, default=1e-4
@@ -87,6 +96,9 @@ class RatingAggregator(IterativeAggregator):
     array([71.])
     """
 
+    # The places of the grades in `classes_`, where some votes are for no grade.
+    _grade_places: NDArray | None = None
+
     def __init__(
         self,
         *,
@@ -103,10 +115,10 @@ class RatingAggregator(IterativeAggregator):
         check_option("scale", self.scale, ["auto", "grades", "scores"])
 
     def _check_classes(self, votes: Votes) -> None:
-        if self.scale == "grades" and len(votes.classes) > _MAX_GRADES:
+        if self.scale == "grades" and len(votes.classes) > MAX_GRADES:
             raise InputError(
                 f"{len(votes.classes)} distinct votes are too many for grades; the "
-                f"most is {_MAX_GRADES}. Pass {arg('scale', 'scores')}."
+                f"most is {MAX_GRADES}. Pass {arg('scale', 'scores')}."
             )
         if len(votes.classes) == 1:
             super()._check_classes(votes)
@@ -143,22 +155,38 @@ class RatingAggregator(IterativeAggregator):
     def _fit(self, votes: Votes, gold: NDArray | None) -> None:
         self.values_ = class_values(votes)
         self.votes_per_worker_ = votes.votes_per_worker
-        self.scale_ = self.scale
-        if self.scale == "auto":
-            is_ordered = votes.ordered and len(votes.classes) <= _MAX_GRADES
-            are_grades = is_ordered or is_short_ladder(self.values_)
-            self.scale_ = "grades" if are_grades else "scores"
+        self._set_scale(votes)
         self._centre = float(self.class_prior_ @ self.values_)
         variance = self.class_prior_ @ (self.values_ - self._centre) ** 2
         self._spread = float(np.sqrt(variance)) or 1.0
         self.offset_, self.slope_, self._shared_variance = 0.0, 1.0, 0.0
         self._fit_workers(votes, np.full(len(votes), np.nan))
 
+    def _set_scale(self, votes: Votes) -> None:
+        is_grade = None if self.scale == "scores" else find_grades(votes)
+        are_grades = is_grade is not None or self.scale == "grades"
+        self.scale_, self._grade_places = "grades" if are_grades else "scores", None
+        if is_grade is None or not votes.votes_per_class[~is_grade].any():
+            return
+        self._grade_places = np.flatnonzero(is_grade)
+        warn(
+            f"The grades are {preview(self.classes_[is_grade])}, so "
+            f"{counted(votes.votes_per_class[~is_grade].sum(), 'vote')} for "
+            f"{preview(self.classes_[~is_grade])} went to the nearest of them. If the "
+            f"scale has more grades, list them in {arg('order')}."
+        )
+
+    @property
+    def _grades(self) -> NDArray:
+        """The values of the grades."""
+        places = self._grade_places
+        return self.values_ if places is None else self.values_[places]
+
     @property
     def _positions(self) -> NDArray:
         """The grades in steps of the scale."""
-        step = np.ptp(self.values_) / max(len(self.values_) - 1, 1)
-        return self.values_ / (step or 1)
+        step = np.ptp(self._grades) / max(len(self._grades) - 1, 1)
+        return self._grades / (step or 1)
 
     def _fit_workers(self, votes: Votes, known: NDArray) -> None:
         """Fit the model, given some items' ratings on the crowd's own scale."""
@@ -167,12 +195,12 @@ class RatingAggregator(IterativeAggregator):
                 list_scores(votes, self.values_), known, self.max_iter, self.tol
             )
         else:
-            counts = grade_counts(votes)
+            counts = grade_counts(votes, self.values_, self._grades)
             gold = np.where(np.isnan(known), MISSING, self._nearest(known))
             fit = fit_grades(counts, self._positions, gold, self.max_iter, self.tol)
             self._parameters, self._grade_prior, n_iter, converged = fit
             self.leniency_, self.noise_ = leniency_and_noise(
-                counts, fit, self._positions, self.values_
+                counts, fit, self._positions, self._grades
             )
         self._record_convergence(n_iter, converged)
 
@@ -206,8 +234,8 @@ class RatingAggregator(IterativeAggregator):
         def predict(offset: float, slope: float) -> NDArray:
             if self.scale_ == "scores":
                 return self._moved(score, offset, slope)
-            moved = self._moved(self.values_, offset, slope)
-            return proba @ moved.clip(self.values_[0], self.values_[-1])
+            moved = self._moved(self._grades, offset, slope)
+            return proba @ moved.clip(self._grades[0], self._grades[-1])
 
         self.offset_, self.slope_ = fit_anchor(predict, gold, self._spread)
 
@@ -215,18 +243,18 @@ class RatingAggregator(IterativeAggregator):
         return scores + offset + (slope - 1) * (scores - self._centre)
 
     def _nearest(self, scores: NDArray) -> NDArray:
-        return best_class(-np.abs(scores[:, None] - self.values_) / self._spread)
+        return best_class(-np.abs(scores[:, None] - self._grades) / self._spread)
 
     def _crowd_grades(self, votes: Votes) -> NDArray:
         """Score the grades of aligned votes on the crowd's scale."""
-        counts = grade_counts(votes)
+        counts = grade_counts(votes, self.values_, self._grades)
         parameters = with_newcomers(self._parameters, votes.shape[1])
         leniency = np.pad(self.leniency_, (0, votes.shape[1] - len(self.leniency_)))
         independent = grade_posterior(
             counts, parameters, self._positions, self._grade_prior
         )
         shares = corrected_shares(
-            counts, self.values_, leniency, vote_weights(parameters)
+            counts, self._grades, leniency, vote_weights(parameters)
         )
         # The first is too sure where workers err together, and its grades can drift
         # from their names; the second gains nothing from more votes.
@@ -250,8 +278,9 @@ class RatingAggregator(IterativeAggregator):
         )
 
     def _predict_proba(self, votes: Votes) -> NDArray:
-        moved = self._moved(self.values_, self.offset_, self.slope_)
-        return self._crowd_grades(votes) @ split_between_grades(moved, self.values_)
+        moved = self._moved(self._grades, self.offset_, self.slope_)
+        proba = self._crowd_grades(votes) @ split_between_grades(moved, self._grades)
+        return proba @ (self._grades[:, None] == self.values_)
 
     def _estimate(self, X: VotesLike) -> Estimate:
         if self.scale_ == "scores":
@@ -308,7 +337,7 @@ class RatingAggregator(IterativeAggregator):
         score : ndarray of shape (n_items,)
             The expected rating, in the units of ``values_``.
         std : ndarray of shape (n_items,)
-            The doubt about it, if asked for. Without gold it leaves out any error that
+            Its standard deviation, if asked. Without gold it leaves out any error that
             all workers share.
         """
         score, variance = self._estimate(read_as_fitted(self, X))
@@ -329,7 +358,9 @@ class RatingAggregator(IterativeAggregator):
             one; or, where the votes are scores, that number itself.
         """
         score = self.predict_score(X)
-        return score if self.scale_ == "scores" else self.classes_[self._nearest(score)]
+        if self.scale_ == "scores":
+            return score
+        return self.classes_[np.isin(self.values_, self._grades)][self._nearest(score)]
 
     def transform(self, X: VotesLike) -> NDArray:
         """Turn grades into fractional scores, and scores into their estimate.
@@ -368,6 +399,12 @@ class RatingAggregator(IterativeAggregator):
         if self.scale_ == "grades":
             return names
         return np.array([f"{type(self).__name__.lower()}_score"], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if getattr(self, "scale_", None) == "scores":  # it predicts no class
+            tags.estimator_type, tags.classifier_tags = None, None
+        return tags
 
 
 def is_rating_model(aggregator: object) -> TypeGuard[RatingAggregator]:

@@ -1,7 +1,7 @@
 """Turn ordered labels into numbers, and move scores to the gold's scale."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,16 +11,26 @@ from .._utils import arg, factorize, preview
 from .._votes import Votes, encode_gold
 from ..exceptions import InputError
 
-if TYPE_CHECKING:
-    from ._rating import RatingAggregator
-
+# The model of grades costs the cube of their number for each worker.
+MAX_GRADES = 25
 # A scale from 0 to 10 is the longest that people use as grades.
 _MAX_STEPS = 10
+# This share of the votes may miss the grades, and so may one vote among ten or more.
+_STRAY_SHARE, _VOTES_FOR_ONE_STRAY = 0.02, 10
 # How far the gold's scale is expected to lie from the crowd's: the offset as a share
 # of the votes' spread, and the slope from 1. They matter with under about 20 gold.
 _OFFSET_PRIOR, _SLOPE_PRIOR = 0.5, 0.25
 # Fitting two numbers to noise gains less than this in chi-squared 19 times in 20.
 _GAIN_BY_CHANCE = 6.0
+
+
+class _Rated(Protocol):
+    """What `gold_values` reads of a fitted rating model."""
+
+    classes_: NDArray
+    values_: NDArray
+    scale_: str
+    missing_values: object
 
 
 def _are_values(classes: NDArray) -> bool:
@@ -40,17 +50,38 @@ def class_values(votes: Votes) -> NDArray:
     return np.arange(1.0, len(votes.classes) + 1)
 
 
-def is_short_ladder(values: NDArray) -> bool:
-    """Tell whether rising numbers stand on a few evenly spaced rungs."""
-    if len(values) == 1:
-        return True
-    steps = (values - values[0]) / np.diff(values).min()
-    return bool(steps[-1].round() <= _MAX_STEPS and np.allclose(steps, steps.round()))
+def find_grades(votes: Votes) -> NDArray | None:
+    """Mark the classes that are grades; None if the votes are scores.
+
+    Grades were given an order, or are at most 11 evenly spaced numbers. A few stray
+    votes, such as one 7.5 among whole numbers, are no grades and change nothing.
+    """
+    values, n_votes = class_values(votes), votes.votes_per_class
+    if len(values) > MAX_GRADES:
+        return None
+    if votes.ordered or len(values) == 1:
+        return np.ones(len(values), bool)
+    n_strays = max(_STRAY_SHARE * votes.n_votes, votes.n_votes >= _VOTES_FOR_ONE_STRAY)
+    # Classes with equally many votes are all common or all rare.
+    common = values[(n_votes <= n_votes[:, None]) @ n_votes > n_strays]
+    steps = [np.diff(each).min() for each in (common, values) if len(each) > 1]
+    for step in [1, *steps]:
+        places = (values - common[0]) / step
+        is_grade = np.isclose(places, places.round())
+        if np.ptp(places[is_grade]).round() > _MAX_STEPS:
+            is_grade &= (common[0] <= values) & (values <= common[-1])
+        is_short = np.ptp(places[is_grade]).round() <= _MAX_STEPS
+        if is_short and is_grade.sum() > 1 and n_votes[~is_grade].sum() <= n_strays:
+            return is_grade
+    return None
 
 
-def gold_values(
-    aggregator: "RatingAggregator", gold: ArrayLike | None, n_items: int
-) -> NDArray:
+def rating_scale(votes: Votes) -> Literal["grades", "scores"]:
+    """Tell what `RatingAggregator(scale="auto")` takes votes for, without a fit."""
+    return "scores" if find_grades(votes) is None else "grades"
+
+
+def gold_values(aggregator: _Rated, gold: ArrayLike | None, n_items: int) -> NDArray:
     """Return each item's gold as a number, NaN where it is unknown.
 
     Where the votes are numbers, gold may be any number, such as a mean of experts.
