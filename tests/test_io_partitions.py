@@ -10,9 +10,6 @@ import pytest
 from skcrowd.distributed import _folders
 from skcrowd.exceptions import InputError
 from skcrowd.io import read_votes
-from skcrowd.io._formats import Columns
-from skcrowd.io._job import Request
-from skcrowd.io._labels import LabelRules
 
 
 @pytest.fixture(autouse=True)
@@ -31,8 +28,7 @@ def rows():
 
 
 def read_on_dask(path, label=None):
-    columns = Columns(labels=[label] if label else [])
-    return _folders.read_folders([path], Request(columns), LabelRules())
+    return _folders.read_folders([path], label=label)
 
 
 def assert_as_in_memory(path, **options):

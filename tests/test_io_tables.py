@@ -122,3 +122,21 @@ def test_a_full_disk_is_an_error_that_names_the_file(suffix):
     with pytest.raises(OSError, match=path.name) as error:
         write_table(pd.DataFrame({"item": range(500), "text": "word " * 9}), path)
     assert error.value.errno == errno.ENOSPC
+
+
+def corrections(files, text):
+    (path := Path("fixes.csv")).write_text(text)
+    stars = {"stars": files["stars"]}
+    return read_gold(path, stars, column="known", are_corrections=True)["stars"].labels
+
+
+@pytest.mark.parametrize("text", ["", "item,known\n", "item,known\n007,\nother,\n"])
+def test_corrections_may_be_none_yet(files, text):
+    assert corrections(files, text).tolist() == [None] * 6
+
+
+def test_corrections_are_never_left_out(files):
+    with pytest.raises(InputError, match="not in the votes: 'other'"):
+        corrections(files, "item,known\n007,1\nother,2\n")
+    with pytest.warns(InputWarning, match="nobody voted for '3', which is kept"):
+        assert corrections(files, "item,label,correction\n007,1,3\n")[2] == "3"

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import dask
 import dask.dataframe as dd
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils import arg, listed, warn
+from .._votes import Votes
 from ..exceptions import InputError, InputWarning
 from ..io import (
     AbsentQuestionError,
@@ -23,11 +25,13 @@ from ..io import (
     NoRowsError,
     Request,
     Source,
+    VoteFile,
     about,
     clean_answers,
     different_questions,
     job_sources,
     no_votes,
+    parse_settings,
     question_key,
     read_job,
     split_source,
@@ -51,6 +55,12 @@ class FolderVotes:
     question: str | None
     columns: dict[str, str]
     rules: LabelRules
+
+    def vote_file(self, votes: Votes) -> VoteFile:
+        """Wrap some of these votes, so that known labels are read by the same rules."""
+        kept = pd.DataFrame(index=pd.Index(votes.item_ids, name="item"))
+        found = dict(self.dropped), "long", self.question, self.rules, self.columns
+        return VoteFile(votes, None, *found, item_data=kept)
 
 
 @dataclass
@@ -159,10 +169,12 @@ def _check_one_question(parts: Sequence[Source], notes: Sequence[_Notes]) -> Non
             )
 
 
-def read_folders(
-    paths: Sequence[Path], request: Request, rules: LabelRules
-) -> FolderVotes:
-    """Read files and folders on the current cluster, a large file in several parts."""
+def read_folders(paths: Sequence[Path], *parsed: Any, **settings: Any) -> FolderVotes:
+    """Read files and folders on the current cluster, a large file in several parts.
+
+    The ``settings`` are keyword arguments of `read_votes`.
+    """
+    request, rules = parsed or parse_settings(settings)
     sources = job_sources(paths)
     if packed := [source.name for source in sources if source.archive]:
         raise InputError(

@@ -39,6 +39,7 @@ from ._names import matching as matching
 from ._names import named_column as named_column
 from ._names import usual_names as usual_names
 from ._read import VoteFile, read_questions, read_votes
+from ._read import parse_settings as parse_settings
 from ._read import vote_file_of as vote_file_of
 from ._ticks import Cell as Cell
 from ._values import Notation as Notation

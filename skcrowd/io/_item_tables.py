@@ -8,11 +8,22 @@ import pandas as pd
 
 from .._utils import arg, listed, quoted, warn
 from ..exceptions import InputError
-from ._files import UNNAMED, Data, about, as_text, is_filled, read_table, source_of
+from ._files import (
+    UNNAMED,
+    Data,
+    NoRowsError,
+    about,
+    as_text,
+    is_filled,
+    read_table,
+    source_of,
+)
 from ._ids import clean_ids, joined_ids
 from ._names import Hints, matching, usual_columns
 from ._read import VoteFile
 from ._write import without_apostrophe
+
+_CORRECTIONS = ("correction", "corrections")
 
 
 @dataclass(frozen=True)
@@ -107,7 +118,8 @@ def _answer_cells(
     cells: pd.DataFrame, vote_files: Mapping[str, VoteFile], column: str | None
 ) -> dict[str, pd.Series]:
     """Return each question's known answers, from its rows or from its column."""
-    surest = [matching(cells, column or "gold"), *usual_columns(cells, "gold")]
+    names = [column or "gold", *(_CORRECTIONS if column == "known" else ())]
+    surest = [*(matching(cells, n) for n in names), *usual_columns(cells, "gold")]
     if {"label", "confidence", "n_votes"} <= set(cells) and not any(surest):
         raise InputError(
             "These are skcrowd's own labels, which cannot certify themselves. Put "
@@ -155,7 +167,13 @@ def _read_labels(cells: pd.Series, vote_file: VoteFile) -> pd.Series:
     return pd.Series(labels, cells.index, object)
 
 
-def _align(cells: pd.Series, vote_file: VoteFile, path: str) -> Gold:
+def _align(
+    cells: pd.Series,
+    vote_file: VoteFile,
+    path: str,
+    is_sample: bool,
+    are_corrections: bool,
+) -> Gold:
     voted, classes = id_texts(vote_file), vote_file.votes.classes.tolist()
     labels = _read_labels(cells, vote_file)
     pairs = labels.dropna().rename_axis("item").reset_index(name="label")
@@ -168,17 +186,20 @@ def _align(cells: pd.Series, vote_file: VoteFile, path: str) -> Gold:
     rows = voted.get_indexer(gold.index)
     if (rows < 0).any():
         absent = listed(gold.index[rows < 0], 3)
+        if are_corrections:
+            raise InputError(f"It corrects items that are not in the votes: {absent}.")
         warn(f"{path}: left out items that are not in the votes: {absent}.")
     gold, rows = gold[rows >= 0], rows[rows >= 0]
     is_class = vote_file._rules.are_classes(gold)
-    if len(gold) and not is_class.any():
+    if len(gold) and not is_class.any() and not are_corrections:
         raise InputError(
             f"None of its labels ({listed(gold.unique(), 5)}) is one of the votes' "
             f"({listed(classes, 5)}). Pass {arg('label_map')} to match them."
         )
     if not is_class.all():
         unseen = listed(gold[~is_class].unique(), 5)
-        warn(f"{path}: nobody voted for {unseen}, so those count as errors.")
+        outcome = "so those count as errors" if is_sample else "which is kept as typed"
+        warn(f"{path}: nobody voted for {unseen}, {outcome}.")
     known = np.full(len(voted), None, object)
     known[rows] = gold
     return Gold(known, voted.isin(cells.index) & pd.isna(known))
@@ -190,26 +211,38 @@ def read_gold(
     item: str | Sequence[str] | None = None,
     encoding: str | None = None,
     column: str | None = None,
+    *,
+    are_corrections: bool = False,
 ) -> dict[str, Gold]:
     """Return the true labels for each question; one that the file lacks has none.
 
     They are in ``column`` if the file has it, and else in the likeliest one. A series
-    is indexed by item.
+    is indexed by item. Corrections may be none yet, and must all be of voted items.
     """
     if isinstance(path, pd.Series):
         path = path if path.index.nlevels > 1 else path.rename_axis("item")
         path = path.to_frame(column or "gold")
     voted = pd.Index([], dtype=object).append([*map(id_texts, vote_files.values())])
-    cells = read_by_item(path, item, encoding, voted)
-    path = source_of(path).name
-    with about(path):
+    try:
+        cells = read_by_item(path, item, encoding, voted)
+    except NoRowsError:
+        if not are_corrections:
+            raise
+        sizes = {name: len(file.votes) for name, file in vote_files.items()}
+        return {q: Gold(np.full(n, None), np.zeros(n, bool)) for q, n in sizes.items()}
+    with about(path := source_of(path).name):
         answers = _answer_cells(cells, vote_files, column)
-        check_overlap(cells.index, voted)
-        nothing = cells.iloc[:0, 0]
+        if not are_corrections:
+            check_overlap(cells.index, voted)
+        nothing, is_sample = cells.iloc[:0, 0], column != "known"
         found = {
-            name: _align(answers.get(name, nothing), vote_file, path)
-            for name, vote_file in vote_files.items()
+            name: _align(
+                answers.get(name, nothing), file, path, is_sample, are_corrections
+            )
+            for name, file in vote_files.items()
         }
+        if are_corrections:
+            return found
         if not any(pd.notna(gold.labels).any() for gold in found.values()):
             raise InputError(
                 f"No item has a true label. Fill in the column {column or 'gold'!r}."

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -119,14 +120,39 @@ def vote_file_of(votes: Votes, *, numeric: bool = False) -> VoteFile:
     )
 
 
-def _names(given: Names) -> list[str]:
-    return [given] if isinstance(given, str) else list(given or ())
+def parse_settings(given: Mapping[str, Any]) -> tuple[Request, LabelRules]:
+    """Check the keyword arguments of `read_votes`, and sort them by their use."""
 
+    def several(name: str) -> list[Any]:
+        value = given.get(name)
+        return (
+            [value]
+            if isinstance(value, str | int | float)
+            else [*(() if value is None else value)]
+        )
 
-def _values(given: Collection[object] | str | float | None) -> list[object] | None:
-    if isinstance(given, str | int | float):
-        return [given]
-    return None if given is None else list(given)
+    check_option("blank", blank := given.get("blank", "missing"), BLANK)
+    check_option("duplicates", given.get("duplicates", "last"), DUPLICATES)
+    columns = Columns(
+        several("item"),
+        given.get("worker"),
+        several("label"),
+        given.get("gold"),
+        several("raters"),
+        several("keep"),
+        given.get("every_question", False),
+    )
+    rules = LabelRules(
+        None if columns.every_question else given.get("option"),
+        None if given.get("missing_values") is None else several("missing_values"),
+        given.get("label_map"),
+        given.get("merge_labels", True),
+        blank,
+        given.get("order"),
+        given.get("numeric", False),
+    )
+    format = given.get("format", "auto")
+    return Request(columns, format, given.get("encoding"), given.get("sheet")), rules
 
 
 def _vote_file(
@@ -271,15 +297,7 @@ def read_votes(
     >>> result.votes.n_votes, result.dropped
     (2, {'no label': 1})
     """
-    check_option("blank", blank, BLANK)
-    check_option("duplicates", duplicates, DUPLICATES)
-    columns = Columns(
-        _names(item), worker, _names(label), gold, _names(raters), _names(keep)
-    )
-    request = Request(columns, format, encoding, sheet)
-    rules = LabelRules(
-        option, _values(missing_values), label_map, merge_labels, blank, order, numeric
-    )
+    request, rules = parse_settings(locals())
     job = read_job(job_sources(path), request)
     if len(job.answers) > 1:
         raise InputError(f"{arg('label')} names several questions. Use read_questions.")
@@ -355,18 +373,11 @@ def read_questions(
     >>> questions["tags: rude"].votes.to_long()[2].tolist()
     ['yes', 'no', 'yes']
     """
-    check_option("blank", blank, BLANK)
-    check_option("duplicates", duplicates, DUPLICATES)
-    columns = Columns(
-        _names(item), worker, _names(label), gold, _names(raters), _names(keep), True
-    )
-    request = Request(columns, format, encoding, sheet)
-    asked = LabelRules(
-        None, _values(missing_values), label_map, merge_labels, blank, order, numeric
-    )
+    request, asked = parse_settings({**locals(), "every_question": True})
     job = read_job(job_sources(path), request)
     with about(job.name):
-        return _read_each(job, asked, _names(option), duplicates, bool(columns.labels))
+        options = [option] if isinstance(option, str) else list(option or ())
+        return _read_each(job, asked, options, duplicates, bool(request.columns.labels))
 
 
 @contextmanager
