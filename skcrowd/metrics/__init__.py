@@ -1,5 +1,6 @@
 """Scorers for model selection, and measures of agreement among workers."""
 
+from ._estimators import target_aggregator as target_aggregator
 from ._reliability import agreement_interval, fleiss_kappa, krippendorff_alpha
 from ._scorer import (
     BoundScorer,
@@ -8,6 +9,7 @@ from ._scorer import (
     neg_log_loss_scorer,
 )
 
+# The other names serve the packages below this one.
 __all__ = [
     "BoundScorer",
     "agreement_interval",

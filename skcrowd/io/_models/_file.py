@@ -1,38 +1,25 @@
-"""Save fitted models as data, so that opening one runs no code."""
+"""Write and open model files."""
 
 import os
 import zipfile
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from importlib import import_module
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from .. import __version__
-from .._utils import atomic_write, listed
-from ..exceptions import InputError
+from ... import __version__
+from ..._utils import arg, atomic_write, quoted, warn
+from ...exceptions import InputError
+from ._classifier import SavedClassifier
+from ._indices import check_indices
+from ._types import DamageError, check_calls, is_safe
 
 FORMAT = 2
 MAX_UNPACKED_BYTES = 4_000_000_000
-
-# Where the classes of fitted state live, beyond the estimators that skops trusts.
-_HOMES = (
-    "skcrowd.aggregation.",
-    "skcrowd._em.",
-    "skcrowd._votes.",
-    "skcrowd._gp.",
-    "skcrowd._classifier.",
-    "sklearn.gaussian_process.kernels.",
-)
-_PLAIN_TYPES = (
-    "numpy.dtype",
-    "scipy.sparse._csr.csr_array",
-    "scipy.sparse._csr.csr_matrix",
-    "builtins.slice",
-)
 
 
 @dataclass(frozen=True)
@@ -42,20 +29,37 @@ class ModelFile:
     models: dict[str, BaseEstimator]
     records: dict[str, dict[str, Any]] = field(default_factory=dict)
 
+    def classifier(self) -> SavedClassifier | None:
+        """Return the file's one model, if it is a classifier."""
+        model, *others = self.models.values() or [None]
+        is_one = not others and isinstance(model, BaseEstimator)
+        return SavedClassifier(model) if is_one and is_classifier(model) else None
 
-def _holds_only_data(name: str) -> bool:
-    """Tell whether a type is one of those that fitted models are made of."""
-    if name in _PLAIN_TYPES:
-        return True
-    if not name.startswith(_HOMES):
-        return False
-    module, _, attribute = name.rpartition(".")
-    try:
-        found = getattr(import_module(module), attribute, None)
-    except ImportError:
-        return False
-    # A module also holds functions, and the classes that it imported.
-    return isinstance(found, type) and found.__module__ == module
+
+def _as_names(trusted: Collection[str]) -> set[str]:
+    return {trusted} if isinstance(trusted, str) else set(trusted)
+
+
+def _untrusted(data: bytes, trusted: set[str]) -> tuple[list[str], list[str]]:
+    """Return the names that skops does not trust, and those of them that we do not."""
+    import skops.io
+
+    names = skops.io.get_untrusted_types(data=data)
+    with zipfile.ZipFile(BytesIO(data)) as archive:
+        needed = check_calls(archive) | {name for name in names if not is_safe(name)}
+    return names, sorted(needed - trusted)
+
+
+def _in_full(names: list[str]) -> str:
+    return f"[{', '.join(quoted(name, 300) for name in names)}]"
+
+
+def _load(data: bytes, names: list[str]) -> Any:
+    import skops.io
+
+    content = skops.io.loads(data, trusted=names)
+    check_indices(content)
+    return content
 
 
 def model_bytes(file: ModelFile) -> bytes:
@@ -68,23 +72,25 @@ def model_bytes(file: ModelFile) -> bytes:
 
 def read_model_file(path: Path, trusted: Collection[str] = ()) -> ModelFile:
     """Open a model file, refusing one that names any type it should not."""
-    import skops.io
-
-    data = path.read_bytes()
+    data, trusted = path.read_bytes(), _as_names(trusted)
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(BytesIO(data)) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path} unpacks to more than the limit of 4 GB.")
-        names = skops.io.get_untrusted_types(data=data)
-        if unknown := [n for n in names if not (n in trusted or _holds_only_data(n))]:
+        names, unknown = _untrusted(data, trusted)
+        if unknown:
             raise InputError(
-                f"{path} holds types that could run code: {listed(unknown)}. If you "
-                "know them to be safe, open it in Python and list them in trusted=."
+                f"{path} holds types that could run code: {_in_full(unknown)}. If you "
+                f"know them to be safe, name each in {arg('trusted')}."
             )
-        content = skops.io.loads(data, trusted=names)
+        content = _load(data, names)
         written = content["format"]
     except InputError:
         raise
+    except DamageError as error:
+        raise InputError(
+            f"{path} is damaged: {error}. Save the model again."
+        ) from error
     except Exception as error:  # a damaged archive can raise nearly anything
         raise InputError(
             f"{path} is not a skcrowd model, or is damaged. Save the model again."
@@ -98,9 +104,15 @@ def read_model_file(path: Path, trusted: Collection[str] = ()) -> ModelFile:
 
 
 def save_model(
-    model: BaseEstimator | Mapping[str, BaseEstimator], path: str | os.PathLike[str]
+    model: BaseEstimator | Mapping[str, BaseEstimator],
+    path: str | os.PathLike[str],
+    *,
+    trusted: Collection[str] = (),
 ) -> None:
     """Save a fitted model in a file that holds only data.
+
+    A model that could not be opened again is an error. One that :func:`load_model`
+    opens only with `trusted` gives a warning that names the types.
 
     Parameters
     ----------
@@ -108,6 +120,8 @@ def save_model(
         A fitted aggregator, classifier or pipeline, or one for each question.
     path : path-like
         The file, which appears whole or not at all.
+    trusted : list of str, default=()
+        The names that you will pass to :func:`load_model`, and need no warning of.
 
     Examples
     --------
@@ -123,12 +137,31 @@ def save_model(
     models = dict(model) if isinstance(model, Mapping) else {"": model}
     for each in models.values():
         check_is_fitted(each)
+    trusted = _as_names(trusted)
+    try:
+        data = model_bytes(ModelFile(models))
+        names, unknown = _untrusted(data, trusted)
+        _load(data, names)
+    except Exception as error:  # skops can raise nearly anything
+        raise InputError(
+            f"This model cannot be stored as data ({type(error).__name__}: {error}). "
+            "Replace any lambda or local class with one at the top of a module, and of "
+            "a search save best_estimator_."
+        ) from error
     with atomic_write(path) as temporary:
-        temporary.write_bytes(model_bytes(ModelFile(models)))
+        temporary.write_bytes(data)
+    if unknown:
+        warn(
+            "The model holds types that could run code, so load_model will open it "
+            f"only with trusted={_in_full(unknown)}. The command takes each after "
+            "--trust."
+        )
 
 
 def load_model(path: str | os.PathLike[str], *, trusted: Collection[str] = ()) -> Any:
     """Open a file from :func:`save_model` or ``--save-model``, running no code from it.
+
+    The indices in trees are checked, as a wrong one could crash a prediction.
 
     Parameters
     ----------
