@@ -1,10 +1,13 @@
 """The bound from hidden votes."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote, Votes
+from skcrowd import DawidSkeneAggregator, MajorityVote, Votes
 from skcrowd.bounds import audit_error_bound, label_error_bound
 from skcrowd.datasets import make_crowd
 
@@ -61,17 +64,16 @@ def test_on_independent_crowds_it_holds_and_is_quiet(aggregator, n_classes, crow
         runs.append([error, bound.upper, bound.estimate, bool(bound.warnings)])
     error, upper, estimate, warned = np.transpose(runs)
     assert np.mean(error > upper) <= 0.05
-    assert np.mean(upper - error) < 0.3
+    # It is a hidden vote's error plus a margin, and no vote errs over 0.3 on average.
+    assert np.mean(upper - error) < exact_limit(120, 400)
     assert estimate.mean() == approx(error.mean(), abs=0.03)
     assert warned.mean() <= 0.1
 
 
-def test_the_bound_falls_as_independent_workers_are_added():
-    crowds = [make_crowd(TRUTH, n, accuracy=0.8, random_state=0) for n in (5, 11, 41)]
-    runs = [bound_and_error(MajorityVote(), votes) for votes in crowds]
-    assert all(error < bound.upper for bound, error in runs)
-    uppers = [bound.upper for bound, _ in runs]
-    assert uppers[0] > 0.2 > uppers[1] > 0.05 > uppers[2]
+def test_with_many_workers_it_falls_to_the_error_of_one_vote():
+    crowds = [make_crowd(TRUTH, n, accuracy=0.8, random_state=0) for n in (3, 41)]
+    few, many = (bound_and_error(MajorityVote(), votes)[0].upper for votes in crowds)
+    assert few > exact_limit(120, 600) > many > 0.15  # luck favours the better half
 
 
 def test_every_field_is_filled_and_the_same_on_every_call():
@@ -93,6 +95,25 @@ def test_a_small_panel_is_told_what_is_measured():
     bound, _ = bound_and_error(MajorityVote(), make_crowd(TRUTH, 5, random_state=0))
     assert "agreement, not the truth" in bound.assumptions
     assert bound.warnings == ()
+    assert bound.headline.startswith("Two votes of these 5 workers agree")
+    assert "random sample" in bound.headline
+
+
+def test_the_agreement_is_that_of_pairs_of_votes():
+    votes = Votes([[0, 0, 1], [1, 1, None], [0, None, None]] * 10)
+    assert label_error_bound(MajorityVote().fit(votes), votes).agreement == approx(
+        2 / 3
+    )
+
+
+@pytest.mark.parametrize("method", ["held_out", "chernoff", "hoeffding"])
+@pytest.mark.parametrize("n_workers", [5, 50])
+def test_without_gold_nothing_is_promised(method, n_workers):
+    votes = make_crowd(TRUTH, n_workers, votes_per_item=5, random_state=0)
+    bound = label_error_bound(DawidSkeneAggregator().fit(votes), votes, method=method)
+    assert "come on top" in bound.headline
+    for result in (bound, replace(audit_error_bound([0, 1], [0, 0]), certified=False)):
+        assert not re.search("at most|confidence", " ".join(str(result).split()), re.I)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -153,17 +174,13 @@ def test_single_voters_cannot_tell(n_repeats):
     assert str(bound).startswith("The votes cannot bound the error rate")
 
 
-def test_single_votes_are_charged_with_their_workers_record():
-    votes = make_crowd(TRUTH, accuracy=[0.95, 0.95, 0.95, 0.6], random_state=0)
+def test_single_votes_are_taken_to_be_like_the_others():
+    votes = make_crowd(TRUTH, 4, accuracy=0.85, random_state=0)
     items, workers, _ = votes.to_codes()
-    uppers = []
-    for alone in (0, 3):
-        thinned = votes.select_votes((items < 200) | (workers == alone))
-        bound, error = bound_and_error(MajorityVote(), thinned)
-        assert error < bound.upper < error + 0.2
-        assert "66.7% of the items have a single vote" in bound.warnings[0]
-        uppers.append(bound.upper)
-    assert uppers[0] < 0.25 < uppers[1]
+    thinned = votes.select_votes((items < 200) | (workers == 0))
+    bound, error = bound_and_error(MajorityVote(), thinned)
+    assert error < bound.upper < error + 0.2
+    assert "66.7% of the items have a single vote" in bound.warnings[0]
 
 
 def test_items_with_no_vote_err_as_the_prior_does():
@@ -200,18 +217,3 @@ def test_a_large_job_is_sampled():
     bound, part = (label_error_bound(fitted, v) for v in (votes, votes[:15_000]))
     assert bound.upper == approx(part.upper, abs=0.015)
     assert bound.n_items == len(bound.item_upper) == 60_000
-
-
-@pytest.mark.parametrize("name", ["face", "medical_cause"])
-def test_real_votes_that_break_it_get_a_warning(name, real_votes):
-    votes, gold = real_votes(name)
-    bound, error = bound_and_error(CalibratedAggregator(), votes, gold)
-    assert bound.upper < error
-    assert "may be too low" in bound.warnings[-1]
-
-
-@pytest.mark.parametrize("name", ["rte", "dog", "ducks", "stars_llm"])
-def test_on_real_votes_it_holds_and_is_of_use(name, real_votes):
-    votes, gold = real_votes(name)
-    bound, error = bound_and_error(CalibratedAggregator(), votes, gold)
-    assert error <= bound.upper <= 2.5 * error

@@ -10,6 +10,7 @@ from ._label_error import label_error_bound
 from ._learning import convergence_rates, estimate_noise_condition, excess_error_bound
 from ._planning import gold_needed, votes_needed
 from ._reference import trusted_labels as trusted_labels
+from ._responses import count_voters as count_voters
 from ._result import ErrorBound
 from ._rules import RuleBound, hyperplane_bound, map_bound, required_margins
 from ._tails import binomial_upper as binomial_upper

@@ -11,24 +11,19 @@ from .._em import (
     effective_votes,
     find_families,
     fit_workers,
-    map_rule,
-    posterior,
+    has_dependent_pair,
     residual_correlation,
     share_weight,
 )
 from .._votes import Votes, count_votes, thin
-from ._ballots import is_anonymous
+from ._responses import is_anonymous
 
 # The tests fit models of their own; these limits keep that to a tenth of a second.
 _MAX_VOTES = 40_000
 _MAX_CLASSES = 10
-# Nearly every real crowd errs together a little, as some items are harder than others;
-# few do so this much. A panel has no other workers to make up for it, so less counts.
-_STRONG_IN_CROWD, _STRONG_IN_PANEL = 0.1, 0.05
-# On fewer items the test often misses the correlation of real crowds.
-_MIN_ITEMS = 200
-# An independent panel is taken to hold a related pair at most this often.
-_FALSE_ALARMS = 0.01
+# Nearly every real crowd errs together a little, as some items are harder than others:
+# with no threshold, 28 of the 29 benchmark sets get the warning.
+_STRONG_CORRELATION = 0.1
 # In a fixed panel, the average worker votes on at least this share of the items.
 _PANEL_COVERAGE = 0.5
 # People and models are picked one by one up to about here; beyond, it is a crowd.
@@ -49,8 +44,6 @@ class Crowd:
         Whether errors are correlated beyond chance, however little.
     errs_together : bool
         Whether errors are strongly correlated, or those of two in a small panel are.
-    errs_apart : bool
-        Whether no correlation shows at all, on enough items to show one.
     effective_workers : float
         How many independent workers an item's votes are worth.
     """
@@ -59,7 +52,6 @@ class Crowd:
     panel_size: int
     is_correlated: bool
     errs_together: bool
-    errs_apart: bool
     effective_workers: float
 
     @property
@@ -68,14 +60,22 @@ class Crowd:
         return int(np.count_nonzero(np.bincount(self.families)[self.families] > 1))
 
     @property
-    def is_small_panel(self) -> bool:
-        """Whether the same few workers judge most items."""
-        return 0 < self.panel_size <= _SMALL_PANEL
+    def small_panel_size(self) -> int:
+        """The number of workers, if the same few judge most items; otherwise 0."""
+        return self.panel_size if self.panel_size <= _SMALL_PANEL else 0
 
     @property
     def is_related_panel(self) -> bool:
         """Whether a fixed panel's best-agreeing members may be only its most alike."""
         return self.panel_size > 0 and self.errs_together
+
+
+def pair_agreement(votes: Votes) -> float | None:
+    """Return how often two votes on an item agree, averaged over the items."""
+    counts = votes.class_counts()[votes.votes_per_item > 1]
+    n = counts.sum(axis=1)
+    shares = (counts * (counts - 1)).sum(axis=1) / (n * (n - 1))
+    return float(shares.mean()) if len(n) else None
 
 
 def _simplified(votes: Votes, n_classes: int) -> tuple[sparse.csr_array, NDArray]:
@@ -95,24 +95,6 @@ def _simplified(votes: Votes, n_classes: int) -> tuple[sparse.csr_array, NDArray
     return counts, active
 
 
-def _has_related_pair(counts: sparse.csr_array, proba: NDArray) -> bool:
-    """Test if any two of a few workers are wrong together more often than by chance."""
-    named = counts.toarray().reshape(len(proba), -1, proba.shape[1])
-    voted = named.sum(axis=2)
-    excess, variance = np.zeros((2, voted.shape[1], voted.shape[1]))
-    for true, weight in enumerate(proba.T[..., None]):
-        wrong = voted - named[..., true]
-        n_shared = (voted.T @ (weight * voted)).clip(1)
-        rate = wrong.T @ (weight * voted) / n_shared  # the row's, beside the column
-        excess += wrong.T @ (weight * wrong) - n_shared * rate * rate.T
-        variance += n_shared * rate * (1 - rate) * rate.T * (1 - rate.T)
-    pairs = np.triu_indices(len(excess), k=1)
-    excess, variance = excess[pairs].clip(0), variance[pairs]
-    # Bernstein's inequality, as a normal tail cries wolf where errors are rare.
-    needed = 2 * np.log(len(excess) / _FALSE_ALARMS) * (variance + excess / 3)
-    return bool((excess**2 > needed.clip(1)).any())
-
-
 def describe_crowd(votes: Votes) -> Crowd:
     """Test a sample of the items for copies, shared errors and a fixed panel."""
     voted = np.flatnonzero(votes.votes_per_item)
@@ -128,16 +110,16 @@ def describe_crowd(votes: Votes) -> Crowd:
     counts = share_weight(counts, among_active, n_classes)
     rates = fit_workers(counts, n_classes)
     correlation, is_real = residual_correlation(counts, *rates)
-    strong = _STRONG_IN_PANEL if is_panel else _STRONG_IN_CROWD
-    errs_together = is_real and correlation > strong
+    errs_together = is_real and correlation > _STRONG_CORRELATION
+    # A small panel has no other workers to make up for one related pair. This finds
+    # the shared errors of wax_llm and coherence_llm.
     if is_panel and len(active) <= _SMALL_PANEL and not errs_together:
-        errs_together = _has_related_pair(counts, posterior(counts, map_rule(*rates)))
+        errs_together = has_dependent_pair(counts, *rates)
     discount = discount_for(correlation, counts) if is_real else 0.0
     return Crowd(
         families,
         panel_size=len(active) if is_panel else 0,
         is_correlated=is_real,
         errs_together=errs_together,
-        errs_apart=len(sample) >= _MIN_ITEMS and not (is_real or errs_together),
         effective_workers=effective_votes(counts, discount),
     )

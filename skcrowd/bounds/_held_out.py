@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from .._utils import best_class, locate
 from .._votes import Votes, thin
 from ..aggregation import Aggregator, worker_model_of
-from ._ballots import Ballots, count_voters, winners
-from ._caveats import held_out_assumptions, held_out_warnings
-from ._crowd import Crowd, describe_crowd
+from ._caveats import agreement_warnings, dependence_warnings
+from ._crowd import Crowd, describe_crowd, pair_agreement
+from ._responses import Responses, count_voters, is_anonymous, winners
 from ._result import ErrorBound
 from ._tails import binomial_upper
 
@@ -24,18 +24,15 @@ from ._tails import binomial_upper
 _MAX_VOTES = 100_000
 # Voters hidden in turn on one item. Each costs a pass, and more add little.
 _MAX_TURNS = 4
-# Every other voter of the better half is then three, the fewest with a majority.
-_MIN_VOTERS_FOR_GROUP = 9
-# Labels are grouped by confidence: in tenths, but not fewer than a rate can be told of.
-_MAX_GROUPS, _MIN_GROUP_SIZE = 10, 100
 # A hidden voter's own errors should lift the dissent well above the labels' expected
-# error. With less than this factor to spare, shared mistakes often break the bound.
+# error. With less than this factor to spare, shared mistakes break the bound: it is
+# the only sign of that on adult and medical_cause.
 _MIN_SLACK = 1.2
 
 
 @dataclass(frozen=True)
 class _Turn:
-    """One hidden vote an item: how sure the rest were, and how far they differed."""
+    """One hidden vote an item: the confidence of the rest, and their dissent."""
 
     items: NDArray
     confidence: NDArray
@@ -59,65 +56,39 @@ def _label_shares(aggregator: Aggregator, votes: Votes, proba: NDArray) -> NDArr
     return shares
 
 
-def _hides_group(ballots: Ballots, crowd: Crowd) -> NDArray:
-    """Mark the items where several voters who err apart make one better voter."""
-    return crowd.errs_apart & (ballots.per_item >= _MIN_VOTERS_FOR_GROUP)
-
-
-def _turns(ballots: Ballots, places: NDArray, crowd: Crowd) -> list[NDArray]:
-    """Choose whom to hide: a mask of the ballots for each turn."""
-    n_ballots = ballots.per_item[ballots.item]
+def _turns(responses: Responses, ranks: NDArray, crowd: Crowd) -> list[NDArray]:
+    """Choose whom to hide: a mask of the responses for each turn."""
+    n_voters = responses.per_item[responses.item]
     if crowd.is_related_panel:
         # Who agrees most may only be most alike; the dissenters are the independent.
-        n_eligible, places = np.maximum(n_ballots // 4, 1), n_ballots - 1 - places
+        # Without this the bound fails on ducks and on four of the six LLM panels.
+        n_eligible, ranks = np.maximum(n_voters // 4, 1), n_voters - 1 - ranks
     else:
-        # The better the hidden voter, the tighter the bound.
-        n_eligible = (n_ballots + 1) // 2
-    as_group = _hides_group(ballots, crowd)[ballots.item]
-    n_turns = np.where(
-        as_group, 1, np.minimum(n_eligible, _MAX_TURNS) * (n_ballots > 1)
-    )
-    group = (places < n_eligible) & (places % 2 == 0)
-    turns = []
-    for turn in range(n_turns.max()):
-        evenly_spaced = places == (turn + 0.5) * n_eligible // n_turns.clip(1)
-        turns.append((turn < n_turns) & np.where(as_group, group, evenly_spaced))
-    return turns
+        # The better the hidden voter, the tighter the bound: by a sixth on real votes.
+        n_eligible = (n_voters + 1) // 2
+    n_turns = np.minimum(n_eligible, _MAX_TURNS) * (n_voters > 1)
+    return [
+        (turn < n_turns) & (ranks == (turn + 0.5) * n_eligible // n_turns.clip(1))
+        for turn in range(n_turns.max())
+    ]
 
 
 def _hide(
-    aggregator: Aggregator, votes: Votes, ballots: Ballots, hidden: NDArray
+    aggregator: Aggregator, votes: Votes, responses: Responses, hidden: NDArray
 ) -> _Turn:
-    items = np.unique(ballots.item[hidden])
-    rest = votes.select_votes(~hidden[ballots.of_vote])[items]
+    items = np.unique(responses.item[hidden])
+    rest = votes.select_votes(~hidden[responses.of_vote])[items]
     proba = np.asarray(aggregator.predict_proba(rest))
-    hidden_vote = winners(ballots.tally(len(votes.classes), hidden)[items])
+    hidden_vote = winners(responses.tally(len(votes.classes), hidden)[items])
     agreement = (_label_shares(aggregator, rest, proba) * hidden_vote).sum(axis=1)
     return _Turn(items, proba.max(axis=1), (1 - agreement).clip(0, 1))
-
-
-def _lone_risk(ballots: Ballots, label_shares: NDArray) -> NDArray:
-    """Charge each item with one voter that voter's dissent on the shared items."""
-    n_others, n_classes = ballots.per_item[ballots.item] - 1, label_shares.shape[1]
-    cells = ballots.vote_item, ballots.label
-    _, alike = np.unique(
-        ballots.of_vote * n_classes + ballots.label, return_inverse=True
-    )
-    own = np.bincount(alike, ballots.vote_weight)[alike]
-    others = ballots.tally(n_classes)[cells] - own  # ballots that side with each vote
-    dissent = (1 - ballots.mean(others) / n_others.clip(1)) * (n_others > 0)
-    # One imagined dissent leaves a voter who shares no item always wrong.
-    n_dissents = np.bincount(ballots.voter, dissent) + 1
-    rate = n_dissents / (np.bincount(ballots.voter, n_others > 0) + 1)
-    followed = ballots.mean(label_shares[cells])
-    return (1 - followed * (1 - rate[ballots.voter]))[n_others == 0]
 
 
 def _item_upper(
     votes: Votes, confidence: NDArray, turn: _Turn, delta: float
 ) -> NDArray:
-    """Give each label the bound of the held-out labels that were as sure as it is."""
-    n_groups = np.clip(len(turn.items) // _MIN_GROUP_SIZE, 1, _MAX_GROUPS)
+    """Give each label the bound of the held-out labels of like confidence."""
+    n_groups = int(np.cbrt(len(turn.items)))  # the usual rate for a histogram's bins
     levels = np.arange(n_groups) / n_groups
     floors = np.unique(np.quantile(turn.confidence, levels, method="lower"))
     groups = np.searchsorted(floors, turn.confidence, side="right") - 1
@@ -154,35 +125,46 @@ def held_out_bound(aggregator: Aggregator, votes: Votes, delta: float) -> ErrorB
     expected = 1 - model.proba[np.arange(len(rows)), label_shares.argmax(axis=1)]
 
     crowd = describe_crowd(sample)
-    ballots = Ballots.from_votes(sample, crowd.families)
-    hidden = _turns(ballots, ballots.places(label_shares), crowd)
-    turns = [_hide(aggregator, sample, ballots, mask) for mask in hidden]
-    is_lone, is_checked = ballots.per_item == 1, ballots.per_item > 1
+    responses = Responses.from_votes(sample, crowd.families)
+    hidden = _turns(responses, responses.ranks(label_shares), crowd)
+    turns = [_hide(aggregator, sample, responses, mask) for mask in hidden]
+    is_lone, is_checked = responses.per_item == 1, responses.per_item > 1
     upper, item_upper, has_slack = 1.0, np.ones(len(votes)), True
     if turns:
+        risk = _mean_dissent(turns, len(rows))
+        risk[is_lone] = np.maximum(risk[is_checked].mean(), expected[is_lone])
         # An item with no vote has the class prior, and its error.
-        risk = np.where(
-            is_checked, _mean_dissent(turns, len(rows)), 1 - confidence[rows]
-        )
-        if is_lone.any():
-            risk[is_lone] = _lone_risk(ballots, label_shares)
-        # The model may know of errors that no vote shows, such as a class that most
-        # workers miss. A group misses it more surely than one voter, so there the
-        # model has its say item by item.
-        risk = np.maximum(risk, expected * _hides_group(ballots, crowd))
+        risk = np.where(responses.per_item > 0, risk, 1 - confidence[rows])
         has_slack = risk.mean() >= _MIN_SLACK * expected.mean()
+        # The model may know of errors that no vote shows, such as a class that most
+        # workers miss, as on face and medical_cause.
         rate, n_checked = max(risk.mean(), expected.mean()), is_checked.sum()
         upper = float(binomial_upper(rate * n_checked, n_checked, delta))
         item_upper = _item_upper(votes, confidence, turns[0], delta)
-    lone = is_lone.sum() / np.count_nonzero(ballots.per_item)
+    lone = is_lone.sum() / np.count_nonzero(responses.per_item)
+    agreement = pair_agreement(sample)
+    warnings = agreement_warnings(agreement, lone, upper, len(votes.classes))
+    assumptions = (
+        "votes that were hidden in turn and compared with the label from the rest, by "
+        "workers who do not share that label's mistakes."
+    )
+    if is_anonymous(votes):
+        assumptions += " Each vote is taken to come from another worker."
+    if crowd.small_panel_size:
+        assumptions += (
+            f" The same {crowd.panel_size} workers judge most items: without gold, "
+            "this measures their agreement, not the truth."
+        )
     return ErrorBound(
         upper=upper,
         estimate=float(expected.mean()),
         delta=delta,
         certified=False,
-        warnings=held_out_warnings(sample, crowd, lone, upper, has_slack),
-        assumptions=held_out_assumptions(sample, crowd),
+        warnings=(*warnings, *dependence_warnings(crowd, has_slack)),
+        assumptions=assumptions,
         n_items=len(votes),
         item_upper=item_upper,
         effective_workers=crowd.effective_workers,
+        agreement=agreement,
+        panel_size=crowd.small_panel_size,
     )

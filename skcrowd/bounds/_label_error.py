@@ -30,10 +30,10 @@ def label_error_bound(
     delta: float = 0.05,
     method: str = "held_out",
 ) -> ErrorBound:
-    """Bound the share of wrong labels that an aggregator gives, with no gold.
+    """Estimate, cautiously and with no gold, the share of wrong labels.
 
-    No method can see a mistake that all the workers make, so the result is not a
-    guarantee. :ref:`trust` shows how often it holds on real votes.
+    No method can see a mistake that all the workers make, so the result promises
+    nothing. :ref:`trust` shows how often it holds on real votes.
 
     Parameters
     ----------

@@ -3,8 +3,8 @@
 from numpy.typing import NDArray
 
 from .._votes import Votes
-from ._ballots import Ballots, winners
 from ._crowd import describe_crowd
+from ._responses import Responses, winners
 
 
 def trusted_labels(votes: Votes) -> NDArray:
@@ -14,9 +14,9 @@ def trusted_labels(votes: Votes) -> NDArray:
     correlated it distils the crowd's bias, which a classifier learns too. Single votes
     then leave more to spare.
     """
-    ballots, n_classes = Ballots.from_votes(votes), len(votes.classes)
-    places = ballots.places(winners(ballots.tally(n_classes)))
-    tally = ballots.tally(n_classes, 2 * places < ballots.per_item[ballots.item])
+    responses, n_classes = Responses.from_votes(votes), len(votes.classes)
+    ranks = responses.ranks(winners(responses.tally(n_classes)))
+    tally = responses.tally(n_classes, 2 * ranks < responses.per_item[responses.item])
     if describe_crowd(votes).is_correlated:
         return tally / tally.sum(axis=1, keepdims=True).clip(1)
     return winners(tally)

@@ -34,17 +34,17 @@ def _thinned(votes: Votes, random: np.random.RandomState) -> Iterator[Votes]:
 
 
 class ErrorBoundDisplay(Display):
-    """The bound on the labels' error, against the number of votes an item.
+    """The error that the disagreement suggests, against the number of votes an item.
 
     Where the curve is flat, more votes from this crowd will buy little. The curve
-    rests on the votes alone, so it is an estimate and not a guarantee.
+    rests on the votes alone, so mistakes that the workers share come on top.
 
     Parameters
     ----------
     votes_per_item : array-like of shape (n_points,)
         The mean number of votes an item.
     upper, estimate : array-like of shape (n_points,)
-        The bound on the share of wrong labels, and the share expected.
+        A cautious estimate of the share of wrong labels, and the share expected.
 
     Attributes
     ----------
@@ -129,12 +129,12 @@ class ErrorBoundDisplay(Display):
             The plot.
         """
         ax = self._start(ax)
-        style: dict[str, Any] = {"marker": "o", "label": "Estimated bound"}
+        style: dict[str, Any] = {"marker": "o", "label": "Cautious estimate"}
         upper = np.where(self.upper < 1, self.upper, np.nan)  # 1 means "cannot tell"
         (self.line_,) = ax.plot(self.votes_per_item, upper, **style | kwargs)
         color = self.line_.get_color()
         ax.plot(self.votes_per_item, self.estimate, ".:", color=color, label="Expected")
         ax.set(xlabel="Votes an item", ylabel="Share of wrong labels", ylim=(0, None))
         ax.locator_params(axis="x", integer=True)
-        ax.legend()
+        ax.legend(title="Shared mistakes come on top")
         return self

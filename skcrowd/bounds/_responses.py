@@ -1,4 +1,4 @@
-"""Group votes into ballots, and rank each item's ballots by their voters' records."""
+"""Group votes into responses, and rank each item's by their voters' agreement."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +9,6 @@ from numpy.typing import NDArray
 
 from .._utils import top_classes
 from .._votes import ANONYMOUS, Votes, by_worker
-
-# A voter's record starts with this many average ballots, so that luck on two or three
-# items does not put a newcomer first.
-_PRIOR_BALLOTS = 5
 
 
 def is_anonymous(votes: Votes) -> bool:
@@ -28,17 +24,17 @@ def count_voters(votes: Votes) -> NDArray:
 
 
 @dataclass(frozen=True)
-class Ballots:
+class Responses:
     """All that one voter said about one item, however many votes that is.
 
     Attributes
     ----------
-    item, voter : ndarray of shape (n_ballots,)
-        Whose each ballot is. They are sorted by item.
+    item, voter : ndarray of shape (n_responses,)
+        Whose each response is. They are sorted by item.
     of_vote, label : ndarray of shape (n_votes,)
-        The ballot and the class of each vote, in the order of ``Votes.to_codes``.
+        The response and the class of each vote, in the order of ``Votes.to_codes``.
     n_items : int
-        The number of items, with or without ballots.
+        The number of items, with or without responses.
     """
 
     item: NDArray
@@ -61,12 +57,12 @@ class Ballots:
 
     @cached_property
     def per_item(self) -> NDArray:
-        """The number of ballots on each item."""
+        """The number of responses on each item."""
         return np.bincount(self.item, minlength=self.n_items)
 
     @cached_property
     def vote_weight(self) -> NDArray:
-        """Each vote's share of its ballot."""
+        """Each vote's share of its response."""
         return 1 / np.bincount(self.of_vote)[self.of_vote]
 
     @cached_property
@@ -75,34 +71,30 @@ class Ballots:
         return self.item[self.of_vote]
 
     def tally(self, n_classes: int, chosen: NDArray | None = None) -> NDArray:
-        """Count all the ballots, or the chosen ones, by item and class."""
+        """Count all the responses, or the chosen ones, by item and class."""
         weights = self.vote_weight * (1 if chosen is None else chosen[self.of_vote])
         cells = self.vote_item.astype(np.int64) * n_classes + self.label
         totals = np.bincount(cells, weights, self.n_items * n_classes)
         return totals.reshape(self.n_items, n_classes)
 
-    def mean(self, of_votes: NDArray) -> NDArray:
-        """Average a value of the votes within each ballot."""
-        return np.bincount(self.of_vote, of_votes * self.vote_weight)
+    def ranks(self, label_shares: NDArray) -> NDArray:
+        """Rank each item's responses from 0, by how well their voters agree elsewhere.
 
-    def places(self, label_shares: NDArray) -> NDArray:
-        """Rank each item's ballots from 0, by how well their voters agree elsewhere.
-
-        A ballot has no say in its own place, or the first would agree by selection.
+        A response has no say in its own rank, or the first would agree by selection.
         """
-        counts = self.per_item[self.item] > 1  # a lone ballot agrees with itself
-        agreed = self.mean(label_shares[self.vote_item, self.label]) * counts
+        counts = self.per_item[self.item] > 1  # a lone response agrees with itself
+        matches = label_shares[self.vote_item, self.label] * self.vote_weight
+        agreed = np.bincount(self.of_vote, matches) * counts
         n_agreed = np.bincount(self.voter, agreed)[self.voter] - agreed
         n_cast = np.bincount(self.voter, counts)[self.voter] - counts
-        usual = agreed.sum() / max(counts.sum(), 1)
-        record = (n_agreed + _PRIOR_BALLOTS * usual) / (n_cast + _PRIOR_BALLOTS)
+        record = n_agreed / n_cast.clip(1)
         # Anonymous votes all tie, and come sorted by class.
-        lots = np.random.default_rng(0).random(len(record))
-        order = np.lexsort((lots, -record.round(12), self.item))
+        ties = np.random.default_rng(0).random(len(record))
+        order = np.lexsort((ties, -record.round(12), self.item))
         starts = np.cumsum(self.per_item) - self.per_item
-        places = np.empty(len(order), dtype=int)
-        places[order] = np.arange(len(order)) - starts[self.item]
-        return places
+        ranks = np.empty(len(order), dtype=int)
+        ranks[order] = np.arange(len(order)) - starts[self.item]
+        return ranks
 
 
 def winners(scores: NDArray) -> NDArray:
