@@ -62,6 +62,7 @@ def test_copies_are_flagged(aggregator, copied_judge):
     table = worker_table(aggregator.fit(votes), votes)
     assert table["copy"].tolist() == [True, True, True, False, False]
     assert table.copy_of.tolist() == [1, 0, 0, None, None]
+    assert "matches '0' more than" in table.reason[1]
 
 
 def test_a_worker_who_saw_one_class_only_is_no_spammer():
@@ -224,17 +225,41 @@ def test_repeats_on_one_gold_item_do_not_narrow_its_interval():
     assert_allclose(table(5), table(1))
 
 
-def test_on_llmbar_a_hundred_gold_labels_find_the_best_judge(real_votes):
-    votes, truth = real_votes("llmbar")
-    items, workers, labels = votes.to_codes()
-    real = np.bincount(workers, labels == truth[items]) / votes.votes_per_worker
-    gold = np.where(
-        np.random.default_rng(0).permutation(len(votes)) < 100, truth, np.nan
-    )
-    table = worker_table(CalibratedAggregator().fit(votes), votes, gold=gold)
-    assert table.accuracy.argmax() == real.argmax()
-    assert ((table.accuracy_low < real) & (real < table.accuracy_high)).all()
-    assert not table[FLAGS][real > 0.65].any(axis=None)
+@pytest.mark.parametrize("with_gold", [False, True])
+def test_equal_workers_are_seldom_named_however_many(with_gold):
+    truth, n_jobs_named = np.arange(1000) % 2, 0
+    for seed in range(20):
+        votes = make_crowd(
+            truth, 100, accuracy=0.7, votes_per_item=5, random_state=seed
+        )
+        fitted = DawidSkeneAggregator().fit(votes)
+        table = worker_table(fitted, votes, gold=truth if with_gold else None)
+        n_jobs_named += table[FLAGS].any(axis=None)
+    assert n_jobs_named <= 3
+
+
+def test_a_reason_gives_the_test_and_never_calls_a_weak_worker_chance():
+    accuracy = [0.9, 0.9, 0.9, 0.9, 0.56, 0.7, 0.1]
+    truth = np.arange(5000) % 2
+    votes = make_crowd(truth, accuracy=accuracy, random_state=0)
+    fitted = DawidSkeneAggregator().fit(votes)
+    for gold, reference in [(None, "the consensus"), (truth, "the gold")]:
+        table = worker_table(fitted, votes, gold=gold)
+        assert ((table.reason != "") == table[FLAGS].any(axis=1)).all()
+        weak, behind, against = table.reason[4:]
+        assert weak.startswith(f"follows {reference} only weakly: skill 0.1")
+        assert "significantly below the typical worker's 0." in behind
+        assert against.startswith(f"votes against {reference}")
+
+
+def test_agreement_and_use_of_the_classes_by_hand():
+    rows = [["a", "a", "b", None], ["b", "b", "b", None], [None, None, "a", None]]
+    votes = Votes(rows * 10)
+    table = worker_table(MajorityVote().fit(votes), votes)
+    assert_allclose(table.agreement, [1, 1, 0.5, np.nan])
+    limits = table.loc[2, ["agreement_low", "agreement_high"]].astype(float)
+    assert_allclose(limits, binomtest(10, 20).proportion_ci())
+    assert_allclose(table.share_a, [0.5, 0.5, 1 / 3, np.nan])
 
 
 @pytest.mark.parametrize("scale", ["grades", "scores"])

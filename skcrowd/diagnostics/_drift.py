@@ -30,10 +30,12 @@ if TYPE_CHECKING:
 Before: TypeAlias = "Aggregator | Mapping[Any, tuple[float, float]] | pd.DataFrame"
 
 # Batches differ in difficulty, so smaller changes are not reported, however certain:
-# in accuracy; in noise, as a factor; and in leniency, as a share of the noise.
+# in accuracy; in noise, as a factor; and in leniency, as a share of the noise. Without
+# this rule, the later items of product and coherence_llm name more workers.
 _LEAST_CHANGE, _LEAST_FACTOR, _LEAST_SHIFT = 0.1, 1.5, 0.5
 # The most votes that the past counts for in the new fit: enough to tell an expert from
-# two who agree by chance, too few to hide a fall.
+# two who agree by chance, too few to hide a fall. It changes who is named on ZC_us,
+# bird and stars_llm.
 _MAX_PRIOR_VOTES = 10.0
 
 
@@ -127,6 +129,7 @@ def _accuracy_drift(
     )
 
     # The likelihood-ratio test of two shares, with each vote counted at its worth.
+    # Counting them whole names more workers on seven of the real sets.
     worth = np.minimum(tally.own_worth, tally.worth)
     n_now, n_before = worth * tally.n_items, worth * n_before
     pooled = ratio(n_now * accuracy + n_before * before, n_now + n_before, np.nan)
@@ -210,7 +213,7 @@ def worker_drift(
         otherwise :class:`~skcrowd.CalibratedAggregator` or, for a table of ratings,
         :class:`~skcrowd.aggregation.RatingAggregator`.
     gold : array-like of shape (n_items,), default=None
-        Known labels of the new items, None or NaN where unknown.
+        Known labels of any kind for the new items, None or NaN where unknown.
     delta : float, default=0.05
         The share of false alarms to allow among the workers named, about; and one
         minus the level of the intervals.

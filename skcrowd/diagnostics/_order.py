@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from .._votes import Votes, VotesLike, as_votes, thin
 from ..metrics import krippendorff_alpha
 
-# The usual wordings, from lowest to highest. Synonyms share a rung.
-_LADDERS = [
+# The usual wordings, from lowest to highest. Synonyms share a rank.
+_SCALES = [
     "strongly disagree/completely disagree < disagree < somewhat disagree/slightly "
     "disagree < neutral/undecided/neither agree nor disagree < somewhat agree/slightly "
     "agree < agree < strongly agree/completely agree",
@@ -34,26 +34,26 @@ _LADDERS = [
     "relevant < relevant < highly relevant/very relevant < perfectly relevant",
 ]
 _LEADING_NUMBER = re.compile(r"\s*([-+]?\d+(?:\.\d+)?)(?!\w)")
-# Numbers that only name classes gain about nothing from the ordinal level of alpha;
-# the graded public sets gain more than this.
-_NEAR_MISS_GAIN = 0.08
+# The ordinal level of alpha explains about none of the disagreement on numbers that
+# only name classes, and more than this share on adult, web and the graded LLM panels.
+_NEAR_MISS_GAIN = 0.1
 _MAX_VOTES = 100_000
 
 
-def _rungs_of_words(labels: list[str]) -> NDArray | None:
-    """Return each label's rung, by the number that it starts with or by its wording."""
+def _ranks_of_words(labels: list[str]) -> NDArray | None:
+    """Return each label's rank, by the number that it starts with or by its wording."""
     numbers = [_LEADING_NUMBER.match(label) for label in labels]
     if all(numbers):
         return np.array([float(number[1]) for number in numbers if number])
     words = [" ".join(re.split(r"[\s_-]+", label.strip().lower())) for label in labels]
-    for ladder in _LADDERS:
-        rungs = {
-            word: rung
-            for rung, synonyms in enumerate(ladder.split(" < "))
+    for scale in _SCALES:
+        ranks = {
+            word: rank
+            for rank, synonyms in enumerate(scale.split(" < "))
             for word in synonyms.split("/")
         }
-        if all(word in rungs for word in words):
-            return np.array([rungs[word] for word in words])
+        if all(word in ranks for word in words):
+            return np.array([ranks[word] for word in words])
     return None
 
 
@@ -66,8 +66,7 @@ def _are_near_misses(votes: Votes) -> bool:
     ordinal, nominal = (
         krippendorff_alpha(sample, level=n) for n in ("ordinal", "nominal")
     )
-    # Where agreement is high, little is left to gain.
-    return ordinal - nominal > _NEAR_MISS_GAIN * min(1, 2 * (1 - nominal))
+    return ordinal - nominal > _NEAR_MISS_GAIN * (1 - nominal)
 
 
 def suggest_order(votes: VotesLike) -> NDArray | None:
@@ -104,7 +103,7 @@ def suggest_order(votes: VotesLike) -> NDArray | None:
     if classes.dtype.kind in "iuf":
         is_fractional = (classes != classes.round()).any()
         return classes if is_fractional or _are_near_misses(votes) else None
-    rungs = _rungs_of_words([str(label) for label in classes])
-    if rungs is None or len(set(rungs)) < len(classes):
+    ranks = _ranks_of_words([str(label) for label in classes])
+    if ranks is None or len(set(ranks)) < len(classes):
         return None
-    return classes[np.argsort(rungs)]
+    return classes[np.argsort(ranks)]

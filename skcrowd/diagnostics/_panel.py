@@ -187,7 +187,7 @@ def select_panel(
     Workers are ranked by their own error on the gold. The panel is the best 1, 3, 5, 9
     or 15, whichever first does as well as all. That choice flatters itself, so it is
     made again in each fold, and scored on the gold left out. The gold chooses and
-    scores, and teaches no fit.
+    scores, and reaches no fit.
 
     Parameters
     ----------
@@ -196,7 +196,7 @@ def select_panel(
     votes : Votes, array-like or sparse matrix of shape (n_items, n_workers)
         The votes of 2 to 50 workers, who should each have voted on most items.
     gold : array-like of shape (n_items,)
-        Known labels, None or NaN where unknown; best a random sample.
+        Known labels of any kind, None or NaN where unknown; best a random sample.
     cv : int, default=5
         The number of folds.
     random_state : int or RandomState, default=0

@@ -16,13 +16,11 @@ from ..aggregation import (
     read_as_fitted,
     votes_for,
 )
-from ._flags import NO_SKILL, SOME_SKILL, Flags
-from ._tally import ratio
+from ._flags import Flags, flag_workers, per_test
+from ._tally import Range, ratio
 
 # A score is right within this share of the scale's length.
 CLOSE_SHARE = 0.1
-# A laggard's noise is surely over this many times the median worker's.
-_LAGGARD_NOISE = 2.0
 
 
 class Rated(NamedTuple):
@@ -69,7 +67,7 @@ def list_ratings(aggregator: RatingAggregator, votes: Votes) -> Rated:
     return Rated(items, workers, values[labels], weights, votes.shape[1])
 
 
-def fitted_habits(
+def fitted_parameters(
     aggregator: RatingAggregator, votes: Votes
 ) -> tuple[NDArray, NDArray]:
     """Return the fitted leniency and noise of these workers; NaN for a newcomer."""
@@ -80,7 +78,7 @@ def fitted_habits(
 
 def others_rating(aggregator: RatingAggregator, votes: Votes, rated: Rated) -> NDArray:
     """Return for each vote the other workers' rating of its item; NaN if none."""
-    leniency, noise = fitted_habits(aggregator, votes)
+    leniency, noise = fitted_parameters(aggregator, votes)
     typical = np.median(aggregator.noise_) or 1.0
     # Bounded weights, or taking one out of a sum would leave rounding error.
     relative = np.nan_to_num(noise / typical, nan=1.0).clip(0.01, 100)
@@ -118,22 +116,10 @@ def compare(rated: Rated, reference: NDArray) -> Fit:
     return Fit(n_items, mean(values - reference), noise, correlation.clip(-1, 1))
 
 
-def rating_flags(fit: Fit, delta: float) -> Flags:
+def rating_flags(fit: Fit, reference: str, delta: float) -> Flags:
     """Flag by correlation, so that a harsh but steady worker is not taken for bad."""
     error = np.sqrt(ratio(np.ones(len(fit.n_items)), fit.n_items - 3, np.inf))
-    fisher_z = np.arctanh(fit.correlation.clip(-1 + 1e-9, 1 - 1e-9))
-    high = np.tanh(fisher_z + stats.norm.isf(delta / 2) * error)
-    adversary = (high < 0) & (fit.correlation < -NO_SKILL)
-    return Flags(
-        (fit.correlation < NO_SKILL) & (high < SOME_SKILL) & ~adversary, adversary
-    )
-
-
-def far_noisier(fit: Fit, are_peers: NDArray, delta: float) -> NDArray:
-    """Mark the workers far noisier than the median of their peers."""
-    peers = fit.noise[are_peers & (fit.n_items > 1)]
-    if not len(peers):
-        return np.zeros(len(fit.noise), dtype=bool)
-    freedom = np.maximum(fit.n_items - 1, 1)
-    low = fit.noise * np.sqrt(freedom / stats.chi2.isf(delta / 2, freedom))
-    return low > _LAGGARD_NOISE * np.median(peers)
+    margin = stats.norm.isf(per_test(delta, fit.n_items, 1)) * error
+    z = np.arctanh(fit.correlation.clip(-1 + 1e-9, 1 - 1e-9))  # Fisher's
+    limits = Range(fit.correlation, np.tanh(z - margin), np.tanh(z + margin))
+    return flag_workers({"correlation": limits}, fit.n_items, reference)

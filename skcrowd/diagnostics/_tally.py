@@ -38,11 +38,18 @@ def exact_range(hits: NDArray, totals: NDArray, delta: float) -> Range:
     return Range(ratio(hits, totals, np.nan), low, high)
 
 
-def _worth(doubt: NDArray, hits: NDArray, totals: NDArray) -> NDArray:
-    """Take Louis's missing information, the doubt about the truth, off the total."""
+def _worth(missing: NDArray, hits: NDArray, totals: NDArray) -> NDArray:
+    """Return 1 - missing / complete information, after Louis."""
     # One more vote keeps a record with next to no miss from dividing 0 by 0.
     variance = hits * (1 - hits / np.maximum(totals, 1)) + 0.25
-    return np.clip(1 - doubt / variance, 0, 1)
+    return np.clip(1 - missing / variance, 0, 1)
+
+
+def _score_range(score: NDArray, chance: float, n: NDArray, level: float) -> Range:
+    """Give ``(accuracy - chance) / (1 - chance)`` the limits of `n` trials."""
+    accuracy = np.clip(chance + score * (1 - chance), 0, 1)
+    _, low, high = exact_range(accuracy * n, n, 2 * level)
+    return Range(score, (low - chance) / (1 - chance), (high - chance) / (1 - chance))
 
 
 @dataclass(frozen=True)
@@ -53,9 +60,7 @@ class Tally:
     true: NDArray
     right: NDArray
     # By worker, the variance of the number of right votes.
-    doubt: NDArray
-    # The share of the true classes' variance that the probabilities explain.
-    resolution: float
+    variance: NDArray
 
     @classmethod
     def of(cls, votes: Votes, proba: NDArray) -> Self:
@@ -73,13 +78,9 @@ class Tally:
 
         assigned = sparse.csr_array((weights, workers, counts.indptr), votes.shape)
         right = by_column(weights * is_right)
-        doubt = np.bincount(workers, weights * is_right * (1 - is_right), shape[0])
+        variance = np.bincount(workers, weights * is_right * (1 - is_right), shape[0])
         true = assigned.T @ proba
-        n_votes = max(weights.sum(), 1)
-        purity = assigned.sum(axis=1) @ np.einsum("ik,ik->i", proba, proba) / n_votes
-        blind = np.square(true.sum(axis=0) / n_votes).sum()
-        resolution = float(np.clip((purity - blind) / max(1 - blind, 1e-12), 0, 1))
-        return cls(by_column(weights), true, right, doubt, resolution)
+        return cls(by_column(weights), true, right, variance)
 
     @property
     def n_items(self) -> NDArray:
@@ -92,18 +93,17 @@ class Tally:
     @property
     def worth(self) -> float:
         """What a vote checked against the probabilities is worth, beside gold."""
-        return float(_worth(self.doubt.sum(), self.hits.sum(), self.n_items.sum()))
+        return float(_worth(self.variance.sum(), self.hits.sum(), self.n_items.sum()))
 
     @property
     def own_worth(self) -> NDArray:
         """The same by worker: little for one whom the others are too poor to check."""
-        return _worth(self.doubt, self.hits, self.n_items)
+        return _worth(self.variance, self.hits, self.n_items)
 
     @property
     def crowd_accuracy(self) -> float:
-        competent = (
-            1 - (1 - 1 / self.voted.shape[1]) / 3
-        )  # a third of a guesser's errors
+        # The prior is Dawid-Skene's: a third of a guesser's errors.
+        competent = 1 - (1 - 1 / self.voted.shape[1]) / 3
         return float(shrunk(self.hits.sum(), self.n_items.sum(), competent))
 
     def accuracy(self, delta: float) -> Range:
@@ -111,6 +111,30 @@ class Tally:
         return rough_range(
             self.hits, self.n_items, self.crowd_accuracy, self.worth, delta
         )
+
+    def scores(self, level: float) -> dict[str, Range]:
+        """Return two scores that are 0 at chance, with one-sided limits at `level`."""
+        n_items = np.maximum(self.n_items, 1)
+        voted, true = self.voted / n_items[:, None], self.true / n_items[:, None]
+        observed, chance = self.hits / n_items, (voted * true).sum(axis=1)
+        # Peirce's score: with two classes, sensitivity + specificity - 1. Cohen's kappa
+        # would be near 0 for every honest worker where a class is rare.
+        diversity = (true * (1 - true)).sum(axis=1).round(12)
+        skill = ratio(observed - chance, diversity, np.nan)
+        # It varies as the accuracy would on this many items of equally common classes.
+        shares = self.true.sum(axis=0) / max(self.true.sum(), 1)
+        base = min(shares @ shares, 0.5)
+        n_balanced = self.worth * self.n_items * diversity / (1 - base)
+        # Where a class is rare, skill is slow to show one who picks at random: on
+        # product and civilcomments_llm, this score finds most of those flagged.
+        guess = 1 / max(int(np.count_nonzero(self.voted.sum(axis=0))), 2)
+        beyond = (ratio(self.hits, self.n_items, np.nan) - guess) / (1 - guess)
+        return {
+            "skill": _score_range(skill, base, n_balanced, level),
+            "agreement beyond guessing": _score_range(
+                beyond, guess, self.worth * self.n_items, level
+            ),
+        }
 
     def recall(self) -> NDArray:
         """Return the accuracy on each class, shrunk to the worker's and the class's."""

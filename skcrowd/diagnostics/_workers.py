@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._utils import MISSING, check_fraction
+from .._utils import MISSING, best_class, check_fraction, quoted
 from .._votes import Votes, VotesLike, encode_gold, warn_if_reordered
 from ..aggregation import (
     Aggregator,
@@ -13,27 +13,25 @@ from ..aggregation import (
     check_aggregator,
     gold_values,
     is_rating_model,
+    once_an_item,
     pin_gold,
     read_as_fitted,
     votes_for,
     worker_model_of,
 )
+from ..bounds import count_voters, label_codes
 from . import _raters
-from ._flags import (
-    ENOUGH_GOLD,
-    MIN_OTHER_ITEMS,
-    Flags,
-    chance_flags,
-    far_below,
-    find_originals,
-    other_items,
-)
-from ._tally import Range, Tally, exact_range, rough_range
+from ._flags import Flags, find_originals, flag_workers, per_test
+from ._tally import Range, Tally, exact_range, ratio, rough_range
 
 if TYPE_CHECKING:
     import pandas as pd
 
 ByWorker = TypeVar("ByWorker", Range, Flags, _raters.Fit)
+
+# From this many gold items on, a worker's accuracy and flags rest on the gold alone.
+# Fewer would miss those whom their many other votes give away.
+_ENOUGH_GOLD = 30
 
 
 class _Accuracy(NamedTuple):
@@ -52,7 +50,7 @@ class _Accuracy(NamedTuple):
 class _Findings(NamedTuple):
     accuracy: _Accuracy
     flags: Flags
-    laggard: NDArray
+    agreement: Range
     originals: NDArray
     details: dict[str, NDArray]
 
@@ -68,32 +66,49 @@ def _weigh_gold(
     """Go by the gold where there is enough of it, or where it refutes the estimate."""
     strict = exact_range(hits, n_gold, delta / max(int(np.count_nonzero(n_gold)), 1))
     is_refuted = (strict.low > estimated.high) | (strict.high < estimated.low)
-    by_gold = is_refuted | (is_varied & (n_gold >= ENOUGH_GOLD))
+    by_gold = is_refuted | (is_varied & (n_gold >= _ENOUGH_GOLD))
     checked = exact_range(hits, n_gold, delta)
     return _Accuracy(estimated, checked, n_gold, by_gold)
 
 
+def _class_flags(tally: Tally, reference: str, delta: float) -> Flags:
+    scores = tally.scores(per_test(delta, tally.n_items, 2))
+    return flag_workers(scores, tally.n_items, reference)
+
+
+def _agreement(votes: Votes, matches: NDArray, delta: float) -> Range:
+    """Return each worker's share of matching votes, on items with a second worker."""
+    items, workers, _ = votes.to_codes()
+    weights = once_an_item(items, workers, np.ones(len(items)))
+    weights = weights * (count_voters(votes) > 1)[items]
+    hits = np.bincount(workers, weights * matches, votes.shape[1])
+    return exact_range(hits, np.bincount(workers, weights, votes.shape[1]), delta)
+
+
 def _judge_classes(
-    votes: Votes, proba: NDArray, gold: NDArray | None, delta: float
+    votes: Votes, proba: NDArray, consensus: NDArray, gold: NDArray | None, delta: float
 ) -> _Findings:
     gold = np.full(len(votes), MISSING) if gold is None else gold
     proba, rows = pin_gold(proba.copy(), gold), np.flatnonzero(gold != MISSING)
     agreed, checked = Tally.of(votes, proba), Tally.of(votes[rows], proba[rows])
-    is_varied = other_items(checked) >= MIN_OTHER_ITEMS
+    is_varied = np.count_nonzero(checked.true, axis=1) > 1
     accuracy = _weigh_gold(
         agreed.accuracy(delta), checked.hits, checked.n_items, is_varied, delta
     )
     flags = _choose(
         accuracy.by_gold,
-        chance_flags(checked, accuracy.checked.high, delta),
-        chance_flags(agreed, accuracy.estimated.high, delta),
+        _class_flags(checked, "the gold", delta),
+        _class_flags(agreed, "the consensus", delta),
     )
-    deciding = accuracy.reported
-    are_peers = (agreed.n_items > 0) & ~flags.spammer & ~flags.adversary
-    laggard = are_peers & far_below(deciding, deciding.estimate[are_peers])
-    names = (f"recall_{name}" for name in votes.classes)
-    recall = dict(zip(names, agreed.recall().T, strict=True))
-    return _Findings(accuracy, flags, laggard, find_originals(votes), recall)
+    items, _, labels = votes.to_codes()
+    agreement = _agreement(votes, labels == consensus[items], delta)
+    shares = ratio(agreed.voted, agreed.n_items[:, None], np.nan)
+    details = {
+        f"{prefix}_{label}": column
+        for prefix, table in [("recall", agreed.recall()), ("share", shares)]
+        for label, column in zip(votes.classes, table.T, strict=True)
+    }
+    return _Findings(accuracy, flags, agreement, find_originals(votes), details)
 
 
 def _judge_ratings(
@@ -103,28 +118,32 @@ def _judge_ratings(
     if aggregator.scale_ == "grades":
         nearest = np.abs(gold[:, None] - aggregator.values_).argmin(axis=1)
         codes = np.where(np.isnan(gold), MISSING, nearest)
-        found = _judge_classes(votes, aggregator.predict_proba(votes), codes, delta)
-        accuracy, originals, details = found.accuracy, found.originals, found.details
+        proba = aggregator.predict_proba(votes)
+        consensus = label_codes(aggregator, votes, proba)
+        found = _judge_classes(votes, proba, consensus, codes, delta)
+        accuracy, _, agreement, originals, details = found
     else:
-        accuracy = _close_scores(aggregator, votes, rated, gold, delta)
+        accuracy, agreement = _close_scores(aggregator, votes, rated, gold, delta)
         originals, details = np.arange(rated.n_workers), {}
 
     agreed = _raters.compare(rated, _raters.others_rating(aggregator, votes, rated))
     checked = _raters.compare(rated, gold[rated.items])
     fit = _choose(accuracy.by_gold, checked, agreed)
-    flags = _raters.rating_flags(fit, delta)
-    are_peers = ~flags.spammer & ~flags.adversary
-    laggard = are_peers & _raters.far_noisier(fit, are_peers, delta)
+    flags = _choose(
+        accuracy.by_gold,
+        _raters.rating_flags(checked, "the gold", delta),
+        _raters.rating_flags(agreed, "the other workers", delta),
+    )
 
     # The model's own figures leave out the noise of the others, which `agreed` holds.
-    leniency, noise = _raters.fitted_habits(aggregator, votes)
+    leniency, noise = _raters.fitted_parameters(aggregator, votes)
     is_measured = accuracy.by_gold | np.isnan(noise)
-    habits = {
+    measures = {
         "leniency": np.where(is_measured, fit.leniency, leniency),
         "noise": np.where(is_measured, fit.noise, noise),
         "correlation": fit.correlation,
     }
-    return _Findings(accuracy, flags, laggard, originals, habits | details)
+    return _Findings(accuracy, flags, agreement, originals, measures | details)
 
 
 def _close_scores(
@@ -133,19 +152,21 @@ def _close_scores(
     rated: _raters.Rated,
     gold: NDArray,
     delta: float,
-) -> _Accuracy:
-    """Count a score as right if it is close."""
-    is_known = ~np.isnan(gold)
-    score = np.where(is_known, gold, aggregator.predict_score(votes))
+) -> tuple[_Accuracy, Range]:
+    """Return the accuracy and the agreement, where a close score counts as a match."""
+    is_known, consensus = ~np.isnan(gold), aggregator.predict_score(votes)
+    score = np.where(is_known, gold, consensus)
     reach = _raters.CLOSE_SHARE * np.ptp(aggregator.values_)
     is_close = np.abs(rated.values - score[rated.items]) <= reach
     is_checked = is_known[rated.items]
     hits, n_items = rated.total(is_close), rated.total(np.ones(len(is_close)))
     estimated = rough_range(hits, n_items, is_close.mean(), 1.0, delta)
     n_gold = rated.total(is_checked).round()
-    return _weigh_gold(
+    accuracy = _weigh_gold(
         estimated, rated.total(is_close & is_checked), n_gold, n_gold > 0, delta
     )
+    matches = np.abs(rated.values - consensus[rated.items]) <= reach
+    return accuracy, _agreement(votes, matches, delta)
 
 
 def worker_table(
@@ -155,11 +176,11 @@ def worker_table(
     gold: ArrayLike | None = None,
     delta: float = 0.05,
 ) -> "pd.DataFrame":
-    """Tabulate each worker's votes, accuracy and warning flags.
+    """Tabulate each worker's agreement, accuracy and warning flags.
 
-    Without gold, votes are judged against the aggregator's estimate of the truth. A
-    flag then means that the worker disagrees with the others, who may be the ones in
-    the wrong, and the intervals do not allow for that. :ref:`workers` has the rules.
+    Without gold, votes are judged against the consensus. A flag then means that the
+    worker disagrees with the others, who may be the ones in the wrong: only gold
+    measures accuracy. :ref:`workers` has the rules.
 
     Parameters
     ----------
@@ -168,10 +189,12 @@ def worker_table(
     votes : Votes, array-like or sparse matrix of shape (n_items, n_workers)
         The votes to judge.
     gold : array-like of shape (n_items,), default=None
-        Known labels, None or NaN where unknown. They replace the estimate on their
-        items, and decide the flags of a worker who voted on enough of them.
+        Known labels of any kind, None or NaN where unknown. They replace the consensus
+        on their items, and decide the flags of a worker who voted on enough of them.
+        Their intervals speak of all items only if they are a random sample.
     delta : float, default=0.05
-        One minus the level of the intervals.
+        One minus the level of the intervals, and the chance to allow that any of a
+        crowd of equal workers is flagged as spammer, adversary or laggard.
 
     Returns
     -------
@@ -179,22 +202,28 @@ def worker_table(
         A row for each worker, indexed by id, with these columns:
 
         - ``n_votes``;
-        - ``accuracy``, shrunk towards the crowd's where votes are few, and its
-          approximate interval ``accuracy_low`` to ``accuracy_high``. Where ``basis``
-          is "gold", these are the accuracy on the gold and its exact interval;
-        - ``recall_<class>``: the estimated accuracy on each true class;
-        - ``spammer``: the votes say next to nothing about the truth;
+        - ``agreement``: how often they gave the aggregator's label, on the items that
+          have a second worker, with the interval ``agreement_low`` to
+          ``agreement_high``;
+        - ``accuracy``, ``accuracy_low`` and ``accuracy_high``. Where ``basis`` is
+          "gold", the accuracy on the gold with its exact interval. Otherwise the
+          expected agreement with the consensus, shrunk towards the crowd's, which is
+          an accuracy only if workers err independently;
+        - ``recall_<class>``: the same estimate on each class;
+        - ``share_<class>``: how often they vote for each class;
+        - ``spammer``: the votes say little about the gold or the consensus;
         - ``adversary``: they are clearly wrong more often than guesses would be;
         - ``copy``: they match another worker's too closely for their accuracy, and
           ``copy_of`` names one such worker;
         - ``laggard``: they are better than guesses, but far below the others';
-        - ``basis``: "gold" or "agreement", whichever the flags rest on.
+        - ``basis``: "gold" or "agreement", whichever the flags rest on;
+        - ``reason``: in words, the test that a flagged worker failed.
 
         With `gold` there are also ``n_gold``, ``gold_accuracy`` and its exact interval
         ``gold_accuracy_low`` to ``gold_accuracy_high``. For a
         :class:`~skcrowd.aggregation.RatingAggregator` there are ``leniency``, ``noise``
-        and ``correlation``. Continuous scores have no recall, are not searched for
-        copies, and count as right within a tenth of their range.
+        and ``correlation``. Continuous scores have no columns by class, are not
+        searched for copies, and match within a tenth of their range.
 
     Examples
     --------
@@ -224,24 +253,31 @@ def worker_table(
         model = worker_model_of(aggregator, votes)
         votes = model.votes
         codes = encode_gold(gold, len(votes), votes.classes, missing_values)
-        found = _judge_classes(votes, model.proba, codes, delta)
+        consensus = best_class(aggregator.predict_proba(votes))
+        found = _judge_classes(votes, model.proba, consensus, codes, delta)
 
     warn_if_reordered(gold, votes.item_ids, "gold")
-    accuracy = found.accuracy
+    accuracy, flags = found.accuracy, found.flags
     is_copy = found.originals != np.arange(votes.shape[1])
+    copy_of = np.where(is_copy, votes.worker_ids[found.originals], np.array(None))
+    for worker in np.flatnonzero(is_copy):
+        copying = f"matches {quoted(copy_of[worker])} more than their accuracy explains"
+        flags.reason[worker] = "; ".join(filter(None, [flags.reason[worker], copying]))
     columns = {
         "n_votes": votes.votes_per_worker,
         **_range_columns("accuracy", accuracy.reported),
         **found.details,
-        **found.flags._asdict(),
+        "spammer": flags.spammer,
+        "adversary": flags.adversary,
         "copy": is_copy,
-        "copy_of": np.where(is_copy, votes.worker_ids[found.originals], np.array(None)),
-        "laggard": found.laggard,
+        "copy_of": copy_of,
+        "laggard": flags.laggard,
         "basis": np.where(accuracy.by_gold, "gold", "agreement"),
     }
     if gold is not None:
         columns["n_gold"] = accuracy.n_gold.astype(int)
         columns |= _range_columns("gold_accuracy", accuracy.checked)
+    columns |= _range_columns("agreement", found.agreement) | {"reason": flags.reason}
     return pd.DataFrame(columns, index=pd.Index(votes.worker_ids, name="worker"))
 
 
