@@ -15,6 +15,7 @@ from skcrowd.audit import certify, share_interval, triage
 
 N_GOLD, N_GOLD_FOR_TRIAGE, MAX_ERROR = 100, 200, 0.05
 N_DRAWS = 500
+RARE_SHARE, N_RARE_ITEMS = 0.01, 5000
 # Each certificate takes two fits, so these sets are small and the draws fewer.
 CERTIFIED_SETS = ["ducks", "llmbar", "rte", "dog", "face"]
 N_CERTIFICATES = 20
@@ -42,7 +43,7 @@ def score(name: str) -> Scored:
 
 def certificates(name: str) -> dict:
     (votes, gold), rng, runs = load(name), np.random.default_rng(0), []
-    untaught = CalibratedAggregator().fit(votes).predict(votes)
+    without_gold = CalibratedAggregator().fit(votes).predict(votes)
     for seed in range(N_CERTIFICATES):
         drawn = draw(len(gold), N_GOLD, rng)
         sample = np.where(drawn, gold, np.nan)
@@ -50,7 +51,7 @@ def certificates(name: str) -> dict:
         wrong = result.labels != gold
         runs.append(
             {
-                "other items, before": np.mean((untaught != gold)[~drawn]),
+                "other items, before": np.mean((without_gold != gold)[~drawn]),
                 "other items, after": wrong[~drawn].mean(),
                 "all items, after": wrong.mean(),
                 "mean bound": result.error.upper,
@@ -61,11 +62,25 @@ def certificates(name: str) -> dict:
     return {"set": name, **means, "holds": f"{means['holds']:.0%}"}
 
 
-def shares(data: Scored) -> list[dict]:
-    """Estimate the share of the second of two classes, or else of the commonest."""
+def one_class(data: Scored) -> tuple[np.ndarray, np.ndarray]:
+    """Return scores and truth for the second of two classes, or else the commonest."""
     sizes = data.is_class.sum(axis=0)
     column = 1 if len(sizes) == 2 else sizes.argmax()
-    scores, truth = data.proba[:, column], data.is_class[:, column].astype(float)
+    return data.proba[:, column], data.is_class[:, column].astype(float)
+
+
+def made_rare(data: Scored) -> tuple[np.ndarray, np.ndarray]:
+    """Resample the items, so that the class is rare."""
+    (scores, truth), rng = one_class(data), np.random.default_rng(0)
+    n_in = round(RARE_SHARE * N_RARE_ITEMS)
+    rows = np.r_[
+        rng.choice(np.flatnonzero(truth), n_in),
+        rng.choice(np.flatnonzero(1 - truth), N_RARE_ITEMS - n_in),
+    ]
+    return scores[rows], truth[rows]
+
+
+def shares(scores: np.ndarray, truth: np.ndarray) -> list[dict]:
     rng, limits = np.random.default_rng(0), {}
     for _ in range(N_DRAWS):
         drawn = draw(len(truth), N_GOLD, rng)
@@ -75,6 +90,7 @@ def shares(data: Scored) -> list[dict]:
         alone = stats.beta.ppf(
             [0.025, 0.975], [n_in, n_in + 1], [N_GOLD - n_in + 1, N_GOLD - n_in]
         )
+        alone = np.where(np.isnan(alone), [0, 1], alone)
         limits.setdefault("share_interval", []).append((ours.lower, ours.upper))
         limits.setdefault("ppi-python", []).append(np.ravel(ppi))
         limits.setdefault("gold alone", []).append(alone)
@@ -107,23 +123,33 @@ def triages(data: Scored) -> dict:
     }
 
 
-if __name__ == "__main__":
-    write_table("audit_certify", pd.DataFrame(map(certificates, CERTIFIED_SETS)))
-    sets = [score(name) for name in NAMES]
-
-    large = [data for data in sets if len(data.proba) >= 2 * N_GOLD]
-    runs = pd.DataFrame([row for data in large for row in shares(data)])
+def share_table(sets: list[Scored]) -> pd.DataFrame:
+    runs = pd.DataFrame(
+        {"share": name, **row}
+        for name, prepare in [("as it is", one_class), ("1%", made_rare)]
+        for data in sets
+        if len(data.proba) >= 2 * N_GOLD
+        for row in shares(*prepare(data))
+    )
     columns = {
         "sets": ("coverage", "size"),
         "mean coverage": ("coverage", "mean"),
         "lowest coverage": ("coverage", "min"),
         "relative width": ("width", "mean"),
     }
-    summary = runs.groupby("method", sort=False).agg(**columns)
-    write_table("audit_shares", summary.reset_index())
+    return runs.groupby(["share", "method"], sort=False).agg(**columns).reset_index()
 
+
+def triage_table(sets: list[Scored]) -> pd.DataFrame:
     large = [data for data in sets if len(data.proba) >= 2 * N_GOLD_FOR_TRIAGE]
     runs = pd.DataFrame(map(triages, large)).set_index("set")
     table = runs.loc[["senti_1k", "rte", "cifar10n", "ZC_all", "civilcomments_llm"]]
     table.loc[f"mean of {len(runs)} sets"] = runs.mean()
-    write_table("audit_triage", table.reset_index())
+    return table.reset_index()
+
+
+if __name__ == "__main__":
+    write_table("audit_certify", pd.DataFrame(map(certificates, CERTIFIED_SETS)))
+    sets = [score(name) for name in NAMES]
+    write_table("audit_shares", share_table(sets))
+    write_table("audit_triage", triage_table(sets))

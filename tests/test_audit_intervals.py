@@ -65,6 +65,34 @@ def test_a_share_is_covered_more_tightly_than_by_gold_alone(
     assert np.mean([i.estimate for i in intervals]) == approx(truth.mean(), abs=0.02)
 
 
+@pytest.mark.parametrize(("n_marked", "size"), [(5, 100), (10, 100), (10, 300)])
+@pytest.mark.parametrize("n_found_by_scores", [0, 3])
+def test_a_share_near_one_percent_is_covered_over_all_samples(
+    n_marked, size, n_found_by_scores
+):
+    """Enumerate the samples: the scores mark 3 of the class, or none, and 20 others."""
+    sizes = [n_found_by_scores, n_marked - n_found_by_scores, 20, N - n_marked - 20]
+    truth, scores = np.repeat([1, 1, 0, 0], sizes), np.repeat([1, 0, 1, 0], sizes)
+    places, covered = np.concatenate([np.arange(n) for n in sizes]), 0
+    counts = [[*c, size - sum(c)] for c in np.ndindex(*np.add(sizes[:3], 1))]
+    chances = stats.multivariate_hypergeom.pmf(counts, sizes, size)
+    for drawn, chance in zip(counts, chances, strict=True):
+        if chance > 2e-4:  # the rest count as misses
+            found = share_interval(
+                scores, only(places < np.repeat(drawn, sizes), truth)
+            )
+            covered += chance * (found.lower <= n_marked / N <= found.upper)
+    assert covered >= 0.94
+
+
+@pytest.mark.parametrize("answers", [[0], [1], [0, 1], [1, 1]])
+def test_the_smallest_samples_say_little(answers):
+    found = share_interval(
+        np.linspace(0, 1, 50), answers + [None] * (50 - len(answers))
+    )
+    assert found.upper - found.lower > 0.5
+
+
 def test_with_much_gold_it_is_the_textbook_regression_estimate():
     truth, scores = (np.tile(column, 100) for column in judged(0.5))
     rows = np.random.default_rng(0).permutation(len(truth)) < 5000

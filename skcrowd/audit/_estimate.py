@@ -14,9 +14,9 @@ from scipy import stats
 
 from .._utils import confidence_level
 
-# The weight of an imagined item at each corner: the lowest and the highest score, with
-# the lowest and the highest value. It is Jeffreys' prior at both ends of the line, and
-# keeps a sample in which the scores happen never to miss from claiming certainty.
+# The weight of a pseudo-observation at each corner: the lowest and the highest score,
+# with the lowest and the highest value. It is Jeffreys' prior at both ends of the line,
+# and keeps a sample in which the scores happen never to miss from claiming certainty.
 CORNER_WEIGHT = 0.5
 
 
@@ -67,7 +67,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Belief:
+class Posterior:
     """What is known of a mean: a plain estimate, and a distribution on a scale."""
 
     estimate: float
@@ -75,9 +75,9 @@ class Belief:
     variance: float
     scale: Scale
 
-    def minus(self, other: Self) -> "Belief":
-        """Return the belief about the difference of two independent means."""
-        return Belief(
+    def minus(self, other: Self) -> "Posterior":
+        """Return the posterior of the difference of two independent means."""
+        return Posterior(
             self.estimate - other.estimate,
             self.mean - other.mean,
             self.variance + other.variance,
@@ -98,25 +98,36 @@ class Belief:
         )
 
 
-def believe(
-    scores: NDArray, values: NDArray, scale: Scale, generalize: bool = False
-) -> Belief:
-    """Infer the mean of `values` over all items; they are NaN where unchecked."""
+def infer_mean(
+    scores: NDArray,
+    values: NDArray,
+    scale: Scale,
+    generalize: bool = False,
+    side: int = 0,
+) -> Posterior:
+    """Infer the mean of `values` over all items; they are NaN where unchecked.
+
+    With a `side` of -1 or 1, only the low or the high pseudo-observations count.
+    """
     checked, n_items = ~np.isnan(values), len(values)
     n_checked, total = int(checked.sum()), float(values[checked].sum())
     n_others = n_items - n_checked
     x = np.r_[scores[checked], np.repeat([scores.min(), scores.max()], 2)]
     y = np.r_[values[checked], np.tile([scale.low, scale.high], 2)]
-    weights = np.r_[np.ones(n_checked), np.full(4, CORNER_WEIGHT)]
+    weights = np.r_[
+        np.ones(n_checked), CORNER_WEIGHT * np.tile([side <= 0, side >= 0], 2)
+    ]
     size = weights.sum()
 
     x_mean, y_mean = weights @ x / size, weights @ y / size
     x_others = scores[~checked].mean() if n_others else x_mean
     x_spread = weights @ (x - x_mean) ** 2 if np.ptp(scores) else np.inf
     slope = weights @ ((x - x_mean) * (y - y_mean)) / x_spread
-    squares = weights * (y - y_mean - slope * (x - x_mean)) ** 2 * size / (size - 2)
+    squares = (
+        weights * (y - y_mean - slope * (x - x_mean)) ** 2 * size / max(size - 2, 1)
+    )
 
-    # The others' total is unsure through the line, and through their own scatter.
+    # The others' total is uncertain through the line, and through their own scatter.
     influence = 1 / size + (x - x_mean) * (x_others - x_mean) / x_spread
     variance = n_others**2 * (squares @ influence**2) + n_others * squares.sum() / size
     others = y_mean + slope * (x_others - x_mean)
@@ -127,7 +138,7 @@ def believe(
 
     if generalize:  # the items are themselves a sample
         variance += n_items * (weights @ (y - y_mean) ** 2) / (size - 1)
-    return Belief(
+    return Posterior(
         estimate=overall(np.clip(plain, scale.low, scale.high)),
         mean=float(others) if generalize and not n_others else overall(others),
         variance=float(variance / n_items**2),

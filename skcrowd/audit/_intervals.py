@@ -10,7 +10,7 @@ from scipy import stats
 from .._utils import arg, as_probabilities, check_count, check_fraction
 from .._votes import index_of, warn_if_reordered
 from ..exceptions import InputError
-from ._estimate import CORNER_WEIGHT, Belief, Interval, Scale, believe
+from ._estimate import CORNER_WEIGHT, Interval, Posterior, Scale, infer_mean
 from ._sample import (
     Sample,
     bias_warnings,
@@ -34,10 +34,12 @@ class Evidence:
     sample: Sample
     scale: Scale
 
-    def belief(self, generalize: bool, blank: float = np.nan) -> Belief:
+    def posterior(
+        self, generalize: bool, blank: float = np.nan, side: int = 0
+    ) -> Posterior:
         """Infer the mean, with this value in the rows left blank."""
         values = np.where(self.sample.blank, blank, self.values)
-        return believe(self.scores, values, self.scale, generalize)
+        return infer_mean(self.scores, values, self.scale, generalize, side)
 
     def warnings(self) -> tuple[str, ...]:
         """Say what is amiss with the sample."""
@@ -52,9 +54,12 @@ class Evidence:
 
     def interval(self, delta: float, generalize: bool) -> Interval:
         """Return limits for the mean."""
-        estimate = self.belief(generalize).estimate
-        least = self.belief(generalize, self.scale.low)
-        most = self.belief(generalize, self.scale.high)
+        estimate = self.posterior(generalize).estimate
+        # A count of two or three is far from smooth. As in Clopper and Pearson's
+        # interval, each limit of a share has only its own side's pseudo-observations.
+        side = int(self.scale is _SHARE)
+        least = self.posterior(generalize, self.scale.low, -side)
+        most = self.posterior(generalize, self.scale.high, side)
         lower, upper = least.quantile(delta / 2), most.quantile(1 - delta / 2)
         # A sample with nothing but one extreme cannot rule out that all are so.
         seen = self.values[self.sample.answered]
@@ -249,9 +254,13 @@ def difference_interval(
     if paired:
         warn_if_reordered(scores_b, index_of(scores_a), "scores_b", "system A")
         return _paired(a, b).interval(delta, generalize)
-    estimate = a.belief(generalize).estimate - b.belief(generalize).estimate
-    least = a.belief(generalize, a.scale.low).minus(b.belief(generalize, b.scale.high))
-    most = a.belief(generalize, a.scale.high).minus(b.belief(generalize, b.scale.low))
+    estimate = a.posterior(generalize).estimate - b.posterior(generalize).estimate
+    least = a.posterior(generalize, a.scale.low).minus(
+        b.posterior(generalize, b.scale.high)
+    )
+    most = a.posterior(generalize, a.scale.high).minus(
+        b.posterior(generalize, b.scale.low)
+    )
     return Interval(
         lower=min(least.quantile(delta / 2), estimate),
         estimate=estimate,
@@ -295,7 +304,7 @@ def gold_needed_for_share(
     --------
     >>> from skcrowd.audit import gold_needed_for_share
     >>> gold_needed_for_share(0.05), gold_needed_for_share(0.05, accuracy=0.9)
-    (387, 147)
+    (406, 166)
     """
     check_fraction("margin", margin)
     check_fraction("delta", delta)
@@ -312,7 +321,9 @@ def gold_needed_for_share(
         missed_corners = 2 * CORNER_WEIGHT
         variance = (n * scatter + missed_corners) / (n + 4 * CORNER_WEIGHT) / n
         unchecked = 1 if n_items is None else 1 - n / n_items
-        return bool(z**2 * variance * unchecked <= margin**2)
+        # Each limit lacks the other side's pseudo-observations, which moves it out.
+        shift = unchecked * CORNER_WEIGHT / n
+        return bool(z * np.sqrt(variance * unchecked) + shift <= margin)
 
-    plenty = n_items or int((z / margin) ** 2) + 2
+    plenty = n_items or int((z / margin) ** 2 + 1 / margin) + 2
     return bisect_left(range(plenty), True, lo=1, key=is_enough)
