@@ -19,7 +19,7 @@ from skcrowd import (
     SoftLabelClassifier,
     Votes,
 )
-from skcrowd._classifier._trust import fit_trust
+from skcrowd._classifier._feature_weight import fit_feature_weight
 from skcrowd.datasets import make_crowd
 from skcrowd.exceptions import InputWarning
 
@@ -80,7 +80,9 @@ def test_the_weight_that_made_the_classes_is_found_from_noisy_votes(spread):
     truth = rng.multinomial(1, softmax(log_prior + 4 * predicted, axis=1)).argmax(1)
     confusion = 0.1 + 0.7 * np.eye(3)
     voted = rng.multinomial(1, confusion[truth]).argmax(axis=1)
-    trust = fit_trust(spread * predicted, np.log(confusion.T[voted]), log_prior)
+    trust = fit_feature_weight(
+        spread * predicted, np.log(confusion.T[voted]), log_prior
+    )
     assert spread * trust.weight == pytest.approx(4, abs=0.15)
 
 

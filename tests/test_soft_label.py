@@ -4,8 +4,16 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse
 from scipy.special import expit
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    HistGradientBoostingClassifier,
+    VotingClassifier,
+)
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -123,6 +131,63 @@ def test_class_weights_name_the_users_labels():
     assert model.predict([[0]]).tolist() == ["b"]
 
 
+BALANCED = LogisticRegression(class_weight="balanced", tol=1e-8)
+# Every item has a row for each class, so only the weights tell the classes apart.
+FLAT, RARE = np.zeros((40, 1)), Votes([list("aaaab")] * 40)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        BALANCED,
+        DecisionTreeClassifier(class_weight="balanced"),
+        HistGradientBoostingClassifier(class_weight="balanced", max_iter=1),
+        make_pipeline(StandardScaler(), BALANCED),
+        OneVsRestClassifier(BALANCED),
+        VotingClassifier([("a", make_pipeline(BALANCED))], voting="soft"),
+        GridSearchCV(BALANCED, {"C": [1]}, cv=2),
+    ],
+)
+def test_balanced_classes_have_the_same_total_weight(estimator):
+    model = SoftLabelClassifier(estimator).fit(FLAT, RARE)
+    assert_allclose(model.predict_proba(FLAT), 0.5, atol=1e-3)
+
+
+def test_on_hard_labels_balancing_is_scikit_learns():
+    found = SoftLabelClassifier(BALANCED).fit(X[30:], TRUTH[30:]).predict_proba(X)
+    expected = sklearn.clone(BALANCED).fit(X[30:], TRUTH[30:]).predict_proba(X)
+    assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        CalibratedClassifierCV(LogisticRegression(), cv=2),
+        CalibratedClassifierCV(make_pipeline(StandardScaler(), SVC()), cv=2),
+        VotingClassifier([("a", LogisticRegression())], voting="soft"),
+        OneVsRestClassifier(LogisticRegression()),
+        GridSearchCV(
+            OneVsRestClassifier(LogisticRegression()), {}, cv=2, scoring="neg_log_loss"
+        ),
+    ],
+)
+def test_the_weights_reach_the_inside_of_a_meta_estimator(estimator, routing):
+    with sklearn.config_context(enable_metadata_routing=routing):
+        proba = SoftLabelClassifier(estimator).fit(FLAT, RARE).predict_proba(FLAT)
+    assert_allclose(proba[:, 1], 0.2, atol=0.04)
+
+
+@pytest.mark.parametrize(
+    "estimator", [OneVsOneClassifier(SVC()), AdaBoostClassifier(n_estimators=3)]
+)
+def test_routing_changes_nothing(estimator):
+    model = SoftLabelClassifier(estimator, random_state=0)
+    expected = model.fit(X, VOTES).decision_function(X)
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert_allclose(model.fit(X, VOTES).decision_function(X), expected)
+
+
 def test_it_has_the_methods_of_its_estimator_and_refines_without_probabilities():
     model = SoftLabelClassifier(RidgeClassifier(), refine=True, random_state=0)
     assert not hasattr(model, "predict_proba")
@@ -135,6 +200,7 @@ def test_it_has_the_methods_of_its_estimator_and_refines_without_probabilities()
     [
         (Ridge(), None, TypeError, "regressor goes in FractionalScoreClassifier"),
         (make_pipeline(KNeighborsClassifier()), None, TypeError, "no sample_weight"),
+        (OneVsRestClassifier(KNeighborsClassifier()), None, TypeError, "KNeighbors"),
         (GaussianNB(), [1, 2], ValueError, "each of the 150 rows"),
         (GaussianNB(), [-1] * 150, ValueError, "Negative"),
         (GaussianNB(), [0] * 150, ValueError, "zero for every item"),

@@ -19,6 +19,7 @@ from .._votes import (
     encode_gold,
     index_of,
     read_target,
+    shows_ids,
     warn_if_reordered,
 )
 from ..aggregation import (
@@ -39,8 +40,8 @@ Seed = int | np.random.RandomState | None
 
 # Dawid-Skene takes workers for independent, so its scores are nearly all 0 or 1.
 DAWID_SKENE_TEMPERATURE = 2
-# Refined labels are surer still, and part of that came from the very features that are
-# to learn from them. From 2 to 4 the test accuracy differs little.
+# Refined labels are more confident still, partly through the very features that are
+# then fitted to them. From 2 to 4 the test accuracy differs little.
 REFINED_TEMPERATURE = 3
 # Fewer items cannot show that features help, and may not fill the folds.
 _MIN_ITEMS_TO_REFINE = 10
@@ -136,7 +137,7 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
             raise InputError(
                 f"X and y have inconsistent numbers of samples: {n_rows(X)} and "
                 f"{n_items}. Pass one row of each an item, in the same order; "
-                "Votes.reindex lines votes up with X."
+                "Votes.align_features lines them up by id."
             )
         self.refined_, self.n_changed_ = False, 0
         warn_if_misaligned(X, y)
@@ -144,13 +145,13 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
             return self._aggregate(target.votes, y, gold)
         if gold is not None:
             raise InputError(
-                f"{arg('gold')} teaches the aggregator about the workers, but y holds "
+                f"{arg('gold')} is for fitting the aggregator, but y holds "
                 f"{target.kind}, not votes. Put the known labels into y itself."
             )
         if self.refine:
             warn(
                 f"Nothing is refined: {arg('refine')} needs votes, and y holds "
-                f"{target.kind}. To doubt one labeller's labels, pass them as Votes."
+                f"{target.kind}. To correct one labeller's labels, pass them as Votes."
             )
         self.classes_, self.aggregator_ = target.classes, None
         proba = np.array(target.scores, dtype=float)
@@ -180,6 +181,10 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
         proba = np.asarray(self.aggregator_.predict_proba(votes), dtype=float)
         rows = np.flatnonzero((votes.votes_per_item > 0) | (codes != MISSING))
         return Labels("votes", with_gold(proba, codes), rows, codes, votes)
+
+    def _may_be_misaligned(self, X: Features, y: Votes | ArrayLike) -> bool:
+        """Tell whether the votes have ids that the features do not show."""
+        return isinstance(y, Votes) and y.has_ids and not shows_ids(X, y.item_ids)
 
     def _refined(
         self, labels: Labels, held_out: Callable[[NDArray], NDArray]
@@ -211,8 +216,8 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
         aggregator = self.aggregator_
         if isinstance(aggregator, FrozenEstimator):
             aggregator = aggregator.estimator
-        is_too_sure = isinstance(aggregator, DawidSkeneAggregator)
-        return DAWID_SKENE_TEMPERATURE if is_too_sure else 1
+        is_overconfident = isinstance(aggregator, DawidSkeneAggregator)
+        return DAWID_SKENE_TEMPERATURE if is_overconfident else 1
 
     def _folds(self, n_items: int) -> list[tuple[NDArray, NDArray]]:
         folds = KFold(N_FOLDS, shuffle=True, random_state=self.random_state)

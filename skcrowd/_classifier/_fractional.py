@@ -34,7 +34,8 @@ from ._probabilities import (
     linked_proba,
     soften,
 )
-from ._rows import Features, as_given, is_pairwise, n_rows, take
+from ._relation import warn_if_unrelated
+from ._rows import Features, as_given, indexable, is_pairwise, n_rows, take
 
 # The exact fit holds a few square matrices of this size, 128 MB each.
 _MAX_EXACT_ROWS = 4000
@@ -84,7 +85,7 @@ class FractionalScoreClassifier(CrowdClassifier):
     temperature : "auto" or float, default="auto"
         Softens the aggregator's scores: they are raised to ``1 / temperature`` and
         normalized, which keeps each item's best class. "auto" is 3 for refined labels,
-        2 for a :class:`DawidSkeneAggregator`, which is too sure because it takes
+        2 for a :class:`DawidSkeneAggregator`, which is overconfident as it takes
         workers for independent, and 1, no change, for any other.
     item_noise : bool, default=True
         Whether an item with few votes may count as noisier than one with many. It
@@ -167,8 +168,8 @@ class FractionalScoreClassifier(CrowdClassifier):
             [0, 1] an item; rows of class probabilities; or hard labels. Items with
             neither a vote nor gold are left out.
         gold : array-like of shape (n_items,), default=None
-            Known labels, with None or NaN where unknown. They teach the aggregator,
-            and take the place of their items' votes.
+            Any known labels, random or not, with None or NaN where unknown. The
+            aggregator is fitted with them, and they replace their items' votes.
 
         Returns
         -------
@@ -178,6 +179,7 @@ class FractionalScoreClassifier(CrowdClassifier):
         self._check_parameters()
         self._forget()
         self._from_release_1 = False
+        X = indexable(X)
         checked = self._check_features(X, reset=True)
         X = X if hasattr(X, "columns") else checked  # Keep a frame's index and names.
         labels = self._read_labels(X, y, gold)
@@ -186,6 +188,8 @@ class FractionalScoreClassifier(CrowdClassifier):
         rows, noise = labels.rows, self._relative_noise(labels)
         columns = rows if is_pairwise(self.regressor) else None
         training = take(checked, rows, columns)
+        if self._may_be_misaligned(X, y) and columns is None:
+            warn_if_unrelated(training, labels.proba[rows])
         labels = self._refined(labels, partial(self._held_out, training, noise))
         scores = self._as_target(labels.proba[rows])
         self._kernel_columns = columns
@@ -334,7 +338,7 @@ class FractionalScoreClassifier(CrowdClassifier):
             return as_given(self, X, reset=reset)
         finite = self.regressor is None or "allow-nan"
         return validate_data(
-            self, X, reset=reset, ensure_all_finite=finite, **FEATURE_CHECKS
+            self, indexable(X), reset=reset, ensure_all_finite=finite, **FEATURE_CHECKS
         )
 
     def _migrate(self) -> None:

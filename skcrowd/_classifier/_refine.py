@@ -14,8 +14,8 @@ from .._em import (
     softmax_rows,
 )
 from .._utils import MISSING, best_class
+from ._feature_weight import fit_feature_weight, lone_evidence
 from ._probabilities import FOR_LABELS, linked_proba
-from ._trust import fit_trust, lone_evidence
 
 # Labels have all but stopped moving by then.
 _N_ROUNDS = 5
@@ -27,7 +27,7 @@ _MIN_CHECKED = 30
 # Scores that rule a class out for this share of the items are vote shares, or
 # certainties, and say nothing of how strong the evidence is.
 _MAX_SHARE_RULED_OUT = 0.1
-# An aggregator counts as no surer than this, so that strong features can outweigh it.
+# An aggregator's probabilities are floored here, so strong features can outweigh it.
 _LEAST_PROBA = 1e-12
 # A score beyond these comes from an outlying row, not from more evidence.
 _SCORE_RANGE = (-0.5, 1.0)
@@ -37,24 +37,26 @@ def _centred(columns: NDArray) -> NDArray:
     return columns - columns.mean(axis=0)
 
 
-def _judged_evidence(block: Block, proba: NDArray) -> NDArray:
-    """Judge the workers against `proba`; return each item's votes' log likelihood."""
+def _confusion_evidence(block: Block, proba: NDArray) -> NDArray:
+    """Fit confusion matrices to `proba`; return each item's votes' log likelihood."""
     model = estimate_parameters(block.tally(proba.copy()))
     return block.counts @ map_rule(*model).weights
 
 
-def _aggregators_say(proba: NDArray, judged: NDArray, is_open: NDArray) -> NDArray:
+def _aggregator_share(
+    proba: NDArray, by_matrices: NDArray, is_unknown: NDArray
+) -> NDArray:
     """Return the aggregator's share in each item's evidence, as a column.
 
-    Where it overrules the confusion matrices before any feature has spoken, it knows
-    something that they cannot hold, and has the whole say.
+    Where it overrules the confusion matrices without the features, it knows
+    something that they cannot hold, and its share is 1.
     """
-    rules_out = np.sum(proba[is_open].min(axis=1) == 0)
-    if rules_out >= _MAX_SHARE_RULED_OUT * is_open.sum():
+    rules_out = np.sum(proba[is_unknown].min(axis=1) == 0)
+    if rules_out >= _MAX_SHARE_RULED_OUT * is_unknown.sum():
         return np.zeros((len(proba), 1))
-    say = np.where(best_class(proba) == best_class(judged), 0.5, 1)
-    # A gold row's probabilities are not the votes', and must not set the trust.
-    return (say * is_open)[:, np.newaxis]
+    share = np.where(best_class(proba) == best_class(by_matrices), 0.5, 1)
+    # A gold row's probabilities are not the votes', so must not set the weight.
+    return (share * is_unknown)[:, np.newaxis]
 
 
 def refine_proba(
@@ -63,34 +65,36 @@ def refine_proba(
     """Return the items' refined probabilities, or None if the features tell nothing.
 
     `proba` is the aggregator's, and `predicted` holds scores from models that did not
-    see the item's own votes. The votes' evidence is a mean of two opinions: the
+    see the item's own votes. The votes' evidence is a mean of two log likelihoods: the
     aggregator's, whatever its model, and that of confusion matrices, which can be
-    judged again in each round.
+    fitted again in each round.
     """
-    n_classes, is_open = proba.shape[1], gold == MISSING
+    n_classes, is_unknown = proba.shape[1], gold == MISSING
     counts = share_weight(counts, find_families(counts, n_classes), n_classes)
     # A matrix fitted to lone votes would explain the features' errors as the worker's.
     block = Block(counts, n_classes, gold, skip_lone=True)
     log_prior = np.log(proba.mean(axis=0).clip(min=_LEAST_PROBA))
-    opinion = np.log(proba.clip(min=_LEAST_PROBA)) - log_prior
-    say = _aggregators_say(proba, log_prior + _judged_evidence(block, proba), is_open)
+    aggregated = np.log(proba.clip(min=_LEAST_PROBA)) - log_prior
+    share = _aggregator_share(
+        proba, log_prior + _confusion_evidence(block, proba), is_unknown
+    )
     features = _centred(np.log(linked_proba(predicted.clip(*_SCORE_RANGE), FOR_LABELS)))
 
-    lone, unchecked = np.flatnonzero(is_open & ~is_checked(counts)), None
+    lone, unchecked = np.flatnonzero(is_unknown & ~is_checked(counts)), None
     if len(lone) and len(proba) - len(lone) < _MIN_CHECKED:
         workers = counts.indices[counts.indptr[lone]] // n_classes
-        # `features` are too sure at their ends: their errors would pass for guesses.
+        # `features` are overconfident, and their errors would pass for guesses.
         scores = _centred(predicted[lone].clip(0, 1))
         unchecked = lone_evidence(best_class(proba[lone]), workers, scores, log_prior)
 
     for _ in range(_N_ROUNDS):
-        evidence = say * opinion + (1 - say) * _judged_evidence(block, proba)
+        evidence = share * aggregated + (1 - share) * _confusion_evidence(block, proba)
         if unchecked is not None:
             evidence[lone] = unchecked
-        trust = fit_trust(features, evidence, log_prior)
-        if trust.log_likelihood - trust.baseline < _MIN_GAIN:
+        fit = fit_feature_weight(features, evidence, log_prior)
+        if fit.log_likelihood - fit.baseline < _MIN_GAIN:
             return None
-        proba = softmax_rows(log_prior + trust.weight * features + evidence)
+        proba = softmax_rows(log_prior + fit.weight * features + evidence)
     return with_gold(proba, gold)
 
 

@@ -3,25 +3,31 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
 from .._utils import arg
-from .._votes import Votes, index_of, warn_if_reordered
+from .._votes import Votes, index_of, warn_if_other_items, warn_if_reordered
 from ..exceptions import InputError
 
 # Whatever the user's estimator takes: a matrix, a data frame or a list of texts.
 Features: TypeAlias = Any
 
 
+def indexable(X: Features) -> Features:
+    """Convert the containers whose rows cannot be selected by position."""
+    if sparse.issparse(X):
+        return X.tocsr()
+    return X.to_pandas() if type(X).__module__.startswith("pyarrow") else X
+
+
 def as_given(classifier: BaseEstimator, X: Features, *, reset: bool) -> Features:
     """Note or check the columns' names, and make sure that rows can be selected."""
-    if sparse.issparse(X):
-        X = X.tocsr()
-    elif not hasattr(X, "shape"):
+    X = indexable(X)
+    if not hasattr(X, "shape"):
         is_ragged = isinstance(X, list | tuple) and not all(
             isinstance(row, list | tuple | np.ndarray) and len(row) == len(X[0])
             for row in X
@@ -61,9 +67,9 @@ def take(
     return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
 
 
-def warn_if_misaligned(X: Features, y: Votes | ArrayLike) -> None:
-    """Warn where a data frame's index holds the items of `y` in another order."""
+def warn_if_misaligned(X: Features, y: object) -> None:
+    """Warn where a data frame's ids are the items of `y` in another order."""
     if isinstance(y, Votes):
-        warn_if_reordered(X, y.item_ids, "X", remedy="pass votes.reindex(X.index) as y")
+        warn_if_other_items(X, y.item_ids)
     else:
         warn_if_reordered(X, index_of(y), "X", arg("y"), "pass y.reindex(X.index)")

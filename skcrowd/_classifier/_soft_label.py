@@ -1,7 +1,6 @@
 """Train any classifier on votes, through sample weights."""
 
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Self
@@ -21,10 +20,12 @@ from ..aggregation import Aggregator
 from ..exceptions import InputError
 from ._base import CrowdClassifier, Labels, Seed, seeded
 from ._probabilities import soften
-from ._rows import Features, as_given, is_pairwise, n_rows, take
+from ._relation import warn_if_unrelated
+from ._rows import Features, as_given, indexable, is_pairwise, n_rows, take
+from ._weights import check_takes_weights, estimator_has, fit_weighted
 
 # An item is not repeated for a class with less than this share of its best class's
-# probability: that would cost a whole row, and teach next to nothing.
+# probability: that would cost a whole row, and change the fit little.
 _NEGLIGIBLE = 0.02
 
 
@@ -77,17 +78,13 @@ def _fit_transformers(
         with config_context(enable_metadata_routing=False):
             X = head.fit_transform(X, y, **dict.fromkeys(weighted, weights))
         estimator.steps[:-1] = head.steps  # A pipeline with a cache fits clones.
-    return _fit_transformers(estimator[-1], X, y, weights)
+    return _fit_transformers(estimator[-1], indexable(X), y, weights)
 
 
 def _check_weights(sample_weight: ArrayLike | None, n_items: int) -> NDArray:
     if sample_weight is None:
         return np.ones(n_items)
     return per_row("sample_weight", sample_weight, n_items)
-
-
-def _estimator_has(method: str) -> Callable[["SoftLabelClassifier"], bool]:
-    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
 class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
@@ -101,7 +98,8 @@ class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
     estimator : classifier
         Any whose `fit` takes `sample_weight`, or a pipeline that ends in one. A
         pipeline's other steps see each item once, with its likeliest class and,
-        if they take one, its `sample_weight`.
+        if they take one, its `sample_weight`. ``class_weight="balanced"`` gives every
+        class the same total weight.
     aggregator : aggregator, default=None
         Turns votes into probabilities; a clone is fitted in every `fit`. The default
         takes the vote shares, as :class:`MajorityVote` does.
@@ -173,8 +171,8 @@ class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
             [0, 1] an item; rows of class probabilities; or hard labels. Items with
             neither a vote nor gold are left out.
         gold : array-like of shape (n_items,), default=None
-            Known labels, with None or NaN where unknown. They teach the aggregator,
-            and take the place of their items' votes.
+            Any known labels, random or not, with None or NaN where unknown. The
+            aggregator is fitted with them, and they replace their items' votes.
         sample_weight : array-like of shape (n_items,), default=None
             The weight of each item for the estimator. The aggregator takes none.
 
@@ -193,7 +191,11 @@ class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
             raise InputError("sample_weight is zero for every item that has a label.")
         labels = self._refined(labels, partial(self._held_out, X, labels, weights))
         self.estimator_, self._kernel_columns = self._train(
-            X, labels.rows, labels.proba[labels.rows], weights
+            X,
+            labels.rows,
+            labels.proba[labels.rows],
+            weights,
+            check_rows=self._may_be_misaligned(X, y),
         )
         return self._keep_labels(X, labels, self._scores)
 
@@ -213,7 +215,7 @@ class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
         X = self._check_new(X)
         return self.classes_[self._codes(self.estimator_.predict(X))]
 
-    @available_if(_estimator_has("predict_proba"))
+    @available_if(estimator_has("predict_proba"))
     def predict_proba(self, X: Features) -> NDArray:
         """Return the estimator's class probabilities.
 
@@ -229,7 +231,7 @@ class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
         """
         return self._scores(X)
 
-    @available_if(_estimator_has("decision_function"))
+    @available_if(estimator_has("decision_function"))
     def decision_function(self, X: Features) -> NDArray:
         """Return the estimator's decision values.
 
@@ -278,7 +280,13 @@ class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
         return columns
 
     def _train(
-        self, X: Features, rows: NDArray, proba: NDArray, weights: NDArray
+        self,
+        X: Features,
+        rows: NDArray,
+        proba: NDArray,
+        weights: NDArray,
+        *,
+        check_rows: bool = False,
     ) -> Fitted:
         """Fit a clone to some rows; `proba` is for those, and `weights` for all."""
         estimator, names = seeded(self.estimator, self.random_state), self._names()
@@ -290,10 +298,13 @@ class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
         )
         if is_pairwise(final):
             X, columns = take(X, slice(None), copies.rows), rows[copies.rows]
-        final.fit(
+        elif check_rows:
+            warn_if_unrelated(X, proba)
+        fit_weighted(
+            final,
             take(X, copies.rows),
             names[copies.codes],
-            sample_weight=copies.weights * weights[rows[copies.rows]],
+            copies.weights * weights[rows[copies.rows]],
         )
         return Fitted(estimator, columns)
 
@@ -335,15 +346,7 @@ class SoftLabelClassifier(MetaEstimatorMixin, CrowdClassifier):
                 f"{self.estimator!r}. A regressor goes in FractionalScoreClassifier."
             )
         final = _final_step(self.estimator)
-        if not any(
-            parameter.name == "sample_weight" or parameter.kind is parameter.VAR_KEYWORD
-            for parameter in inspect.signature(final.fit).parameters.values()
-        ):
-            raise TypeError(
-                f"{type(final).__name__}.fit takes no sample_weight, so it cannot "
-                "learn from uncertain labels. Choose a classifier that does, or pass "
-                "a regressor of the same family to FractionalScoreClassifier."
-            )
+        check_takes_weights(final)
         if is_pairwise(final) and final is not self.estimator:
             raise TypeError(
                 f"{type(final).__name__} takes a precomputed kernel, which cannot "

@@ -23,6 +23,7 @@ from ._counts import (
     worker_totals,
 )
 from ._encoding import categorical_order, encode_ids, encode_labels, warn_of_gaps
+from ._features import shows_ids, warn_if_other_items
 from ._gold import encode_gold
 from ._index import index_of, warn_if_reordered
 from ._targets import (
@@ -61,9 +62,11 @@ __all__ = [
     "read_target",
     "report_repeats",
     "row_blocks",
+    "shows_ids",
     "stored_rows",
     "thin",
     "votes_from_counts",
+    "warn_if_other_items",
     "warn_if_reordered",
     "warn_of_gaps",
     "with_columns",

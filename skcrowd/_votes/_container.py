@@ -19,6 +19,7 @@ from ._counts import (
     worker_totals,
 )
 from ._encoding import categorical_order, encode_ids, encode_labels
+from ._features import match_ids, split_ids
 from ._long import long_columns
 from ._matrix import read_cells
 
@@ -73,6 +74,8 @@ class Votes:
     worker_ids: NDArray
     classes: NDArray
     ordered = False
+    # Whether the user named the items, so features may list them in another order.
+    has_ids = False
     _counts: sparse.csr_array
 
     def __init__(
@@ -92,6 +95,7 @@ class Votes:
         if order is None and classes is None:
             order = categorical_order(matrix, missing_values)
         self.ordered = order is not None
+        self.has_ids = not np.array_equal(self.item_ids, np.arange(len(self.item_ids)))
         self.classes, codes = encode_labels(labels, missing_values, classes, order)
         self._store(rows, columns, codes, duplicates)
 
@@ -153,6 +157,7 @@ class Votes:
                 )
             items, workers, labels = long_columns(items)
         votes = cls.__new__(cls)
+        votes.has_ids = True
         votes.item_ids, rows = encode_ids(items, "items")
         if workers is None:
             votes.worker_ids, duplicates = np.array([ANONYMOUS], dtype=object), "all"
@@ -336,9 +341,48 @@ class Votes:
                 f"None of the ids {preview(distinct, 3)} is among these votes' items "
                 f"{preview(self.item_ids, 3)}. Check that they are of the same type."
             )
+        return self._take(places, distinct[codes])
+
+    def align_features(self, X: Any, on: Any = None) -> tuple[Any, Self]:
+        """Line features and votes up by item id, ready for ``fit(X, votes)``.
+
+        The features keep their rows and their order. A row with no vote is not trained
+        on, and votes with no row are left out with a warning.
+
+        Parameters
+        ----------
+        X : data frame, array-like or sparse matrix
+            The features, one row an item.
+        on : column name, or array-like of shape (n_rows,), default=None
+            The column of ids, or the ids themselves. By default, a column that is
+            named like "item" or "id" and holds these items, or else a pandas index.
+
+        Returns
+        -------
+        X : same type as the input
+            The features, without the column of ids; pandas keeps it as the index.
+        votes : Votes
+            A row for each row of `X`.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from skcrowd import Votes
+        >>> votes = Votes.from_long(["a", "b", "b"], [7, 7, 8], [0, 1, 1])
+        >>> features = pd.DataFrame({"item": ["b", "c", "a"], "size": [3, 1, 2]})
+        >>> X, votes = votes.align_features(features, on="item")
+        >>> list(X.columns), votes.votes_per_item.tolist()
+        (['size'], [2, 0, 1])
+        """
+        X, ids = split_ids(X, on, self.item_ids)
+        ids, places = match_ids(ids, self.item_ids, self.votes_per_item > 0)
+        return X, self._take(places, ids)
+
+    def _take(self, places: NDArray, item_ids: NDArray) -> Self:
+        """Select rows; `MISSING` gives one with no vote."""
         empty_last_row = sparse.csr_array((1, self._counts.shape[1]))
         padded = sparse.vstack([self._counts, empty_last_row], format="csr")
-        return self._replace(padded[places], item_ids=distinct[codes])
+        return self._replace(padded[places], item_ids=item_ids)
 
     def to_codes(self) -> tuple[NDArray, NDArray, NDArray]:
         """List the votes as places in ``item_ids``, ``worker_ids`` and ``classes``.

@@ -12,8 +12,9 @@ def index_of(table: object) -> NDArray | None:
     return None if index is None or callable(index) else np.asarray(index)
 
 
-def _counts_from_zero(ids: NDArray) -> bool:
-    return np.array_equal(ids, np.arange(len(ids)).astype(str))
+def counts_from_zero(texts: NDArray) -> bool:
+    """Tell whether ids, as text, are 0, 1, 2..."""
+    return np.array_equal(texts, np.arange(len(texts)).astype(str))
 
 
 def warn_if_reordered(
@@ -24,24 +25,33 @@ def warn_if_reordered(
     remedy: str | None = None,
 ) -> None:
     """Warn where the index of `table` holds these items in another order."""
-    index = index_of(table)
-    if index is None or item_ids is None or len(index) != len(item_ids):
+    if (index := index_of(table)) is not None and item_ids is not None:
+        where, remedy = f"The index of {arg(name)}", remedy or f"reindex {arg(name)}"
+        warn_if_ids_reordered(index, item_ids, where, beside, remedy)
+
+
+def warn_if_ids_reordered(
+    ids: NDArray, item_ids: NDArray, where: str, beside: str, remedy: str
+) -> None:
+    """Warn where `ids` are these items in another order."""
+    if len(ids) != len(item_ids):
         return
-    if object not in (index.dtype, item_ids.dtype) and np.array_equal(index, item_ids):
+    if object not in (ids.dtype, item_ids.dtype) and np.array_equal(ids, item_ids):
         return
     # As text, since one file's 7 is another's "7".
-    ours, theirs = (np.array(list(map(str, ids))) for ids in (item_ids, index))
+    ours, theirs = (np.array(list(map(str, each))) for each in (item_ids, ids))
     is_shared, differs = np.isin(theirs, ours), ours != theirs
-    # 0, 1, 2... may be mere positions, which overlap other numbers by chance.
-    if _counts_from_zero(ours) or _counts_from_zero(theirs):
+    if not np.char.isdigit(theirs).all():
+        are_same_items = is_shared.any()  # a test fold shares only a few
+    # Numbers may be mere positions, which overlap other numbers by chance.
+    elif counts_from_zero(ours) or counts_from_zero(theirs):
         are_same_items = is_shared.all() and np.isin(ours, theirs).all()
     else:
         are_same_items = is_shared.mean() > 0.5
-    if are_same_items and differs.any():
-        remedy = remedy or f"reindex {arg(name)}"
+    if are_same_items and (differs & is_shared).any():
         warn(
-            f"The index of {arg(name)} holds the items of {beside} in another order: "
-            f"{preview(index[differs], 3)} in place of "
+            f"{where} holds the items of {beside} in another order: "
+            f"{preview(ids[differs], 3)} in place of "
             f"{preview(item_ids[differs], 3)}. Rows are matched by position, so "
-            f"{remedy}; or, if the rows do match, drop its index."
+            f"{remedy}; or, if the rows do match, drop those ids."
         )

@@ -1,4 +1,4 @@
-"""How far to trust the features, and a lone vote, by the likelihood of the votes."""
+"""Weigh the features, and a lone vote, by the likelihood of the votes."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ _GUESS_RATES = np.r_[1e-4, 0.02, 0.05, np.arange(1, 10) / 10, 0.99]
 _MARGIN = 3.0
 
 
-class Trust(NamedTuple):
+class FeatureWeight(NamedTuple):
     """The features' weight, and the votes' log likelihood with and without them."""
 
     weight: float
@@ -25,7 +25,9 @@ class Trust(NamedTuple):
     baseline: float
 
 
-def fit_trust(predicted: NDArray, evidence: NDArray, log_prior: NDArray) -> Trust:
+def fit_feature_weight(
+    predicted: NDArray, evidence: NDArray, log_prior: NDArray
+) -> FeatureWeight:
     """Find the weight under which the votes are likeliest.
 
     An item's class has the prior ``softmax(log_prior + weight * predicted)``, and its
@@ -46,7 +48,7 @@ def fit_trust(predicted: NDArray, evidence: NDArray, log_prior: NDArray) -> Trus
     place = np.argmin(losses)
     bounds = _WEIGHTS.take([place - 1, place + 1], mode="clip")
     best = minimize_scalar(loss, bounds=bounds, options={"xatol": bounds[1] / 1000})
-    return Trust(best.x, peaks.sum() - best.fun, peaks.sum() - losses[0])
+    return FeatureWeight(best.x, peaks.sum() - best.fun, peaks.sum() - losses[0])
 
 
 def _first_plausible(log_likelihoods: NDArray) -> NDArray:
@@ -68,7 +70,10 @@ def lone_evidence(
     def evidence(rate: NDArray) -> NDArray:
         return np.log((1 - rate) * is_voted + rate / n_classes)
 
-    fits = [fit_trust(predicted, evidence(rate), log_prior) for rate in _GUESS_RATES]
+    fits = [
+        fit_feature_weight(predicted, evidence(rate), log_prior)
+        for rate in _GUESS_RATES
+    ]
     least = int(_first_plausible(np.array([fit.log_likelihood for fit in fits])))
     expected = softmax_rows(log_prior + fits[least].weight * predicted)[is_voted]
     rates = _GUESS_RATES[least:]

@@ -1,0 +1,61 @@
+"""Notice features that show no relation to the votes, as shuffled rows do."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import scale
+from sklearn.utils import check_array
+
+from .._utils import warn
+from ._rows import Features, take
+
+# Under the first number of rows a real relation could go unseen; the second sets the
+# cost. A sparse row says less than a dense one, and costs less.
+_MIN_ROWS, _MAX_ROWS, _MAX_SPARSE_ROWS = 200, 1000, 5000
+_N_SHUFFLES = 30
+# Standard deviations above the shuffles' mean at which a relation counts as seen.
+_CLEAR = 3.5
+
+
+def _stands_out(statistics: NDArray) -> bool:
+    observed, shuffled = statistics[0], statistics[1:]
+    return bool(np.any(observed >= shuffled.mean(0) + _CLEAR * shuffled.std(0)))
+
+
+def is_related(X: NDArray | sparse.csr_array, proba: NDArray) -> bool:
+    """Run permutation tests: of all columns, of the best one, and of neighbours."""
+    rng, centred = np.random.default_rng(0), proba - proba.mean(axis=0)
+    orders = [np.arange(len(proba))]
+    orders += [rng.permutation(len(proba)) for _ in range(_N_SHUFFLES)]
+    Z = X if sparse.issparse(X) else scale(X - X[:1])
+    squares = np.array([np.square(Z.T @ centred[each]).sum(axis=1) for each in orders])
+    if _stands_out(np.c_[squares.sum(axis=1), squares.max(axis=1)]):
+        return True
+    near = NearestNeighbors(n_neighbors=10, algorithm="brute").fit(Z).kneighbors_graph()
+    return _stands_out(
+        np.array([np.sum(centred[each] * (near @ centred[each])) for each in orders])
+    )
+
+
+def warn_if_unrelated(X: Features, proba: NDArray) -> None:
+    """Warn if numeric features fail to predict the class probabilities of their rows.
+
+    It is the only sign of rows out of line once a pipeline has dropped their ids.
+    """
+    if len(proba) < _MIN_ROWS:
+        return
+    limit = _MAX_SPARSE_ROWS if sparse.issparse(X) else _MAX_ROWS
+    rows = np.sort(np.random.default_rng(0).permutation(len(proba))[:limit])
+    try:
+        numbers = check_array(
+            take(X, rows), accept_sparse="csr", dtype=np.float64, copy=False
+        )
+    except (TypeError, ValueError):  # text, categories or gaps
+        return
+    if not is_related(numbers, proba[rows]):
+        warn(
+            "The features show no relation to the votes. Rows are matched by position, "
+            "so if they may be in another order, line them up by id: "
+            "X, votes = votes.align_features(X, on=...)."
+        )
