@@ -19,6 +19,7 @@ from skcrowd.datasets import make_crowd
 from skcrowd.metrics import (
     BoundScorer,
     agreement_scorer,
+    estimated_accuracy_scorer,
     neg_brier_scorer,
     neg_log_loss_scorer,
 )
@@ -178,6 +179,7 @@ def test_the_weighted_bound_holds_when_a_few_items_weigh_most():
 SCORERS = {
     "bound": BoundScorer(key="agreement"),
     "agreement": agreement_scorer,
+    "accuracy": estimated_accuracy_scorer,
     "log_loss": neg_log_loss_scorer,
     "brier": neg_brier_scorer,
 }
@@ -229,10 +231,47 @@ def test_with_gold(model):
     assert BoundScorer()(model, X[150:], TRUTH[150:]) == approx(
         {
             "agreement": 1 - audit.estimate,
+            "estimated_accuracy": 1 - audit.estimate,
             "neg_error_bound": -audit.upper,
             "certified": 1,
         }
     )
+
+
+def test_labels_that_are_not_gold_certify_nothing(model):
+    majority = MajorityVote().fit(VOTES).predict(VOTES)
+    assert BoundScorer()(model, X, majority)["certified"] == 1
+    assert BoundScorer(y_is_gold=False)(model, X, majority)["certified"] == 0
+
+
+def test_estimated_accuracy_is_the_mean_posterior_of_the_prediction():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=1000)
+    votes = make_crowd(truth, 9, accuracy=0.75, random_state=0)
+    labels = (truth + (rng.random(1000) < 0.2)) % 3
+    posterior = DawidSkeneAggregator().fit(votes).predict_proba(votes)
+    scores = BoundScorer()(Fixed(), labels, votes)
+    found = estimated_accuracy_scorer(Fixed(), labels, votes)
+    assert found == scores["estimated_accuracy"]
+    assert found == approx(posterior[np.arange(1000), labels].mean())
+    assert (
+        scores["agreement"] + 0.1 < found == approx(np.mean(labels == truth), abs=0.02)
+    )
+
+
+def test_a_degenerate_aggregator_does_not_flatter_its_classifier():
+    class AlwaysYes(MajorityVote):
+        def predict_proba(self, X):
+            return np.tile([0.0, 1.0], (len(X), 1))
+
+    model = FractionalScoreClassifier(Ridge(), aggregator=AlwaysYes()).fit(X, VOTES)
+    found = estimated_accuracy_scorer(model, X, VOTES)
+    assert found == approx(np.mean(TRUTH == "yes"), abs=0.01)
+
+
+def test_estimated_accuracy_on_a_fold_with_one_class():
+    votes = Votes([[1, 1], [1, None]], classes=[0, 1, 2])
+    assert estimated_accuracy_scorer(Fixed(), np.array([1, 0]), votes) == 0.5
 
 
 def test_with_scores():
@@ -248,6 +287,7 @@ def test_without_an_aggregator_there_is_no_label_bound():
     plain = DummyClassifier().fit(X, TRUTH)
     assert set(BoundScorer()(plain, X, VOTES)) == {
         "agreement",
+        "estimated_accuracy",
         "neg_error_bound",
         "certified",
     }

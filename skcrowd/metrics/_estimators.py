@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from .._utils import best_class
 from .._votes import VotesLike
 from ..aggregation import Aggregator
 
@@ -60,6 +62,19 @@ def _final_step(estimator: BaseEstimator) -> BaseEstimator:
 def target_aggregator(estimator: BaseEstimator) -> Aggregator | None:
     """Find the aggregator that the final classifier applies to `y`, if any."""
     return getattr(_final_step(estimator), "aggregator_", None)
+
+
+def takes_votes(estimator: BaseEstimator) -> bool:
+    """Tell whether an estimator, fitted or not, has a part that aggregates its `y`."""
+    names = estimator.get_params() if isinstance(estimator, BaseEstimator) else {}
+    return any(name.rpartition("__")[2] == "aggregator" for name in names)
+
+
+def predicted_labels(estimator: BaseEstimator, X: VotesLike) -> NDArray:
+    """Predict, through the probabilities if the estimator has only those."""
+    if hasattr(estimator, "predict"):
+        return np.asarray(estimator.predict(X))
+    return np.asarray(estimator.classes_)[best_class(estimator.predict_proba(X))]
 
 
 def learned_from_scores(estimator: BaseEstimator) -> bool:

@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._utils import MISSING, best_class, check_fraction, check_option, locate
+from .._classifier import warn_if_misaligned
+from .._utils import check_fraction, check_option
 from .._votes import (
     Target,
     VotesLike,
@@ -31,16 +32,25 @@ from ._estimators import (
     Aggregation,
     input_aggregation,
     learned_from_scores,
+    predicted_labels,
     target_aggregator,
 )
+from ._reference import proba_of, reference_proba
 from ._routing import takes_sample_weight, weight_request
 
-_KEYS = ["agreement", "neg_label_error_bound", "neg_error_bound", "certified"]
+_KEYS = [
+    "agreement",
+    "estimated_accuracy",
+    "neg_label_error_bound",
+    "neg_error_bound",
+    "certified",
+]
 
 
-def _read(estimator: BaseEstimator, y: VotesLike | None) -> Target:
+def _read(estimator: BaseEstimator, X: VotesLike, y: VotesLike | None) -> Target:
     """Read a fold of `y`, which may show less than the whole did."""
     target = read_target(y, target_aggregator(estimator))
+    warn_if_misaligned(X, y)
     if target.kind != "labels" or target.classes.dtype.kind != "f":
         return target
     # 0.0 and 1.0 are gold, as read from a file with gaps, unless the model learned from
@@ -51,16 +61,10 @@ def _read(estimator: BaseEstimator, y: VotesLike | None) -> Target:
     return target
 
 
-def _predict(estimator: BaseEstimator, X: VotesLike) -> NDArray:
-    if hasattr(estimator, "predict"):
-        return np.asarray(estimator.predict(X))
-    return np.asarray(estimator.classes_)[best_class(estimator.predict_proba(X))]
-
-
 def _shares_and_proba(
     estimator: BaseEstimator, X: VotesLike, y: VotesLike
 ) -> tuple[NDArray, NDArray]:
-    shares = class_shares(_read(estimator, y), np.asarray(estimator.classes_))
+    shares = class_shares(_read(estimator, X, y), np.asarray(estimator.classes_))
     proba = np.asarray(estimator.predict_proba(X), dtype=float)
     check_consistent_length(shares, proba)
     return shares, proba
@@ -75,7 +79,8 @@ def agreement_scorer(
 ) -> float:
     """Score by the mean share of an item's raw votes that side with the prediction.
 
-    This is the scorer to select models on. With gold labels it is the accuracy.
+    It ranks models, and assumes least. With gold labels it is the accuracy; with votes
+    it is lower, and :func:`estimated_accuracy_scorer` is nearer.
 
     Parameters
     ----------
@@ -102,9 +107,64 @@ def agreement_scorer(
     >>> agreement_scorer(always_a, [[0], [0]], Votes([["a", "a"], ["a", "b"]]))
     0.75
     """
-    target, y_pred = _read(estimator, y), _predict(estimator, X)
+    target, y_pred = _read(estimator, X, y), predicted_labels(estimator, X)
     shares = item_agreement(target, y_pred, np.asarray(estimator.classes_))
     return mean_agreement(shares, sample_weight)
+
+
+def _estimated_accuracy(
+    target: Target, y_pred: NDArray, shares: NDArray, sample_weight: ArrayLike | None
+) -> float:
+    """`shares` is each item's agreement: the answer, unless `y` holds votes."""
+    weights = item_weights(shares, sample_weight)
+    if target.votes is not None:
+        shares = proba_of(y_pred, reference_proba(target), target.classes)
+    return float(np.average(shares, weights=weights))
+
+
+@takes_sample_weight
+def estimated_accuracy_scorer(
+    estimator: BaseEstimator,
+    X: VotesLike,
+    y: VotesLike,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Score by the mean posterior probability of the predicted class.
+
+    The posterior is Dawid and Skene's, fitted on the held-out votes alone, so every
+    candidate meets the same reference. It is an estimate: too low for a model that is
+    right where the crowd is wrong, too high for one that shares the crowd's mistakes.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted classifier, aggregator or pipeline.
+    X : array-like, sparse matrix or Votes
+        The held-out input.
+    y : Votes or array-like
+        The held-out votes. Items with no vote are left out. Scores or labels are their
+        own posterior.
+    sample_weight : array-like of shape (n_items,), default=None
+        The items' weights. Under metadata routing they are always requested.
+
+    Returns
+    -------
+    float
+        The estimated accuracy, from 0 to 1.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from skcrowd.datasets import make_crowd
+    >>> from skcrowd.metrics import estimated_accuracy_scorer
+    >>> X, truth = [[0]] * 1000, ["a", "a", "a", "a", "b"] * 200
+    >>> votes = make_crowd(truth, 9, accuracy=0.8, random_state=0)
+    >>> round(estimated_accuracy_scorer(DummyClassifier().fit(X, truth), X, votes), 1)
+    0.8
+    """
+    target, y_pred = _read(estimator, X, y), predicted_labels(estimator, X)
+    shares = item_agreement(target, y_pred, np.asarray(estimator.classes_))
+    return _estimated_accuracy(target, y_pred, shares, sample_weight)
 
 
 @takes_sample_weight
@@ -117,7 +177,7 @@ def neg_log_loss_scorer(
     """Score by minus the log loss of an item's raw votes, averaged over the items.
 
     With gold labels it is scikit-learn's ``"neg_log_loss"``. Against votes it is best
-    for a model that predicts the votes, which is less sure than one of the truth.
+    for a model that predicts the votes, which is less confident than the truth's.
 
     Parameters
     ----------
@@ -211,11 +271,16 @@ def _error_upper(
 class BoundScorer:
     """Score held-out predictions, with bounds on their true error.
 
+    **Hard labels as** ``y`` **are taken for gold**: true labels of a random sample. If
+    they came from votes or from a model, pass ``y_is_gold=False``.
+
     Pass it as ``scoring``. It is called as ``scorer(estimator, X, y, sample_weight)``,
     and returns:
 
     ``agreement``
-        As :func:`agreement_scorer`. Select models on this.
+        As :func:`agreement_scorer`. Select models on this or the next.
+    ``estimated_accuracy``
+        As :func:`estimated_accuracy_scorer`.
     ``neg_label_error_bound``
         Minus the :func:`~skcrowd.bounds.label_error_bound` of the estimator's first
         aggregator on the held-out votes, unweighted; absent if either is lacking. A
@@ -223,10 +288,10 @@ class BoundScorer:
     ``neg_error_bound``
         Minus a bound on the predictions' true error. With gold ``y``, the audit bound.
         With votes, a bound on the disagreement with the better half of each item's
-        workers, who must not share the model's mistakes. With scores, a bound on the
-        expected disagreement with them.
+        workers, who must not share the model's mistakes. With scores, or labels that
+        are not gold, a bound on the expected disagreement with them.
     ``certified``
-        1.0 where ``y`` holds hard labels, which are taken for gold; otherwise 0.0. The
+        1.0 where ``y`` holds hard labels and `y_is_gold` is true; otherwise 0.0. The
         floats 0.0 and 1.0 are labels too, unless the model was fitted on fractional
         scores or its classes are words; integers are always labels.
 
@@ -236,6 +301,8 @@ class BoundScorer:
         The chance that a bound fails.
     key : str, default=None
         Return this one number, as ``cross_val_score`` and ``learning_curve`` need.
+    y_is_gold : bool, default=True
+        Whether hard labels in ``y`` are gold. If not, nothing is certified.
 
     Examples
     --------
@@ -250,6 +317,7 @@ class BoundScorer:
     delta: float = 0.05
     _: KW_ONLY
     key: str | None = None
+    y_is_gold: bool = True
 
     def __post_init__(self) -> None:
         check_fraction("delta", self.delta)
@@ -315,18 +383,20 @@ class BoundScorer:
         y: VotesLike | None,
         sample_weight: ArrayLike | None,
     ) -> dict[str, float]:
-        target, y_pred = _read(estimator, y), _predict(estimator, X)
+        target, y_pred = _read(estimator, X, y), predicted_labels(estimator, X)
         shares = item_agreement(target, y_pred, np.asarray(estimator.classes_))
         scores = {"agreement": mean_agreement(shares, sample_weight)}
         weights = item_weights(shares, sample_weight)
+        if self.key in (None, "estimated_accuracy"):
+            scores["estimated_accuracy"] = _estimated_accuracy(
+                target, y_pred, shares, sample_weight
+            )
 
         aggregation = input_aggregation(estimator, X)
         if target.votes is not None:
             # The reference owes nothing to the estimator, or a degenerate aggregator
             # would agree with its own classifier.
-            places = locate(y_pred, target.classes)
-            trusted = trusted_labels(target.votes)[np.arange(len(places)), places]
-            shares = trusted * (places != MISSING)
+            shares = proba_of(y_pred, trusted_labels(target.votes), target.classes)
             aggregator = target_aggregator(estimator)
             if aggregation is None and aggregator is not None and y is not None:
                 aggregation = Aggregation(aggregator, y)
@@ -336,7 +406,7 @@ class BoundScorer:
                 aggregation.aggregator, aggregation.votes, delta=self.delta
             ).upper
 
-        is_gold = target.kind == "labels"
+        is_gold = target.kind == "labels" and self.y_is_gold
         scores["neg_error_bound"] = -_error_upper(
             1 - shares, weights, is_gold, self.delta
         )

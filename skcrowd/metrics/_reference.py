@@ -1,0 +1,32 @@
+"""What stands in for the truth when accuracy is estimated."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from .._utils import MISSING, locate
+from .._votes import Target
+from ..aggregation import DawidSkeneAggregator
+
+
+def reference_proba(target: Target) -> NDArray:
+    """Return each item's class probabilities, from `y` alone and no candidate.
+
+    The posterior leaves out that a prediction is evidence too, and so understates a
+    model's accuracy. Dawid-Skene's is the sharpest, and does so least.
+    """
+    if target.votes is None:
+        return np.asarray(target.scores)
+    if np.count_nonzero(target.votes.votes_per_class) == 1:
+        shares = target.votes.votes_per_class / target.votes.n_votes
+        return np.tile(shares, (len(target.votes), 1))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return DawidSkeneAggregator().fit(target.votes).predict_proba(target.votes)
+
+
+def proba_of(labels: NDArray, proba: NDArray, classes: NDArray) -> NDArray:
+    """Return each row's probability of its label; 0 for one that is not a class."""
+    places = locate(labels, classes)
+    return proba[np.arange(len(places)), places] * (places != MISSING)
