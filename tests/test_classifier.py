@@ -339,7 +339,7 @@ def test_progress_is_printed_only_on_request(path, capsys):
         ({"regressor": MajorityVote()}, [0, 0, 1, 1], TypeError, "goes in aggregator="),
         ({"regressor": SVC()}, [0, 0, 1, 1], TypeError, "use SoftLabelClassifier"),
         ({"refine": "yes"}, [0, 0, 1, 1], ValueError, "refine must be"),
-        ({}, Votes([[0, 1], [1, 1]]), ValueError, "4 and 2.*reindex"),
+        ({}, Votes([[0, 1], [1, 1]]), ValueError, "4 and 2.*align_features"),
         ({}, Votes([[0, 1]] + [[None] * 2] * 4)[1:], ValueError, "[Nn]o vote"),
         ({}, [0.5, 1.5, 2.5, 3.5], ValueError, "continuous"),
         ({}, [0.5, 0.1, np.inf, 0.3], ValueError, "inf"),
