@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         RatingAggregator,
         WeightedMajorityVote,
     )
+    from .job import Job, JobResult
 
 __version__ = "0.2.0"
 
@@ -26,6 +27,8 @@ __all__ = [
     "FractionalScoreClassifier",
     "GLADAggregator",
     "InducingPointRegressor",
+    "Job",
+    "JobResult",
     "MACEAggregator",
     "MajorityVote",
     "OracleMAP",
@@ -42,6 +45,8 @@ _MODULES = {
     "FractionalScoreClassifier": "._classifier",
     "GLADAggregator": ".aggregation",
     "InducingPointRegressor": "._gp",
+    "Job": ".job",
+    "JobResult": ".job",
     "MACEAggregator": ".aggregation",
     "MajorityVote": ".aggregation",
     "OracleMAP": ".aggregation",
@@ -59,6 +64,7 @@ _SUBPACKAGES = [
     "distributed",
     "exceptions",
     "io",
+    "job",
     "metrics",
     "plot",
 ]

@@ -13,9 +13,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import beta
 
-from skcrowd import CalibratedAggregator, MajorityVote
-from skcrowd._cli import main
-from skcrowd._cli._console import as_flag
+from skcrowd import CalibratedAggregator, Job, MajorityVote
+from skcrowd._cli import _flags, main
+from skcrowd._kinds import AGGREGATORS, KINDS
+from skcrowd._utils import as_flag
 from skcrowd.datasets import make_crowd
 from skcrowd.io import _write, read_votes
 
@@ -58,7 +59,7 @@ def test_labels_go_to_standard_output_and_words_to_standard_error(run):
     n_unlike = np.sum(table["label"] != MajorityVote().fit(VOTES).predict(VOTES))
     assert "2,000 votes by 10 workers on 400 items" in err
     assert f"differ from majority vote: {n_unlike}." in err
-    assert "'9' votes against the rest" in err
+    assert "Doubtful workers: 1.\n  '9', with" in err
     assert "Not a guarantee" in err
     assert "Certified" not in err
 
@@ -203,10 +204,17 @@ def test_progress_shows_only_on_a_terminal(run, monkeypatch):
     assert "\rReading the votes..." in run("aggregate votes.csv").err
 
 
-def test_every_argument_of_the_reader_has_its_flag(run):
-    usage = run("aggregate --help").out
-    for name in set(inspect.signature(read_votes).parameters) - {"path"}:
-        assert as_flag(name) in usage
+def test_every_argument_of_the_reader_is_a_keyword_and_every_keyword_a_flag(run):
+    keywords = set(inspect.signature(Job).parameters) - {"source"}
+    renamed = {"path", "missing_values"}
+    assert set(inspect.signature(read_votes).parameters) - renamed <= keywords
+    usage = run("aggregate --help").out + run("classify --help").out
+    assert {as_flag(name) for name in keywords} <= set(usage.split())
+
+
+def test_the_help_lists_what_there_is():
+    assert list(_flags.AGGREGATORS) == list(AGGREGATORS)
+    assert list(_flags.KINDS) == KINDS
 
 
 @pytest.mark.parametrize("kind", ["number", "category", "text"])

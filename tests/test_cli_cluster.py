@@ -82,7 +82,7 @@ def test_a_folder_of_parquet_files_on_a_cluster_of_its_own(rows):
         [sys.executable, *command.split(), *flags], capture_output=True, text=True
     )
     assert (done.returncode, done.stdout) == (0, "")
-    assert done.stderr.startswith("Read 1,000 votes by 8 workers on 200 items")
+    assert "Read 1,000 votes by 8 workers on 200 items" in done.stderr
     assert_as_in_memory(rows, "out.parquet", pd.read_parquet, ".parquet", *flags)
 
 
@@ -90,7 +90,7 @@ def test_a_folder_of_parquet_files_on_a_cluster_of_its_own(rows):
     ("flags", "message"),
     [
         ("--aggregator glad", "does not work with --scheduler"),
-        ("--report r.html", "does not work with --scheduler"),
+        ("--review r.csv", "does not work with --scheduler"),
         ("--all-questions", "one question at a time"),
         ("-o votes/out.csv", "inside the input"),
         ("--label colour", "not one of"),

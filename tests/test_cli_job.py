@@ -13,7 +13,6 @@ from scipy.stats import beta
 
 from skcrowd import DawidSkeneAggregator
 from skcrowd._cli import main
-from skcrowd._cli._job import _aggregate
 from skcrowd.bounds import gold_needed
 from skcrowd.datasets import make_crowd
 from skcrowd.io import load_model, read_votes, save_model
@@ -429,7 +428,7 @@ def test_users_text_is_never_taken_for_a_flag(run):
 
 
 def test_a_bug_is_not_blamed_on_the_user(run, monkeypatch):
-    monkeypatch.setattr(_aggregate, "label_items", lambda *_: int("x"))
+    monkeypatch.setattr("skcrowd.job._labeller.with_source", lambda *_: int("x"))
     said = run("aggregate votes.csv", 70)
     assert "Traceback" in said
     assert "a fault in skcrowd" in said

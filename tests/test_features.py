@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from skcrowd._cli._features import learn_columns, make_encoder, read_columns
 from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io._features import read_feature_cells
+from skcrowd.job._features import learn_columns, make_encoder, read_columns
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ def test_the_page_stands_alone_and_keeps_text_as_text(report):
     assert next(text for text in page.texts if text.startswith("<b>")) == "<b>7"
     assert "random sample" in " ".join(page.texts)
     images = [link for link in page.links if not link.startswith("#")]
-    assert len(images) == 6
+    assert len(images) == 7
     for image in images:
         kind, content = image.split(",")
         assert kind == "data:image/svg+xml;base64"
@@ -72,7 +72,7 @@ def test_without_matplotlib_or_gold_it_says_how_to_get_more(report, monkeypatch)
     text = " ".join(page.texts)
     assert "img" not in page.tags
     assert "pip install matplotlib" in text
-    assert "not a guarantee" in text
+    assert "Not a guarantee" in text
 
 
 def test_thousands_of_workers_are_folded_away(report, tmp_path):
@@ -91,7 +91,8 @@ def test_the_top_answers_the_boss_and_the_errors_are_listed(report):
     page = report(300, 8, "--gold", "gold.csv", "--aggregator", "majority")
     top = top_of(page)
     assert "300 labels" in top
-    assert "certified with 95% confidence" in top
+    assert "Certified error: at most" in top
+    assert "with 95% confidence" in top
     assert "Labelled wrongly" in page.texts
 
 

@@ -5,11 +5,12 @@ import signal
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ..exceptions import InputError
-from ._console import Console
+from ._console import say, say_error
 from ._parser import build_parser
 
 # What a shell reports for a process that these signals end.
@@ -38,34 +39,32 @@ def _abandon_output() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    console = Console()
     try:
         arguments = build_parser().parse_args(argv)
         if sys.stdout is None and (
             arguments.output is None or vars(arguments).get("json")
         ):
             raise InputError("Standard output is closed. Write to a file with -o.")
-        with _tidy_termination(), console.collecting_warnings():
-            arguments.run(arguments, console)
+        # The summary has the warnings that are meant for users.
+        with _tidy_termination(), warnings.catch_warnings(action="ignore"):
+            arguments.run(arguments)
     except KeyboardInterrupt:
-        console.say("skcrowd: interrupted")
+        say("skcrowd: interrupted")
         return _INTERRUPTED
     except BrokenPipeError:
         _abandon_output()
         return _BROKEN_PIPE
     except OSError as error:
-        console.error(f"{error.filename or 'Output'}: {error.strerror or error}.")
+        say_error(f"{error.filename or 'Output'}: {error.strerror or error}.")
         if error.filename is None:
             _abandon_output()
     except MemoryError:
-        console.error("Out of memory. Split the items into smaller files.")
+        say_error("Out of memory. Split the items into smaller files.")
     except InputError as error:
-        console.error(error)
+        say_error(error)
     except Exception:
-        console.say(*traceback.format_exc().splitlines())
-        console.error(
-            "This is a fault in skcrowd, not in your input. Please report it."
-        )
+        say(*traceback.format_exc().splitlines())
+        say_error("This is a fault in skcrowd, not in your input. Please report it.")
         return _BUG
     else:
         return 0

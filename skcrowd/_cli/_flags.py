@@ -2,16 +2,14 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
-AGGREGATORS = {
-    "calibrated": "CalibratedAggregator",
-    "dawid-skene": "DawidSkeneAggregator",
-    "majority": "MajorityVote",
-    "rating": "RatingAggregator",
-    "glad": "GLADAggregator",
-    "mace": "MACEAggregator",
-}
+# For --help, which cannot wait for the lists themselves. A test holds them together.
+AGGREGATORS = ("calibrated", "dawid-skene", "majority", "rating", "glad", "mace")
+KINDS = ("classes", "grades", "scores")
 TABLE = "a .csv, .tsv, .xlsx or .parquet file"
+
+Flags = Any  # a command or a group of its flags, for which argparse has no public type
 
 
 def share(text: str) -> float:
@@ -25,18 +23,10 @@ def share(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1")
 
 
-def _chance_of_failure(text: str) -> float:
-    if share(text) > 0.5:
-        raise argparse.ArgumentTypeError(
-            "it is the chance of failure: for 95% confidence, pass 0.05"
-        )
-    return share(text)
-
-
 def add_job(command: argparse.ArgumentParser, output: str, n_files: str = "+") -> None:
-    """Add the votes, the main output and the level of confidence."""
+    """Add the judgements and the main output."""
     add = command.add_argument
-    add("votes", nargs=n_files, type=Path, metavar="VOTES", help="the job's files")
+    add("source", nargs=n_files, type=Path, metavar="VOTES", help="the job's files")
     add(
         "-o",
         "--output",
@@ -44,23 +34,96 @@ def add_job(command: argparse.ArgumentParser, output: str, n_files: str = "+") -
         metavar="FILE",
         help=f"write the {output} to {TABLE} (default: CSV on standard output)",
     )
-    add(
+
+
+def add_delta(group: Flags) -> None:
+    """Add the level of confidence."""
+    group.add_argument(
         "--delta",
-        type=_chance_of_failure,
+        type=share,
         default=0.05,
         help="the chance that a bound may fail (default: %(default)s)",
     )
 
 
-def add_labelling(command: argparse.ArgumentParser) -> None:
-    """Add the flags of the commands that give labels."""
+def add_usual(command: argparse.ArgumentParser) -> None:
+    """Add the flags that most jobs need, in the order in which they come to."""
     add = command.add_argument
     add("--report", type=Path, metavar="FILE", help="write a report as one HTML file")
+    add(
+        "--gold",
+        type=Path,
+        metavar="FILE",
+        help="right labels for a random sample, as drawn by 'skcrowd sample'; they "
+        "certify the error, and by themselves change no label",
+    )
+    add(
+        "--max-error",
+        type=share,
+        metavar="SHARE",
+        help="with --gold, mark the items that experts must check so that at most "
+        "this share of the labels stays wrong",
+    )
+    add(
+        "--review",
+        type=Path,
+        metavar="FILE",
+        help="write a sheet of the marked or disputed items, for experts to fill in",
+    )
+    add(
+        "--corrections",
+        action="append",
+        type=Path,
+        metavar="FILE",
+        help="that sheet, filled in; its answers and those of --gold replace labels, "
+        "and the certificate carries over; repeat for more sheets",
+    )
+
+
+def add_answers(command: argparse.ArgumentParser) -> Flags:
+    """Add the other flags on checked answers, and return their group."""
+    group = command.add_argument_group("experts and known answers")
+    add = group.add_argument
+    add(
+        "--budget",
+        type=int,
+        metavar="N",
+        help="mark the N items on which an expert helps most, less any --corrections",
+    )
+    add(
+        "--known",
+        type=Path,
+        metavar="FILE",
+        help="answers picked by hand; the fit uses them and they replace its labels, "
+        "but they certify nothing",
+    )
+    add(
+        "--control-column",
+        metavar="COLUMN",
+        help="a column of VOTES with known answers, by which to judge the workers",
+    )
+    add_delta(group)
+    return group
+
+
+def add_outputs(command: argparse.ArgumentParser) -> Flags:
+    """Add the other outputs, and return their group."""
+    group = command.add_argument_group("more output")
+    add = group.add_argument
+    add("--workers", type=Path, metavar="FILE", help="write the table of workers")
     add(
         "--json",
         action="store_true",
         help="print the summary as JSON on standard output; the labels then need -o",
     )
+    add("--save-model", type=Path, metavar="FILE", help="save the model, for --model")
+    return group
+
+
+def add_model(command: argparse.ArgumentParser) -> Flags:
+    """Add the flags that choose the model, and return their group."""
+    group = command.add_argument_group("the model")
+    add = group.add_argument
     add(
         "--aggregator",
         choices=AGGREGATORS,
@@ -70,31 +133,17 @@ def add_labelling(command: argparse.ArgumentParser) -> None:
     add(
         "--exclude-worker",
         action="append",
-        default=[],
         metavar="ID",
         help="leave out this worker's votes; repeat for more",
     )
-    add("--save-model", type=Path, metavar="FILE", help="save the model, for --model")
     add("--model", type=Path, metavar="FILE", help="use a saved model, and fit none")
     add(
-        "--gold",
-        type=Path,
-        metavar="FILE",
-        help="true labels for a random sample, as drawn by 'skcrowd sample'; they "
-        "certify the error, and by themselves change no label",
+        "--trust",
+        action="append",
+        metavar="TYPE",
+        help="the full name of a further type that --model may hold; repeat for more",
     )
-    add(
-        "--known",
-        type=Path,
-        metavar="FILE",
-        help="answers picked by hand; they teach the model and replace its labels, "
-        "but certify nothing",
-    )
-    add(
-        "--control-column",
-        metavar="COLUMN",
-        help="a column of VOTES with known answers, by which to judge the workers",
-    )
+    return group
 
 
 def add_features(command: argparse.ArgumentParser, help: str, required: bool) -> None:
@@ -103,16 +152,7 @@ def add_features(command: argparse.ArgumentParser, help: str, required: bool) ->
         "--features",
         required=required,
         action="append",
-        default=[],
         type=Path,
         metavar="FILE",
         help=f"{help}; repeat for more files",
     )
-
-
-def check_labelling(arguments: argparse.Namespace) -> None:
-    """Refuse labelling flags that contradict each other."""
-    if arguments.json and str(arguments.output) in ("-", "/dev/stdout"):
-        arguments.refuse("--json takes standard output, so give -o a file's name")
-    if arguments.model and arguments.aggregator:
-        arguments.refuse("--model has its own aggregator, so leave out --aggregator")

@@ -24,7 +24,11 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in COMMANDS.items():
         command = commands.add_parser(
-            name, help=module.PURPOSE, description=module.PURPOSE, allow_abbrev=False
+            name,
+            help=module.PURPOSE,
+            description=module.PURPOSE,
+            usage=f"skcrowd {name} {module.USAGE} [options]",
+            allow_abbrev=False,
         )
         module.add_flags(command)
         command.set_defaults(run=module.run, refuse=command.error)

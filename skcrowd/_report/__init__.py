@@ -1,52 +1,36 @@
-"""What a run found, in records, in words and as a page."""
+"""Lay out a summary's sections as text, as JSON and as a page. It knows no kind."""
 
-from ._findings import Findings, Workers, is_checked, only_classes
-from ._lines import summary_lines
-from ._summary import (
-    Agreement,
-    Audit,
-    Bound,
-    ClassCount,
-    ClassErrors,
-    ClassifierSummary,
-    CrossValidation,
-    Difference,
-    Group,
-    Label,
-    Mistake,
-    Range,
-    Ratings,
-    Review,
-    Share,
-    SinceSaved,
-    Summary,
-    Worker,
+from ._blocks import (
+    Block,
+    Bullets,
+    Column,
+    Facts,
+    Figure,
+    Figures,
+    Folded,
+    Heading,
+    Html,
+    Paragraph,
+    Table,
 )
-from ._words import FLAGS
+from ._page import render_page
+from ._section import Section, Verdict
+from ._summary import Summary
 
 __all__ = [
-    "FLAGS",
-    "Agreement",
-    "Audit",
-    "Bound",
-    "ClassCount",
-    "ClassErrors",
-    "ClassifierSummary",
-    "CrossValidation",
-    "Difference",
-    "Findings",
-    "Group",
-    "Label",
-    "Mistake",
-    "Range",
-    "Ratings",
-    "Review",
-    "Share",
-    "SinceSaved",
+    "Block",
+    "Bullets",
+    "Column",
+    "Facts",
+    "Figure",
+    "Figures",
+    "Folded",
+    "Heading",
+    "Html",
+    "Paragraph",
+    "Section",
     "Summary",
-    "Worker",
-    "Workers",
-    "is_checked",
-    "only_classes",
-    "summary_lines",
+    "Table",
+    "Verdict",
+    "render_page",
 ]

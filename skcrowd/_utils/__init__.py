@@ -15,15 +15,18 @@ from ._codes import (
 )
 from ._messages import (
     arg,
+    as_flag,
     confidence_level,
     counted,
     listed,
     percent,
     percent_up,
     preview,
+    printable,
     quoted,
     shortened,
     warn,
+    with_flags,
 )
 from ._stored import Stored
 from ._validation import (
@@ -41,6 +44,7 @@ __all__ = [
     "Stored",
     "arg",
     "as_array",
+    "as_flag",
     "as_probabilities",
     "atomic_write",
     "best_class",
@@ -60,10 +64,12 @@ __all__ = [
     "percent",
     "percent_up",
     "preview",
+    "printable",
     "quoted",
     "recode",
     "shortened",
     "top_classes",
     "unique_ids",
     "warn",
+    "with_flags",
 ]

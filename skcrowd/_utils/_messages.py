@@ -8,7 +8,10 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..exceptions import ARGUMENT_MARK, InputWarning
+from ..exceptions import ARGUMENT_MARK, CrowdWarning, InputError, InputWarning
+
+# The flags that are not named after their argument.
+_FLAGS = {"merge_labels": "--no-merge-labels", "refine": "--no-refine"}
 
 
 def arg(name: str, value: str | None = None) -> str:
@@ -74,3 +77,21 @@ def warn(message: str, category: type[Warning] = InputWarning) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("skcrowd."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def as_flag(name: str, value: str | None = None) -> str:
+    """Spell an argument as the command's flag."""
+    flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+    return flag if value is None else f"{flag} {value}"
+
+
+def with_flags(message: object) -> str:
+    """Put a message on one line, with any arguments that it names as flags."""
+    if isinstance(message, InputError | InputWarning | CrowdWarning):
+        message = message.spelled(as_flag)
+    return " ".join(str(message).splitlines())
+
+
+def printable(line: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

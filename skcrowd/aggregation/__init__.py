@@ -10,6 +10,7 @@ from ._iterative import once_an_item as once_an_item
 from ._iterative import pin_gold as pin_gold
 from ._mace import MACEAggregator
 from ._majority_vote import MajorityVote
+from ._median import MedianScore as MedianScore
 from ._protocol import Aggregator as Aggregator
 from ._protocol import check_aggregator as check_aggregator
 from ._protocol import fit_aggregator as fit_aggregator

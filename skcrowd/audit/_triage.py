@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -58,17 +59,67 @@ class Triage:
 def _risk(n_passed: int, n_allowed: int, n_drawn: int, n_items: int) -> float:
     """Bound the chance of keeping more than `n_allowed` errors outside the sample.
 
-    Labels are kept, surest first, until the sample has shown `n_passed` errors and is
-    about to show one more. Mark the first `n_allowed + n_passed + 1` wrong labels in
-    that order, with right ones to make up the number: the marks do not depend on the
-    sample. If the promise fails, the first `n_allowed + 1` undrawn errors have at most
-    `n_passed` drawn ones before them, so they are all marked, and at most `n_passed` of
-    the marked labels were drawn. That count is hypergeometric.
+    Labels are kept, most confident first, until the sample has shown `n_passed` errors
+    and is about to show one more. Mark the first `n_allowed + n_passed + 1` wrong
+    labels in that order, with right ones to make up the number: the marks do not depend
+    on the sample. If the promise fails, the first `n_allowed + 1` undrawn errors have
+    at most `n_passed` drawn ones before them, so they are all marked, and at most
+    `n_passed` of the marked labels were drawn. That count is hypergeometric.
     """
     n_marked = n_allowed + n_passed + 1
     if n_marked > n_items:
         return 1.0
     return chance_of_at_most(n_passed, n_drawn, n_marked, n_items)
+
+
+def allowed_errors(max_error: float, n_items: int) -> int:
+    """Return how many labels may stay wrong."""
+    return int(round(max_error * n_items, 9))
+
+
+class Cut(NamedTuple):
+    """Where the labels that are kept end, in the order of falling confidence."""
+
+    position: int
+    n_passed: int  # the sample's errors that may lie before it; -1 if it is too small
+    n_spent: int  # the most errors outside the sample that do
+    n_spared: int  # the labels after it that the rest of the allowance pays for
+
+
+def find_cut(drawn: NDArray, wrong: NDArray, n_allowed: int, delta: float) -> Cut:
+    """Keep as many labels as the sample vouches for; the most confident come first."""
+    n_items, n_drawn = len(drawn), int(drawn.sum())
+
+    def is_safe(n_passed: int, n_left: int = n_allowed) -> bool:
+        return _risk(n_passed, n_left, n_drawn, n_items) <= delta
+
+    # Everything but the position is fixed before the sample's answers are read.
+    n_passed = bisect_left(range(n_drawn), True, key=lambda n: not is_safe(n)) - 1
+    position = n_spent = 0
+    if n_passed >= 0:
+        errors = np.flatnonzero(wrong)
+        position = int(errors[n_passed]) if n_passed < len(errors) else n_items
+        n_spent = bisect_left(
+            range(n_allowed), True, key=lambda n: is_safe(n_passed, n)
+        )
+    n_spared = min(n_allowed - n_spent, int(np.sum(~drawn[position:])))
+    return Cut(position, n_passed, n_spent, n_spared)
+
+
+def sample_needed(n_allowed: int, n_items: int, delta: float) -> int:
+    """Return the smallest sample that can vouch for any label."""
+    return bisect_left(
+        range(n_items), True, key=lambda n: _risk(0, n_allowed, n, n_items) <= delta
+    )
+
+
+def too_small_warning(n_drawn: int, n_needed: int, max_error: float) -> str:
+    """Say that a sample spares no checking."""
+    return (
+        f"A sample of {n_drawn:,} is too small to vouch for any label at "
+        f"{percent(max_error)} error. It takes at least {n_needed:,} random items, "
+        "and a few times as many spare far more checking."
+    )
 
 
 def triage(
@@ -79,7 +130,7 @@ def triage(
     drawn: ArrayLike | None = None,
     delta: float = 0.05,
 ) -> Triage:
-    """Choose the least sure labels to check, so that few enough stay wrong.
+    """Choose the least confident labels to check, so that few enough stay wrong.
 
     The promise is exact however poor the confidences are; better ones send fewer items.
     Neither they nor the labels may have learned from the sample, and `max_error` must
@@ -88,7 +139,7 @@ def triage(
     Parameters
     ----------
     confidence : array-like of shape (n_items,)
-        How sure each label is. Only the order counts.
+        The confidence in each label. Only the order counts.
     correct : array-like of shape (n_items,)
         For a random sample, whether the label was right; None or NaN elsewhere.
     max_error : float
@@ -126,36 +177,18 @@ def triage(
     warn_if_gaps_became_false("correct", correct)
     warn_if_reordered(correct, index_of(confidence), "correct", "the confidences")
     n_drawn, wrong = int(sample.drawn.sum()), sample.drawn & (flags != 1)
-    n_allowed = int(round(max_error * n_items, 9))
-
-    def is_safe(n_passed: int, n_left: int = n_allowed, size: int = n_drawn) -> bool:
-        return _risk(n_passed, n_left, size, n_items) <= delta
-
-    # Everything but the cut itself is fixed before the sample's answers are read.
-    n_needed = bisect_left(range(n_items), True, key=lambda n: is_safe(0, size=n))
-    n_passed = bisect_left(range(n_drawn), True, key=lambda n: not is_safe(n)) - 1
+    n_allowed = allowed_errors(max_error, n_items)
+    n_needed = sample_needed(n_allowed, n_items, delta)
     order = np.argsort(-scores, kind="stable")
+    cut, n_passed, _, n_spared = find_cut(
+        sample.drawn[order], wrong[order], n_allowed, delta
+    )
     warnings: tuple[str, ...] = ()
     if n_passed < 0:
-        cut = n_spent = 0
-        warnings = (
-            f"A sample of {n_drawn:,} is too small to vouch for any label at "
-            f"{percent(max_error)} error. It takes at least {n_needed:,} random items, "
-            "and a few times as many spare far more checking.",
-        )
+        warnings = (too_small_warning(n_drawn, n_needed, max_error),)
         warn(warnings[0], CrowdWarning)
-    else:
-        errors = np.flatnonzero(wrong[order])
-        cut = errors[n_passed] if n_passed < len(errors) else n_items
-        n_spent = bisect_left(
-            range(n_allowed), True, key=lambda n: is_safe(n_passed, n)
-        )
-
-    # What the cut does not need of the allowance keeps labels even if all are wrong.
-    doubtful = order[cut:][~sample.drawn[order[cut:]]]
-    n_spared = min(n_allowed - n_spent, len(doubtful))
     review = sample.blank.copy()
-    review[doubtful[n_spared:]] = True
+    review[order[cut:][~sample.drawn[order[cut:]]][n_spared:]] = True
 
     # Errors outside the sample are about as dense as inside it.
     n_met = min(max(n_passed, 0), int(wrong.sum()))

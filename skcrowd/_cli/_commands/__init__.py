@@ -1,7 +1,4 @@
-"""A file for each command, with its `PURPOSE`, `add_flags` and `run`.
-
-They import the work itself, from `_job`, only when they run.
-"""
+"""A file for each command, with its `PURPOSE`, `USAGE`, `add_flags` and `run`."""
 
 from . import aggregate, classify, sample
 

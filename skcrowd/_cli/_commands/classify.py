@@ -2,10 +2,11 @@
 
 import argparse
 
-from .. import _flags, _reading
-from .._console import Console
+from .. import _flags, _reading, _run
 
 PURPOSE = "Learn from features to label items with no vote."
+USAGE = "[VOTES] --features FILE [-o FILE] [--report FILE]"
+run = _run.label
 
 
 def add_flags(command: argparse.ArgumentParser) -> None:
@@ -17,29 +18,21 @@ def add_flags(command: argparse.ArgumentParser) -> None:
         "categories or text",
         required=True,
     )
-    command.add_argument(
+    _flags.add_usual(command)
+    _flags.add_answers(command)
+    _flags.add_outputs(command)
+    add = _flags.add_model(command).add_argument
+    add(
         "--ignore",
         nargs="+",
         action="extend",
-        default=[],
         metavar="COLUMN",
         help="columns of the features not to learn from",
     )
-    command.add_argument(
+    add(
         "--no-refine",
         dest="refine",
         action="store_false",
         help="never let the features change the label of an item that has votes",
     )
-    _flags.add_labelling(command)
     _reading.add_flags(command)
-
-
-def run(arguments: argparse.Namespace, console: Console) -> None:
-    """Train a classifier or open a saved one, and label the items."""
-    _flags.check_labelling(arguments)
-    if not (arguments.votes or arguments.model):
-        arguments.refuse("give VOTES to learn from, or a saved --model")
-    from .._job._classify import classify
-
-    classify(arguments, console)

@@ -2,15 +2,15 @@
 
 import argparse
 
-from .. import _flags, _reading
-from .._console import Console
+from .. import _flags, _reading, _run
 
 PURPOSE = "Draw a random sample of the items, to be checked and passed as --gold."
+USAGE = "VOTES [-n SIZE] [-o FILE]"
 
 
 def add_flags(command: argparse.ArgumentParser) -> None:
     """Register the command's flags."""
-    _flags.add_job(command, "sheet")
+    _flags.add_job(command, "sheet", n_files="*")
     size = command.add_mutually_exclusive_group()
     size.add_argument(
         "-n", "--size", type=int, help="how many items to draw (default: 100)"
@@ -30,15 +30,14 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     _flags.add_features(
         command, "draw from these items too, to audit 'skcrowd classify'", False
     )
+    _flags.add_delta(command)
     _reading.add_flags(command)
 
 
-def run(arguments: argparse.Namespace, console: Console) -> None:
+def run(arguments: argparse.Namespace) -> None:
     """Draw the items and write their sheet."""
     if arguments.size is not None and arguments.size < 1:
         arguments.refuse("-n must be at least 1")
     if not 0 <= arguments.seed < 2**32:
         arguments.refuse(f"--seed must be from 0 to {2**32 - 1}")
-    from .._job._sample import sample
-
-    sample(arguments, console)
+    _run.sample(arguments)

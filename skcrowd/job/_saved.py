@@ -1,6 +1,5 @@
-"""Open and save the command's models, and match later votes to them."""
+"""Open and save a job's models, and match later votes to them."""
 
-from argparse import Namespace
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,17 +10,15 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from ..._report import Findings
-from ..._utils import arg, listed, quoted, warn
-from ..._votes import Votes, votes_from_counts, with_columns
-from ...aggregation import Aggregator, BaseAggregator, gives_scores, is_rating_model
-from ...exceptions import InputError
-from ...io import (
+from .._kinds import Options, WorkerTable, as_list
+from .._utils import arg, listed, quoted, warn
+from .._votes import Votes, votes_from_counts, with_columns
+from ..aggregation import Aggregator, BaseAggregator, gives_scores, is_rating_model
+from ..exceptions import InputError
+from ..io import (
     ModelFile,
-    VoteFile,
     label_key,
     model_bytes,
-    open_output,
     read_model_file,
 )
 from ._history import pack, record_labels, unpack
@@ -50,11 +47,16 @@ class Saved:
         return int(np.sum(~np.isin(active.astype(str), seen)))
 
 
-def open_models(path: Path | None) -> dict[str, Saved]:
-    """Return the models of a file by question."""
-    if path is None:
+def open_model_file(options: Options) -> ModelFile:
+    """Open the file that the option `model` names."""
+    return read_model_file(Path(str(options.model)), as_list(options.trust))
+
+
+def open_models(options: Options) -> dict[str, Saved]:
+    """Return the saved models by question."""
+    if options.model is None:
         return {}
-    file = read_model_file(path)
+    file = open_model_file(options)
     return {q: Saved(m, file.records.get(q, {})) for q, m in file.models.items()}
 
 
@@ -115,14 +117,16 @@ def as_fitted(votes: Votes, aggregator: BaseAggregator) -> Votes:
 
 
 def record_of(
-    findings: Findings, prints: pd.DataFrame, excluded: list[str], earlier: Saved | None
+    labels: pd.DataFrame,
+    judged: WorkerTable | None,
+    hashes: pd.DataFrame,
+    earlier: Saved | None,
 ) -> dict[str, Any]:
     """Note the labels given and the workers' form, on top of an earlier record."""
     record = dict(earlier.record) if earlier else {}
-    record["excluded"] = excluded
-    record["labels"] = record_labels(prints, findings.labels, record.get("labels"))
-    if findings.workers is not None:
-        workers = findings.workers.table.filter(_WORKER_COLUMNS).rename(index=str)
+    record["labels"] = record_labels(hashes, labels, record.get("labels"))
+    if judged is not None:
+        workers = judged.table.filter(_WORKER_COLUMNS).rename(index=str)
         if earlier and earlier.workers is not None:
             # The first sight of each is kept, so that a slow decline shows too.
             workers = pd.concat([earlier.workers, workers])
@@ -130,24 +134,24 @@ def record_of(
     return record
 
 
-def save_models(models: Mapping[str, Saved], path: Path) -> None:
-    """Write the models by question; a single one is also Python's plain model."""
+def saved_bytes(models: Mapping[str, Saved]) -> bytes:
+    """Return the file of these questions' models; a single one is a plain model too."""
     records = {q: {**saved.record, "question": q} for q, saved in models.items()}
     fitted: dict[str, BaseEstimator] = {q: saved.model for q, saved in models.items()}
     if len(models) == 1:
         (name,) = models
         fitted, records = {"": fitted[name]}, {"": records[name]}
-    with open_output(path) as file:
-        file.write(model_bytes(ModelFile(fitted, records)))
+    return model_bytes(ModelFile(fitted, records))
 
 
 def excluded_workers(
-    arguments: Namespace, files: Iterable[VoteFile], models: Iterable[Saved]
+    options: Options, workers: Iterable[object], models: Iterable[Saved]
 ) -> list[str]:
     """Return the workers to leave out: those named now, and those of the saved run."""
     earlier = [w for saved in models for w in saved.record.get("excluded", [])]
-    if named := [w for w in arguments.exclude_worker if w not in earlier]:
-        everyone = {str(w) for file in files for w in file.votes.worker_ids.tolist()}
+    asked = map(str, as_list(options.exclude_worker))
+    if named := [worker for worker in asked if worker not in earlier]:
+        everyone = set(map(str, workers))
         if absent := [worker for worker in named if worker not in everyone]:
             raise InputError(
                 f"{arg('exclude_worker')} is {quoted(absent[0])}, who cast no vote. "

@@ -11,11 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from ..._report import SinceSaved, is_checked
-from ..._utils import counted, warn
-from ..._votes import Votes
-from ...exceptions import InputError
-from ...io import label_key
+from .._kinds import SinceSaved, is_checked
+from .._utils import arg, counted, warn
+from .._votes import Votes
+from ..exceptions import InputError
+from ..io import label_key
 
 Packed = dict[str, Any]
 
@@ -73,11 +73,11 @@ def unpack(packed: Packed) -> pd.DataFrame:
 
 
 def record_labels(
-    prints: pd.DataFrame, labels: pd.DataFrame, earlier: Packed | None
+    hashes: pd.DataFrame, labels: pd.DataFrame, earlier: Packed | None
 ) -> Packed:
     """Record these labels, and any earlier ones of items that are absent now."""
     given = labels.drop(columns=["item", "n_votes", "review"], errors="ignore")
-    table = pd.concat([prints, given.reset_index(drop=True)], axis=1)
+    table = pd.concat([hashes, given.reset_index(drop=True)], axis=1)
     if earlier:
         table = pd.concat([table, unpack(earlier)]).drop_duplicates("item")
     return pack(table)
@@ -88,9 +88,7 @@ class History:
     """What an earlier run delivered for the present items."""
 
     rows: pd.DataFrame  # indexed by the present rows that it labelled
-    stands: (
-        NDArray  # for each of those, whether it was checked or its evidence is the same
-    )
+    stands: NDArray  # for each of those: it was checked, or its evidence is the same
     n_items: int
 
     @property
@@ -113,8 +111,9 @@ class History:
         chance = stats.hypergeom.sf(n_used - 1, len(drawn), len(checked), drawn.sum())
         if chance < _FALSE_REFUSALS:
             raise InputError(
-                f"{counted(n_used, 'item')} of --gold taught the saved model, so they "
-                "cannot certify it. Draw a new sample, with another --seed."
+                f"The saved model has the answers to {counted(n_used, 'item')} of "
+                f"{arg('gold')}, so they cannot certify it. Draw a new sample, with "
+                f"another {arg('seed')}."
             )
 
     def since(self, labels: pd.DataFrame, n_new_workers: int) -> SinceSaved:
@@ -124,12 +123,12 @@ class History:
         return SinceSaved(self.n_items - len(self.rows), n_new_workers, n_changed)
 
 
-def history_of(recorded: Packed | None, prints: pd.DataFrame) -> History:
+def history_of(recorded: Packed | None, hashes: pd.DataFrame) -> History:
     """Find the items that an earlier run labelled."""
     nothing = pd.DataFrame({"label": [], "source": []}, index=np.array([], int))
     if not recorded:
-        return History(nothing, np.array([], bool), len(prints))
-    both = prints.reset_index().merge(
+        return History(nothing, np.array([], bool), len(hashes))
+    both = hashes.reset_index().merge(
         unpack(recorded), on="item", suffixes=("_now", "")
     )
     both = both.set_index("index").rename_axis(None)
@@ -142,6 +141,6 @@ def history_of(recorded: Packed | None, prints: pd.DataFrame) -> History:
                 f"as new, and its {counted(n_checked, 'checked answer')} did not carry "
                 "over."
             )
-        return History(nothing, np.array([], bool), len(prints))
+        return History(nothing, np.array([], bool), len(hashes))
     rows = both.drop(columns=[*_KEYS, "evidence_now", "n_evidence_now"])
-    return History(rows, is_same | is_checked(both), len(prints))
+    return History(rows, is_same | is_checked(both), len(hashes))

@@ -1,0 +1,124 @@
+"""What the user asked for. `skcrowd.Job` documents each field."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from .._utils import arg
+from .._votes import Votes
+from ..aggregation import Aggregator
+from ..exceptions import InputError
+from ..io import Data
+
+Names = str | Sequence[str] | None
+Source: TypeAlias = Data | Sequence[Data] | Votes | None
+Answers: TypeAlias = Data | pd.Series | None
+
+
+def as_list(given: Any) -> list[Any]:
+    """Return none, one or several values as a list. A table is one value."""
+    if isinstance(given, list | tuple | set | range | np.ndarray | pd.Index):
+        return list(given)
+    return [] if given is None else [given]
+
+
+def _paths(*values: Any) -> list[Path]:
+    each = (one for value in values for one in as_list(value))
+    return [Path(one) for one in each if isinstance(one, str | os.PathLike)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Options:
+    """The source, and a field for each flag that changes the result."""
+
+    source: Source = None
+    _: KW_ONLY
+    gold: Answers = None
+    known: Answers = None
+    corrections: Answers | Sequence[Answers] = None
+    max_error: float | None = None
+    budget: int | None = None
+    learn_from_gold: bool = False
+    control_column: str | None = None
+    delta: float = 0.05
+
+    kind: str | None = None
+    aggregator: str | Aggregator | None = None
+    exclude_worker: object = None
+    group: str | None = None
+    model: str | os.PathLike[str] | None = None
+    trust: Names = None
+    scheduler: str | None = None
+
+    features: Data | Sequence[Data] | None = None
+    ignore: Names = None
+    refine: bool = True
+
+    format: str = "auto"
+    item: Names = None
+    worker: str | None = None
+    label: Names = None
+    all_questions: bool = False
+    raters: Names = None
+    option: Names = None
+    blank: str = "missing"
+    keep: Names = None
+    missing: Collection[object] | str | float | None = None
+    label_map: Mapping[object, object] | None = None
+    merge_labels: bool = True
+    order: Sequence[object] | None = None
+    numeric: bool = False
+    duplicates: str = "last"
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        """Let a subclass check the fields."""
+
+
+def given_options(options: Options) -> dict[str, object]:
+    """Return the keywords that are not at their defaults."""
+    given = {}
+    for field in fields(options)[1:]:
+        value = getattr(options, field.name)
+        is_plain = value is None or isinstance(value, str | float | int)
+        is_empty = isinstance(value, list | tuple | dict) and not value
+        if not (is_empty or (is_plain and value == field.default)):
+            given[field.name] = value
+    return given
+
+
+def refuse_options(options: Options, names: Collection[str], case: str) -> None:
+    """Refuse the first of these options that was given."""
+    for name in given_options(options):
+        if name in names:
+            raise InputError(f"{arg(name)} does not work with {case}. Leave it out.")
+
+
+def source_paths(options: Options) -> list[Path]:
+    """Return the files and folders of judgements; a data frame has none."""
+    return _paths(options.source)
+
+
+def file_names(options: Options) -> list[str]:
+    """Return the names of those files, or else the features', as printable text."""
+    paths = _paths(options.source) or _paths(options.features)
+    return [path.name.encode(errors="replace").decode() for path in paths]
+
+
+def input_paths(options: Options) -> list[Path]:
+    """Return every file and folder that the job reads."""
+    answers = options.gold, options.known, options.corrections
+    return _paths(options.source, options.features, *answers, options.model)
+
+
+def asks_for_several(options: Options) -> bool:
+    """Tell whether the options ask for more than one question."""
+    # In a table of counts, the labels name the classes of one question.
+    n_labels = 0 if options.format == "counts" else len(as_list(options.label))
+    return options.all_questions or max(n_labels, len(as_list(options.option))) > 1

@@ -1,0 +1,205 @@
+"""The error of the model's own labels: by the sample, and by the votes alone."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..._report import Block, Bullets, Column, Folded, Paragraph, Section, Table
+from ..._utils import confidence_level, counted, percent, percent_up, warn
+from ...audit import Sample, bias_warnings, most_marked, refutal_warnings
+from ...bounds import ErrorBound, audit_error_bound, label_error_bound
+from ...exceptions import CrowdWarning
+from .._labelling import Labelling
+from ._shares import all_classes
+
+_RANDOM_SAMPLE = (
+    "The bound assumes that the gold items are a random sample of all items, rightly "
+    "labelled. A platform's control questions are not such a sample."
+)
+_BUNCHED = (
+    " The sample bunches in part of the ids: if items were added after it was drawn, "
+    "it does not speak for them."
+)
+
+
+@dataclass(frozen=True)
+class Estimate(Section):
+    """What the votes alone suggest of the error of their labels."""
+
+    bound: ErrorBound
+
+    @classmethod
+    def of(cls, labelling: Labelling) -> "Estimate | None":
+        votes = labelling.question.votes
+        rows = labelling.typical & (labelling.initial["source"] != "model").to_numpy()
+        if not votes.votes_per_item[rows].any():
+            return None
+        voted, delta = votes if rows.all() else votes[rows], labelling.options.delta
+        return cls(label_error_bound(labelling.aggregator, voted, delta=delta))
+
+    def notes(self) -> Iterator[str]:
+        return (f"Warning: {warning}" for warning in self.bound.warnings)
+
+    def json(self) -> Mapping[str, object]:
+        keys = ("upper", "estimate", "delta", "certified", "assumptions", "warnings")
+        return {"bound": {key: getattr(self.bound, key) for key in keys}}
+
+    def blocks(self) -> Iterator[Block]:
+        if self.bound.upper < 1:
+            yield Paragraph(
+                f"The votes alone suggest that about {percent(self.bound.estimate)} of "
+                f"their labels are wrong. That rests on {self.bound.assumptions}",
+                is_quiet=True,
+            )
+        yield Bullets(self.bound.warnings)
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A label that the sample proved wrong."""
+
+    item: object
+    label: object
+    gold: object
+
+
+@dataclass(frozen=True)
+class ClassErrors:
+    """How the sample's items of one true class fared."""
+
+    label: object
+    n_items: int
+    n_wrong: int
+
+
+@dataclass(frozen=True)
+class Audit(Section):
+    """The sample against the model's labels; only `upper` takes blanks for wrong."""
+
+    upper: float
+    estimate: float
+    delta: float
+    certified: bool
+    n_items: int
+    n_wrong: int
+    assumptions: str
+    n_blank: int
+    errors: list[Mistake]
+    errors_by_class: list[ClassErrors]
+    n_taught: int | None = None  # with `learn_from_gold`, the rows that were fitted
+
+    @classmethod
+    def of(cls, labelling: Labelling, expected: ErrorBound | None) -> "Audit":
+        question, table = labelling.question, labelling.initial
+        gold, drawn, delta = question.gold, question.drawn, labelling.options.delta
+        answered = pd.notna(gold)
+        is_wrong = answered & labelling.is_wrong(table)
+        warnings = Sample(drawn, answered).blank_warnings()
+        if expected is not None:
+            sizes = int(is_wrong.sum()), int(drawn.sum()), labelling.n_labels
+            warnings += refutal_warnings(expected, *sizes)
+        for text in warnings if labelling.is_random else ():
+            warn(text, CrowdWarning)
+        # The binomial limit holds for later items from the same source too.
+        is_right = (answered & ~is_wrong)[drawn]
+        binomial = audit_error_bound(np.ones_like(is_right), is_right, delta=delta)
+        classes = all_classes(labelling)
+        wrong = table[is_wrong]
+        mistakes = map(Mistake, wrong["item"], wrong["label"], gold[is_wrong])
+        outcomes = (
+            (label, is_wrong[answered][gold[answered] == label]) for label in classes
+        )
+        audit = cls(
+            upper=float(binomial.upper),
+            estimate=float(is_wrong.sum() / answered.sum()),
+            delta=delta,
+            certified=labelling.is_random,
+            n_items=int(answered.sum()),
+            n_wrong=int(is_wrong.sum()),
+            assumptions=_RANDOM_SAMPLE,
+            n_blank=int(np.sum(drawn & ~answered)),
+            errors=sorted(mistakes, key=lambda each: classes.index(each.gold)),
+            errors_by_class=[
+                ClassErrors(label, len(own), int(own.sum()))
+                for label, own in outcomes
+                if len(own)
+            ],
+        )
+        if labelling.options.learn_from_gold:
+            audit = audit._after_refit(labelling)
+        if bias_warnings(drawn, np.arange(len(drawn))):
+            return replace(audit, assumptions=audit.assumptions + _BUNCHED)
+        return audit
+
+    def _after_refit(self, labelling: Labelling) -> "Audit":
+        """Bound the refitted labels with the gold in place, as `certify` does."""
+        drawn, tested = labelling.question.drawn, labelling.tested
+        answered = pd.notna(labelling.question.gold)
+        n_fitted, n_tested = int(np.sum(drawn & ~tested)), int(tested.sum())
+        n_wrong = int(
+            np.sum(labelling.is_wrong(labelling.refitted) & tested & answered)
+        )
+        n_failed = n_wrong + int(np.sum(tested & ~answered))
+        most = most_marked(n_failed, n_tested, len(drawn) - n_fitted, self.delta)
+        most += self.n_blank - n_failed
+        likely = n_failed / n_tested * np.sum(~drawn) + self.n_blank
+        return replace(
+            self,
+            upper=most / len(drawn),
+            estimate=float(min(likely, most) / len(drawn)),
+            n_items=int(np.sum(tested & answered)),
+            n_wrong=n_wrong,
+            assumptions=(
+                f"It rests on {counted(n_fitted + n_tested, 'item')} drawn at random, "
+                "whose gold labels are right and replace those from the votes. The "
+                f"model was fitted on {n_fitted:,} and tested on {n_tested:,}."
+            ),
+            n_taught=n_fitted,
+        )
+
+    def __str__(self) -> str:
+        text = f"{self.n_wrong:,} wrong of {counted(self.n_items, 'gold item')} "
+        text += "that the fit did not see"
+        if self.n_taught:
+            text += f"; it learned from {self.n_taught:,} others"
+        if self.n_blank:
+            text += f", and {counted(self.n_blank, 'blank row')} counted as wrong"
+        return text
+
+    def lines(self) -> Iterator[str]:
+        yield f"The model's labels, before any correction: {self}."
+
+    def notes(self) -> Iterator[str]:
+        if self.assumptions.endswith(_BUNCHED):
+            yield f"Warning:{_BUNCHED}"
+
+    def json(self) -> Mapping[str, object]:
+        return {"audit": self}
+
+    def blocks(self) -> Iterator[Block]:
+        text = " ".join(self.lines())
+        if self.certified and self.n_taught is None:
+            text += (
+                f" Left uncorrected, at most {percent_up(self.upper)} of such labels "
+                f"are wrong, with {confidence_level(self.delta)} confidence."
+            )
+        yield Paragraph(f"{text} {self.assumptions}")
+        if not self.errors:
+            return
+        rows = self.errors_by_class
+        yield Table(
+            [
+                Column("True class", [row.label for row in rows]),
+                Column("Checked", [f"{row.n_items:,}" for row in rows], "number"),
+                Column("Labelled wrongly", [f"{r.n_wrong:,}" for r in rows], "number"),
+            ]
+        )
+        mistakes = [
+            Column("Item", [each.item for each in self.errors]),
+            Column("Gold", [each.gold for each in self.errors]),
+            Column("Labelled as", [each.label for each in self.errors]),
+        ]
+        title = f"The {counted(len(self.errors), 'error')}, item by item"
+        yield Folded(title, [Table(mistakes)])

@@ -1,0 +1,66 @@
+"""The mean rating and, with gold, how far the ratings miss."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._report import Block, Paragraph, Section
+from ..._utils import confidence_level, warn
+from ...audit import audit_ratings
+from ...exceptions import CrowdWarning
+from .._labelling import Labelling
+from ._range import Range
+
+
+@dataclass(frozen=True)
+class Ratings(Section):
+    """The model's ratings, measured on the part of the sample that it did not see."""
+
+    mean: Range
+    typical_sd: float
+    mean_absolute_error: Range | None
+    within_one: Range | None
+    delta: float
+
+    @classmethod
+    def of(
+        cls, labelling: Labelling, given: NDArray, gold: NDArray, are_grades: bool
+    ) -> "Ratings":
+        """`given` and `gold` are the labels and the sample's answers, as numbers."""
+        table, tested = labelling.refitted, labelling.tested
+        typical_sd, delta = float(table["rating_sd"].median()), labelling.options.delta
+        gold = np.where(tested, gold, np.nan)
+        if np.isnan(gold).all():
+            mean = Range(float(labelling.delivered["rating"].mean()))
+            return cls(mean, typical_sd, None, None, delta)
+        found = audit_ratings(given, gold, drawn=tested, delta=delta)
+        for text in found.warnings:
+            warn(text, CrowdWarning)
+        return cls(
+            Range.of(found.mean_score),
+            typical_sd,
+            Range.of(found.mean_absolute_error),
+            Range.of(found.within_one) if are_grades else None,
+            delta,
+        )
+
+    def lines(self) -> Iterator[str]:
+        yield f"Mean rating: {self.mean:.3g}."
+        if self.mean_absolute_error is not None:
+            line = (
+                "Before any correction, the ratings miss the gold by "
+                f"{self.mean_absolute_error:.3g} on average."
+            )
+            if self.within_one is not None:
+                line += f" Within one grade: {self.within_one:.1%}."
+            level = confidence_level(self.delta)
+            yield f"{line} These are approximate {level} intervals."
+
+    def json(self) -> Mapping[str, object]:
+        keys = ("mean", "typical_sd", "mean_absolute_error", "within_one")
+        return {"ratings": {key: getattr(self, key) for key in keys}}
+
+    def blocks(self) -> Iterator[Block]:
+        yield Paragraph(" ".join(self.lines()))

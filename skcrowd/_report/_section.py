@@ -1,0 +1,58 @@
+"""One finding of a run, which can show itself in each of the summary's forms."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from ._blocks import Block
+
+
+class Section:
+    """A small value. Each method gives nothing unless a subclass says otherwise."""
+
+    @property
+    def is_appendix(self) -> bool:
+        """Whether the page shows it last, wherever the console does."""
+        return False
+
+    def lines(self) -> Iterable[str]:
+        """Give its lines on the console."""
+        return ()
+
+    def notes(self) -> Iterable[str]:
+        """Give caveats to follow its lines; those of all questions are said once."""
+        return ()
+
+    def json(self) -> Mapping[str, object]:
+        """Give its keys of the summary: plain values, or dataclasses of them."""
+        return {}
+
+    def blocks(self) -> Iterable[Block]:
+        """Give its part of the page. Only this may be slow."""
+        return ()
+
+    def steps(self) -> Iterable[str]:
+        """Give advice on what to do next, which must work if it is followed."""
+        return ()
+
+
+@dataclass(frozen=True)
+class Verdict(Section):
+    """How wrong the result is. It is each question's first section, and its banner."""
+
+    subject: str  # what was delivered, such as "400 labels"
+    headline: str
+    detail: str
+    certified: bool
+    delivered: object  # the summary's key of that name
+    advice: list[str] = field(default_factory=list)
+
+    def lines(self) -> Iterable[str]:
+        yield self.headline
+        if self.detail:
+            yield f"  {self.detail}"
+
+    def json(self) -> Mapping[str, object]:
+        return {"delivered": self.delivered}
+
+    def steps(self) -> Iterable[str]:
+        return self.advice

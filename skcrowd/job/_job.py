@@ -1,0 +1,254 @@
+"""The whole labelling job, as one object."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from .._kinds import (
+    AGGREGATORS,
+    KINDS,
+    STRUCTURED_KINDS,
+    Options,
+    Progress,
+    as_list,
+    asks_for_several,
+    file_names,
+    given_options,
+    input_paths,
+    refuse_options,
+    structured_kind,
+)
+from .._report import Summary
+from .._utils import arg, check_count, check_fraction, check_option
+from .._votes import Votes
+from ..aggregation import check_aggregator
+from ..exceptions import InputError
+from ._classify import FeatureLabeller
+from ._cluster import ClusterLabeller
+from ._dispatch import by_kind
+from ._labeller import Labeller
+from ._log import Log
+from ._pipeline import label_votes
+from ._result import FilePath, JobResult, check_paths
+from ._sample import draw_sample
+
+
+def _described(value: object) -> str:
+    """Name a table by its size, and anything else as Python does."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_described, value))}]"
+    if hasattr(value, "shape") and not isinstance(value, Votes):
+        return f"<{type(value).__name__} of shape {value.shape}>"
+    return repr(value)
+
+
+class Job(Options):
+    """From votes to delivered labels, and a verdict on them.
+
+    It is what ``skcrowd aggregate`` runs or, with `features`, ``skcrowd classify``.
+    Each flag that changes the result is a keyword. Read more in :ref:`labelling_job`.
+
+    Parameters
+    ----------
+    source : path, list of paths, data frame or Votes
+        The judgements, in any layout or export of :ref:`files`. A data frame may be of
+        pandas or polars.
+    gold : path, data frame or series indexed by item, optional
+        The right labels of a random sample, such as a sheet from :meth:`sample`, filled
+        in. They certify the error, and by themselves change no label.
+    known : path, data frame or series indexed by item, optional
+        Answers picked by hand. The fit uses them and they replace its labels, but they
+        certify nothing.
+    corrections : path, data frame, series indexed by item, or a list, optional
+        Experts' answers, such as :attr:`JobResult.review`, filled in. They replace
+        labels and nothing is fitted to them, so the certificate carries over. Beside
+        them, even if they are empty, `gold` replaces labels too.
+    max_error : float, optional
+        With `gold`, mark the items that experts must check so that at most this share
+        of the labels stays wrong.
+    budget : int, optional
+        Mark the items on which an expert helps most: so many, less any `corrections`.
+    learn_from_gold : bool, default=False
+        Fit on half of `gold` and certify with the rest. All of it replaces labels.
+    control_column : str, optional
+        A column of `source` with known answers, by which to judge the workers.
+    delta : float, default=0.05
+        The chance that a bound may fail.
+    kind : str, optional
+        What the judgements are: "classes", "grades" or "scores". By default the source
+        and the other options tell, and the summary says which it was.
+    aggregator : str or estimator, optional
+        "calibrated", "dawid-skene", "majority", "rating", "glad", "mace", or an
+        aggregator, which is cloned. By default the one that suits the kind.
+    exclude_worker : id or list of ids, optional
+        Workers whose votes to leave out.
+    group : str, optional
+        A column, such as a system or a batch, for each value of which to give the
+        classes' shares.
+    model : path-like, optional
+        A saved model to use, with no new fit.
+    trust : str or list of str, optional
+        Full names of further types that `model` may hold.
+    scheduler : str, optional
+        The address of a Dask cluster to work on, or "local" to start one.
+    features : path, data frame or a list, optional
+        A row for each item: its id, and numbers, dates, categories or text. A
+        classifier learns from them, and labels the items that have no vote.
+    ignore : str or list of str, optional
+        Columns of `features` not to learn from.
+    refine : bool, default=True
+        Whether `features` may change the label of an item that has votes.
+    format, item, worker, label, raters, option, blank, keep : optional
+        As in :func:`~skcrowd.io.read_votes`. A list as `label` or `option` asks for
+        several questions.
+    label_map, merge_labels, order, numeric, duplicates, encoding, sheet : optional
+        As in :func:`~skcrowd.io.read_votes`.
+    missing : value or list of values, optional
+        What means no vote, in place of ``NA`` and ``NaN``.
+    all_questions : bool, default=False
+        Read every question, and every option of a multi-select.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skcrowd import Job
+    >>> from skcrowd.datasets import make_crowd
+    >>> truth = np.resize(["cat", "dog"], 1000)
+    >>> votes = make_crowd(truth, 3, accuracy=0.8, random_state=0)
+    >>> sheet = Job(votes).sample(200)
+    >>> sheet["gold"] = truth[sheet["item"]]  # an expert's work
+    >>> review = Job(votes, gold=sheet, max_error=0.05).run().review
+    >>> review["known"] = truth[review["item"]]  # and again
+    >>> result = Job(votes, gold=sheet, max_error=0.05, corrections=review).run()
+    >>> result.summary["delivered"]["upper"] <= 0.05
+    True
+    """
+
+    def __post_init__(self) -> None:
+        check_fraction("delta", self.delta)
+        if self.delta > 0.5:
+            raise InputError(
+                f"{arg('delta')} is the chance of failure: for 95% confidence, "
+                "pass 0.05."
+            )
+        if self.max_error is not None:
+            check_fraction("max_error", self.max_error)
+        if self.budget is not None:
+            check_count("budget", self.budget, minimum=0)
+        if self.kind is not None:
+            check_option("kind", self.kind, KINDS)
+        if isinstance(self.aggregator, str):
+            check_option("aggregator", self.aggregator, list(AGGREGATORS))
+        elif self.aggregator is not None:
+            check_aggregator(self.aggregator, fitted=False)
+        if not as_list(self.source) and self.features is None:
+            raise InputError("There are no votes. Pass files, a data frame or Votes.")
+        if self.model is not None:
+            refuse_options(
+                self, ["aggregator", "learn_from_gold"], f"a saved {arg('model')}"
+            )
+        if self.features is not None:
+            refuse_options(self, ["learn_from_gold", "group"], arg("features"))
+        else:
+            refuse_options(self, ["ignore", "refine"], f"no {arg('features')}")
+
+    def __repr__(self) -> str:
+        given = (f"{name}={_described(v)}" for name, v in given_options(self).items())
+        return f"Job({', '.join([_described(self.source), *given])})"
+
+    def run(self, *, progress: Progress | None = None) -> JobResult:
+        """Read, fit, label, audit and correct. Nothing is written.
+
+        Parameters
+        ----------
+        progress : callable, optional
+            Given each step's title, it returns the context manager in which that runs.
+
+        Returns
+        -------
+        JobResult
+            The tables, the summary and the page. The summary keeps the warnings too.
+        """
+        check_runnable(self)
+        log = Log(progress)
+        labeller = Labeller if self.features is None else FeatureLabeller
+        labeller = ClusterLabeller if self.scheduler else labeller
+        outcomes = by_kind(
+            self,
+            log,
+            lambda kind: {"label": kind.run(self, log.step)},
+            lambda: label_votes(labeller(self, log), asks_for_several(self)),
+        )
+        log.repeat()
+        summary = Summary(
+            file_names(self),
+            {name: outcome.sections for name, outcome in outcomes.items()},
+            len(outcomes) > 1 or (asks_for_several(self) and self.features is None),
+            log.texts,
+        )
+        return JobResult(outcomes, summary, input_paths(self))
+
+    def sample(
+        self,
+        n: int | None = None,
+        seed: int = 0,
+        *,
+        margin: float | None = None,
+        path: FilePath | None = None,
+    ) -> pd.DataFrame:
+        """Draw items at random, to be checked and passed as `gold`.
+
+        Parameters
+        ----------
+        n : int, default=100
+            How many items to draw.
+        seed : int, default=0
+            Another number gives another sample.
+        margin : float, optional
+            In place of `n`: enough to bring the bound this near to the error found.
+        path : path-like, optional
+            Where to write the sheet too. A workbook offers the classes as a drop-down.
+
+        Returns
+        -------
+        data frame
+            The items, with their text but not their labels, and an empty column
+            ``gold``. A row that stays empty counts as wrong.
+        """
+        output, log = None if path is None else Path(path), Log()
+        check_paths(input_paths(self), (), labels=output)
+        sample = draw_sample(self, log, n, seed, margin)
+        log.repeat()
+        if output is not None:
+            sample.write(output)
+        return sample.frame()
+
+
+def check_runnable(job: Job) -> None:
+    """Refuse what lacks its gold or its votes. A sample can be drawn without them."""
+    for name in ("learn_from_gold", "max_error"):
+        if getattr(job, name) and job.gold is None:
+            raise InputError(
+                f"{arg(name)} needs {arg('gold')}: draw a random sample with "
+                "'skcrowd sample' or Job.sample."
+            )
+    if not as_list(job.source) and job.model is None:
+        raise InputError(f"Give votes to learn from, or a saved {arg('model')}.")
+
+
+def check_outputs_of(job: Job, **outputs: Path | None) -> None:
+    """Refuse, before any work, outputs that cannot or must not be written."""
+    labels = outputs.get("labels")
+    if job.scheduler and outputs.get("review"):
+        raise InputError(
+            f"{arg('review')} does not work with {arg('scheduler')}. Leave one out."
+        )
+    if job.scheduler and labels and labels.suffix.lower() == ".xlsx":
+        raise InputError(
+            f"With {arg('scheduler')}, -o writes .csv, .tsv or .parquet files."
+        )
+    suffixes = {s for kind in STRUCTURED_KINDS for s in kind.export_suffixes}
+    if labels and labels.suffix.lower() in suffixes:
+        kind = structured_kind(job, False) or structured_kind(job, True)
+        suffixes = set(kind.export_suffixes if kind else ())
+    check_paths(input_paths(job), suffixes, **outputs)

@@ -1,0 +1,217 @@
+"""What a job found, as tables, text, JSON and a page."""
+
+import html
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .._kinds import Outcome, Sheet
+from .._report import Summary, render_page
+from .._utils import arg, printable
+from ..exceptions import InputError
+from ..io import DropDown, check_outputs, open_output, write_table
+from ._saved import saved_bytes
+from ._tables import drop_down, stack
+
+FilePath = str | os.PathLike[str]
+
+# All that a pickle holds, so that it names no class of ours but this one.
+_STORED = ("labels", "workers", "review", "summary", "_text", "_page", "_model")
+
+
+def check_paths(
+    inputs: Sequence[Path], export_suffixes: Iterable[str], **outputs: Path | None
+) -> None:
+    """Refuse outputs that cannot or must not be written."""
+    labels = outputs.get("labels")
+    is_export = labels is not None and labels.suffix.lower() in export_suffixes
+    check_outputs(
+        inputs,
+        tables=[
+            None if is_export else labels,
+            *map(outputs.get, ("workers", "review")),
+        ],
+        report=outputs.get("report"),
+        others=[outputs.get("model"), labels if is_export else None],
+    )
+
+
+class JobResult:
+    """The labels of a :class:`Job`, and how far to trust them.
+
+    ``print(result)`` gives the command's text, and a notebook shows the page. Both name
+    the command's flags, and ``--max-error`` is the keyword ``max_error``.
+
+    Attributes
+    ----------
+    labels : data frame
+        A row for each item, as the command's ``-o`` writes it.
+    workers : data frame or None
+        A row for each worker, the doubtful ones first. None for anonymous votes.
+    review : data frame or None
+        The items marked for experts, or else the disputed ones, with an empty column
+        ``known``. Filled in, it is a job's ``corrections``. None if most of the votes
+        stayed on a cluster.
+    summary : dict
+        What ``--json`` prints. ``summary["delivered"]`` is the verdict on `labels`.
+
+    Examples
+    --------
+    >>> from skcrowd import Job
+    >>> from skcrowd.datasets import make_crowd
+    >>> result = Job(make_crowd(["cat", "dog"] * 50, 5, random_state=0)).run()
+    >>> list(result.labels)
+    ['item', 'label', 'confidence', 'n_votes', 'tie', 'score_cat', 'score_dog']
+    >>> result.summary["kind"], result.summary["delivered"]["certified"]
+    ('classes', False)
+    """
+
+    def __init__(
+        self, outcomes: Mapping[str, Outcome], summary: Summary, inputs: Sequence[Path]
+    ) -> None:
+        self._outcomes, self._summary, self._inputs = outcomes, summary, inputs
+
+    def _stack(self, tables: Mapping[str, pd.DataFrame | None]) -> pd.DataFrame | None:
+        given = {name: table for name, table in tables.items() if table is not None}
+        return stack(given, self._summary.by_question) if given else None
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        tables = {name: each.labels for name, each in self._outcomes.items()}
+        for name, table in tables.items():
+            if not isinstance(table, pd.DataFrame):
+                tables[name] = pd.concat(table)
+        return stack(tables, self._summary.by_question)
+
+    @cached_property
+    def workers(self) -> pd.DataFrame | None:
+        return self._stack({name: o.workers for name, o in self._outcomes.items()})
+
+    @cached_property
+    def _sheets(self) -> dict[str, Sheet]:
+        return {name: o.review() for name, o in self._outcomes.items() if o.review}
+
+    @cached_property
+    def review(self) -> pd.DataFrame | None:
+        return self._stack({name: sheet.table for name, sheet in self._sheets.items()})
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return self._summary.json()
+
+    @cached_property
+    def _text(self) -> str:
+        return "\n".join(map(printable, self._summary.lines()))
+
+    @cached_property
+    def _page(self) -> str:
+        return render_page(self._summary)
+
+    @cached_property
+    def _model(self) -> bytes | None:
+        models = {name: o.model() for name, o in self._outcomes.items() if o.model}
+        return saved_bytes(models) if models else None
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"<JobResult: {self._text.splitlines()[0]}>"
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's style out of the notebook's.
+        return (
+            f'<iframe sandbox srcdoc="{html.escape(self._page)}" title="Report" '
+            'style="width: 100%; height: 44rem; border: 0"></iframe>'
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        stored = {name: getattr(self, name) for name in _STORED}
+        return stored | {"_outcomes": {}, "_inputs": self._inputs}
+
+    def to_html(self) -> str:
+        """Return the report.
+
+        Returns
+        -------
+        str
+            A page that needs no other file, and runs no script.
+        """
+        return self._page
+
+    def save_model(self, path: FilePath) -> None:
+        """Save the fit and the record of its labels, for a later job's ``model``.
+
+        Parameters
+        ----------
+        path : path-like
+            The file, which :func:`~skcrowd.io.load_model` opens too.
+        """
+        self.write(model=path)
+
+    def _exports(self) -> Mapping[str, Callable[[Path], None]]:
+        return {s: w for o in self._outcomes.values() for s, w in o.exports.items()}
+
+    def _write_labels(self, path: Path) -> None:
+        if export := self._exports().get(path.suffix.lower()):
+            export(path)
+            return
+        parts = [each.labels for each in self._outcomes.values()]
+        is_in_parts = len(parts) == 1 and not isinstance(parts[0], pd.DataFrame)
+        write_table(parts[0] if is_in_parts else self.labels, path)
+
+    def _choices(self) -> DropDown | None:
+        if not self._sheets:
+            return None
+        return drop_down("known", self._sheets, self._summary.by_question)
+
+    def write(
+        self,
+        labels: FilePath | None = None,
+        *,
+        workers: FilePath | None = None,
+        review: FilePath | None = None,
+        report: FilePath | None = None,
+        model: FilePath | None = None,
+    ) -> None:
+        """Write files as the command does: whole, and never over an input or answers.
+
+        Parameters
+        ----------
+        labels, workers, review : path-like, optional
+            Where to write each table, as ``.csv``, ``.tsv``, ``.xlsx`` or ``.parquet``.
+            Text that a spreadsheet would run as a formula stays text.
+        report : path-like, optional
+            Where to write the page.
+        model : path-like, optional
+            As in :meth:`save_model`.
+        """
+        given = {"labels": labels, "workers": workers, "review": review}
+        given |= {"report": report, "model": model}
+        paths = {name: Path(path) for name, path in given.items() if path is not None}
+        check_paths(self._inputs, self._exports(), **paths)
+        # Whatever can be refused is made before the first file is written.
+        if workers and self.workers is None:
+            raise InputError(f"The votes name no workers. Leave out {arg('workers')}.")
+        if review and self.review is None:
+            raise InputError(f"This job has no items to {arg('review')}. Leave it out.")
+        if model and self._model is None:
+            raise InputError("This job has no model to save.")
+        contents = {"model": self._model if model else None}
+        contents["report"] = self._page.encode(errors="replace") if report else None
+
+        for name, content in contents.items():
+            if content is not None:
+                with open_output(paths[name]) as file:
+                    file.write(content)
+        if workers:
+            write_table(self.workers, paths["workers"], sheet="workers")
+        if review:
+            choices = self._choices()
+            write_table(self.review, paths["review"], sheet="review", choices=choices)
+        if labels:
+            self._write_labels(paths["labels"])
