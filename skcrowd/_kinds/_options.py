@@ -46,6 +46,8 @@ class Options:
     learn_from_gold: bool = False
     control_column: str | None = None
     delta: float = 0.05
+    humans: Source = None
+    epsilon: float = 0.15
 
     kind: str | None = None
     aggregator: str | Aggregator | None = None
@@ -114,7 +116,9 @@ def file_names(options: Options) -> list[str]:
 def input_paths(options: Options) -> list[Path]:
     """Return every file and folder that the job reads."""
     answers = options.gold, options.known, options.corrections
-    return _paths(options.source, options.features, *answers, options.model)
+    paths = _paths(options.source, options.features, *answers, options.model)
+    # A name that is no file is a worker's.
+    return paths + [path for path in _paths(options.humans) if path.exists()]
 
 
 def asks_for_several(options: Options) -> bool:

@@ -74,6 +74,11 @@ class Job(Options):
         A column of `source` with known answers, by which to judge the workers.
     delta : float, default=0.05
         The chance that a bound may fail.
+    humans : path, data frame, Votes or list, optional
+        People's judgements of the same items, against which to test the LLM judges in
+        `source`; or the ids of the people among its workers. They are not pooled.
+    epsilon : float, default=0.15
+        By how much a judge may trail the people and still stand in for them.
     kind : str, optional
         What the judgements are: "classes", "grades" or "scores". By default the source
         and the other options tell, and the summary says which it was.

@@ -19,6 +19,21 @@ def add_flags(command: argparse.ArgumentParser) -> None:
         help="fit on half of --gold and certify with the rest, and give the checked "
         "items their gold label",
     )
+    add = command.add_argument_group("LLM judges against people").add_argument
+    add(
+        "--humans",
+        action="append",
+        metavar="FILE",
+        help="people's judgements of the same items, or the id of a person among the "
+        "workers; repeat for more",
+    )
+    add(
+        "--epsilon",
+        type=float,
+        default=0.15,
+        help="by how much a judge may trail the people and still stand in for them "
+        "(default: %(default)s)",
+    )
     _flags.add_outputs(command).add_argument(
         "--group",
         metavar="COLUMN",
