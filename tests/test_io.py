@@ -182,7 +182,7 @@ def test_missing_values_and_label_map(read):
         ("1.0,a,x\n1,b,x", "'1.0' as '1'"),
     ],
 )
-def test_doubts_are_voiced(read, rows, message):
+def test_likely_misreads_draw_a_warning(read, rows, message):
     with pytest.warns(UserWarning, match=message):
         read("item,worker,label\n" + rows)
 
@@ -236,7 +236,7 @@ def test_multi_select_is_read_an_option_at_a_time(read, both):
         read(text)
     result = read(text, option="b")
     assert [row[2] for row in sorted(triples(result))] == ["no", "yes", "yes", "no"]
-    with pytest.raises(ValueError, match="nobody ticked"):
+    with pytest.raises(ValueError, match="nobody selected"):
         read(text, option="c")
 
 
@@ -283,7 +283,10 @@ REFUSALS = {
     "Found no votes": ("item,worker,label\n1,a,\n", {}),
     "only one column": ("hello there\nworld\n", {}),
     "Line 3 has 4 cells": ("item,worker,label\n1,a,x\n1,b,x,y\n", {}),
-    "quote is left open": ('item,worker,label\n1,a,"x\n1,b,y\n2,b,"y"\n', {}),
+    "At line 2 a quote is left open": (
+        'item,worker,label\n1,a,"x\n1,b,y\n2,b,"y"\n',
+        {},
+    ),
     "rounded by a spreadsheet": ("item,worker,label\n1.23457E+18,a,x\n", {}),
     "'label', 'answer'. Pass `label`": ("item,worker,label,answer\n1,a,x,y\n", {}),
     r"'label', 'label \(2\)'": ("item,worker,label,label\n1,a,x,y\n", {}),

@@ -10,11 +10,13 @@ import pytest
 from skcrowd import Votes
 from skcrowd.exceptions import InputError
 from skcrowd.io import (
+    Hints,
     find_column,
     read_cells,
     read_feature_cells,
     read_gold,
     read_questions,
+    read_table,
     read_training_cells,
     read_votes,
     vote_file_of,
@@ -113,3 +115,9 @@ def test_cells_are_read_in_no_format(tmp_path):
     assert cells[find_column(cells, "left", None, ["left", "model_a"])][0] == "x"
     assert find_column(cells, "worker") == "Judge"
     assert find_column(cells, "winner") is None
+
+
+def test_a_verbatim_column_keeps_its_blanks():
+    frame = pd.DataFrame({"Text": [" Paris"], "label": [" city"]})
+    cells = read_table(frame, Hints(verbatim=["text"])).cells
+    assert cells.iloc[0].tolist() == [" Paris", "city"]

@@ -159,7 +159,6 @@ def test_an_item_may_be_several_columns(read):
 @pytest.mark.parametrize(
     ("text", "options", "first"),
     [
-        (FORM, {}, "survey"),
         (FORM, {"raters": "Clip"}, "survey"),
         (FORM, {"format": "wide"}, "survey"),
         ("rater,a.png,b.png\nann,x,y\nbo,x,x\n", {}, "survey"),
@@ -196,11 +195,11 @@ def test_every_question_is_read_as_it_is_alone(read, questions):
         assert (alone.name, triples(alone)) == (name, triples(file))
     some = questions(SEVERAL, label=["mood", "tags"], option="rude")
     assert list(some) == ["mood", "tags: rude"]
-    with pytest.raises(InputError, match="'kind', which nobody ticked"):
+    with pytest.raises(InputError, match="'kind', which nobody selected"):
         questions(SEVERAL, option="kind")
 
 
-def test_a_doubt_is_voiced_once_and_names_its_question(questions):
+def test_a_warning_is_given_once_and_names_its_question(questions):
     with pytest.warns(InputWarning) as caught:
         questions("item,worker,p,q\n1,a,x,u\n1,A,X,v\n")
     merged, alike = sorted(str(warning.message) for warning in caught)
@@ -230,17 +229,20 @@ def test_stacked_questions_are_told_apart_across_files(tmp_path):
 def test_lists_as_python_spells_them(read, cell):
     table = pd.DataFrame({"item": 1, "worker": [*"abc"], "tags": [cell, "['x']", ""]})
     text = table.to_csv(index=False)
-    ticked = {(1, "a", "yes"), (1, "b", "no")}
-    assert triples(read(text, option="refund")) == ticked
-    assert triples(read(text, option="refund", blank="no")) == {*ticked, (1, "c", "no")}
+    selected = {(1, "a", "yes"), (1, "b", "no")}
+    assert triples(read(text, option="refund")) == selected
+    assert triples(read(text, option="refund", blank="no")) == {
+        *selected,
+        (1, "c", "no"),
+    }
 
 
 @pytest.mark.parametrize("cells", [["a;b", "a", ""], ["['a']", "['b']", ""]])
 def test_options_need_not_occur_both_alone_and_together(questions, cells):
     rows = "".join(f"1,w{n},{cell}\n" for n, cell in enumerate(cells))
     found = questions("item,worker,tags\n" + rows, blank="no")
-    ticks = {name: file.votes.to_long()[2].tolist() for name, file in found.items()}
-    assert ticks == {
+    chosen = {name: file.votes.to_long()[2].tolist() for name, file in found.items()}
+    assert chosen == {
         f"tags: {option}": ["yes" if option in cell else "no" for cell in cells]
         for option in "ab"
     }
@@ -251,7 +253,7 @@ def test_a_small_survey_of_grades_is_one_question(read):
     assert read(text, format="survey").votes.n_votes == 10
 
 
-def test_a_lone_tick_box_needs_no_option(read):
+def test_a_lone_checkbox_needs_no_option(read):
     result = read("item,r1,r2\n1,x,\n2,NA,x\n", blank="no")
     assert triples(result) == {(1, "r1", "yes"), (1, "r2", "no"), (2, "r2", "yes")}
 

@@ -224,6 +224,79 @@ LONG = "item,worker,label\n"
         ),
     ],
 )
-def test_doubts_are_voiced(read, text, options, message):
+def test_likely_misreads_draw_a_warning(read, text, options, message):
     with pytest.warns(InputWarning, match=message):
         read(text, **options)
+
+
+@pytest.mark.parametrize("header", ["rater,s1,s2", "Name,s1,s2", ",s1,s2"])
+@pytest.mark.parametrize("title", ["", "Our study\n"])
+def test_answers_that_are_named_like_columns_are_no_header(read, title, header):
+    text = f"{title}{header}\nann,text,answer\nbob,answer,answer\ncy,text,text\n"
+    assert read(text, format="survey").votes.n_votes == 6
+
+
+def test_a_title_may_be_as_wide_as_the_table(read):
+    text = "Exported by,Ann,2024\nitem,worker,label\n1,a,x\n"
+    assert triples(read(text)) == {(1, "a", "x")}
+
+
+@pytest.mark.parametrize(
+    ("last", "is_item"),
+    [
+        ("total,1,1", True),
+        ("mean,1,0", True),
+        ("total,2,1", False),
+        ("Total,3,3", False),
+        ("Total,9,8", False),
+        ("mean,0.67,0.33", False),
+    ],
+)
+def test_an_item_may_be_called_total(read, last, is_item):
+    result = read(f"item,r1,r2\nprice,1,1\ndate,1,0\nvendor,0,0\n{last}\n")
+    assert len(result.votes) == 3 + is_item
+
+
+@pytest.mark.parametrize("n_zeros", [1, 4096])
+@pytest.mark.parametrize("text", [LONG + "1,a,x\n", LONG + "1,a,x", '{"item": 1}', ""])
+def test_a_file_that_ends_in_nul_bytes_is_damaged(read, text, n_zeros):
+    with pytest.raises(InputError, match="damaged"):
+        read(text + "\0" * n_zeros)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("fault", ['"x', '"x"y'])
+def test_a_stray_quote_is_reported_at_its_line(read, fault, ending):
+    text = f'{LONG}1,a,x\n"two\nlines",b,{fault}\n' + "2,a,x\n" * 50 + '3,a,"x"\n'
+    with pytest.raises(InputError, match="At line 4 a quote"):
+        read(text.replace("\n", ending))
+
+
+def test_a_hidden_sheet_is_read_only_if_named(read):
+    def add_draft(sheet):
+        draft = sheet.parent.copy_worksheet(sheet)
+        draft.title, draft.sheet_state, draft["C2"] = "draft", "hidden", "y"
+
+    content = edited([HEADER, [1, "a", "x"]], add_draft)
+    assert triples(read(content)) == {(1, "a", "x")}
+    assert triples(read(content, sheet="draft")) == {(1, "a", "y")}
+
+
+def test_a_workbooks_numbers_have_15_digits(read):
+    rows = [HEADER, [1, "a", 0.1 + 0.7], [1, "b", 0.8]]
+    for numeric in (False, True):
+        assert read(workbook(data=rows), numeric=numeric).votes.classes.tolist() == [
+            0.8
+        ]
+    third = read(with_labels(1 / 3))
+    assert third.labels_of(["0.333333333333333"])[0] == third.votes.classes[0]
+
+
+@pytest.mark.parametrize("options", [{}, {"worker": "who"}, {"worker": "0"}])
+def test_a_refusal_keeps_to_a_few_lines(read, options):
+    names = [
+        f"How clear is the sentence that you see as number {n}?" for n in range(60)
+    ]
+    with pytest.raises(InputError) as error:
+        read(",".join(["0", *names]) + "\n" + "x," * 60 + "x\n", **options)
+    assert len(str(error.value).partition(": ")[2]) < 700

@@ -74,3 +74,15 @@ def test_a_question_for_each_folder(tmp_path, rows):
         pytest.raises(InputError, match="several questions"),
     ):
         read_on_dask(tmp_path)
+
+
+def test_every_threads_warnings_reach_the_user(tmp_path):
+    for n in range(1, 13):
+        rows = "1,a,x\n" + "2,,x\n" * n
+        (tmp_path / f"{n}.csv").write_text("item,worker,label\n" + rows)
+    with (
+        dask.config.set(scheduler="threads", num_workers=6),
+        pytest.warns(UserWarning, match="no worker id") as caught,
+    ):
+        read_on_dask(tmp_path)
+    assert len({str(warning.message) for warning in caught}) == len(caught) == 12

@@ -244,7 +244,7 @@ def test_real_label_studio_json_and_csv_agree(shared):
         assert triples(read_votes(path, label=label)) == triples(from_csv)
 
 
-def test_real_multi_select_keeps_every_tick(shared):
+def test_real_multi_select_keeps_every_selection(shared):
     path = shared / "exports" / "crowdflower_multiselect.csv"
     with pytest.raises(ValueError, match="`option`") as error:
         read_votes(path)

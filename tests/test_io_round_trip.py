@@ -49,6 +49,31 @@ def mturk(votes):
     return pd.DataFrame({"HITId": votes["item"], "WorkerId": votes["worker"], **boxes})
 
 
+def fastchat(votes):
+    judges = [json.dumps([worker, "single-v1"]) for worker in votes["worker"]]
+    table = votes.drop(columns="worker").rename(columns={"item": "question_id"})
+    return table.assign(model="m", judge=judges, score=5)
+
+
+def promptfoo(votes):
+    def grading(row):
+        assertion = {"type": "llm-rubric", "value": "kind", "provider": row.worker}
+        return {"score": row.label, "assertion": assertion}
+
+    rows = votes.itertuples()
+    return [
+        {"testIdx": r.item, "promptIdx": 0, "gradingResult": grading(r)} for r in rows
+    ]
+
+
+def inspect(votes):
+    samples = [
+        {"id": item, "scores": {judge: {"value": v} for judge, v in given.items()}}
+        for item, given in nested(votes, "item", "worker").items()
+    ]
+    return {"version": 2, "eval": {"task": "t"}, "samples": samples}
+
+
 def label_studio(votes):
     def annotation(row):
         result = {"from_name": "q", "value": {"choices": [row.label]}}
@@ -127,11 +152,14 @@ TABLES = {
     "appen": (lambda v: v.set_axis(["_unit_id", "_worker_id", "q"], axis=1), {}),
     "zooniverse": (zooniverse, {}),
     "argilla": (argilla, {}),
+    "fastchat": (fastchat, {"item": "question_id", "label": "label"}),
 }
 DOCUMENTS = {
     "nested": (lambda votes: nested(votes, "item", "worker"), {"format": "nested"}),
     "label_studio": (label_studio, {}),
     "prodigy": (prodigy, {}),
+    "promptfoo": (promptfoo, {"item": "testIdx", "label": "score"}),
+    "inspect": (inspect, {}),
 }
 ARCHIVES = {"doccano": doccano, "sagemaker": sagemaker}
 SAVES = [

@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 
 from skcrowd.exceptions import InputError, InputWarning
-from skcrowd.io import read_questions
+from skcrowd.io import DropDown, check_outputs, read_questions, write_table
 from skcrowd.io._item_tables import read_gold
-from skcrowd.io._write import DropDown, check_outputs, write_table
 
 IDS = ["'=kept", "-Ab0", "007", "=1+1", "a_x000D_", "b\r\nc"]
 
@@ -140,3 +139,37 @@ def test_corrections_are_never_left_out(files):
         corrections(files, "item,known\n007,1\nother,2\n")
     with pytest.warns(InputWarning, match="nobody voted for '3', which is kept"):
         assert corrections(files, "item,label,correction\n007,1,3\n")[2] == "3"
+
+
+def test_an_empty_series_or_frame_corrects_nothing(files):
+    for nothing in (pd.Series([], dtype=object), pd.DataFrame()):
+        found = read_gold(nothing, files, column="known", are_corrections=True)
+        assert not any(gold.is_listed.any() for gold in found.values())
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet"])
+def test_no_output_replaces_typed_answers(suffix):
+    path = Path(f"sheet.{suffix}")
+    for column, cell in [("gold", None), ("label", "gold"), ("kept_gold", "x")]:
+        write_table(pd.DataFrame({"item": [1, 2], column: [None, cell]}), path)
+        check_outputs([], tables=[path])
+    for column in ("gold", "Known", "correction"):
+        write_table(pd.DataFrame({"item": [1, 2], column: [None, "x"]}), path)
+        for use in ("tables", "others"):
+            with pytest.raises(InputError, match="holds answers"):
+                check_outputs([], **{use: [path]})
+
+
+def test_answers_are_guarded_however_the_sheet_was_saved():
+    book = openpyxl.Workbook()
+    for sheet, name in [(book.active, "label"), (book.create_sheet(), "gold")]:
+        sheet.append(["item", name])
+        sheet.append([1, "x"])
+    book.save("two.xlsx")
+    Path("wide.txt").write_text("Audit\ngold\titem\r\nx\t1\r\n", "utf-16")
+    Path("broken.csv").write_text('item;gold\n1;"x\n')
+    for name in ("two.xlsx", "wide.txt", "broken.csv"):
+        with pytest.raises(InputError, match="holds answers"):
+            check_outputs([], tables=[Path(name)])
+    Path("page.html").write_text("<!doctype html>\ngold\nitem,gold\n1,x\n")
+    check_outputs([], report=Path("page.html"))

@@ -88,7 +88,7 @@ def test_options_joined_by_commas_need_not_all_stand_alone(tmp_path):
     path = tmp_path / "votes.csv"
     path.write_text('item,worker,pets\n1,a,"cat, dog"\n1,b,cat\n2,a,"dog, owl"')
     assert list(read_questions(path)) == ["pets: cat", "pets: dog", "pets: owl"]
-    with pytest.warns(InputWarning, match="ticked options"):
+    with pytest.warns(InputWarning, match="selected options"):
         read_votes(path)
     path.write_text('item,worker,ok\n1,a,"Yes, fully"\n1,b,Yes\n2,a,"No, not at all"')
     assert list(read_questions(path)) == ["ok"]

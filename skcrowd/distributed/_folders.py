@@ -1,7 +1,6 @@
 """Read long tables on a Dask cluster, by the rules of `read_votes`."""
 
 import os
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -15,11 +14,11 @@ import pandas as pd
 
 from .._utils import arg, listed, warn
 from .._votes import Votes
-from ..exceptions import InputError, InputWarning
+from ..exceptions import InputError
 from ..io import (
     AbsentQuestionError,
-    Ballots,
     Cell,
+    CleanAnswers,
     Label,
     LabelRules,
     NoRowsError,
@@ -28,6 +27,7 @@ from ..io import (
     VoteFile,
     about,
     clean_answers,
+    collected_warnings,
     different_questions,
     job_sources,
     no_votes,
@@ -80,16 +80,15 @@ class _Notes:
 @dataclass
 class _Part:
     notes: _Notes
-    ballots: Ballots | None = None
+    clean: CleanAnswers | None = None
 
 
 def _read_part(source: Source, request: Request, missing: set[str]) -> _Part:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", InputWarning)
+    with collected_warnings() as caught:
         try:
             job = read_job([source], request)
         except (NoRowsError, AbsentQuestionError) as error:
-            return _Part(_Notes(emptiness=error))
+            return _Part(_Notes(warnings=caught, emptiness=error))
         except InputError as error:
             if source.spans is None or len(source.spans) == 1:
                 raise
@@ -105,18 +104,18 @@ def _read_part(source: Source, request: Request, missing: set[str]) -> _Part:
                 "column of workers. Leave it out."
             )
         with about(source.name):
-            ballots = clean_answers(answers.rows, missing)
-    ids = dict(zip(_ROLES, (ballots.items, ballots.workers), strict=True))
+            clean = clean_answers(answers.rows, missing)
+    ids = dict(zip(_ROLES, (clean.items, clean.workers), strict=True))
     notes = _Notes(
         answers.question,
         answers.columns,
-        ballots.counts,
-        job.dropped + ballots.dropped,
+        clean.counts,
+        job.dropped + clean.dropped,
         {role for role, found in ids.items() if found.categories.dtype == object},  # type: ignore[union-attr]
         list(answers.rows["topic"].unique()[:2]) if "topic" in answers.rows else [],
-        [w.message.args[0] for w in caught if isinstance(w.message, InputWarning)],
+        caught,
     )
-    return _Part(notes, ballots)
+    return _Part(notes, clean)
 
 
 def _as_votes(
@@ -125,19 +124,19 @@ def _as_votes(
     classes: list[Label],
     text_ids: set[str],
 ) -> pd.DataFrame:
-    ballots = part.ballots
-    assert ballots is not None
-    assert ballots.workers is not None
-    codes = ballots.class_codes([labels[cell] for cell in ballots.counts], classes)
-    is_vote, workers = codes >= 0, ballots.workers.codes
+    clean = part.clean
+    assert clean is not None
+    assert clean.workers is not None
+    codes = clean.class_codes([labels[cell] for cell in clean.counts], classes)
+    is_vote, workers = codes >= 0, clean.workers.codes
     if is_vote.any():
         # An item with no vote keeps its rows, in the name of a worker who has voted.
         workers = np.where(is_vote, workers, workers[is_vote.argmax()])
     ids = {
-        "item": ballots.items,
-        "worker": pd.Categorical.from_codes(workers, ballots.workers.categories),
+        "item": clean.items,
+        "worker": pd.Categorical.from_codes(workers, clean.workers.categories),
     }
-    rows = (ballots.items.codes >= 0) & (workers >= 0)
+    rows = (clean.items.codes >= 0) & (workers >= 0)
     columns = {
         role: pd.Series(found[rows]).astype(
             "string[pyarrow]" if role in text_ids else "int64"

@@ -1,9 +1,9 @@
 """Read votes from spreadsheets and from the exports of labelling platforms."""
 
-from ._ballots import Ballots as Ballots
-from ._ballots import clean_answers as clean_answers
-from ._ballots import no_votes as no_votes
-from ._doubts import warn_of_unmatched as warn_of_unmatched
+from ._checks import warn_of_unmatched as warn_of_unmatched
+from ._clean import CleanAnswers as CleanAnswers
+from ._clean import clean_answers as clean_answers
+from ._clean import no_votes as no_votes
 from ._features import read_feature_cells as read_feature_cells
 from ._features import read_training_cells as read_training_cells
 from ._files import Data as Data
@@ -28,31 +28,32 @@ from ._job import read_job as read_job
 from ._label_table import label_table as label_table
 from ._labels import Label as Label
 from ._labels import LabelRules as LabelRules
-from ._labels import label_key as label_key
+from ._messages import collected_warnings as collected_warnings
 from ._models import ModelFile as ModelFile
 from ._models import load_model, save_model
 from ._models import model_bytes as model_bytes
 from ._models import read_model_file as read_model_file
 from ._names import Hints as Hints
 from ._names import find_column as find_column
+from ._names import label_key as label_key
 from ._names import matching as matching
 from ._names import named_column as named_column
 from ._names import usual_names as usual_names
+from ._options import Cell as Cell
 from ._read import VoteFile, read_questions, read_votes
 from ._read import parse_settings as parse_settings
 from ._read import vote_file_of as vote_file_of
-from ._ticks import Cell as Cell
 from ._values import Notation as Notation
 from ._values import StrayCellsError as StrayCellsError
 from ._values import Values as Values
 from ._values import read_dates as read_dates
 from ._values import read_numbers as read_numbers
 from ._values import usual_mark as usual_mark
-from ._write import DropDown as DropDown
 from ._write import check_outputs as check_outputs
 from ._write import open_output as open_output
 from ._write import write_json as write_json
 from ._write import write_table as write_table
+from ._write_workbook import DropDown as DropDown
 
 # The other names serve the packages below this one.
 __all__ = ["VoteFile", "load_model", "read_questions", "read_votes", "save_model"]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._utils import listed, quoted, warn
 from ..exceptions import InputError
 from ._files import UNNAMED, Data, about, as_list, source_of
 from ._item_tables import check_overlap, id_texts, read_by_item
+from ._messages import listed, quoted, warn
 from ._names import matching, named_column, usual_names
 from ._read import VoteFile
 

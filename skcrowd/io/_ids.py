@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._utils import listed, quoted, warn
 from ..exceptions import InputError
 from ._files import is_filled, matches, text_column
+from ._messages import listed, quoted, warn
 
 # Past 15 digits, spreadsheets and JSON readers would round a number.
 _PLAIN_INTEGER = r"0|[1-9][0-9]{0,14}"
@@ -22,9 +22,11 @@ _STRAY_SHARE = 0.2
 
 def joined_ids(parts: Sequence[pd.Series]) -> pd.Series:
     """Return the ids of items that several columns make up."""
-    ids, has_id = parts[0], is_filled(parts[0])
-    for part in parts[1:]:
-        ids, has_id = ids + " | " + part, has_id | is_filled(part)
+    ids, has_id = parts[-1], is_filled(parts[-1])
+    for part in reversed(parts[:-1]):
+        # A bar within a part is escaped, or "a | b" and "c" would be "a" and "b | c".
+        escaped = part.str.replace(r" (\\*\|)", r" \\\1", regex=True)
+        ids, has_id = escaped + " | " + ids, has_id | is_filled(part)
     return ids if len(parts) == 1 else ids.where(has_id, "")
 
 
@@ -66,7 +68,7 @@ def clean_ids(ids: pd.Series, role: str) -> pd.Series:
 
 def _warn_of_lookalikes(ids: pd.Series, role: str) -> None:
     loose = (ids if _is_ascii(ids) else ids.str.normalize("NFKC")).str.lower()
-    if (is_odd := matches(loose, "(?s:0.*|.*[., '\u2019].*)")).any():
+    if (is_odd := matches(loose, "0.*|.*[., '\u2019].*")).any():
         odd = loose[is_odd].str.lstrip("'").str.replace(r"\s+", " ", regex=True)
         digits = odd.str.replace("[^0-9]", "", regex=True)
         odd = odd.mask(matches(odd, _GROUPED_DIGITS), digits)
@@ -76,8 +78,8 @@ def _warn_of_lookalikes(ids: pd.Series, role: str) -> None:
             f"The {role} ids {listed(ids[loose == loose[repeated].iloc[0]])} look "
             "alike but were kept apart. If they are one, spell them the same."
         )
-    if (doubtful := matches(ids, _NO_ID)).any():
-        warn(f"The {role} id {quoted(ids[doubtful].iloc[0])} may mean a missing id.")
+    if (is_gap := matches(ids, _NO_ID)).any():
+        warn(f"The {role} id {quoted(ids[is_gap].iloc[0])} may mean a missing id.")
     elif 0 < (stray := ~matches(ids, "-?[0-9]+")).mean() < _STRAY_SHARE:
         warn(f"Most {role} ids are numbers, but not {listed(ids[stray], 3)}.")
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .._utils import arg, listed, quoted, warn
 from ..exceptions import InputError
 from ._files import (
     UNNAMED,
@@ -19,6 +18,7 @@ from ._files import (
     source_of,
 )
 from ._ids import clean_ids, joined_ids
+from ._messages import arg, listed, quoted, warn
 from ._names import Hints, matching, usual_columns
 from ._read import VoteFile
 from ._write import without_apostrophe

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from .._utils import arg, listed, quoted, warn
 from ..exceptions import InputError
 from ._files import (
     Data,
@@ -14,15 +13,25 @@ from ._files import (
     Record,
     Source,
     Table,
-    about,
     as_list,
     constant,
     list_sources,
     read_content,
     records_table,
 )
-from ._formats import FILE_NAME, FORMATS, Answers, Columns, Format, unknown_layout
-from ._names import Hints
+from ._formats import (
+    FILE_NAME,
+    FORMATS,
+    Answers,
+    Columns,
+    Format,
+    VoteTable,
+    pointing_to_comparisons,
+    select_responses,
+    unknown_layout,
+)
+from ._messages import about, arg, listed, quoted, warn
+from ._names import Hints, named_columns, usual_names
 
 
 @dataclass(frozen=True)
@@ -38,13 +47,13 @@ class Request:
         if self.format not in ("auto", *FORMATS):
             raise InputError(
                 f"{arg('format')} is {quoted(self.format)}, not one of "
-                f"{listed(['auto', *FORMATS], 40)}."
+                f"{', '.join(['auto', *FORMATS])}."
             )
 
 
 @dataclass
-class Job:
-    """What some files hold."""
+class JobAnswers:
+    """What a job's files hold."""
 
     name: str
     format: Format
@@ -52,22 +61,14 @@ class Job:
     dropped: Counter[str] = field(default_factory=Counter)  # rows that were not data
 
 
-@dataclass
-class _File:
-    source: Source
-    cells: pd.DataFrame
-
-
-def _select(sources: list[Source]) -> list[Source]:
-    chosen = (format.select(sources) for format in FORMATS.values() if format.select)
-    return next(filter(None, chosen), sources)
+_File = tuple[Source, VoteTable]
 
 
 def job_sources(paths: Data | Sequence[Data]) -> list[Source]:
     """Return the files to read, those in folders and archives too."""
     if not (paths := as_list(paths)):
         raise InputError(f"{arg('path')} is an empty list. Pass at least one file.")
-    return list_sources(paths, _select)
+    return list_sources(paths, select_responses)
 
 
 def _flatten(records: list[Record], source: Source) -> tuple[list[Record], bool]:
@@ -111,12 +112,19 @@ def _read_files(
                 warn(f"{error.args[0]} It was passed over.")
             continue
         dropped.update(content.dropped)
-        files.append(_File(source, _with_columns(content.cells, {**source.partition})))
+        files.append((source, _with_columns(content.cells, {**source.partition})))
     if pooled:
-        files.append(_File(sources[0], records_table(pooled).cells))
+        files.append((sources[0], records_table(pooled).cells))
     if not files:
         raise NoRowsError(f"{sources[0].name}: No file has any rows of data.")
-    return files
+    names = list(dict.fromkeys(name for _, cells in files for name in cells))
+    # A platform's prefix may be left off.
+    unread = named_columns(names, request.columns.exclude, "exclude", "*.{}", "*:{}")
+    if unread:
+        files = [(s, cells.drop(columns=unread, errors="ignore")) for s, cells in files]
+    if any(cells.empty for _, cells in files):
+        raise InputError(f"{arg('exclude')} leaves no column to read.")
+    return [(source, VoteTable(cells, request.columns)) for source, cells in files]
 
 
 def read_cells(
@@ -131,7 +139,7 @@ def read_cells(
     lists and objects stay JSON text, and the column "@file" names each row's file.
     """
     frames, dropped = [], Counter[str]()
-    for source in list_sources(as_list(data), list):
+    for source in list_sources(as_list(data)):
         with about(source.name):
             content = read_content(source, Hints(names), encoding, sheet)
             table = content if isinstance(content, Table) else records_table(content)
@@ -143,18 +151,14 @@ def read_cells(
     return Table(_stack(frames), +dropped)
 
 
-def _detect(file: _File, columns: Columns) -> str:
-    with about(file.source.name):
-        for format in FORMATS.values():
-            if format.detect and format.detect(file.cells, columns):
-                return format.name
-        raise unknown_layout(file.cells)
-
-
 def _shared_format(files: list[_File], request: Request) -> Format:
-    names = {request.format}
-    if request.format == "auto":
-        names = {_detect(file, request.columns) for file in files}
+    names = set() if request.format == "auto" else {request.format}
+    for source, table in files if request.format == "auto" else ():
+        with about(source.name):
+            fitting = (f.name for f in FORMATS.values() if f.detect and f.detect(table))
+            if (name := next(fitting, None)) is None:
+                raise unknown_layout(table)
+        names.add(name)
     if len(names) > 1:
         raise InputError(
             f"The files are of different formats: {listed(sorted(names))}. "
@@ -191,9 +195,9 @@ def different_questions(keys: set[str]) -> InputError:
 def _read_apart(files: list[_File], format: Format, columns: Columns) -> list[Answers]:
     """Read files whose columns may have other names, and join them by question."""
     parts: dict[str, list[Answers]] = {}
-    for file in files:
-        with about(file.source.name):
-            for answers in format.read(file.cells, columns):
+    for source, table in files:
+        with about(source.name):
+            for answers in format.read(table):
                 if answers.numbered == "item" and len(files) > 1:
                     raise InputError(
                         "Several files need a column of item ids to be matched by. "
@@ -201,7 +205,7 @@ def _read_apart(files: list[_File], format: Format, columns: Columns) -> list[An
                     )
                 if answers.numbered in answers.rows and len(files) > 1:
                     rows = answers.rows
-                    rows["worker"] = f"{file.source.worker}/" + rows["worker"]
+                    rows["worker"] = f"{source.worker}/" + rows["worker"]
                 parts.setdefault(question_key(answers.question), []).append(answers)
     if not columns.every_question and len(parts) > max(1, len(columns.labels)):
         raise different_questions(set(parts))
@@ -211,28 +215,32 @@ def _read_apart(files: list[_File], format: Format, columns: Columns) -> list[An
     ]
 
 
-def read_job(sources: Sequence[Source], request: Request) -> Job:
+def read_job(sources: Sequence[Source], request: Request) -> JobAnswers:
     """Return the format that the files share, and their answers as text."""
     dropped: Counter[str] = Counter()
-    files = _read_files(sources, request, dropped)
-    format, columns = _shared_format(files, request), request.columns
-    if format.is_platform or columns.worker == FILE_NAME:
-        for file in files:
-            file.cells = _with_columns(file.cells, {FILE_NAME: file.source.worker})
+    files, columns = _read_files(sources, request, dropped), request.columns
     name = sources[0].name
     if len(sources) > 1:
         name += f" and {len(sources) - 1:,} more"
-    are_alike = len({frozenset(file.cells) for file in files}) == 1
-    is_spread = are_alike and format.spans_files and format.spans_files(files[0].cells)
-    if format.is_platform or is_spread:
-        with about(name):
-            found = format.read(_stack([file.cells for file in files]), columns)
-    else:
-        found = _read_apart(files, format, columns)
+    with pointing_to_comparisons(table := files[0][1]):
+        format = _shared_format(files, request)
+        if format.is_platform or columns.worker == FILE_NAME:
+            for source, each in files:
+                each.cells = _with_columns(each.cells, {FILE_NAME: source.worker})
+        # A column may stack questions, of which each file holds one.
+        are_alike = len({frozenset(each) for _, each in files}) == 1
+        may_stack = format.name == "long" and usual_names(table, "question")
+        if format.is_platform or (are_alike and may_stack):
+            if len(files) > 1:
+                table = table.having(_stack([each.cells for _, each in files]))
+            with about(name):
+                found = format.read(table)
+        else:
+            found = _read_apart(files, format, columns)
     is_anonymous = any("worker" not in answers.rows for answers in found)
     if is_anonymous and columns.worker is None and len(files) > 1:
         warn(
             "The votes are read as anonymous. If each file is a worker's, pass "
             f"{arg('worker', FILE_NAME)}."
         )
-    return Job(name, format, found, dropped)
+    return JobAnswers(name, format, found, dropped)

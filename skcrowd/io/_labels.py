@@ -12,9 +12,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from .._utils import arg, listed, quoted, warn
 from ..exceptions import InputError
-from ._doubts import (
+from ._checks import (
     Given,
     warn_of_broken_lists,
     warn_of_gap_classes,
@@ -23,13 +22,14 @@ from ._doubts import (
     warn_of_text_classes,
 )
 from ._files import as_text, parse_cell
-from ._ticks import (
+from ._messages import arg, listed, quoted, warn
+from ._names import label_key
+from ._options import (
     YES_OR_NO,
     Cell,
     NotClassesError,
     distinct_cells,
     grouped,
-    label_key,
     list_separator,
     options_in,
     split_options,
@@ -46,6 +46,10 @@ _MAX_ANSWERS = 100 * MAX_CLASSES
 # So many classes are always read; more only if they have two answers each.
 _FEW_CLASSES = 50
 _DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?\d+,\d+")
+# As in "5 - Always", "5 (always)" and "Always (5)".
+_GRADE = re.compile(
+    r"([-+]?\d+)(?:\s*[:=(]\s*|\s*[-\u2013\u2014.)]\s+|-(?=\D{3,}$))[^\W\d].*|\D+\(([-+]?\d+)\)"
+)
 _SAME_TRUTH = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
@@ -77,7 +81,9 @@ def _whole(cell: Cell) -> str:
 
 
 def _score(text: str) -> float:
-    """Return the number that a text spells, or NaN."""
+    """Return the number that a text spells, or NaN. A grade may have a caption."""
+    if text[-1:] > "9" or text.endswith((")", ".", "!")):
+        text = "".join(grade.groups("")) if (grade := _GRADE.fullmatch(text)) else text
     if "," in text and _DECIMAL_COMMA.fullmatch(text):
         text = text.replace(",", ".")
     try:
@@ -141,22 +147,22 @@ class LabelRules:
             return options_in(parsed)
         return split_options(cell, self._separator) if self._separator else [cell]
 
-    def _ticks(self, cell: Cell) -> list[str] | None:
-        """Return the options that a cell ticks, or None where it is no answer."""
+    def _selected(self, cell: Cell) -> list[str] | None:
+        """Return the options that a cell selects, or None where it is no answer."""
         whole = _whole(cell)
         if not (text := self._rename(whole)):
             return None
         if text != whole:
             return [text]
-        ticks = (self._rename(option) for option in self._parts(cell))
-        return list(dict.fromkeys(tick for tick in ticks if tick))
+        chosen = (self._rename(option) for option in self._parts(cell))
+        return list(dict.fromkeys(filter(None, chosen)))
 
     def text(self, cell: Cell) -> str:
         """Return a cell's one label as text; empty for no answer or for several."""
-        ticks = self._ticks(cell)
-        if ticks is not None and self.option is not None:
-            return "yes" if self._key(self.option) in map(self._key, ticks) else "no"
-        return ticks[0] if ticks and len(ticks) == 1 else ""
+        chosen = self._selected(cell)
+        if chosen is not None and self.option is not None:
+            return "yes" if self._key(self.option) in map(self._key, chosen) else "no"
+        return chosen[0] if chosen and len(chosen) == 1 else ""
 
     def label(self, cell: Cell) -> Label | None:
         """Return a cell's class, its text if nobody voted for it, or None."""
@@ -210,22 +216,24 @@ class LabelRules:
         plain = [c for c in texts if parse_cell(c) is c and self._rename(c) == c]
         self._separator = list_separator(plain, self.option)
 
-    def survey(self, counts: Counts) -> tuple[list[str], list[str] | None]:
-        """Return every option, and an answer that ticks several if there is one."""
+    def options(self, counts: Counts) -> tuple[list[str], list[str] | None]:
+        """Return every option, and an answer that selects several if there is one."""
         self._find_separator(counts)
-        ticks = {cell: self._ticks(cell) or [] for cell in counts}
+        chosen = {cell: self._selected(cell) or [] for cell in counts}
         uses: Counter[str] = Counter()
-        for cell, ticked in ticks.items():
-            uses.update(dict.fromkeys(ticked, counts[cell]))
+        for cell, selected in chosen.items():
+            uses.update(dict.fromkeys(selected, counts[cell]))
         if len(uses) > 2 * MAX_CLASSES:
             raise _too_many(len(uses), sum(counts.values()))
         spellings = grouped(sorted(uses, key=lambda t: (-uses[t], t)), self._key)
-        several = next((ticked for ticked in ticks.values() if len(ticked) > 1), None)
+        several = next(
+            (selected for selected in chosen.values() if len(selected) > 1), None
+        )
         return sorted(group[0] for group in spellings), several
 
     def has_option(self, option: str, counts: Counts) -> bool:
-        """Tell whether an option was ticked, however it is spelled."""
-        return self._key(option) in map(self._key, self.survey(counts)[0])
+        """Tell whether an option was selected, however it is spelled."""
+        return self._key(option) in map(self._key, self.options(counts)[0])
 
     def fits_order(self, labels: Iterable[str]) -> bool:
         """Tell whether the order lists all of some labels."""
@@ -240,24 +248,24 @@ class LabelRules:
         return 2 * sum(math.isnan(_score(text)) for text in texts) < len(texts)
 
     def _check_options(self, counts: Counts) -> None:
-        options, several = self.survey(counts)
+        options, several = self.options(counts)
         if self.option is not None:
             if self._key(self.option) not in map(self._key, options):
                 raise InputError(
-                    f"{arg('option')} is {quoted(self.option)}, which nobody ticked. "
-                    f"The options are: {listed(options, 40)}."
+                    f"{arg('option')} is {quoted(self.option)}, which nobody selected. "
+                    f"The options are: {listed(options)}."
                 )
         elif self.blank == "no" and len(options) == 1:
-            self.option = options[0]  # a lone tick box
+            self.option = options[0]  # a lone checkbox
         elif several or (self.blank == "no" and options):
             cause = (
-                f"Some answers tick several options ({listed(several, 2)})"
+                f"Some answers select several options ({listed(several, 2)})"
                 if several
-                else f"With {arg('blank', 'no')}, the answers are ticked options"
+                else f"With {arg('blank', 'no')}, the answers are selected options"
             )
             raise InputError(
                 f"{cause}. Pass {arg('option')} to read one as yes or no: "
-                f"{listed(options, 40)}."
+                f"{listed(options)}."
             )
 
     def _learn_scores(self, counts: Counts) -> list[Label | None]:

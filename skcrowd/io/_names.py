@@ -2,17 +2,20 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
-from .._utils import arg, listed, quoted
 from ..exceptions import InputError
+from ._messages import arg, listed, quoted
 
 HEADER_SEARCH_ROWS = 30
 
+_REPEAT_MARK = re.compile(r" \(\d+\)$")
 _PERSON = (
     "worker|annotator|rater|coder|judge|labell?er|reviewer|reader|grader|voter"
     "|performer|contributor|assessor|observer|expert"
@@ -69,6 +72,12 @@ class Hints:
 
     names: Sequence[str] = ()
     ids: Sequence[str] = ()  # those of the items' columns
+    verbatim: Sequence[str] = ()  # of columns whose cells are not to be trimmed
+
+    def id_columns(self, names: Iterable[str]) -> list[str]:
+        """Return the columns of item ids: as the user named them, or as is usual."""
+        named = [found for wanted in self.ids for found in matching(names, wanted)]
+        return named or usual_names(names, "item")
 
 
 class FoundHeader(NamedTuple):
@@ -81,8 +90,19 @@ class FoundHeader(NamedTuple):
 @lru_cache(maxsize=100_000)
 def name_key(name: str) -> str:
     """Return a column's name without case, spaces, punctuation or repeat mark."""
-    name = re.sub(r" \(\d+\)$", "", unicodedata.normalize("NFKC", name))
+    name = _REPEAT_MARK.sub("", unicodedata.normalize("NFKC", name))
     return re.sub(r"[\W_]+", "", name.casefold()) or name
+
+
+def label_key(text: str) -> str:
+    """Return what the spellings of one label share, such as Yes and yes, 1 and 1.0."""
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    if re.fullmatch(r"-?[0-9]{1,14}\.[0-9]{14,}", text):  # Excel keeps 15 digits.
+        text = f"{float(text):.15g}"
+    whole = re.fullmatch(r"(?:\+|([-\u2212]))?(0|[1-9]\d*)(?:\.0+|,00?)?", text)
+    if not whole:
+        return text
+    return f"-{whole[2]}" if whole[1] and whole[2] != "0" else whole[2]
 
 
 def usual_columns(names: Iterable[str], role: str) -> list[list[str]]:
@@ -133,9 +153,10 @@ def named_column(
     names = list(names)
     found = matching(names, prefix + wanted) or matching(names, wanted)
     if len(found) != 1:
+        alike = get_close_matches(prefix + wanted, names)
         raise InputError(
             f"{arg(argument)} is {quoted(wanted)}, which is not one of: "
-            f"{listed(found or names, 40)}."
+            f"{listed(found or dict.fromkeys([*alike, *names]))}."
         )
     return found[0]
 
@@ -152,21 +173,32 @@ def find_column(
     return usual_column(names, role) if role in _PATTERNS else None
 
 
-def _columns_like(names: Sequence[str], wanted: str) -> list[str]:
-    pattern = wanted.casefold().replace("[", "[[]")
+def _columns_like(names: Sequence[str], wanted: str, *others: str) -> list[str]:
+    """Return the columns of a title or pattern, or else of the next that has any."""
     if "*" in wanted:
-        return [name for name in names if fnmatchcase(name.casefold(), pattern)]
-    return matching(names, wanted) or _columns_like(names, f"{wanted}*")
+        pattern = wanted.casefold().replace("[", "[[]")
+        found = [name for name in names if fnmatchcase(name.casefold(), pattern)]
+    else:
+        titled = matching(names, wanted)
+        found = [n for n in names if n in titled or _REPEAT_MARK.sub("", n) in titled]
+        found = found if f"{wanted} (2)" in names else titled
+    return found or (_columns_like(names, *others) if others else [])
 
 
 def named_columns(
-    names: Sequence[str], wanted: Iterable[str], argument: str
+    names: Sequence[str], wanted: Iterable[str], argument: str, *forms: str
 ) -> list[str]:
-    """Return the columns that names, prefixes or patterns with ``*`` stand for."""
+    """Return the columns that titles, prefixes or patterns with ``*`` stand for.
+
+    In place of a prefix, ``forms`` such as "*.{}" may say what else a name stands for.
+    """
     found = []
     for name in wanted:
+        others = (form.format(name) for form in forms or ["{}*"])
         # named_column words the complaint.
-        found += _columns_like(names, name) or [named_column(names, name, argument)]
+        found += _columns_like(names, name, *others) or [
+            named_column(names, name, argument)
+        ]
     return list(dict.fromkeys(found))
 
 
@@ -177,7 +209,7 @@ def header_score(cells: Sequence[str], hints: Hints) -> int:
     return (
         sum(bool(usual_columns(cells, role)) for role in roles)
         + (len(usual_names(cells, "raters")) > 1)
-        + sum(bool(_columns_like(cells, name)) for name in hints.names)
+        + sum(bool(_columns_like(cells, name, f"{name}*")) for name in hints.names)
     )
 
 
@@ -193,8 +225,24 @@ def header_position(rows: Sequence[Sequence[str]], hints: Hints) -> FoundHeader:
     ]
     if not candidates:
         return FoundHeader(0, 0)
-    best, first = max(candidates, key=scores.__getitem__), candidates[0]
-    # A survey's header names no role, while its answers may be "text" or "expert".
+    first, *later = candidates
+    # Answers may be such words as "text" or "expert" too, but those occur again.
+    uses = Counter(cell for row in {*map(tuple, rows[first + 1 :])} for cell in row)
+    best, least = first, scores[first]
+    for position in (
+        position for position in later if scores[position] > scores[first]
+    ):
+        own = [cell for cell in rows[position] if uses[cell] == 1]
+        score = header_score(own, hints)
+        # A row as wide as the table could be its header, and one word is too little.
+        is_telling = (
+            filled[first] < filled[position]
+            or score > 1
+            or usual_names({*own} & {rows[position][0]}, "item")
+        )
+        if score > least and is_telling:
+            best, least = position, score
+    # A survey's header names no role.
     if filled[first] == max(filled) > 2 and usual_names(rows[first][:1], "time"):
         best = first
     return FoundHeader(best, scores[best])

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .._utils import arg, listed, warn
 from ..exceptions import InputError
 from ._labels import Counts, LabelRules
-from ._ticks import joined_option
+from ._messages import arg, listed, warn
+from ._options import joined_option
 
 
 def rules_for(
-    counts: Counts, rules: LabelRules, options: Sequence[str]
+    counts: Counts, rules: LabelRules, options: Sequence[str], is_multiple: bool
 ) -> list[LabelRules]:
     """Return the rules for each option of a multi-select, or else for the classes.
 
@@ -19,21 +19,26 @@ def rules_for(
     if rules.numeric and rules.fits_scores(counts):
         return [replace(rules, blank="missing")]
     plain = replace(rules, numeric=False)
-    ticked, several = plain.survey(counts)
-    if not several and (option := joined_option(ticked)):
-        ticked, several = replace(plain, option=option).survey(counts)
+    selected, several = plain.options(counts)
+    if not several and (option := joined_option(selected)):
+        selected, several = replace(plain, option=option).options(counts)
     has_lists = any(isinstance(cell, str) and cell.startswith("[") for cell in counts)
     asked = [o for o in options if replace(plain, option=o).has_option(o, counts)]
-    if asked or several or (has_lists and rules.blank == "no"):
-        return [replace(plain, option=option) for option in asked or ticked]
-    if rules.blank == "no" and len(ticked) > 1:
+    if (
+        asked
+        or several
+        or (is_multiple and selected)
+        or (has_lists and rules.blank == "no")
+    ):
+        return [replace(plain, option=option) for option in asked or selected]
+    if rules.blank == "no" and len(selected) > 1:
         plain = replace(plain, blank="missing")
         if "" in counts:
             warn(
-                "Empty cells are no vote, as no answer ticks several of "
-                f"{listed(ticked, 3)}. To read one as yes or no, pass {arg('option')}."
+                "Empty cells are no vote, as no answer selects several of "
+                f"{listed(selected, 3)}. For one as yes or no, pass {arg('option')}."
             )
-    if rules.order is not None and not plain.fits_order(ticked):
+    if rules.order is not None and not plain.fits_order(selected):
         plain = replace(plain, order=None)
     return [plain]
 
@@ -45,7 +50,7 @@ def check_used(
     read = [rules.option for rules in used]
     if absent := [option for option in options if option not in read]:
         raise InputError(
-            f"{arg('option')} names {listed(absent)}, which nobody ticked."
+            f"{arg('option')} names {listed(absent)}, which nobody selected."
         )
     if asked.order is not None and not any(rules.is_ordered for rules in used):
         raise InputError(

@@ -10,24 +10,25 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._utils import arg, check_option, listed, quoted, warn
+from .._utils import check_option
 from .._votes import ANONYMOUS, DUPLICATES, Votes
 from ..exceptions import InputError, InputWarning
-from ._ballots import (
-    Ballots,
+from ._checks import Given, warn_of_unmatched
+from ._clean import (
+    CleanAnswers,
     clean_answers,
-    count_ballots,
     item_data,
     known_labels,
     no_votes,
+    votes_of,
 )
-from ._doubts import Given, warn_of_unmatched
-from ._files import Data, about, text_column
+from ._files import Data, about, as_text, text_column
 from ._formats import FORMATS, Answers, Columns
-from ._job import Job, Request, job_sources, read_job
+from ._job import JobAnswers, Request, job_sources, read_job
 from ._labels import BLANK, LabelRules
+from ._messages import arg, listed, quoted, warn
+from ._options import NotClassesError
 from ._questions import check_used, rules_for
-from ._ticks import NotClassesError
 
 Names = str | Sequence[str] | None
 
@@ -141,6 +142,8 @@ def parse_settings(given: Mapping[str, Any]) -> tuple[Request, LabelRules]:
         several("raters"),
         several("keep"),
         given.get("every_question", False),
+        [*map(as_text, several("option"))],
+        several("exclude"),
     )
     rules = LabelRules(
         None if columns.every_question else given.get("option"),
@@ -156,42 +159,48 @@ def parse_settings(given: Mapping[str, Any]) -> tuple[Request, LabelRules]:
 
 
 def _vote_file(
-    job: Job, answers: Answers, ballots: Ballots, rules: LabelRules, duplicates: str
+    job: JobAnswers,
+    answers: Answers,
+    clean: CleanAnswers,
+    rules: LabelRules,
+    duplicates: str,
 ) -> VoteFile:
-    rows, dropped = answers.rows, job.dropped + ballots.dropped
-    labels = ballots.class_codes(rules.learn(ballots.counts), rules.classes)
-    dropped["no label"] += int((ballots.is_counted & (labels < 0)).sum())
+    rows, dropped = answers.rows, job.dropped + clean.dropped
+    labels = clean.class_codes(rules.learn(clean.counts), rules.classes)
+    dropped["no label"] += int((clean.is_counted & (labels < 0)).sum())
     if labels.max(initial=-1) < 0:
         raise no_votes(dropped)
-    votes = count_ballots(rows, ballots, labels, rules, duplicates)
-    if ballots.workers is not None:
+    votes = votes_of(
+        rows, clean, labels, rules, duplicates, job.format.name == "survey"
+    )
+    if clean.workers is not None:
         dropped["repeated vote"] = int((labels >= 0).sum()) - votes.n_votes
     return VoteFile(
         votes,
-        known_labels(ballots.items, rows["gold"], rules) if "gold" in rows else None,
+        known_labels(clean.items, rows["gold"], rules) if "gold" in rows else None,
         dict(+dropped),
         job.format.name,
         answers.question,
         rules,
         answers.columns,
-        anonymous=ballots.workers is None,
-        item_data=item_data(rows, ballots.items),
+        anonymous=clean.workers is None,
+        item_data=item_data(rows, clean.items),
     )
 
 
-def _clean(answers: Answers, rules: LabelRules) -> Ballots:
-    ballots = clean_answers(answers.rows, rules.missing)
+def _clean(answers: Answers, rules: LabelRules) -> CleanAnswers:
+    clean = clean_answers(answers.rows, rules.missing)
     # The text of the ids is most of a large file's memory.
     answers.rows = answers.rows.drop(
         columns=["item", "worker", "label"], errors="ignore"
     )
     pa.default_memory_pool().release_unused()
-    return ballots
+    return clean
 
 
-def _unmatched(answers: Answers, ballots: Ballots, rules: LabelRules) -> set[Given]:
+def _unmatched(answers: Answers, clean: CleanAnswers, rules: LabelRules) -> set[Given]:
     gold = answers.rows["gold"].unique() if "gold" in answers.rows else ()
-    return rules.unmatched([*ballots.cells, *gold])
+    return rules.unmatched([*clean.cells, *gold])
 
 
 def read_votes(
@@ -206,6 +215,7 @@ def read_votes(
     blank: str = "missing",
     gold: str | None = None,
     keep: Names = None,
+    exclude: Names = None,
     missing_values: Collection[object] | str | float | None = None,
     label_map: Mapping[object, object] | None = None,
     merge_labels: bool = True,
@@ -228,7 +238,8 @@ def read_votes(
     format : str, default="auto"
         A layout ("long", "wide", "survey", "counts", "nested") or a platform ("mturk",
         "toloka", "appen", "label_studio", "zooniverse", "prodigy", "doccano",
-        "argilla", "sagemaker"). By default the columns' names decide, where they can.
+        "argilla", "sagemaker", "fastchat", "promptfoo", "inspect"). By default the
+        columns decide, where they can.
     item : str or list of str, optional
         The column of item ids, if it has no usual name, or the columns that make up
         an item. In a survey, the columns that are items.
@@ -244,7 +255,7 @@ def read_votes(
     option : str, optional
         The option of a multi-select question to read, as ``"yes"`` or ``"no"``.
     blank : {"missing", "no"}, default="missing"
-        Whether an empty cell of a multi-select is no vote, or has nothing ticked.
+        Whether an empty cell of a multi-select is no vote, or selects nothing.
     gold : str, optional
         The column of known labels, if it has no usual name. Label Studio's
         ``"ground_truth"`` and Zooniverse's ``"gold_standard"`` take the answers so
@@ -252,6 +263,8 @@ def read_votes(
     keep : str or list of str, optional
         Columns of the items' data to return. ``"@text"`` stands for those that are
         likely to hold an item's text or link.
+    exclude : str or list of str, optional
+        Columns to leave out, by name or by a pattern with ``*``.
     missing_values : value or list of values, optional
         What means no vote, besides an empty cell. By default ``NA`` and ``NaN``.
     label_map : dict, optional
@@ -303,9 +316,9 @@ def read_votes(
         raise InputError(f"{arg('label')} names several questions. Use read_questions.")
     (answers,) = job.answers
     with about(job.name):
-        ballots = _clean(answers, rules)
-        vote_file = _vote_file(job, answers, ballots, rules, duplicates)
-        warn_of_unmatched(_unmatched(answers, ballots, rules))
+        clean = _clean(answers, rules)
+        vote_file = _vote_file(job, answers, clean, rules, duplicates)
+        warn_of_unmatched(_unmatched(answers, clean, rules))
     return vote_file
 
 
@@ -321,6 +334,7 @@ def read_questions(
     blank: str = "missing",
     gold: str | None = None,
     keep: Names = None,
+    exclude: Names = None,
     missing_values: Collection[object] | str | float | None = None,
     label_map: Mapping[object, object] | None = None,
     merge_labels: bool = True,
@@ -347,7 +361,7 @@ def read_questions(
         As in :func:`read_votes`.
     option : str or list of str, optional
         The options to read, of the questions that have them. By default, all.
-    blank, gold, keep, missing_values, label_map, merge_labels : optional
+    blank, gold, keep, exclude, missing_values, label_map, merge_labels : optional
         As in :func:`read_votes`.
     order, numeric : optional
         As in :func:`read_votes`, for the questions whose labels they fit.
@@ -376,12 +390,11 @@ def read_questions(
     request, asked = parse_settings({**locals(), "every_question": True})
     job = read_job(job_sources(path), request)
     with about(job.name):
-        options = [option] if isinstance(option, str) else list(option or ())
-        return _read_each(job, asked, options, duplicates, bool(request.columns.labels))
+        return _read_each(job, asked, request.columns, duplicates)
 
 
 @contextmanager
-def _noting(question: str, doubts: dict[str, list[str]]) -> Iterator[None]:
+def _noting(question: str, warned: dict[str, list[str]]) -> Iterator[None]:
     """Name a question in its errors, and note it under each of its warnings."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InputWarning)
@@ -389,37 +402,39 @@ def _noting(question: str, doubts: dict[str, list[str]]) -> Iterator[None]:
             yield
     for message in (warning.message for warning in caught):
         if isinstance(message, InputWarning):
-            doubts.setdefault(message.args[0], []).append(question)
+            warned.setdefault(message.args[0], []).append(question)
         else:
             warnings.warn(message, stacklevel=1)
 
 
 def _read_each(
-    job: Job, asked: LabelRules, options: list[str], duplicates: str, are_named: bool
+    job: JobAnswers, asked: LabelRules, columns: Columns, duplicates: str
 ) -> dict[str, VoteFile]:
     found: list[VoteFile] = []
-    doubts: dict[str, list[str]] = {}
+    warned: dict[str, list[str]] = {}
     unmatched, failures = [], []
     for answers in job.answers:
         try:
-            with _noting(answers.question or "label", doubts):
-                ballots = _clean(answers, asked)
+            with _noting(answers.question or "label", warned):
+                clean = _clean(answers, asked)
                 found += [
-                    _vote_file(job, answers, ballots, rules, duplicates)
-                    for rules in rules_for(ballots.counts, asked, options)
+                    _vote_file(job, answers, clean, rules, duplicates)
+                    for rules in rules_for(
+                        clean.counts, asked, columns.options, answers.is_multiple
+                    )
                 ]
         except NotClassesError as error:
-            if are_named:
+            if columns.labels:
                 raise
             failures.append(error)
         else:
-            unmatched.append(_unmatched(answers, ballots, found[-1]._rules))
+            unmatched.append(_unmatched(answers, clean, found[-1]._rules))
     if not found:
         raise failures[0] if failures else no_votes(job.dropped)
-    check_used(asked, options, [vote_file._rules for vote_file in found])
+    check_used(asked, columns.options, [vote_file._rules for vote_file in found])
     for failure in failures:
         warn(f"Left out {failure.args[0]}")
-    for message, questions in doubts.items():
+    for message, questions in warned.items():
         names = dict.fromkeys(questions)
         is_general = len(names) == len(unmatched)
         warn(message if is_general else f"In {listed(names, 3)}: {message}")

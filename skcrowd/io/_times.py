@@ -16,7 +16,8 @@ def _parse(times: pd.Series, day_first: bool) -> np.ndarray:
     if matches(times, r"[0-9.]*").all():
         numbers = pd.to_numeric(times.to_numpy(object), errors="coerce").astype(float)
         return np.where(numbers > _FIRST_TIMESTAMP, numbers, np.nan)
-    with warnings.catch_warnings(action="ignore"):  # of unknown time zones
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*(time ?zone|tzname|dayfirst)")
         parsed = pd.to_datetime(
             times, format="mixed", dayfirst=day_first, utc=True, errors="coerce"
         )

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,16 +18,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .._utils import arg, atomic_write
+from .._utils import atomic_write
 from ..exceptions import InputError
-from ._files import as_text
+from ._files import ZIP_MARK, NoRowsError, as_text, is_filled, read_table, sheet_tables
+from ._messages import arg, collected_warnings
+from ._names import Hints, matching
 from ._write_workbook import KEY_COLUMNS, DropDown, workbook_bytes
-
-__all__ = ["DropDown", "check_outputs", "open_output", "write_json", "write_table"]
 
 # A name with no suffix, such as a pipe's, says nothing of its format.
 _TABLE_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _REPORT_SUFFIXES = ("", ".html", ".htm")
+# The columns in which people type answers, and one of them in a text's header.
+_ANSWERS = ("gold", "known", "correction", "corrections")
+_HEADER = re.compile(
+    rb'(?im)(^|[,;\t|])[ "]*(gold|known|corrections?)[ "]*([,;\t|\r]|$)'
+)
 _DECIMALS = 6
 _FORMULA = "[=+@\t\r\uff1d\uff0b\uff0d\uff20-]"
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
@@ -47,6 +53,30 @@ def _check_table_name(path: Path) -> None:
         raise InputError(
             f"{path}: a table's name must end in .csv, .tsv, .xlsx or .parquet."
         )
+
+
+def _holds_answers(path: Path) -> bool:
+    """Tell whether someone has typed answers into a sheet, even a broken one."""
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    is_text = not head.startswith((ZIP_MARK, b"PAR1"))
+    # Earlier labels may be large, so their first bytes decide.
+    letters = head.translate(None, b"\0\xef\xbb\xbf\xff\xfe")
+    if is_text and (not _HEADER.search(letters) or letters.lstrip().startswith(b"<")):
+        return False
+    hints = Hints(_ANSWERS)
+    try:
+        with collected_warnings():
+            is_workbook = head.startswith(ZIP_MARK)
+            tables = (
+                sheet_tables(path.read_bytes(), hints)
+                if is_workbook
+                else [read_table(path, hints)]
+            )
+    except InputError as error:
+        return is_text and not isinstance(error, NoRowsError)
+    found = (t.cells[c] for t in tables for n in _ANSWERS for c in matching(t.cells, n))
+    return any(is_filled(column).any() for column in found)
 
 
 def check_outputs(
@@ -76,6 +106,10 @@ def check_outputs(
             raise InputError(f"{path}: the folder {path.parent} does not exist.")
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InputError(f"{path}: no permission to write there.")
+        if str(path) != "-" and path.is_file() and _holds_answers(path):
+            raise InputError(
+                f"{path} holds answers. Choose another name, or delete it."
+            )
     for path in table_paths:
         _check_table_name(path)
     if report and report.suffix.lower() not in _REPORT_SUFFIXES:

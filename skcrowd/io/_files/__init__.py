@@ -1,43 +1,31 @@
 """From bytes to cells: files of any kind, as tables of text or as JSON values."""
 
-from ._cells import (
-    UNNAMED,
-    NoRowsError,
-    Table,
-    about,
-    as_text,
-    check_size,
-    constant,
-    is_filled,
-    matches,
-    text_column,
-)
-from ._content import read_content, read_table
-from ._json import JSONValue, Record, parse_cell, records_table
-from ._sources import Data, Source, as_list, list_sources, source_of
-from ._split import split_source
-
-__all__ = [
-    "UNNAMED",
-    "Data",
-    "JSONValue",
-    "NoRowsError",
-    "Record",
-    "Source",
-    "Table",
-    "about",
-    "as_list",
-    "as_text",
-    "check_size",
-    "constant",
-    "is_filled",
-    "list_sources",
-    "matches",
-    "parse_cell",
-    "read_content",
-    "read_table",
-    "records_table",
-    "source_of",
-    "split_source",
-    "text_column",
-]
+from .._messages import about as about
+from ._cells import UNNAMED as UNNAMED
+from ._cells import NoRowsError as NoRowsError
+from ._cells import Table as Table
+from ._cells import as_text as as_text
+from ._cells import check_size as check_size
+from ._cells import constant as constant
+from ._cells import is_filled as is_filled
+from ._cells import matches as matches
+from ._cells import text_column as text_column
+from ._content import read_content as read_content
+from ._content import read_table as read_table
+from ._json import JSONValue as JSONValue
+from ._json import Record as Record
+from ._json import field_at as field_at
+from ._json import object_cells as object_cells
+from ._json import parse_cell as parse_cell
+from ._json import records_table as records_table
+from ._profile import SAMPLE_ROWS as SAMPLE_ROWS
+from ._profile import Column as Column
+from ._profile import Profile as Profile
+from ._sources import ZIP_MARK as ZIP_MARK
+from ._sources import Data as Data
+from ._sources import Source as Source
+from ._sources import as_list as as_list
+from ._sources import list_sources as list_sources
+from ._sources import source_of as source_of
+from ._split import split_source as split_source
+from ._workbook import sheet_tables as sheet_tables

@@ -4,8 +4,7 @@ import json
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -15,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...exceptions import InputError
+from .._names import name_key
 
 MAX_COLUMNS = 20_000
 # JSON and workbooks store only their filled cells, so a small file can span more.
@@ -35,15 +35,6 @@ class Table:
 
     cells: pd.DataFrame
     dropped: Counter[str] = field(default_factory=Counter)
-
-
-@contextmanager
-def about(name: object) -> Iterator[None]:
-    """Put a file's name before any complaint about its content."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{name}: {error.args[0]}") from None
 
 
 def check_size(n_columns: int, n_rows: int = 0) -> None:
@@ -91,8 +82,8 @@ def constant(text: str, length: int) -> pd.Series:
     return pd.Series(text_column([text]).array.take(np.zeros(length, np.intp)))
 
 
-def _trimmed(array: TextArray) -> pd.Series:
-    return pd.Series(pd.arrays.ArrowStringArray(pc.utf8_trim(array, BLANKS)))
+def _trimmed(array: TextArray, blanks: str = BLANKS) -> pd.Series:
+    return pd.Series(pd.arrays.ArrowStringArray(pc.utf8_trim(array, blanks)))
 
 
 def is_filled(column: pd.Series) -> np.ndarray:
@@ -102,16 +93,22 @@ def is_filled(column: pd.Series) -> np.ndarray:
 
 def matches(column: pd.Series, pattern: str) -> np.ndarray:
     """Return which cells match a regular expression from end to end."""
-    return column.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
+    # Arrow's own engine: which one pandas takes depends on its version and the pattern.
+    texts = pa.array(column, pa.large_string(), from_pandas=True)
+    is_match = pc.match_substring_regex(texts, f"^(?s:{pattern})$")
+    return is_match.fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def named_frame(header: Sequence[str], arrays: list[TextArray]) -> pd.DataFrame:
+def named_frame(
+    header: Sequence[str], arrays: list[TextArray], verbatim: Sequence[str] = ()
+) -> pd.DataFrame:
     """Name the columns, emptying ``arrays`` so that a large file is not held twice."""
     columns: dict[str, pd.Series] = {}
     seen: Counter[str] = Counter()
     for position, name in enumerate(header):
-        column = _trimmed(arrays.pop(0))
         name = unicodedata.normalize("NFC", as_text(name).strip(BLANKS))
+        is_verbatim = name_key(name) in map(name_key, verbatim)
+        column = _trimmed(arrays.pop(0), "" if is_verbatim else BLANKS)
         if name or is_filled(column).any():
             base = name = name or f"{UNNAMED}{position}"
             while name in columns:

@@ -5,8 +5,9 @@ import re
 import pyarrow as pa
 
 from ...exceptions import InputError
+from .._messages import about
 from .._names import Hints
-from ._cells import BLANKS, NoRowsError, Table, about
+from ._cells import BLANKS, NoRowsError, Table
 from ._frames import read_frame
 from ._json import Record, as_records, parse_document, records_table
 from ._parquet import read_parquet
@@ -47,7 +48,14 @@ def read_content(
         raise InputError(
             "This is an old or password-protected Excel file. Save it as .xlsx or CSV."
         )
-    if not data or _BLANK_TEXT.fullmatch(data := as_utf8(data, encoding)):
+    # A letter in UTF-16 or UTF-32 may end in up to three zero bytes.
+    data = data if not data or data.endswith(bytes(4)) else as_utf8(data, encoding)
+    if data[-64:].rstrip().endswith(b"\0"):
+        raise InputError(
+            "The file is damaged: it ends in NUL bytes, as a crash or a broken "
+            "download leaves it, so rows may be missing. Save or download it again."
+        )
+    if _BLANK_TEXT.fullmatch(data):
         raise NoRowsError("The file is empty.")
     if re.match(r"(?i)<(!doctype|html|\?xml)", _start(data)):
         raise InputError("This is a web page or XML. Download the data as CSV or JSON.")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._names import Hints, matching, usual_names
+from .._names import Hints
 from ._cells import Table, TextArray, as_text, check_size, text_array
 from ._json import Record, parse_cell
 from ._parquet import arrow_text
@@ -41,7 +41,7 @@ def _pandas_columns(frame: pd.DataFrame, hints: Hints) -> list[tuple[str, pd.Ser
         header = header.droplevel(0)  # as a pivot leaves it
     names = [" ".join(map(as_text, n)) if header.nlevels > 1 else n for n in header]
     names = [as_text(name) for name in names]
-    has_ids = usual_names(names, "item") or any(matching(names, n) for n in hints.ids)
+    has_ids = hints.id_columns(names)
     is_counter = index.dtype.kind == "i" and (
         has_ids or index.equals(pd.RangeIndex(len(index)))
     )

@@ -4,11 +4,13 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import pandas as pd
+
 from ...exceptions import InputError
-from .._names import Hints, header_score, matching, usual_names
+from .._names import Hints, header_score
 from ._cells import Table, check_size, named_frame, text_array
 
 MAX_DEPTH = 100
@@ -74,7 +76,8 @@ def _parse_python(cell: str) -> JSONValue:
     if _NUMPY_LIST.fullmatch(cell):  # With no commas, Python would join the options.
         text = f"[{', '.join(re.findall(_PYTHON_TEXT, cell))}]"
     try:
-        with warnings.catch_warnings(action="ignore"):  # of stray backslashes
+        with warnings.catch_warnings():  # of stray backslashes
+            warnings.filterwarnings("ignore", module="<unknown>")
             value = ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return cell
@@ -94,11 +97,18 @@ def parse_cell(cell: str) -> JSONValue:
     return values[0] if len(values) == 1 else cell
 
 
+def field_at(value: JSONValue, *path: str | int) -> JSONValue:
+    """Return what some keys and positions lead to, or None if it is not there."""
+    for step in path:
+        parts = dict(enumerate(value)) if isinstance(value, list) else value
+        value = parts.get(step) if isinstance(parts, dict) else None
+    return value
+
+
 def _names_items(value: JSONValue, hints: Hints) -> bool:
     """Tell whether an object's keys are a header, with a column of item ids."""
     keys = list(value)[:200] if isinstance(value, dict) else []
-    has_ids = usual_names(keys, "item") or any(matching(keys, n) for n in hints.ids)
-    return bool(has_ids) and header_score(keys, hints) > 1
+    return bool(hints.id_columns(keys)) and header_score(keys, hints) > 1
 
 
 def as_records(values: list[JSONValue], hints: Hints) -> list[Record]:
@@ -131,3 +141,8 @@ def records_table(records: Sequence[Record]) -> Table:
     check_size(len(names), len(records))
     arrays = [text_array(record.get(name) for record in records) for name in names]
     return Table(named_frame(names, arrays))
+
+
+def object_cells(values: Iterable[JSONValue]) -> pd.DataFrame:
+    """Return a row for each value, with a column for each key of the objects."""
+    return records_table([v if isinstance(v, dict) else {} for v in values]).cells

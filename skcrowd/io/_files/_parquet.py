@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ...exceptions import InputError
-from .._names import Hints, matching, usual_names
+from .._names import Hints
 from ._cells import UNNAMED, Table, TextArray, check_size, named_frame, text_array
+from ._profile import Profile
 
 _UNNAMED_INDEX = "__index_level_0__"
 _SAMPLE_ROWS = 1_000
@@ -34,16 +34,18 @@ def _begins_with_ids(table: pa.Table) -> bool:
     """Tell whether the first column names each row, with values mostly its own."""
     if min(table.shape) < 2 or pa.types.is_floating(table.schema[0].type):
         return False
-    first, *others = map(arrow_text, table.slice(0, _SAMPLE_ROWS).columns)
-    ids = set(first.to_pylist())
-    used = (value for column in others for value in pc.unique(column).to_pylist())
-    return len(ids) == len(first) > 2 and 2 * len(ids.intersection(used)) < len(ids)
+    columns = [arrow_text(column) for column in table.slice(0, _SAMPLE_ROWS).columns]
+    first, *others = head = Profile(named_frame(["column"] * len(columns), columns))
+    ids = head[first].labels
+    return len(ids) == len(head.cells) > 2 and 2 * len(ids & head.labels(others)) < len(
+        ids
+    )
 
 
 def _with_index(table: pa.Table, first_row: int, n_rows: int, hints: Hints) -> pa.Table:
     """Make a column of the index that pandas stored, as its CSV has one."""
     names = table.column_names
-    has_ids = usual_names(names, "item") or any(matching(names, n) for n in hints.ids)
+    has_ids = hints.id_columns(names)
     for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
         if index == _UNNAMED_INDEX and index in names and not has_ids:
             column = table[index]
@@ -79,4 +81,4 @@ def read_parquet(
     first_row = sum(about.row_group(group).num_rows for group in skipped)
     table = _with_index(table, first_row, about.num_rows, hints)
     arrays = [arrow_text(column) for column in table.columns]
-    return Table(named_frame(table.column_names, arrays))
+    return Table(named_frame(table.column_names, arrays, hints.verbatim))

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .._names import Hints, matching, usual_names
+from .._names import Hints, usual_names
 from ._cells import UNNAMED, Table, TextArray, is_filled, matches, named_frame
+from ._profile import Profile
 
 _MAX_LAST_ROWS = 20
 # Rows of statistics are typed by hand, and sought all through a sheet up to this size.
 _MAX_SEARCHED_ROWS = 100_000
-_SAMPLE_ROWS = 1_000
+_MAX_SUMMARIES = 1_000
 _FIGURE = r"[-+\d.,%\s]+|#[A-Z/0]+[!?A]"
 _NUMBERED = r"\D{0,10}\d+"
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|average|mean):?")
@@ -25,27 +26,30 @@ _STATISTIC = (
 )
 
 
-def _id_columns(names: Sequence[str], hints: Hints) -> list[str]:
-    named = [found for wanted in hints.ids for found in matching(names, wanted)]
-    return named or usual_names(names, "item")
+def _under_words(figures: pd.Series, data: Profile) -> pd.Series:
+    """Return the figures of a row that stand in columns with none."""
+    return figures[[not data[name].share(_FIGURE) > 0 for name in figures.index]]
 
 
-def _under_words(row: pd.Series, data: pd.DataFrame) -> list[str]:
-    """Return the columns in which a row has a figure, and the data have none."""
-    figures = row.index[matches(row, _FIGURE)]
-    return [name for name in figures if not matches(data[name], _FIGURE).any()]
+def _are_no_answers(figures: pd.Series) -> bool:
+    """Tell whether figures under words are no votes; 0 and 1 may be no and yes."""
+    return len(figures) > 1 and not set(figures) <= {"0", "1"}
 
 
 def _statistic_rows(cells: pd.DataFrame, hints: Hints) -> np.ndarray:
     """Mark the rows that have a statistic for an id, and figures for worded answers."""
     is_summary = np.zeros(len(cells), bool)
     if 0 < len(cells) <= _MAX_SEARCHED_ROWS:
-        first, *_ = *_id_columns(cells.columns, hints), cells.columns[0]
+        first, *_ = *hints.id_columns(cells.columns), cells.columns[0]
         is_named = matches(cells[first], _STATISTIC)
-        data = cells[~is_named & is_filled(cells[first])].head(_SAMPLE_ROWS)
-        for row in np.flatnonzero(is_named)[-_SAMPLE_ROWS:] if len(data) > 1 else ():
-            figures = cells.iloc[row][_under_words(cells.iloc[row], data)]
-            is_summary[row] = len(figures) > 1 and not set(figures) <= {"0", "1"}
+        if (
+            is_named.any()
+            and (is_data := ~is_named & is_filled(cells[first])).sum() > 1
+        ):
+            data = Profile(cells[is_data])
+            for place in np.flatnonzero(is_named)[-_MAX_SUMMARIES:]:
+                figures = (row := cells.iloc[place])[matches(row, _FIGURE)]
+                is_summary[place] = _are_no_answers(_under_words(figures, data))
     return is_summary
 
 
@@ -54,7 +58,7 @@ def _can_hold_caption(row: pd.Series, name: str, hints: Hints) -> bool:
     filled = list(row.index[row != ""])
     if usual_names([name], "worker"):
         return bool(_TOTAL.fullmatch(row[name]))
-    if ids := _id_columns(filled, hints):
+    if ids := hints.id_columns(filled):
         return name in ids
     if usual_names([name], "label") or usual_names([name], "raters"):
         return False
@@ -63,12 +67,25 @@ def _can_hold_caption(row: pd.Series, name: str, hints: Hints) -> bool:
     return name in filled[: 1 + is_numbered]
 
 
-def _are_sums(figures: pd.Series, above: pd.DataFrame) -> bool:
-    """Tell whether figures are the sums of their columns, and could be no votes."""
-    numbers = above[figures.index].apply(pd.to_numeric, errors="coerce").astype(float)
-    sums = numbers.sum()
-    is_sum = figures.to_numpy(object) == sums.map("{:.0f}".format).to_numpy(object)
-    return bool(is_sum.all() and sums.max() > numbers.max(axis=None))
+def _numbers(cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.astype(object).apply(pd.to_numeric, errors="coerce").astype(float)
+
+
+def _sums_up(figures: pd.Series, rows: pd.DataFrame, caption: str) -> bool:
+    """Tell whether figures are what a caption says of their columns, or beyond them."""
+    found, numbers = (
+        _numbers(figures.to_frame().T).iloc[0],
+        _numbers(rows[figures.index]),
+    )
+    highest = numbers.max(axis=None)
+    if not _TOTAL.fullmatch(caption):  # It may be in any language.
+        return (
+            len(found) > 1 and (found == numbers.sum()).all() and found.max() > highest
+        )
+    is_mean = caption.lower().startswith(("average", "mean"))
+    meant = [numbers.mean()] if is_mean else [numbers.sum(), numbers.count()]
+    is_met = any(np.allclose(found, each, 0, atol=0.051) for each in meant)
+    return is_met or not found.min() <= highest
 
 
 def _is_last_summary(row: pd.Series, above: pd.DataFrame, hints: Hints) -> bool:
@@ -82,35 +99,32 @@ def _is_last_summary(row: pd.Series, above: pd.DataFrame, hints: Hints) -> bool:
         return True
     if not _can_hold_caption(row, name, hints) or (above[name] == word).any():
         return False
-    data = above.head(_SAMPLE_ROWS)
-    if _TOTAL.fullmatch(word):
+    is_total = bool(_TOTAL.fullmatch(word))
+    data = Profile(above[~matches(above[name], _STATISTIC)])
+    if is_total and figures.empty:
         # With no column of ids, the word may stand among a rater's labels.
-        labels = set(data.drop(columns=name).to_numpy().ravel()) - {""}
-        is_named = name in _id_columns([name], hints)
-        return is_named or len(figures) > 0 or labels.isdisjoint(data[name])
-    data = data[is_filled(data[name]) & ~matches(data[name], _STATISTIC)]
-    if matches(words, _STATISTIC).all() and not matches(words, _NUMBERED).all():
-        # An item may be called "agreement", and be rated as the others are.
+        others = data.labels(other for other in data if other != name)
+        return bool(hints.id_columns([name])) or others.isdisjoint(data[name].labels)
+    if is_total or (matches(words, _STATISTIC) & ~matches(words, _NUMBERED)).all():
+        # An item may be called "total" or "agreement", and be rated as the others are.
         has_fractions = any(
-            not figure.isdecimal() and matches(data[column], r"\d*").all()
+            not figure.isdecimal() and data[column].only(r"\d+")
             for column, figure in figures.items()
         )
-        has_numbered_items = matches(data[name], _NUMBERED).all()
-        return len(data) > 1 and bool(
-            _under_words(row, data) or has_numbered_items or has_fractions
+        is_odd = (
+            has_fractions
+            or data[name].only(_NUMBERED)
+            or len(_under_words(figures, data)) > 0
         )
-    if (
-        len(figures) > 1
-        and matches(data[name], r"\d+").all()
-        and _are_sums(figures, above)
-    ):
+        if is_total:
+            return is_odd or _sums_up(figures, data.cells, word)
+        return is_odd and len(data[name].head) > 1
+    if len(figures) > 1 and data[name].only(r"\d+") and _sums_up(figures, above, word):
         return True
-    # In any language: figures all along columns of words, though 0 and 1 may be yes
-    # and no. Other such rows may lie just above, and are no sample of the data.
-    data = data.head(max(2, len(data) // 2))
-    if len(figures) < 2 or set(figures) <= {"0", "1"}:
-        return False
-    return not any(matches(data[column], _FIGURE).any() for column in figures.index)
+    # In any language: figures all along columns of words. Other such rows may lie just
+    # above, and are no sample of the data.
+    data = Profile(data.cells.head(max(2, len(data[name].head) // 2)))
+    return _are_no_answers(figures) and len(_under_words(figures, data)) == len(figures)
 
 
 def _count_last_summaries(cells: pd.DataFrame, hints: Hints) -> int:
@@ -139,7 +153,7 @@ def tidy_sheet(
     has_end: bool = True,
 ) -> Table:
     """Make a table of the rows down to the header, and the columns below it."""
-    cells = named_frame(top[-1], arrays)
+    cells = named_frame(top[-1], arrays, hints.verbatim)
     is_data, is_header = np.zeros(len(cells), bool), np.ones(len(cells), bool)
     for name, column in cells.items():
         if not is_data.all():

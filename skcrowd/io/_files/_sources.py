@@ -11,13 +11,14 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path, PurePath
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeAlias
 from urllib.parse import unquote
 
-from ..._utils import listed, quoted, warn
 from ...exceptions import InputError
+from .._messages import listed, quoted, warn
 
 # A path, or a data frame of pandas or of any library that speaks Arrow.
 Data: TypeAlias = str | os.PathLike[str] | Any
@@ -30,7 +31,7 @@ _TOO_LARGE = (
     "It unpacks to more than the limit of 1 GB. Unpack it yourself, or split it."
 )
 _TABLE_NAME = re.compile(r"(?i).+\.(csv|tsv|xlsx|parquet|pq|jsonl?)(\.(gz|bz2|xz))?")
-_OWN_TABLE = re.compile(r"(?i)_.+\.(csv|jsonl?)")
+_OWN_TABLE = re.compile(r"(?i)_.+\.(csv|tsv|xlsx|jsonl?)")
 _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
     rb"\x1f\x8b": ("gzip", gzip.open),
     rb"BZh[1-9]1AY&SY": ("bzip2", bz2.open),
@@ -94,13 +95,8 @@ class Source:
 
 def as_list(data: Data | Sequence[Data]) -> list[Data]:
     """Return one path or data frame, or several paths, as a list."""
-    is_one = isinstance(data, str | os.PathLike) or hasattr(data, "shape")
-    is_array = getattr(data, "ndim", None) == 1
-    return (
-        list(data)
-        if isinstance(data, Iterable) and (is_array or not is_one)
-        else [data]
-    )
+    is_one = isinstance(data, str) or len(getattr(data, "shape", ())) > 1
+    return [data] if is_one or not isinstance(data, Iterable) else list(data)
 
 
 def source_of(data: Data) -> Source:
@@ -156,7 +152,17 @@ def _unpacked(file: io.BufferedIOBase) -> bytes:
 
 def _is_hidden(path: PurePath) -> bool:
     # Spark, Dask and macOS put their own records in files that start with . or _.
-    return any(part[0] in "._" for part in path.parts)
+    # A person's name may start with _ too.
+    parts = path.parts[:-1] if _OWN_TABLE.fullmatch(path.name) else path.parts
+    return any(part[0] in "._" for part in parts)
+
+
+def _is_table(source: Source) -> bool:
+    """Tell a table by its name or, if that has no suffix, JSON by its start."""
+    if source.path.suffix:
+        return bool(_TABLE_NAME.fullmatch(source.path.name))
+    with source._open() as file:
+        return file.read(64).lstrip(b"\xef\xbb\xbf\xff\xfe" + _BLANK).startswith(b"{")
 
 
 def _folder_sources(folder: Path) -> list[Source]:
@@ -180,15 +186,18 @@ def _archive_sources(path: Path) -> list[Source] | None:
         return None
     if {"[Content_Types].xml", "xl/workbook.xml", "mimetype"} & {*archive.namelist()}:
         return None
+    if "_journal/start.json" in archive.namelist():
+        raise InputError(
+            f"{path}: Run 'inspect log convert --to json' on it, and pass the JSON."
+        )
     if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise InputError(f"{path}: {_TOO_LARGE}")
+    archive.filename = str(path)
     members = sorted(PurePath(e.filename) for e in archive.infolist() if not e.is_dir())
     return [
         Source(f"{path}: {quoted(member, 200)}", member, False, archive=archive)
         for member in members
-        # A person's name may start with _ too.
-        if not _is_hidden(member.parent)
-        and (not _is_hidden(member) or _OWN_TABLE.fullmatch(member.name))
+        if not _is_hidden(member)
     ]
 
 
@@ -214,35 +223,36 @@ def _with_partitions(sources: list[Source], paths: Sequence[Path]) -> list[Sourc
 
 
 def list_sources(
-    paths: Sequence[Data],
-    select: Callable[[list[Source]], list[Source]],
+    paths: Sequence[Data], select: Callable[[list[Source]], list[Source]] = list
 ) -> list[Source]:
     """Replace each folder and archive by its tables, in the order of their names.
 
-    ``select`` may first narrow a folder's files to those that hold votes.
+    ``select`` may first narrow the files in them to those that hold votes.
     """
-    sources = [source_of(path) for path in paths]
-    if any(source.frame is not None for source in sources):
-        if len(sources) > 1:
-            raise InputError(
-                "Pass one data frame, or paths. Concatenate several first."
-            )
-        return sources
+    given = [source_of(path) for path in paths]
+    if any(source.frame is not None for source in given):
+        if len(given) > 1:
+            raise InputError("Pass paths, or one data frame: concatenate several.")
+        return given
+    places = [Path(source.path) for source in given]
+    for place in places:
+        place.stat()  # A missing file is reported before any is read.
+    inner = [_folder_sources(p) if p.is_dir() else _archive_sources(p) for p in places]
+    chosen = set(map(id, select([s for found in inner for s in found or ()])))
     sources = []
-    for path in paths:
-        folder = Path(path)
-        folder.stat()  # A missing file is reported before any is read.
-        found = _folder_sources(folder) if folder.is_dir() else _archive_sources(folder)
+    for source, found in zip(given, inner, strict=True):
         if found is None:
-            sources.append(Source(os.fspath(path), folder))
+            sources.append(source)
             continue
-        found = select(found)
-        others = [s.path.name for s in found if not _TABLE_NAME.fullmatch(s.path.name)]
-        if len(others) == len(found):
+        found = [s for s in found if id(s) in chosen] or select(found)
+        are_tables = [*map(_is_table, found)]
+        if not any(are_tables):
             raise InputError(
-                f"{path}: It holds no CSV, TSV, Excel, Parquet or JSON file."
+                f"{source.name}: It holds no CSV, TSV, Excel, Parquet or JSON file."
             )
-        if others:
+        if others := [
+            s.path.name for s, ok in zip(found, are_tables, strict=True) if not ok
+        ]:
             warn(f"Passed over, as not named like tables: {listed(others, 3)}.")
-        sources += [s for s in found if _TABLE_NAME.fullmatch(s.path.name)]
-    return _with_partitions(sources, [Path(path) for path in paths])
+        sources += compress(found, are_tables)
+    return _with_partitions(sources, places)

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..._utils import arg, quoted, warn
 from ...exceptions import InputError
+from .._messages import arg, quoted, warn
 from .._names import HEADER_SEARCH_ROWS, Hints, header_position
 from ._cells import TextArray, check_size
 
@@ -113,21 +114,26 @@ def _find_separator(sample: bytes, hints: Hints) -> tuple[str, int]:
 
 
 def _rows(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row with the number of its last line."""
+    """Yield each row with the number of lines above it."""
     reader = csv.reader(
         _lines(data), delimiter=separator, skipinitialspace=True, strict=True
     )
+    above = 0
     try:
         for row in reader:
-            yield reader.line_num, row
+            yield above, row
+            above = reader.line_num
     except csv.Error as error:
-        cause = (
-            f"A cell is longer than the limit of {MAX_CELL_LENGTH:,} characters"
-            if "field limit" in str(error)
-            else "A quote is left open or has text after it"
-        )
+        # The fault is in the row's first cell that is not sound.
+        text = "".join(islice(_lines(data), above, reader.line_num))
+        end = re.escape(separator)
+        sound = re.match(f'(?: *+(?:"(?:[^"]++|"")*+"|(?!")[^{end}]*+){end})*+', text)
+        line = above + 1 + len(re.findall("\r\n?|\n", sound[0] if sound else ""))
+        cause = "left open or has text after it"
+        if "field limit" in str(error):
+            cause = f"left open, or a cell passes {MAX_CELL_LENGTH:,} characters"
         raise InputError(
-            f"{cause}, at or before line {reader.line_num:,}. "
+            f"At line {line:,} a quote is {cause}. "
             'A quote inside a quoted cell is written twice: "a ""b"" c".'
         ) from None
 
@@ -136,27 +142,25 @@ def find_header(data: bytes, hints: Hints) -> Header:
     """Find the separator and the header of a delimited text."""
     with _long_cells():
         separator, position = _find_separator(data[:SAMPLE_BYTES], hints)
-        last_lines, rows = zip(
-            *islice(_rows(data, separator), position + 1), strict=True
-        )
+        starts, rows = zip(*islice(_rows(data, separator), position + 1), strict=True)
     check_size(len(rows[-1]))
-    lines = islice(_lines(data), last_lines[-1])
+    n_lines = starts[-1] + 1 + len(re.findall("\r\n?|\n", " ".join(rows[-1])))
+    lines = islice(_lines(data), n_lines)
     sizes = [len(line.encode(errors="surrogateescape")) for line in lines]
-    n_lines_above = last_lines[-2] if position else 0
-    return Header(separator, list(rows), sum(sizes[:n_lines_above]), sum(sizes))
+    return Header(separator, list(rows), sum(sizes[: starts[-1]]), sum(sizes))
 
 
 def _even_rows(data: bytes, header: Header) -> Iterator[list[str]]:
     width = len(header.rows[-1])
-    for line, row in islice(_rows(data, header.separator), len(header.rows), None):
+    for above, row in islice(_rows(data, header.separator), len(header.rows), None):
         if not any(row):
             continue
         if len(row) != width:
             if any(cell.strip() for cell in row[width:]):
                 raise InputError(
-                    f"Line {line:,} has {len(row)} cells but the header has {width}. "
-                    "Name every column, and put quotes around a cell that holds "
-                    f"{header.separator!r}."
+                    f"Line {above + 1:,} has {len(row)} cells but the header has "
+                    f"{width}. Name every column, and put quotes around a cell that "
+                    f"holds {header.separator!r}."
                 )
             row = (row + [""] * width)[:width]
         yield row

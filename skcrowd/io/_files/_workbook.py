@@ -12,10 +12,16 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..._utils import arg, counted, listed, warn
 from ...exceptions import InputError
-from .._names import HEADER_SEARCH_ROWS, Hints, header_position, named_column
-from ._cells import Table, TextArray, as_text, check_size, text_array
+from .._messages import arg, counted, listed, warn
+from .._names import (
+    HEADER_SEARCH_ROWS,
+    FoundHeader,
+    Hints,
+    header_position,
+    named_column,
+)
+from ._cells import Table, as_text, check_size, text_array
 from ._sheet import tidy_sheet
 from ._sources import MAX_UNPACKED_BYTES
 
@@ -49,8 +55,8 @@ class _Sheet:
                 for number in numbers[span]:
                     self.rows[number].setdefault(column, text)
 
-    def columns(self, start: int) -> tuple[list[str], list[TextArray]]:
-        """Return the header at a position, and the filled columns below it."""
+    def table(self, start: int, hints: Hints) -> Table:
+        """Return the filled columns below the header at a position."""
         header, *body = islice(self.rows.values(), start, None)
         filled: dict[int, dict[int, str]] = {number: {} for number in header}
         for position, row in enumerate(body):
@@ -62,7 +68,8 @@ class _Sheet:
             places = np.zeros(len(body), np.intp)
             places[list(filled[number])] = np.arange(len(filled[number])) + 1
             arrays.append(text_array(["", *filled[number].values()]).take(places))
-        return [header.get(number, "") for number in sorted(filled)], arrays
+        names = [header.get(number, "") for number in sorted(filled)]
+        return tidy_sheet([*self.top(start), names], arrays, hints)
 
 
 def _shown_text(cell: "ReadOnlyCell") -> str:
@@ -79,7 +86,9 @@ def _shown_text(cell: "ReadOnlyCell") -> str:
             return as_text(from_excel(cell.value, epoch, timedelta=is_duration))
         except (OverflowError, ValueError):
             return "#VALUE!"
-    text = as_text(cell.value)
+    # Excel keeps 15 digits, so a formula's 0.1 + 0.2 equals a typed 0.3.
+    is_fraction = isinstance(cell.value, float) and not cell.value.is_integer()
+    text = as_text(float(f"{cell.value:.15g}") if is_fraction else cell.value)
     is_padded = text.isdigit() and re.fullmatch("00+", style)
     return text.zfill(len(style)) if is_padded else text
 
@@ -89,6 +98,7 @@ def _read_sheet(book: "ExcelReader", title: str, member: str) -> _Sheet:
     from openpyxl.utils import get_column_letter
 
     # iter_rows pads each row out to its last formatted cell, and hides merged ones.
+    # This parser is private, so pyproject.toml caps openpyxl's version.
     from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
     sheet, styles = _Sheet(), book.wb[title]
@@ -127,7 +137,7 @@ def _read_sheet(book: "ExcelReader", title: str, member: str) -> _Sheet:
     return sheet
 
 
-def _read_sheets(data: bytes) -> dict[str, _Sheet]:
+def _read_sheets(data: bytes, with_hidden: bool) -> dict[str, _Sheet]:
     from openpyxl.reader.excel import ExcelReader
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -135,21 +145,24 @@ def _read_sheets(data: bytes) -> dict[str, _Sheet]:
             raise InputError("it is a ZIP archive or an OpenDocument file")
         if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError("it unpacks to more than the limit of 1 GB")
-    with warnings.catch_warnings(action="ignore"):  # of styles and the like
+    with warnings.catch_warnings():  # of styles and the like
+        warnings.filterwarnings("ignore", module="openpyxl")
         book = ExcelReader(io.BytesIO(data), read_only=True, data_only=True)
         book.read()
         titles = {sheet.title for sheet in book.wb.worksheets}
         return {
             sheet.name: _read_sheet(book, sheet.name, link.target)
             for sheet, link in book.parser.find_sheets()
-            if sheet.name in titles
+            if sheet.name in titles and (with_hidden or sheet.state == "visible")
         }
 
 
-def read_workbook(data: bytes, wanted: str | None, hints: Hints) -> Table:
-    """Read the sheet that was asked for, or the only one that holds a table."""
+def _tables(
+    data: bytes, wanted: str | None, hints: Hints
+) -> dict[str, tuple[_Sheet, FoundHeader]]:
+    """Return the sheets that hold a table, with its header."""
     try:
-        sheets = _read_sheets(data)
+        sheets = _read_sheets(data, with_hidden=wanted is not None)
     except MemoryError:
         raise
     except Exception as error:  # A damaged workbook can raise nearly anything.
@@ -157,24 +170,40 @@ def read_workbook(data: bytes, wanted: str | None, hints: Hints) -> Table:
             f"Cannot read this as an Excel workbook: {error}. "
             "Unpack it, or save it as .xlsx or CSV."
         ) from None
-    if wanted is not None:
-        wanted = named_column(sheets, wanted, "sheet")
-    headers = {
-        name: header_position(sheet.top(HEADER_SEARCH_ROWS), hints)
-        for name, sheet in sheets.items()
-        if wanted in (None, name) and any(len(row) > 1 for row in sheet.rows.values())
+    names = sheets if wanted is None else [named_column(sheets, wanted, "sheet")]
+    return {
+        name: (
+            sheets[name],
+            header_position(sheets[name].top(HEADER_SEARCH_ROWS), hints),
+        )
+        for name in names
+        if any(len(row) > 1 for row in sheets[name].rows.values())
     }
+
+
+def sheet_tables(data: bytes, hints: Hints) -> list[Table]:
+    """Read the table on each visible sheet."""
+    return [
+        s.table(at.position, hints) for s, at in _tables(data, None, hints).values()
+    ]
+
+
+def read_workbook(data: bytes, wanted: str | None, hints: Hints) -> Table:
+    """Read the sheet that was asked for, or the only visible one that holds a table."""
+    headers = _tables(data, wanted, hints)
     if not headers:
-        raise InputError("Found no sheet with a table of two or more columns.")
-    names = [name for name, found in headers.items() if found.score > 1] or [*headers]
+        raise InputError(
+            "Found no sheet with a table of two or more columns. A hidden one is "
+            f"read only if {arg('sheet')} names it."
+        )
+    names = [n for n, (_, found) in headers.items() if found.score > 1] or [*headers]
     if len(names) > 1:
         raise InputError(
             f"Several sheets hold tables: {listed(names)}. Pass {arg('sheet')} to pick "
             "the one with the votes, or save the one you need as a file of its own."
         )
-    sheet, start = sheets[names[0]], headers[names[0]].position
-    header, arrays = sheet.columns(start)
-    table = tidy_sheet([*sheet.top(start), header], arrays, hints)
+    sheet, header = headers[names[0]]
+    table = sheet.table(header.position, hints)
     if sheet.unsaved:
         table.dropped["formula with no saved value"] = len(sheet.unsaved)
         warn(

@@ -1,61 +1,34 @@
 """From cells to answers: a file for each format, and the one list of them."""
 
-from . import (
-    _appen,
-    _argilla,
-    _counts,
-    _doccano,
-    _label_studio,
-    _long,
-    _mturk,
-    _nested,
-    _prodigy,
-    _sagemaker,
-    _survey,
-    _toloka,
-    _wide,
-    _zooniverse,
-)
-from ._base import (
-    FILE_NAME,
-    KEPT,
-    LIKELY_TEXT,
-    AbsentQuestionError,
-    Answers,
-    Columns,
-    Format,
-)
-from ._readings import unknown_layout
+from ._appen import APPEN
+from ._argilla import ARGILLA
+from ._base import FILE_NAME as FILE_NAME
+from ._base import KEPT as KEPT
+from ._base import AbsentQuestionError as AbsentQuestionError
+from ._base import Answers as Answers
+from ._base import Columns as Columns
+from ._base import Format as Format
+from ._base import VoteTable as VoteTable
+from ._counts import COUNTS
+from ._doccano import DOCCANO
+from ._judges import FASTCHAT, INSPECT, PROMPTFOO
+from ._label_studio import LABEL_STUDIO
+from ._long import LONG
+from ._mturk import MTURK
+from ._nested import NESTED
+from ._prodigy import PRODIGY
+from ._readings import pointing_to_comparisons as pointing_to_comparisons
+from ._readings import unknown_layout as unknown_layout
+from ._sagemaker import SAGEMAKER
+from ._sagemaker import select_responses as select_responses
+from ._survey import SURVEY
+from ._toloka import TOLOKA
+from ._wide import WIDE
+from ._zooniverse import ZOONIVERSE
 
 # In the order in which they are tried: the surest signs first.
-FORMATS = {
-    module.FORMAT.name: module.FORMAT
-    for module in (
-        _mturk,
-        _toloka,
-        _appen,
-        _label_studio,
-        _zooniverse,
-        _prodigy,
-        _argilla,
-        _sagemaker,
-        _doccano,
-        _nested,
-        _long,
-        _wide,
-        _survey,
-        _counts,
-    )
-}
-
-__all__ = [
-    "FILE_NAME",
-    "FORMATS",
-    "KEPT",
-    "LIKELY_TEXT",
-    "AbsentQuestionError",
-    "Answers",
-    "Columns",
-    "Format",
-    "unknown_layout",
-]
+_ORDER = (
+    MTURK, TOLOKA, APPEN, LABEL_STUDIO, ZOONIVERSE, PRODIGY, ARGILLA, SAGEMAKER,
+    DOCCANO, FASTCHAT, PROMPTFOO, INSPECT, NESTED, SURVEY, LONG, WIDE, COUNTS,
+)  # fmt: skip
+FORMATS = {format.name: format for format in _ORDER}

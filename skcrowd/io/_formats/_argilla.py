@@ -4,32 +4,11 @@ from itertools import zip_longest
 
 import pandas as pd
 
-from ..._utils import warn
 from ...exceptions import InputError
-from .._files import (
-    JSONValue,
-    Record,
-    is_filled,
-    parse_cell,
-    records_table,
-    text_column,
-)
-from .._ticks import cell_column
-from ._base import (
-    NO_WORKER,
-    Answers,
-    Columns,
-    Format,
-    answer_rows,
-    gold_cells,
-    item_ids,
-    item_names,
-    kept_cells,
-    own_names,
-    pick_questions,
-    reason_in,
-    worker_ids,
-)
+from .._files import JSONValue, Record, is_filled, object_cells, parse_cell, text_column
+from .._messages import warn
+from .._options import cell_column
+from ._base import Answers, Format, VoteTable, reason_in
 
 _FLAT = ".responses"
 _KEYS = ("value", "user_id", "status")
@@ -58,10 +37,6 @@ def _parsed(cell: str) -> JSONValue:
     return value
 
 
-def _objects(column: pd.Series) -> list[Record]:
-    return [v if isinstance(v := parse_cell(cell), dict) else {} for cell in column]
-
-
 def _holds_responses(column: pd.Series) -> bool:
     cells = column[column.str.contains("user_id", regex=False)].head(1)
     return any(c.startswith(("[{", "{")) and "value" in c for c in cells)
@@ -79,7 +54,8 @@ def _responses(cells: pd.DataFrame) -> Responses:
             ]
         return found
     if "responses" in cells and "fields" in cells:
-        records = _objects(cells["responses"])
+        records = [*map(parse_cell, cells["responses"])]
+        records = [record if isinstance(record, dict) else {} for record in records]
         names = dict.fromkeys(name for record in records for name in record)
         return {n: [_as_responses(record.get(n)) for record in records] for n in names}
     return {
@@ -98,22 +74,14 @@ def _is_class(value: JSONValue) -> bool:
 def _with_fields(cells: pd.DataFrame) -> pd.DataFrame:
     """Give a column to each of the nested layout's fields and metadata."""
     for name in {"fields", "metadata"} & set(cells):
-        inner = records_table(_objects(cells[name])).cells
+        inner = object_cells(map(parse_cell, cells[name]))
         cells = pd.DataFrame({**inner, **cells.drop(columns=name)})
     return cells
 
 
-def _items(cells: pd.DataFrame, columns: Columns) -> pd.Series:
-    if columns.item:
-        return item_ids(cells, item_names(cells, columns.item, "id"))
-    for name in ("external_id", "id"):
-        if name in cells and is_filled(cells[name]).all():
-            return cells[name]
-    return text_column(range(1, len(cells) + 1))
-
-
-def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+def read(table: VoteTable) -> list[Answers]:
     """Read the responses that were submitted; suggestions are a model's."""
+    cells, asked = table.cells, table.asked
     questions = {
         name: records
         for name, records in _responses(cells).items()
@@ -129,20 +97,18 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     values = pd.DataFrame(
         {name: cell_column(r.get("value") for r in given[name]) for name in given}
     ).fillna("")
-    if columns.keep or columns.item or columns.gold:
-        cells = _with_fields(cells)
-    items = _items(cells, columns)
-    data = [
-        name
-        for name in own_names(cells)
-        if name not in _OWN_FIELDS and "suggestion" not in name and _FLAT not in name
-    ]
-    kept = kept_cells(cells, columns, items, data)
-    shared = answer_rows(kept, item=items, gold=gold_cells(cells, columns))
-    if columns.worker not in (None, NO_WORKER):
-        shared["worker"] = worker_ids(cells, columns)
+    if asked.keep or asked.item or asked.gold:
+        table = table.having(_with_fields(cells))
+    ids = [n for n in ("external_id", "id") if n in cells and is_filled(cells[n]).all()]
+    data = [n for n in table.names if "suggestion" not in n and _FLAT not in n]
+    shared = table.rows(
+        table.ids(table.item_names() or ids[:1]),
+        [name for name in data if name not in _OWN_FIELDS],
+        gold=table.gold(),
+        worker=None if asked.worker is None else table.workers(),
+    )
     found: list[Answers] = []
-    for name in pick_questions(values, list(values), columns):
+    for name in table.having(values).questions(list(values)):
         sizes = [len(record) or 1 for record in questions[name]]
         rows = shared.loc[shared.index.repeat(sizes)].reset_index(drop=True)
         status = text_column(response.get("status") for response in given[name])
@@ -152,23 +118,22 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
                 "read as votes. Export with flatten=True to keep them apart."
             )
         users = text_column(r.get("user_id") for r in given[name]).replace("None", "")
-        if columns.worker is None and is_filled(users).any():
+        if asked.worker is None and is_filled(users).any():
             rows["worker"] = users
         rows = rows.assign(label=values[name][: len(rows)], reason=reason_in(status))
         found.append(Answers(rows, name))
     return found
 
 
-def detect(cells: pd.DataFrame, columns: Columns) -> bool:
+def detect(table: VoteTable) -> bool:
     """Tell whether a table has one of Argilla's layouts."""
+    cells = table.cells
     if any(f"{name}.users" in cells for name in cells if name.endswith(_FLAT)):
         return True
     if {"responses", "fields"} <= set(cells):
         return _holds_responses(cells["responses"])
-    is_feedback = "external_id" in cells or any(
-        n.endswith("-suggestion") for n in cells
-    )
+    is_feedback = any(n == "external_id" or n.endswith("-suggestion") for n in cells)
     return is_feedback and any(_holds_responses(cells[name]) for name in cells)
 
 
-FORMAT = Format("argilla", read, detect)
+ARGILLA = Format("argilla", read, detect)

@@ -1,17 +1,16 @@
-"""What a format is, what its reader returns, and the steps that readers share."""
+"""What a format is, the table that its reader is given, and what that returns."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
-from .._files import UNNAMED, Record, Source, is_filled
+from .._files import SAMPLE_ROWS, UNNAMED, Profile, Record, Source, constant, is_filled
 from .._ids import joined_ids
-from .._names import Hints, matching, named_column, usual_column, usual_names
-from ._guess import is_free_text, is_note, likely_text
+from .._messages import arg, listed, quoted, warn
+from .._names import Hints, find_column, matching, named_column, usual_names
 
 FILE_NAME = "@file"
 NO_WORKER = "@none"
@@ -20,6 +19,8 @@ KEPT = "kept:"
 
 _TRUE = ["true", "t", "1", "1.0"]
 _NOT_VOTES = ["rejected", "skipped", "expired", "active", "draft", "discarded"]
+# As many as a prompt and two responses.
+_MAX_TEXT_COLUMNS = 3
 
 
 class AbsentQuestionError(InputError):
@@ -28,7 +29,7 @@ class AbsentQuestionError(InputError):
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns and questions that the user named."""
+    """The columns, questions and options that the user named."""
 
     item: Sequence[str] = ()
     worker: str | None = None
@@ -37,23 +38,21 @@ class Columns:
     raters: Sequence[str] = ()
     keep: Sequence[str] = ()
     every_question: bool = False  # where no label is named
+    options: Sequence[str] = ()
+    exclude: Sequence[str] = ()
 
     def hints(self) -> Hints:
         """Return the names by which to find the header."""
         given = (*self.item, self.worker, *self.labels[:1], self.gold, *self.raters)
         return Hints([name for name in given if name], self.item)
 
-    def name_a_column(self, cells: pd.DataFrame) -> bool:
-        """Tell whether the labels are in a column as it stands, with no unpacking."""
-        return any(matching(cells, label) for label in self.labels)
-
 
 @dataclass
 class Answers:
     """The answers to one question.
 
-    ``rows`` has the columns item and label; a label is text, or a tuple of the options
-    that were ticked. It may also have:
+    ``rows`` has the columns item and label; a label is text, or a tuple of the selected
+    options. It may also have:
 
     - worker, without which the votes are anonymous;
     - gold, the known answer;
@@ -70,61 +69,7 @@ class Answers:
     question: str | None = None
     columns: dict[str, str] = field(default_factory=dict)  # by role, where guessed
     numbered: str | None = None  # the role whose ids are only the rows' numbers
-
-
-def answer_rows(
-    kept: Mapping[str, pd.Series], **columns: pd.Series | None
-) -> pd.DataFrame:
-    """Gather the columns that are present as the rows of `Answers`."""
-    present = {name: cells for name, cells in columns.items() if cells is not None}
-    present |= {KEPT + name: cells for name, cells in kept.items()}
-    return pd.DataFrame(present, copy=False)
-
-
-@dataclass(frozen=True)
-class Format:
-    """One layout of votes.
-
-    Attributes
-    ----------
-    name : str
-        What the user calls it.
-    read : callable
-        Finds each question's answers in a table.
-    detect : callable, optional
-        Tells whether a table is certainly of this format, and raises for one of its
-        exports that holds no votes. Without it, the user must name the format.
-    flatten : callable, optional
-        Turns nested JSON into a record a row, or returns None if it is not its own.
-    select : callable, optional
-        Narrows the files of a folder to those with votes, or returns an empty list.
-    spans_files : callable, optional
-        Tells whether files with a table's columns can only be understood together.
-    is_platform : bool
-        Whether a job's files are read as one table, as one may lack a question, and
-        its known answers are control questions.
-    """
-
-    name: str
-    read: Callable[[pd.DataFrame, Columns], list[Answers]]
-    detect: Callable[[pd.DataFrame, Columns], bool] | None = None
-    flatten: Callable[[list[Record], Source], list[Record] | None] | None = None
-    select: Callable[[list[Source]], list[Source]] | None = None
-    spans_files: Callable[[pd.DataFrame], bool] | None = None
-    is_platform: bool = True
-
-
-def own_names(cells: pd.DataFrame) -> list[str]:
-    """Return the names that the file itself gives to columns."""
-    return [
-        name for name in cells if name != FILE_NAME and not name.startswith(UNNAMED)
-    ]
-
-
-def optional(cells: pd.DataFrame, *names: str) -> pd.Series | None:
-    """Return the first of these columns that is there."""
-    found = [column for name in names for column in matching(cells, name)]
-    return cells[found[0]] if found else None
+    is_multiple: bool = False  # a multi-select, even if no answer selects several
 
 
 def is_true(column: pd.Series) -> pd.Series:
@@ -140,121 +85,168 @@ def reason_in(status: pd.Series | None) -> pd.Series | None:
     return status.where(status.isin(_NOT_VOTES), "")
 
 
-def item_names(
-    cells: pd.DataFrame, wanted: Sequence[str], default: str, prefix: str = ""
-) -> list[str]:
-    """Return the items' columns: those that the user named, or the platform's own."""
-    if wanted:
-        return [named_column(cells, name, "item", prefix) for name in wanted]
-    if found := matching(cells, default):
-        return found[:1]
-    raise InputError(
-        f"The column {default!r} is missing. "
-        f"Pass {arg('item')} with one of: {listed(own_names(cells), 40)}."
-    )
-
-
-def item_ids(cells: pd.DataFrame, names: Sequence[str]) -> pd.Series:
-    """Return the ids that one or more columns make up."""
-    return joined_ids([cells[name] for name in names])
-
-
-def worker_ids(
-    cells: pd.DataFrame, columns: Columns, *defaults: str, prefix: str = ""
-) -> pd.Series | None:
-    """Return the workers that the user named, or the platform's own, or None."""
-    if columns.worker == NO_WORKER:
-        return None
-    if columns.worker is not None:
-        return cells[named_column(cells, columns.worker, "worker", prefix)]
-    found = optional(cells, *defaults)
-    if found is None and (usual := usual_names(cells, "worker")):
-        raise InputError(
-            f"The column {defaults[0]!r} is missing. Pass {arg('worker')} with its new "
-            f"name (perhaps {listed(usual)}), or with {NO_WORKER} for anonymous votes."
-        )
-    return found
-
-
-def gold_name(names: Iterable[str], columns: Columns) -> str | None:
-    """Return a plain table's column of known answers: named, or with a usual name."""
-    if columns.gold is not None:
-        return named_column(names, columns.gold, "gold")
-    return usual_column(names, "gold")
-
-
-def gold_cells(
-    cells: pd.DataFrame, columns: Columns, default: str = "", prefix: str = ""
-) -> pd.Series | None:
-    """Return the known answers that the user named, or the platform's own."""
-    if columns.gold is not None:
-        return cells[named_column(cells, columns.gold, "gold", prefix)]
-    return optional(cells, default) if default else None
-
-
-def kept_cells(
-    cells: pd.DataFrame,
-    columns: Columns,
-    items: pd.Series,
-    data: Sequence[str],
-    prefix: str = "",
-) -> dict[str, pd.Series]:
-    """Return the columns to keep, by name; the item's text is among ``data``."""
-    kept = {}
-    for wanted in columns.keep:
-        if wanted == LIKELY_TEXT:
-            for name in likely_text(cells, data, items):
-                kept[name.removeprefix(prefix)] = cells[name]
-        else:
-            kept[wanted] = cells[named_column(cells, wanted, "keep", prefix)]
-    return kept
-
-
 def reference_as_gold(rows: pd.DataFrame, is_reference: pd.Series) -> pd.DataFrame:
     """Take some answers as gold: one person's, which must not count in their favour."""
     reason = rows.get("reason", pd.Series("", rows.index))
-    is_gold = np.asarray(is_reference) & ~is_filled(reason)
-    return rows.assign(
-        gold=rows["label"].where(is_gold, ""),
-        reason=reason.mask(is_gold, "taken as gold"),
-    )
+    is_gold = is_true(is_reference).to_numpy(bool) & ~is_filled(reason)
+    gold = rows["label"].where(is_gold, "")
+    return rows.assign(gold=gold, reason=reason.mask(is_gold, "taken as gold"))
 
 
-def pick_questions(
-    cells: pd.DataFrame,
-    names: Sequence[str],
-    columns: Columns,
-    prefix: str = "",
-    advice: str = "",
-) -> list[str]:
-    """Return the questions that were asked for, or else those that have classes.
+class VoteTable(Profile):
+    """A table's profile, with what the user asked of it: the steps of every reader.
 
-    The ``advice`` ends the complaint that there are several.
+    A method's ``prefix`` is the platform's, which the user may leave off a name.
     """
-    if columns.labels:
-        return [named_column(cells, label, "label", prefix) for label in columns.labels]
-    answered = [name for name in names if is_filled(cells[name]).any()]
-    closed = [name for name in answered if not is_free_text(cells[name])]
-    questions = [n for n in closed if not is_note(n, cells[n])] or closed or answered
-    if not questions:
+
+    def __init__(self, cells: pd.DataFrame, asked: Columns) -> None:
+        super().__init__(cells)
+        self.asked = asked
+
+    def having(self, cells: pd.DataFrame | None = None, **asked: Any) -> Self:
+        """Return a table with other cells, or of which something else is asked."""
+        table = type(self)(self.cells, replace(self.asked, **asked))
+        if cells is None:
+            table._columns = self._columns
+        else:
+            table.cells = cells.reset_index(drop=True)
+        return table
+
+    @property
+    def names(self) -> list[str]:
+        """The names that the file itself gives to columns."""
+        return [n for n in self if n != FILE_NAME and not n.startswith(UNNAMED)]
+
+    def has(self, *names: str) -> bool:
+        """Tell whether all these columns are there, in any case."""
+        return set(map(str.casefold, names)) <= set(map(str.casefold, self))
+
+    def found(self, wanted: Iterable[str]) -> list[str]:
+        """Return the columns that are spelled like some names."""
+        return [column for name in wanted for column in matching(self, name)]
+
+    def optional(self, *names: str) -> pd.Series | None:
+        """Return the first of these columns that is there."""
+        return next((self.cells[name] for name in self.found(names)), None)
+
+    def constant(self, text: str, where: Any = None) -> pd.Series:
+        """Return a column of one text: throughout, or in some rows and else empty."""
+        column = constant(text, len(self.cells))
+        return column if where is None else column.where(where, "")
+
+    def item_names(self, default: str | None = None, prefix: str = "") -> list[str]:
+        """Return the items' columns: those that the user named, or the platform's."""
+        if self.asked.item or default is None:
+            return [named_column(self, n, "item", prefix) for n in self.asked.item]
+        if found := matching(self, default):
+            return found[:1]
         raise InputError(
-            f"Found no column with answers among {listed(own_names(cells), 40)}. "
-            f"Pass {arg('label')} to name one."
+            f"The column {default!r} is missing. "
+            f"Pass {arg('item')} with one of: {listed(self.names)}."
         )
-    shown = [name.removeprefix(prefix) for name in questions]
-    if len(questions) > 1 and not columns.every_question:
-        raise InputError(
-            f"Pass {arg('label')} to pick the question: {listed(shown, 40)}.{advice}"
-        )
-    if questions[0] in closed and is_note(questions[0], cells[questions[0]]):
-        warn(
-            f"Read {quoted(shown[0])} as the question, though it looks like a note. "
-            f"Pass {arg('label')} to confirm it or to pick another."
-        )
-    if columns.every_question and (
-        texts := [n for n in answered if n not in questions]
-    ):
-        warn(
-            f"Not read, as free text: {listed(n.removeprefix(prefix) for n in texts)}."
-        )
-    return questions
+
+    def ids(self, names: Sequence[str]) -> pd.Series:
+        """Return the ids that some columns make up; of none, the rows' numbers."""
+        if not names:
+            return pd.Series(range(1, len(self.cells) + 1)).astype("string[pyarrow]")
+        return joined_ids([self.cells[name] for name in names])
+
+    def workers(self, *defaults: str, prefix: str = "") -> pd.Series | None:
+        """Return the workers that the user named, or the platform's own, or None."""
+        if self.asked.worker == NO_WORKER:
+            return None
+        if self.asked.worker is not None:
+            return self.cells[named_column(self, self.asked.worker, "worker", prefix)]
+        found = self.optional(*defaults)
+        if found is None and (usual := usual_names(self, "worker")):
+            raise InputError(
+                f"The column {defaults[0]!r} is missing. Pass {arg('worker')} with its "
+                f"new name (perhaps {listed(usual)}), or with {NO_WORKER} for "
+                "anonymous votes."
+            )
+        return found
+
+    def gold(self, default: str = "", prefix: str = "") -> pd.Series | None:
+        """Return the known answers that the user named, or the platform's own."""
+        if self.asked.gold is not None:
+            return self.cells[named_column(self, self.asked.gold, "gold", prefix)]
+        return self.optional(default) if default else None
+
+    def gold_name(self, names: Iterable[str]) -> str | None:
+        """Return a plain table's column of known answers."""
+        return find_column(names, "gold", self.asked.gold)
+
+    def _likely_text(self, names: Sequence[str], items: pd.Series) -> list[str]:
+        """Return the columns that show the item: its text, or a link to it."""
+        names = [name for name in names if self.cells[name].dtype != object]
+        others = [*usual_names(names, "gold"), *usual_names(names, "note")]
+        others += self.varying(names, items)
+        is_first = ~items.head(SAMPLE_ROWS).duplicated()
+        each = Profile(self.cells.head(SAMPLE_ROWS)[is_first])
+        names = [n for n in names if n not in others and each[n].shows_item]
+        names = [name for name in names if not self.cells[name].equals(items)]
+        found = usual_names(names, "text") or names
+        found = sorted(found, key=lambda name: each[name].head.str.len().mean())
+        return [name for name in names if name in found[-_MAX_TEXT_COLUMNS:]]
+
+    def rows(
+        self, items: pd.Series, data: Sequence[str], prefix: str = "", **roles: Any
+    ) -> pd.DataFrame:
+        """Return the rows of `Answers`; the item's text is among the ``data``."""
+        rows = {"item": items} | {k: v for k, v in roles.items() if v is not None}
+        for wanted in self.asked.keep:
+            if wanted == LIKELY_TEXT:
+                for name in self._likely_text(data, items):
+                    rows[KEPT + name.removeprefix(prefix)] = self.cells[name]
+            else:
+                name = named_column(self, wanted, "keep", prefix)
+                rows[KEPT + wanted] = self.cells[name]
+        return pd.DataFrame(rows, copy=False)
+
+    def questions(
+        self, names: Sequence[str], prefix: str = "", advice: str = ""
+    ) -> list[str]:
+        """Return the questions that were asked for, or else those that have classes.
+
+        The ``advice`` ends the complaint that there are several.
+        """
+        if self.asked.labels:
+            return [named_column(self, n, "label", prefix) for n in self.asked.labels]
+        answered = [name for name in names if is_filled(self.cells[name]).any()]
+        short = [name for name in answered if not self[name].is_prose]
+        closed = [name for name in short if not self[name].is_free_text]
+        questions = [n for n in closed if not self[n].is_note] or closed or short
+        if not questions:
+            prose = f" ({listed(answered, 3)}: like free text)" if answered else ""
+            raise InputError(
+                f"Found no column with answers{prose}. Pass {arg('label')} to name one "
+                f"of: {listed(self.names)}."
+            )
+        shown = [name.removeprefix(prefix) for name in questions]
+        if len(questions) > 1 and not self.asked.every_question:
+            raise InputError(
+                f"Pass {arg('label')} to pick the question: {listed(shown)}.{advice}"
+            )
+        if questions[0] in closed and self[questions[0]].is_note:
+            warn(
+                f"Read {quoted(shown[0])} as the question, though it looks like a "
+                f"note. Pass {arg('label')} to confirm it or to pick another."
+            )
+        texts = [n.removeprefix(prefix) for n in answered if n not in questions]
+        if texts and self.asked.every_question:
+            warn(f"Not read, as free text: {listed(texts)}.")
+        return questions
+
+
+@dataclass(frozen=True)
+class Format:
+    """One layout of votes."""
+
+    name: str
+    read: Callable[[VoteTable], list[Answers]]
+    # Whether a table is certainly of it. It raises for an export that holds no votes.
+    detect: Callable[[VoteTable], bool] | None = None
+    # Nested JSON as a record a row, or None if the JSON is not of this format.
+    flatten: Callable[[list[Record], Source], list[Record] | None] | None = None
+    # Whether a job's files are one table, and its known answers control questions.
+    is_platform: bool = True

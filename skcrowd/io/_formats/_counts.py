@@ -5,21 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 
-from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
-from .._files import UNNAMED, check_size, matches, text_column
-from .._names import name_key, named_column, named_columns, usual_column, usual_names
-from .._ticks import cell_column
-from ._base import (
-    Answers,
-    Columns,
-    Format,
-    answer_rows,
-    gold_name,
-    item_ids,
-    kept_cells,
-)
-from ._guess import has_equal_sums
+from .._files import UNNAMED, Column, check_size, matches, text_column
+from .._messages import arg, listed, quoted, warn
+from .._names import name_key, named_columns, usual_column, usual_names
+from .._options import cell_column
+from ._base import Answers, Format, VoteTable
 from ._nested import OUTER_KEY, inner_columns
 
 MAX_VOTES = 50_000_000
@@ -53,30 +44,30 @@ def _numbers(column: pd.Series, name: str) -> np.ndarray:
     return digits.astype("int64[pyarrow]").to_numpy(np.int64)
 
 
-def _is_numeric(column: pd.Series) -> bool:
-    given = column[~matches(column, _NO_COUNT)]
-    return given.empty or matches(given, _NUMBER).mean() >= 0.5
+def _is_numeric(column: Column) -> bool:
+    return not 2 * column.share(_NUMBER) + column.share(_NO_COUNT) < 1
 
 
-def _item_names(cells: pd.DataFrame, columns: Columns) -> list[str]:
-    if columns.item:
-        return [named_column(cells, name, "item") for name in columns.item]
-    first, *rest = cells
+def _item_names(table: VoteTable) -> list[str]:
+    if table.asked.item:
+        return table.item_names()
+    first, *rest = table
+    may_be_ids = table[first].is_unique and not table.has_equal_sums(table)
     # A class may be called "question" or "image".
     ids = [
         name
-        for name in cells
+        for name in table
         if name_key(name).endswith(("id", "item", "index"))
-        or not _is_numeric(cells[name])
-        or (name == first and cells[name].is_unique and not has_equal_sums(cells))
+        or not _is_numeric(table[name])
+        or (name == first and may_be_ids)
     ]
     if (usual := usual_column(ids, "item")) is not None:
         return [usual]
-    if first.startswith(UNNAMED) or not _is_numeric(cells[first]):
+    if first.startswith(UNNAMED) or not _is_numeric(table[first]):
         return [first]
-    if columns.labels or has_equal_sums(cells) or not cells[first].is_unique:
+    if table.asked.labels or not may_be_ids:
         return []
-    if has_equal_sums(cells[rest]):
+    if table.has_equal_sums(rest):
         return [first]
     raise InputError(
         f"Column {quoted(first)} may hold ids or counts. Pass it as {arg('item')}, or "
@@ -84,11 +75,12 @@ def _item_names(cells: pd.DataFrame, columns: Columns) -> list[str]:
     )
 
 
-def _class_names(cells: pd.DataFrame, names: list[str]) -> list[str]:
+def _class_names(table: VoteTable, names: list[str]) -> list[str]:
     """Return the columns of numbers, less a total and whatever else is no class."""
-    names = [n for n in names if _is_numeric(cells[n]) and not n.startswith(UNNAMED)]
+    cells = table.cells
+    names = [n for n in names if _is_numeric(table[n]) and not n.startswith(UNNAMED)]
     data = [name for name in names if _NO_CLASS.fullmatch(name)]
-    if data and len(names) - len(data) > 1 and not has_equal_sums(cells[names]):
+    if data and len(names) - len(data) > 1 and not table.has_equal_sums(names):
         warn(f"Not read as counts, by their names: {listed(data)}. {_NAME_THEM}")
         names = [name for name in names if name not in data]
     counts = {name: _numbers(cells[name], name) for name in names}
@@ -110,18 +102,17 @@ def _class_names(cells: pd.DataFrame, names: list[str]) -> list[str]:
                     f"Column {quoted(name)} is read as a class, though the rows add "
                     f"up alike without it. {_NAME_THEM}"
                 )
-    if doubtful := [name for name in names if _TOTAL.fullmatch(name_key(name))]:
-        warn(f"Read as a class, being no sum of the others: {listed(doubtful)}.")
+    if unsummed := [name for name in names if _TOTAL.fullmatch(name_key(name))]:
+        warn(f"Read as a class, being no sum of the others: {listed(unsummed)}.")
     return names
 
 
-def _gold_name(cells: pd.DataFrame, item: list[str], columns: Columns) -> str | None:
+def _gold_name(table: VoteTable, item: list[str]) -> str | None:
     """Return the known answers' column, unless "gold" or "truth" is a class."""
-    gold = gold_name([name for name in cells if name not in columns.labels], columns)
-    if gold is None or columns.gold is not None:
-        return gold
-    numbers = [name for name in cells if name not in item and _is_numeric(cells[name])]
-    return None if gold in numbers and has_equal_sums(cells[numbers]) else gold
+    gold = table.gold_name([name for name in table if name not in table.asked.labels])
+    numbers = [name for name in table if name not in item and _is_numeric(table[name])]
+    is_class = gold in numbers and table.has_equal_sums(numbers)
+    return None if is_class and table.asked.gold is None else gold
 
 
 def _side_by_side(cells: pd.DataFrame, item: list[str]) -> pd.DataFrame:
@@ -139,21 +130,21 @@ def _side_by_side(cells: pd.DataFrame, item: list[str]) -> pd.DataFrame:
     return pd.DataFrame({name: text_column(table[name].tolist()) for name in table})
 
 
-def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+def read(table: VoteTable) -> list[Answers]:
     """Read counts as anonymous votes; the labels name the classes' columns."""
-    if OUTER_KEY in cells:
-        cells = inner_columns(cells)
-    item = _item_names(cells, columns)
-    cells = _side_by_side(cells, item)
-    gold = _gold_name(cells, item, columns)
+    if OUTER_KEY in table:
+        table = table.having(inner_columns(table.cells))
+    item = _item_names(table)
+    if (cells := _side_by_side(table.cells, item)) is not table.cells:
+        table = table.having(cells)
+    gold = _gold_name(table, item)
     names = [name for name in cells if name not in (*item, gold)]
-    if columns.labels:
-        classes = named_columns(names, columns.labels, "label")
-    else:
-        classes = _class_names(cells, [n for n in names if n not in columns.keep])
+    classes = named_columns(names, table.asked.labels, "label") or _class_names(
+        table, [name for name in names if name not in table.asked.keep]
+    )
     if len(classes) < 2:
         raise InputError(
-            f"Found fewer than two columns of counts among {listed(names, 20)}. Pass "
+            f"Found fewer than two columns of counts among {listed(names)}. Pass "
             f"{arg('label')} with the classes' columns."
         )
     counts = {name: _numbers(cells[name], name) for name in classes}
@@ -162,18 +153,13 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
             f"The counts add up to {n_votes:,.0f} votes, and the limit is "
             f"{MAX_VOTES:,}. Pass {arg('label')} with the classes' columns alone."
         )
-    items = item_ids(cells, item) if item else text_column(range(1, len(cells) + 1))
+    items = table.ids(item)
     if not (repeated := items[items.duplicated()]).empty:
         warn(f"Added up the rows of items such as {quoted(repeated.iloc[0])}.")
-    kept = kept_cells(cells, columns, items, [n for n in names if n not in classes])
+    data = [name for name in names if name not in classes]
+    shared = table.rows(items, data, gold=cells.get(gold))
     parts = [
-        answer_rows(
-            kept,
-            item=items,
-            label=cell_column([[name]]).repeat(len(cells)).set_axis(cells.index),
-            times=pd.Series(times),
-            gold=cells[gold] if gold else None,
-        )
+        shared.assign(label=cell_column([[name]]).repeat(len(cells)).array, times=times)
         for name, times in counts.items()
     ]
     named = {"item": " | ".join(item)} if item else {}
@@ -181,4 +167,4 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
     return [Answers(rows, None, named, None if item else "item")]
 
 
-FORMAT = Format("counts", read, is_platform=False)
+COUNTS = Format("counts", read, is_platform=False)

@@ -5,25 +5,12 @@ from pathlib import PurePath
 
 import pandas as pd
 
-from ..._utils import arg
 from ...exceptions import InputError
-from .._files import JSONValue, Record, Source, constant, parse_cell
+from .._files import JSONValue, Record, Source, parse_cell
+from .._messages import arg
 from .._names import usual_names
-from .._ticks import cell_column
-from ._base import (
-    FILE_NAME,
-    Answers,
-    Columns,
-    Format,
-    answer_rows,
-    gold_cells,
-    item_ids,
-    item_names,
-    kept_cells,
-    own_names,
-    pick_questions,
-    worker_ids,
-)
+from .._options import cell_column
+from ._base import FILE_NAME, Answers, Format, VoteTable
 
 _MEMBER = "@member"
 _LABELS = ("cats", "label", "categories")
@@ -36,22 +23,22 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
         return None
     flat = []
     for record in records:
-        ticks: dict[str, list[JSONValue]] = {}
+        given: dict[str, list[JSONValue]] = {}
         for found in record["annotations"]:
             if not isinstance(found, dict) or not {"label", "user"} <= found.keys():
                 return None
             is_span = "start_offset" in found
-            ticks.setdefault(str(found["user"]), []).append(
+            given.setdefault(str(found["user"]), []).append(
                 [found["label"]] if is_span else found["label"]
             )
         data = {key: value for key, value in record.items() if key != "annotations"}
-        flat += [data | {_MEMBER: user, "label": ticks[user]} for user in ticks]
-        if not ticks:
+        flat += [data | {_MEMBER: user, "label": given[user]} for user in given]
+        if not given:
             flat.append(data | {_MEMBER: ""})
     return flat
 
 
-def _ticks(cell: str) -> list[JSONValue] | str:
+def _labels(cell: str) -> list[JSONValue] | str:
     """Return a cell's labels. Having none cannot be told from not being seen."""
     value = parse_cell(cell)
     if value is cell:  # The CSV joins labels with #, which may also end one, as in C#.
@@ -62,52 +49,56 @@ def _ticks(cell: str) -> list[JSONValue] | str:
     return value or ""
 
 
-def _members(cells: pd.DataFrame) -> pd.Series:
-    names = {path: PurePath(path).stem for path in cells[FILE_NAME].unique()}
+def _members(table: VoteTable, items: pd.Series) -> pd.Series | None:
+    if table.asked.worker is not None or _MEMBER in table:
+        return table.workers(_MEMBER)
+    # A column "user" that is the same in every member's file came with the upload.
+    if added := table.varying(usual_names(table, "worker"), items):
+        return table.cells[added[0]]
+    files = table.cells[FILE_NAME]
+    names = {path: PurePath(path).stem for path in files.unique()}
     if set(names.values()) == {"all"}:
         raise InputError(
             "The project shares its annotations, so the export does not say who voted "
             "what. Only a project that does not share them has a file for each member."
         )
-    return cells[FILE_NAME].map(names).astype(cells[FILE_NAME].dtype)
+    return files.map(names).astype(files.dtype)
 
 
-def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+def read(table: VoteTable) -> list[Answers]:
     """Read the members' files, each named after its worker."""
-    items = item_ids(cells, item_names(cells, columns.item, "id"))
-    if columns.worker is not None or _MEMBER in cells:
-        workers = worker_ids(cells, columns, _MEMBER)
-    else:
-        workers = _members(cells)
+    cells, items = table.cells, table.ids(table.item_names("id"))
     names = [name for name in _LABELS if name in cells][:1]
-    if not names and not columns.labels:
+    if not names and not table.asked.labels:
         raise InputError(f"Found no column 'label' or 'cats'. Pass {arg('label')}.")
-    data = [n for n in own_names(cells) if n not in (*_LABELS, "id", "Comments")]
-    kept = kept_cells(cells, columns, items, data)
+    data = [n for n in table.names if n not in (*_LABELS, "id", "Comments")]
+    shared = table.rows(items, data, worker=_members(table, items), gold=table.gold())
     found = []
-    for name in pick_questions(cells, names, columns):
-        labels = cell_column(map(_ticks, cells[name]))
+    for name in table.questions(names):
+        labels = cell_column(map(_labels, cells[name]))
         # A member who did nothing has a file too, and has not said no to everything.
         has_worked = labels.map(bool).groupby(cells[FILE_NAME]).transform("any")
-        rows = answer_rows(
-            kept,
-            item=items,
-            worker=workers,
-            label=labels,
-            gold=gold_cells(cells, columns),
-            reason=constant("no label", len(cells)).mask(has_worked, ""),
+        rows = shared.assign(
+            label=labels, reason=table.constant("no label", ~has_worked)
         )
-        found.append(Answers(rows, name if columns.labels else None))
+        found.append(Answers(rows, name if table.asked.labels else None))
     return found
 
 
-def detect(cells: pd.DataFrame, columns: Columns) -> bool:
-    """Tell whether a table has Doccano's keys, and no other worker."""
-    if _MEMBER in cells:
+def detect(table: VoteTable) -> bool:
+    """Tell whether a table has Doccano's keys, and is one member's work."""
+    has_own = {"id", "Comments"} <= {*table} and not {*table}.isdisjoint(_LABELS)
+    if not has_own or table.asked.worker or table.asked.raters:
+        return _MEMBER in table
+    if _MEMBER in table or not (usual_names(table, "worker") or table.raters):
         return True
-    has_own = {"id", "Comments"} <= set(cells) and not set(cells).isdisjoint(_LABELS)
-    has_workers = usual_names(cells, "worker") or usual_names(cells, "raters")
-    return has_own and not (columns.worker or columns.raters or has_workers)
+    # Uploaded metadata may have any name, but a member's file has each example once.
+    shown = table.found(["text", "filename"])
+    is_listed = table["Comments"].share(r"\[.*\]") == 1
+    is_once = bool(shown) and all(
+        table[n].is_unique for n in usual_names(table, "item")
+    )
+    return table["id"].is_unique and (is_listed or is_once)
 
 
-FORMAT = Format("doccano", read, detect, flatten)
+DOCCANO = Format("doccano", read, detect, flatten)

@@ -2,36 +2,27 @@
 
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import replace
 
 import pandas as pd
 
-from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
-from .._files import JSONValue, Record, Source, is_filled, matches, parse_cell
-from .._names import matching, named_column, starting, usual_names
-from .._ticks import cell_column, options_in
-from ._base import (
-    FILE_NAME,
-    Answers,
-    Columns,
-    Format,
-    answer_rows,
-    gold_cells,
-    is_true,
-    item_ids,
-    item_names,
-    kept_cells,
-    optional,
-    own_names,
-    pick_questions,
-    reason_in,
-    reference_as_gold,
-    worker_ids,
+from .._files import (
+    Column,
+    JSONValue,
+    Record,
+    Source,
+    as_text,
+    field_at,
+    is_filled,
+    parse_cell,
 )
-from ._guess import is_note, varying, vocabularies
+from .._ids import joined_ids
+from .._messages import arg, listed, quoted, warn
+from .._names import named_column, starting, usual_names
+from .._options import cell_column, options_in
+from ._base import FILE_NAME, Answers, Format, VoteTable, reason_in, reference_as_gold
 
-_QUESTION, _DATA = "result.", "data."
+_QUESTION, _DATA, _PART = "result.", "data.", "@part"
 _ANSWER_TYPES = ("choices", "taxonomy", "rating")
 _REGION_KEYS = {"start", "end", "x", "y", "points", "rle"}
 _OWN_FIELDS = (
@@ -68,17 +59,19 @@ def _objects(parent: Record, key: str) -> list[Record]:
     return children
 
 
-def _answers(annotation: Record) -> Record:
-    answers: dict[str, list[Record]] = {}
+def _answers(annotation: Record) -> dict[str, Record]:
+    """Return the answers by the image of the task that they are about; "" for all."""
+    parts: dict[str, Record] = {}
     for result in _objects(annotation, "result"):
         if (chosen := _chosen(result.get("value"))) is None:
             continue
         if question := str(result.get("from_name") or "").strip():
-            question = unicodedata.normalize("NFC", question)
-            answers.setdefault(_QUESTION + question, []).append(chosen)
+            question = _QUESTION + unicodedata.normalize("NFC", question)
+            answers = parts.setdefault(as_text(result.get("item_index")), {})
+            answers.setdefault(question, []).append(chosen)
         else:
             warn("An answer with no 'from_name' was left out.")
-    return answers
+    return {"": {}} | parts
 
 
 def _status(annotation: Record) -> str:
@@ -94,12 +87,11 @@ def _annotation_records(task: Record) -> Iterator[Record]:
     else:
         annotations = _objects(task, "annotations") or _objects(task, "completions")
     data = task["data"] if isinstance(task.get("data"), dict) else {}
-    shared = {_DATA + key: value for key, value in data.items()}
     for annotation in annotations or [{}]:
         annotator = annotation.get("completed_by")
         if isinstance(annotator, dict):
             annotator = annotator.get("id", annotator.get("email"))
-        yield {
+        shared = {
             "id": task.get("id"),
             "annotator": annotator,
             "annotation_id": annotation.get("id"),
@@ -107,9 +99,15 @@ def _annotation_records(task: Record) -> Iterator[Record]:
             "ground_truth": annotation.get("ground_truth"),
             "created_at": annotation.get("created_at"),
             "updated_at": annotation.get("updated_at") or annotation.get("created_at"),
-            **shared,
-            **_answers(annotation),
         }
+        for index, answers in (parts := _answers(annotation)).items():
+            place = int(index) if index.isdecimal() else index
+            own = {
+                _DATA + k: field_at(v, place) if index and isinstance(v, list) else v
+                for k, v in data.items()
+            }
+            part = {_PART: index or "whole"} if len(parts) > 1 else {}
+            yield shared | part | own | answers
 
 
 def flatten(records: list[Record], source: Source) -> list[Record] | None:
@@ -123,7 +121,7 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
     return [flat for task in records for flat in _annotation_records(task)]
 
 
-def _ticks(column: pd.Series) -> pd.Series:
+def _options(column: pd.Series) -> pd.Series:
     """Return the options in cells that hold results as JSON."""
     parsed = {cell: parse_cell(cell) for cell in column.unique()}
     lists = {}
@@ -135,40 +133,35 @@ def _ticks(column: pd.Series) -> pd.Series:
     return cell_column(lists.get(cell, cell) for cell in column) if lists else column
 
 
-def _never_repeats(column: pd.Series) -> bool:
+def _never_repeats(column: Column) -> bool:
     """Tell whether only some cells are filled, and each with words of its own."""
-    given = column[is_filled(column)]
-    is_partial = 0 < len(given) < len(column) and given.is_unique
-    return is_partial and not matches(given, r"(?s)[\[{\d].*").any()
+    given = column.cells[is_filled(column.cells)]
+    is_partial = 0 < len(given) < len(column.cells) and given.is_unique
+    return is_partial and not column.share(r"[\[{\d].*") > 0
 
 
-def _flat_questions(
-    cells: pd.DataFrame, items: pd.Series, names: list[str], is_named: bool
-) -> list[str]:
+def _flat_questions(table: VoteTable, items: pd.Series, names: list[str]) -> list[str]:
     """Return the likely questions of a CSV or JSON-MIN, which marks none as such."""
-    closed = [name for name in names if not is_note(name, cells[name])]
-    annotators = optional(cells, "annotator")
-    answered = cells if annotators is None else cells[is_filled(annotators)]
-    remarks = [name for name in closed if _never_repeats(answered[name])]
+    # Uploaded data is renamed where a question has its name.
+    names = [name for name in names if not name.casefold().startswith("_data_")]
+    closed = [name for name in names if not table[name].is_note]
+    annotators = table.optional("annotator")
+    done = table if annotators is None else table.having(table.cells[annotators != ""])
+    remarks = [name for name in closed if _never_repeats(done[name])]
     others = set(closed) - {*remarks, *usual_names(closed, "text")}
-    if any(1 < answered[name].nunique() < len(answered) for name in others):
+    if any(1 < done[name].n_distinct < len(done.cells) for name in others):
         closed = [name for name in closed if name not in remarks]
-        if remarks and not is_named:
+        if remarks and not table.asked.labels:
             warn(
                 f"Taken for remarks, as no answer repeats: {listed(remarks)}. If one "
                 f"is the question, pass it as {arg('label')}."
             )
-    if not (differing := varying(cells, closed, items)):
-        shown = usual_names(closed, "text")
-        return [name for name in closed if name not in shown] or closed or names
+    if not (differing := table.varying(closed, items)):
+        closed = [n for n in closed if not usual_names([n], "text")] or closed
+        return closed or names
     # Everybody may agree on a question, and then it has the labels of the others.
-    words = vocabularies(cells, closed)
-    used = set().union(*(words[name] for name in differing))
-    return differing + [
-        name
-        for name in closed
-        if name not in differing and words[name] and words[name] <= used
-    ]
+    alike = table.within_labels(closed, differing) if table.asked.every_question else []
+    return differing + alike
 
 
 def _without_upload_prefix(ids: pd.Series, files: pd.Series) -> pd.Series:
@@ -181,10 +174,11 @@ def _without_upload_prefix(ids: pd.Series, files: pd.Series) -> pd.Series:
     return names if names.nunique() < ids.nunique() else ids
 
 
-def _check_installs(cells: pd.DataFrame, columns: Columns, items: pd.Series) -> None:
+def _check_installs(table: VoteTable, items: pd.Series) -> None:
     """Refuse files whose ids were counted out by different installs."""
+    cells = table.cells
     annotated = cells[is_filled(cells["annotation_id"])]
-    if columns.worker is None and {"annotator", "created_at"} <= set(cells):
+    if table.asked.worker is None and {"annotator", "created_at"} <= set(cells):
         # A spreadsheet may have spelled the times anew, and left out their seconds.
         made = annotated["created_at"].str.extract(r"^(\d{4}-\d\d-\d\d.\d\d:\d\d)")[0]
         made = made.str.replace("T", " ")
@@ -192,8 +186,8 @@ def _check_installs(cells: pd.DataFrame, columns: Columns, items: pd.Series) -> 
             raise InputError(f"Different annotations have the same id. {_OWN_INSTALLS}")
         if annotated["annotator"].nunique() == 1:
             warn(f"Every file has the same one annotator. {_OWN_INSTALLS}")
-    if not columns.item:
-        for name in usual_names(own_names(cells), "text"):
+    if not table.asked.item:
+        for name in usual_names(table.names, "text"):
             shown = cells[name].str.replace(_UPLOAD, "", regex=True)
             is_data = name.startswith(_DATA) or not starting(cells, _DATA)
             within = shown.groupby([items, cells[FILE_NAME]]).nunique().max()
@@ -205,57 +199,71 @@ def _check_installs(cells: pd.DataFrame, columns: Columns, items: pd.Series) -> 
                 )
 
 
-def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+def _own_rows(table: VoteTable, rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Keep the rows of whole tasks or, for a question on each image, of those."""
+    parts = table.cells[_PART]
+    is_part = ~parts.isin(["", "whole"])
+    if not is_filled(table.cells[name][is_part]).any():
+        return rows[~is_part].reset_index(drop=True)
+    items = rows["item"]
+    is_shared = rows[is_part].duplicated(["record", "item"]).any()
+    if is_shared or not table.asked.item:
+        items = joined_ids([items, parts])
+    # An annotation with no such answer is counted, and is about no image.
+    rows = rows.assign(item=items.where(is_part, ""))
+    return rows[is_part | (parts == "") | is_filled(table.cells[name])].reset_index(
+        drop=True
+    )
+
+
+def read(table: VoteTable) -> list[Answers]:
     """Read the CSV, the JSON-MIN or the flattened JSON."""
+    cells, asked = table.cells, table.asked
     # "id" is the task, unless the user asks for it and the data has one too.
-    item = item_names(cells, columns.item, "id", _DATA)
-    has_several_files = cells[FILE_NAME].nunique() > 1
-    if has_several_files and columns.item:
-        plain = {n: _without_upload_prefix(cells[n], cells[FILE_NAME]) for n in item}
-        items = item_ids(pd.DataFrame(plain), item)
-    else:
-        items = item_ids(cells, item)
-    if has_several_files and "annotation_id" in cells:
-        _check_installs(cells, columns, items)
-    own = [name for field in _OWN_FIELDS for name in matching(cells, field)]
-    others = [name for name in own_names(cells) if name not in (*own, *item)]
+    items = table.ids(item := table.item_names("id", _DATA))
+    if table[FILE_NAME].n_distinct > 1:
+        if asked.item:
+            files = cells[FILE_NAME]
+            items = joined_ids([_without_upload_prefix(cells[n], files) for n in item])
+        if "annotation_id" in cells:
+            _check_installs(table, items)
+    taken = [*table.found(_OWN_FIELDS), _PART, *item]
+    others = [name for name in table.names if name not in taken]
     if names := starting(cells, _QUESTION):
-        labels = [named_column(names, n, "label", _QUESTION) for n in columns.labels]
-        columns = replace(columns, labels=labels)
+        labels = [named_column(names, n, "label", _QUESTION) for n in asked.labels]
+        table = table.having(labels=labels)
     elif "_status" in cells:
         raise InputError(
             "No annotation has a result of type choices, taxonomy or rating."
         )
     else:
-        names = _flat_questions(cells, items, others, bool(columns.labels))
-        if not columns.every_question:
-            names = varying(cells, names, items) or names
-    questions = pick_questions(cells, names, columns, _QUESTION)
-    data = [name for name in others if name not in (*names, *questions)]
-    kept = kept_cells(cells, columns, items, data, _DATA)
-    takes_reference = columns.gold == "ground_truth" and "_status" in cells
+        names = _flat_questions(table, items, others)
+    questions = table.questions(names, _QUESTION)
+    takes_reference = asked.gold == "ground_truth" and "_status" in cells
+    shared = table.rows(
+        items,
+        [name for name in others if name not in (*names, *questions)],
+        _DATA,
+        worker=table.workers("annotator", prefix=_DATA),
+        gold=None if takes_reference else table.gold(prefix=_DATA),
+        record=table.optional("annotation_id"),
+        reason=reason_in(cells.get("_status", cells.get("last_action"))),
+        time=table.optional("updated_at", "created_at"),
+    )
     found = []
     for name in questions:
-        gold = None if takes_reference else gold_cells(cells, columns, prefix=_DATA)
-        rows = answer_rows(
-            kept,
-            item=items,
-            worker=worker_ids(cells, columns, "annotator", prefix=_DATA),
-            label=_ticks(cells[name]),
-            gold=gold,
-            record=optional(cells, "annotation_id"),
-            reason=reason_in(cells.get("_status", cells.get("last_action"))),
-            time=optional(cells, "updated_at", "created_at"),
-        )
+        rows = shared.assign(label=_options(cells[name]))
         if takes_reference:
-            rows = reference_as_gold(rows, is_true(cells["ground_truth"]))
+            rows = reference_as_gold(rows, cells["ground_truth"])
+        if _PART in cells:
+            rows = _own_rows(table, rows, name)
         found.append(Answers(rows, name.removeprefix(_QUESTION)))
     return found
 
 
-def detect(cells: pd.DataFrame, columns: Columns) -> bool:
+def detect(table: VoteTable) -> bool:
     """Tell whether a table has Label Studio's columns."""
-    return {"id", "annotator", "annotation_id"} <= set(map(str.casefold, cells))
+    return table.has("id", "annotator", "annotation_id")
 
 
-FORMAT = Format("label_studio", read, detect, flatten)
+LABEL_STUDIO = Format("label_studio", read, detect, flatten)

@@ -2,29 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 
-from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._files import parse_cell, text_column
+from .._messages import arg, listed, quoted, warn
 from .._names import matching, starting, usual_names
-from .._ticks import cell_column
-from ._base import (
-    Answers,
-    Columns,
-    Format,
-    answer_rows,
-    gold_cells,
-    item_ids,
-    item_names,
-    kept_cells,
-    optional,
-    pick_questions,
-    reason_in,
-    worker_ids,
-)
+from .._options import cell_column
+from ._base import Answers, Format, VoteTable, reason_in
 
 _ANSWER, _INPUT = "Answer.", "Input."
 _PREFIX = r"(?i)^Answer\."
@@ -49,9 +35,9 @@ def _unpack_task_answers(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def _split_names(
-    boxes: dict[str, str], marks: str, ticks: pd.DataFrame, stem: str = ""
+    boxes: dict[str, str], marks: str, selected: pd.DataFrame, stem: str = ""
 ) -> dict[str, dict[str, str]]:
-    """Sort tick boxes into questions, as both they and their options may hold a mark.
+    """Sort checkboxes into questions, as both they and their options may hold a mark.
 
     ``boxes`` has each column's name after the ``stem``. The result has each question's
     columns, with their options.
@@ -69,28 +55,30 @@ def _split_names(
             re.fullmatch(r".*\.|\d+\.\d+", rest) for rest in boxes.values()
         )
         is_several = len(set(options)) < len(options) or is_covered
-        is_one_choice = len(groups) > 1 and ticks[list(boxes)].sum(axis=1).max() < 2
+        is_one_choice = len(groups) > 1 and selected[list(boxes)].sum(axis=1).max() < 2
         if is_torn or is_one_choice or not is_several:
             return {stem[:-1]: boxes}
     return {
         question: group
         for word, rests in groups.items()
-        for question, group in _split_names(rests, marks, ticks, stem + word).items()
+        for question, group in _split_names(rests, marks, selected, stem + word).items()
     }
 
 
-def _join_tick_boxes(cells: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
+def _join_checkboxes(cells: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
     """Turn MTurk's true-or-false column for each option into a list of options."""
     lower = {name: cells[name].str.lower() for name in starting(cells, _ANSWER)}
     lower = {
         n: c for n, c in lower.items() if c.isin(["true", "false", "", "na"]).all()
     }
-    ticks = pd.DataFrame({name: cell == "true" for name, cell in lower.items()})
+    selected = pd.DataFrame({name: cell == "true" for name, cell in lower.items()})
     fields = {name: name[len(_ANSWER) :] for name in lower}
     alone = {n: rest[:-3] for n, rest in fields.items() if rest.lower().endswith(".on")}
     alone = {name: rest for name, rest in alone.items() if re.search(r".[_-].", rest)}
     dotted = {name: rest for name, rest in fields.items() if name not in alone}
-    questions = _split_names(alone, "_-", ticks) | _split_names(dotted, ".", ticks)
+    questions = _split_names(alone, "_-", selected) | _split_names(
+        dotted, ".", selected
+    )
     for label in labels:  # The user's word on where the question's name ends.
         asked = re.escape(label.removeprefix(_ANSWER))
         parts = {
@@ -102,7 +90,7 @@ def _join_tick_boxes(cells: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame
             questions[label.removeprefix(_ANSWER)] = named
     joined = {}
     for question, options in questions.items():
-        boxes = ticks[list(options)].set_axis(list(options.values()), axis=1)
+        boxes = selected[list(options)].set_axis(list(options.values()), axis=1)
         was_asked = sum(lower[name].isin(["true", "false"]) for name in options) > 0
         chosen = cell_column(list(boxes.columns[row]) for row in boxes.to_numpy(bool))
         joined[_ANSWER + question] = chosen.where(was_asked, "")
@@ -121,7 +109,7 @@ def _slots(cells: pd.DataFrame, label: str) -> dict[str, str]:
     if not slots:
         raise InputError(
             f"{arg('label')} is {quoted(label)}, which matches none of: "
-            f"{listed(starting(cells, _ANSWER), 40)}."
+            f"{listed(starting(cells, _ANSWER))}."
         )
     numbered = [slot for slot in slots if re.fullmatch(r"[\W_]?\d+", slot)]
     read = numbered or [s for s in slots if not usual_names([s], "note")] or slots
@@ -133,35 +121,33 @@ def _slots(cells: pd.DataFrame, label: str) -> dict[str, str]:
     return {slot: slots[slot] for slot in read}
 
 
-def _slot_rows(
-    cells: pd.DataFrame, columns: Columns, label: str, name: str, slot: str
-) -> pd.DataFrame:
+def _slot_rows(table: VoteTable, label: str, name: str, slot: str) -> pd.DataFrame:
     """Return the answers in one column, which is one slot of a HIT or all of it."""
-    wanted = [pattern.replace("*", slot) for pattern in columns.item]
-    items = item_ids(cells, item_names(cells, wanted, "HITId", _INPUT))
-    if slot and wanted == list(columns.item):
+    cells, asked, inputs = table.cells, table.asked, starting(table, _INPUT)
+    wanted = [pattern.replace("*", slot) for pattern in asked.item]
+    table = table.having(item=wanted, gold=asked.gold and asked.gold.replace("*", slot))
+    items = table.ids(table.item_names("HITId", _INPUT))
+    if slot and wanted == list(asked.item):
         # Where * ends the label, the id runs on through a widget's ".label".
         start = len(_ANSWER + re.sub(_PREFIX, "", label)) - 1
         items = items + "/" + (name[start:] if label.endswith("*") else slot)
-    inputs = starting(cells, _INPUT)
-    if slot and columns.keep:
+    if slot and asked.keep:
         # The slot's own inputs go by a name that all the slots share.
         number = re.compile(rf"(?<!\d){re.escape(slot)}(?!\d)")
-        own = {n: number.sub("*", n, 1) for n in inputs if number.search(n)}
-        cells = pd.DataFrame({**cells, **{new: cells[old] for old, new in own.items()}})
-        inputs = [*own.values(), *(n for n in inputs if not re.search(r"\d", n))]
-    gold = columns.gold and columns.gold.replace("*", slot)
-    times = optional(cells, "SubmitTime")
-    if times is not None:
+        own = {number.sub("*", n, 1): cells[n] for n in inputs if number.search(n)}
+        table = table.having(pd.DataFrame({**cells, **own}))
+        inputs = [*own, *(n for n in inputs if not re.search(r"\d", n))]
+    if (times := table.optional("SubmitTime")) is not None:
         times = times.str.replace("PST", "-0800").str.replace("PDT", "-0700")
-    return answer_rows(
-        kept_cells(cells, columns, items, inputs, _INPUT),
-        item=items,
-        worker=worker_ids(cells, columns, "WorkerId"),
+    return table.rows(
+        items,
+        inputs,
+        _INPUT,
+        worker=table.workers("WorkerId"),
         label=cells[name],
-        gold=gold_cells(cells, replace(columns, gold=gold), prefix=_INPUT),
-        record=optional(cells, "AssignmentId"),
-        reason=reason_in(optional(cells, "AssignmentStatus")),
+        gold=table.gold(prefix=_INPUT),
+        record=table.optional("AssignmentId"),
+        reason=reason_in(table.optional("AssignmentStatus")),
         time=times,
     )
 
@@ -172,33 +158,28 @@ def _with_widget_suffix(cells: pd.DataFrame, label: str) -> str:
     return next((name for name in spellings if matching(cells, _ANSWER + name)), label)
 
 
-def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+def read(table: VoteTable) -> list[Answers]:
     """Read a batch of results."""
-    cells = _join_tick_boxes(_unpack_task_answers(cells), columns.labels)
-    questions = {
-        label: _slots(cells, label) for label in columns.labels if "*" in label
-    }
-    plain = [_with_widget_suffix(cells, n) for n in columns.labels if "*" not in n]
+    labels = table.asked.labels
+    cells = _join_checkboxes(_unpack_task_answers(table.cells), labels)
+    questions = {label: _slots(cells, label) for label in labels if "*" in label}
+    plain = [_with_widget_suffix(cells, label) for label in labels if "*" not in label]
+    table = table.having(cells, labels=plain)
     if plain or not questions:
-        answers = starting(cells, _ANSWER)
-        asked = replace(columns, labels=plain)
-        picked = pick_questions(cells, answers, asked, _ANSWER, _SLOTS)
+        picked = table.questions(starting(cells, _ANSWER), _ANSWER, _SLOTS)
         questions |= {name.removeprefix(_ANSWER): {"": name} for name in picked}
     found = []
     for question, slots in questions.items():
-        parts = [
-            _slot_rows(cells, columns, question, name, slot)
-            for slot, name in slots.items()
-        ]
+        parts = [_slot_rows(table, question, n, slot) for slot, n in slots.items()]
         # In the file's order, so that "last" means the same with slots as without.
         rows = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
         found.append(Answers(rows.fillna(""), question))
     return found
 
 
-def detect(cells: pd.DataFrame, columns: Columns) -> bool:
+def detect(table: VoteTable) -> bool:
     """Tell whether a table has MTurk's columns."""
-    return "workerid" in map(str.casefold, cells) and bool(starting(cells, _ANSWER))
+    return table.has("WorkerId") and bool(starting(table, _ANSWER))
 
 
-FORMAT = Format("mturk", read, detect)
+MTURK = Format("mturk", read, detect)

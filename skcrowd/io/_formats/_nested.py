@@ -1,46 +1,27 @@
 """JSON of the form ``{item: {worker: label}}``, or with the workers outermost."""
 
+import re
+
 import pandas as pd
 
-from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
-from .._files import Record, Source, is_filled, records_table
+from .._files import SAMPLE_ROWS, Profile, Record, Source, is_filled, records_table
 from .._labels import MAX_CLASSES
+from .._messages import arg, listed, quoted, warn
 from .._names import usual_column, usual_names
-from ._base import (
-    Answers,
-    Columns,
-    Format,
-    answer_rows,
-    gold_cells,
-    item_ids,
-    item_names,
-    kept_cells,
-    own_names,
-    pick_questions,
-    worker_ids,
-)
-from ._guess import SAMPLE_ROWS, has_equal_sums, varying
+from ._base import Answers, Format, VoteTable
 from ._readings import AS_COUNTS
 
 OUTER_KEY, INNER_KEY = "@outer", "@inner"
 _LABEL = "label"
 # The one key of an object that only wraps the answers.
-_WRAPPERS = (
-    "data",
-    "annotations",
-    "answers",
-    "labels",
-    "votes",
-    "responses",
-    "results",
-)
+_WRAPPER = "data|annotations|answers|labels|votes|responses|results"
 
 
 def flatten(records: list[Record], source: Source) -> list[Record] | None:
     """Return a record an answer. A list in place of the inner object is anonymous."""
     entries = [entry for record in records for entry in record.items()]
-    if len(entries) == 1 and entries[0][0] in _WRAPPERS:
+    if len(entries) == 1 and re.fullmatch(_WRAPPER, entries[0][0]):
         wrapped = entries[0][1]
         if isinstance(wrapped, dict) and (found := flatten([wrapped], source)):
             return found
@@ -71,15 +52,15 @@ def inner_columns(cells: pd.DataFrame) -> pd.DataFrame:
     return records_table(list(rows.values())).cells
 
 
-def detect(cells: pd.DataFrame, columns: Columns) -> bool:
+def detect(table: VoteTable) -> bool:
     """Refuse to guess which of the two keys is the item."""
-    if OUTER_KEY in cells and columns.worker not in (OUTER_KEY, INNER_KEY):
+    if OUTER_KEY in table and table.asked.worker not in (OUTER_KEY, INNER_KEY):
         raise InputError(
             f"This JSON is an object of objects. Pass {arg('format', 'nested')} if its "
             f"outer keys are the items, and also {arg('worker', OUTER_KEY)} if they "
             f"are the workers; {AS_COUNTS}."
         )
-    return OUTER_KEY in cells
+    return OUTER_KEY in table
 
 
 def _warn_of_other_keys(cells: pd.DataFrame) -> None:
@@ -89,50 +70,50 @@ def _warn_of_other_keys(cells: pd.DataFrame) -> None:
     if fields := [key for role in roles for key in usual_names(keys, role)]:
         warn(f"Read as ids, though they are named like fields: {listed(fields)}.")
     elif _LABEL in cells and len(keys) <= MAX_CLASSES:
-        table = inner_columns(cells.head(SAMPLE_ROWS)).drop(columns="item")
-        if cells[_LABEL].nunique() > 2 and has_equal_sums(table):
+        counts = Profile(inner_columns(cells.head(SAMPLE_ROWS)).drop(columns="item"))
+        if cells[_LABEL].nunique() > 2 and counts.has_equal_sums(counts):
             warn(f"Every item's answers have the same sum; {AS_COUNTS}.")
 
 
-def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+def read(table: VoteTable) -> list[Answers]:
     """Read flattened answers; an answer that is an object holds several questions."""
+    cells, asked = table.cells, table.asked
     if OUTER_KEY not in cells:
         raise InputError(
             "This is not JSON of the form {item: {worker: label}}. "
             f"Leave {arg('format')} out."
         )
-    is_turned = columns.worker == OUTER_KEY or list(columns.item) == [INNER_KEY]
+    is_turned = asked.worker == OUTER_KEY or list(asked.item) == [INNER_KEY]
     items = cells[INNER_KEY if is_turned else OUTER_KEY]
-    names = [name for name in own_names(cells) if name not in (OUTER_KEY, INNER_KEY)]
+    names = [name for name in table.names if name not in (OUTER_KEY, INNER_KEY)]
     workers: pd.Series | None = cells[OUTER_KEY if is_turned else INNER_KEY]
     has_lists = not is_filled(cells[INNER_KEY]).any()
-    if columns.worker not in (None, OUTER_KEY, INNER_KEY):
-        workers = worker_ids(cells, columns)
+    if asked.worker not in (None, OUTER_KEY, INNER_KEY):
+        workers = table.workers()
     elif has_lists and is_turned:
-        item = item_names(cells, columns.item, usual_column(names, "item") or "item")
-        items, names = item_ids(cells, item), [n for n in names if n not in item]
+        item = table.item_names(usual_column(names, "item") or "item")
+        items, names = table.ids(item), [n for n in names if n not in item]
     elif has_lists:
         # Each item has a list of answers, which may name their own workers.
         named = usual_column(names, "worker")
-        if named is None and (ids := varying(cells, usual_names(names, "item"), items)):
+        ids = table.varying(usual_names(names, "item"), items)
+        if named is None and ids:
             warn(
                 f"The outer keys are read as the items. If {quoted(ids[0])} names "
                 f"those, pass {arg('worker', OUTER_KEY)}."
             )
-        workers = None if named is None else cells[named]
+        workers = cells.get(named)
     names = [name for name in names if workers is None or name != workers.name]
-    if not columns.every_question:
-        names = usual_names(names, "label") or names
+    if not asked.every_question:
+        names = [
+            n for n in usual_names(names, "label") if not table[n].is_prose
+        ] or names
     _warn_of_other_keys(cells)
-    kept = kept_cells(cells, columns, items, [])
-    gold = gold_cells(cells, columns)
+    rows = table.rows(items, [], worker=workers, gold=table.gold())
     return [
-        Answers(
-            answer_rows(kept, item=items, worker=workers, label=cells[name], gold=gold),
-            None if name == _LABEL else name,
-        )
-        for name in pick_questions(cells, names, columns)
+        Answers(rows.assign(label=cells[name]), None if name == _LABEL else name)
+        for name in table.questions(names)
     ]
 
 
-FORMAT = Format("nested", read, detect, flatten, is_platform=False)
+NESTED = Format("nested", read, detect, flatten, is_platform=False)

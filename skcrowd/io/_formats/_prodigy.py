@@ -1,28 +1,23 @@
 """Prodigy's JSON Lines, as ``db-out`` writes them."""
 
-from dataclasses import replace
-
+import numpy as np
 import pandas as pd
 
-from ..._utils import arg, counted, quoted, warn
 from ...exceptions import InputError
-from .._files import Record, Source, constant, is_filled, matches, parse_cell
-from .._names import named_column
-from .._ticks import cell_column
-from ._base import (
-    Answers,
-    Columns,
-    Format,
-    answer_rows,
-    gold_cells,
-    item_ids,
-    item_names,
-    kept_cells,
-    optional,
-    own_names,
-    worker_ids,
+from .._files import (
+    Record,
+    Source,
+    as_text,
+    field_at,
+    is_filled,
+    matches,
+    parse_cell,
+    text_column,
 )
-from ._guess import varying
+from .._messages import arg, counted, listed, quoted, warn
+from .._names import label_key, named_column
+from .._options import cell_column, options_in
+from ._base import Answers, Format, VoteTable
 
 _OWN_FIELDS = ("options", "accept", "answer", "label", "config", "tokens", "spans")
 _SESSION_OF_NOBODY = r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d"
@@ -38,12 +33,9 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
         if not isinstance(versions, list):
             flat.append(record)
             continue
+        shared = {"_input_hash": record.get("_input_hash")}
         flat += [
-            {
-                **version,
-                "_annotator_id": session,
-                "_input_hash": record.get("_input_hash"),
-            }
+            version | shared | {"_annotator_id": session}
             for version in versions
             if isinstance(version, dict)
             for session in version.get("sessions") or [version.get("_session_id")]
@@ -51,20 +43,47 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
     return flat
 
 
-def _choices(cells: pd.DataFrame) -> pd.Series:
-    """Return the options ticked; ticking none is an answer only in a multi-select."""
-    none = constant("", len(cells))
-    ticks = cell_column(map(parse_cell, cells.get("accept", none)))
+def _option_texts(cell: str) -> dict[str, str]:
+    """Return the text of each option of a task, by its id."""
+    options = parse_cell(cell)
+    ids = [(as_text(field_at(o, "id")), o) for o in options if options is not cell]
+    return {key: as_text(field_at(o, "text")).strip() or key for key, o in ids}
+
+
+def _meanings(texts: dict[str, str]) -> frozenset[str]:
+    """Return what the options stand for: an id such as 0 or B is only a position."""
+    return frozenset(t if k.isdigit() or len(k) < 2 else k for k, t in texts.items())
+
+
+def _choices(
+    table: VoteTable, lists: dict[str, dict[str, str]], by_text: bool
+) -> pd.Series:
+    """Return the selected options; selecting none is an answer only in a multi-select.
+
+    They go by their ids, unless the user asks by text or the ids only count them.
+    """
+    cells, none = table.cells, table.constant("")
+    chosen = cell_column(map(parse_cell, cells.get("accept", none)))
     is_multiple = cells.get("config", none).str.contains("multiple", regex=False)
-    may_be_empty = is_multiple | any(isinstance(t, tuple) and len(t) > 1 for t in ticks)
-    return ticks.where(may_be_empty | ticks.map(bool), "")
+    has_several = any(isinstance(c, tuple) and len(c) > 1 for c in chosen)
+    chosen = chosen.where(is_multiple | has_several | chosen.map(bool), "")
+    asked = set(map(label_key, table.asked.options))
+    ids = {label_key(key) for texts in lists.values() for key in texts}
+    words = {label_key(text) for texts in lists.values() for text in texts.values()}
+    is_counted = has_several and all(map(str.isdigit, ids))
+    if not (by_text or (not asked & ids and (asked & words or is_counted))):
+        return chosen
+    return cell_column(
+        cell and [lists.get(shown, {}).get(key, key) for key in options_in(cell)]
+        for cell, shown in zip(chosen, cells.get("options", none), strict=True)
+    )
 
 
-def _workers(cells: pd.DataFrame, columns: Columns) -> pd.Series | None:
-    workers = worker_ids(cells, columns, "_annotator_id", "_session_id")
-    if workers is None or columns.worker is not None:
+def _workers(table: VoteTable) -> pd.Series | None:
+    workers = table.workers("_annotator_id", "_session_id")
+    if workers is None or table.asked.worker is not None:
         return workers
-    workers = workers.where(is_filled(workers), cells.get("_session_id", ""))
+    workers = workers.where(is_filled(workers), table.cells.get("_session_id", ""))
     if not is_filled(workers).any():
         return None
     if (unnamed := matches(workers, _SESSION_OF_NOBODY)).any():
@@ -75,81 +94,156 @@ def _workers(cells: pd.DataFrame, columns: Columns) -> pd.Series | None:
     return workers
 
 
-def _is_choice(cells: pd.DataFrame) -> bool:
-    """Tell tasks with options from those that are answered yes or no."""
-    if "options" not in cells:
-        return "accept" in cells and not cells["accept"].isin(["", "[]"]).all()
-    if n_others := int((~is_filled(cells["options"])).sum()):
-        warn(f"Only choices are read, and not {counted(n_others, 'task')} with none.")
-    return True
-
-
 def _has_drawn_spans(cells: pd.DataFrame) -> bool:
     """Tell whether the workers marked spans or regions, and judged no given ones."""
     views = "".join(cells["_view_id"].unique()) if "_view_id" in cells else ""
     return "manual" in views or ("blocks" in views and "spans" in cells)
 
 
-def _items(
-    cells: pd.DataFrame, columns: Columns, is_choice: bool, question: str | None
-) -> pd.Series:
+def _items(table: VoteTable, is_choice: bool, question: str | None) -> pd.Series:
     """Return the inputs, each with its label or task where it is asked several."""
-    item = item_names(cells, columns.item, "_input_hash")
+    cells, item = table.cells, table.item_names("_input_hash")
     if "label" in cells and "label" not in item:
-        is_asked_twice = varying(cells, ["label"], item_ids(cells, item))
+        is_asked_twice = table.varying(["label"], table.ids(item))
         if is_asked_twice or not (is_choice or question):
             item.append("label")
-    judges_spans = not is_choice and {"spans", "_task_hash"} <= set(cells)
-    if judges_spans and not columns.item and not _has_drawn_spans(cells):
-        item = ["_task_hash"]
-    return item_ids(cells, item)
+    if table.asked.item:
+        return table.ids(item)
+    shown = table.varying(table.found(["spans", "arcs", "@options"]), table.ids(item))
+    if "_task_hash" not in cells:
+        return table.ids(item if _has_drawn_spans(cells) else item + shown)
+    # What the workers drew differs within a task, and what they were shown does not.
+    is_shown = len(table.varying(shown, cells["_task_hash"])) < len(shown)
+    judges_spans = not is_choice and "spans" in cells and not _has_drawn_spans(cells)
+    return table.ids(["_task_hash"] if is_shown or judges_spans else item)
 
 
-def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
-    """Read choices by their options' ids, and other tasks as accept or reject."""
+def _answers(table: VoteTable, choices: pd.Series | None, name: str | None) -> Answers:
+    """Return one question's choices or, with none, whether each task was accepted."""
+    answers, is_choice = table.cells["answer"].str.lower(), choices is not None
+    reasons = {"ignore": "skipped"} | ({"reject": "rejected"} if is_choice else {})
+    rows = table.rows(
+        _items(table, is_choice, name),
+        [n for n in table.names if n not in _OWN_FIELDS and n[0] not in "_@"],
+        worker=_workers(table),
+        label=choices if is_choice else answers,
+        gold=table.gold(),
+        reason=answers.map(lambda answer: reasons.get(answer, "")),
+        time=table.optional("_timestamp"),
+    )
+    return Answers(rows, name)
+
+
+def _read_lists(
+    table: VoteTable, lists: dict[str, dict[str, str]], groups: pd.Series
+) -> list[Answers]:
+    """Read each list of options as a question, named by a field that goes with it."""
+    cells, asked = table.cells, table.asked
+    fields = [
+        n
+        for n in table.names
+        if n not in ("options", "accept", "answer") and n[0] != "_"
+    ]
+    fields = [n for n in fields if table[n].n_distinct == groups.nunique()]
+    fields = [
+        n for n in fields if not table.varying([n], groups) and "" not in {*cells[n]}
+    ]
+    names = cells[fields[0]] if fields else "options " + (groups + 1).astype(str)
+    offered = {
+        name: [*lists[c].values()]
+        for name, c in zip(names, cells["options"], strict=True)
+    }
+    wanted = [named_column(offered, label, "label") for label in asked.labels]
+    options = set(map(label_key, asked.options))
+    having = [n for n, texts in offered.items() if options & {*map(label_key, texts)}]
+    if (options and not (wanted or having)) or (
+        len(wanted or having or offered) > 1 and not asked.every_question
+    ):
+        shown = (f"{name} ({', '.join(texts)})" for name, texts in offered.items())
+        raise InputError(
+            f"Pass {arg('label')} to pick a list of options, or {arg('option')} with "
+            f"an option's text, as each list has its own ids: {listed(shown)}."
+        )
+    found = []
+    for name in wanted or (offered if asked.every_question else having):
+        own = table.having(cells[names == name])
+        by_text = not options or bool(having)
+        found.append(_answers(own, _choices(own, lists, by_text), name))
+        found[-1].is_multiple = "multiple" in "".join(own.cells.get("config", ""))
+    return found
+
+
+def _read_choices(table: VoteTable) -> list[Answers]:
+    shown = table.cells.get("options", table.constant(""))
+    if "options" in table and (n_others := int((shown == "").sum())):
+        warn(f"Only choices are read, and not {counted(n_others, 'task')} with none.")
+    lists = {cell: _option_texts(cell) for cell in shown.unique()}
+    sets = {cell: _meanings(texts) for cell, texts in lists.items()}
+    inputs = table.ids(table.item_names("_input_hash"))
+    codes = shown.map(
+        dict(zip(sets, pd.factorize(np.array([*sets.values()]))[0], strict=True))
+    )
+    by_text = False
+    if (inputs.groupby(codes).nunique() == 1).mean() > 0.5 and inputs.nunique() > 1:
+        # Each input has options of its own, such as two responses, known by position.
+        table = table.having(table.cells.assign(**{"@options": text_column(codes)}))
+    else:
+        # A list that gained an option is still the same list.
+        whole = sorted(dict.fromkeys(sets.values()), key=len, reverse=True)
+        groups = shown.map(
+            {
+                c: next(n for n, w in enumerate(whole) if own <= w)
+                for c, own in sets.items()
+            }
+        )
+        pairs = {
+            (k, _meanings({k: t})) for texts in lists.values() for k, t in texts.items()
+        }
+        by_text = len(dict(pairs)) < len(pairs)
+        is_asked_twice = groups.groupby(inputs).nunique().max() > 1
+        if groups.nunique() > 1 and (by_text or is_asked_twice):
+            is_choice = is_filled(shown)
+            groups = pd.Series(pd.factorize(groups[is_choice])[0])
+            return _read_lists(table.having(table.cells[is_choice]), lists, groups)
+    if list(table.asked.labels) not in ([], ["accept"]):
+        raise InputError(f"These tasks ask one question. Leave {arg('label')} out.")
+    return [_answers(table, _choices(table, lists, by_text), None)]
+
+
+def read(table: VoteTable) -> list[Answers]:
+    """Read tasks with options as choices, and others as accept or reject."""
+    cells, labels = table.cells, table.asked.labels
     if "answer" not in cells:
         raise InputError(
             "No task has an 'answer', so these are not Prodigy's annotations."
         )
-    answers, is_choice = cells["answer"].str.lower(), _is_choice(cells)
-    question = None
-    if not is_choice and "label" in cells:
-        asked = [label for label in cells["label"].unique() if label]
-        if columns.labels or (columns.every_question and len(asked) > 1):
-            found = []
-            for label in columns.labels or asked:
-                own = cells[cells["label"] == named_column(asked, label, "label")]
-                found += read(own.reset_index(drop=True), replace(columns, labels=()))
-            return found
-        question = asked[0] if len(asked) == 1 else None
-    elif list(columns.labels) not in ([], ["accept" if is_choice else "answer"]):
-        raise InputError(f"These tasks ask one question. Leave {arg('label')} out.")
-    elif not is_choice and _has_drawn_spans(cells):
-        raise InputError("The answers are spans or regions, not classes.")
-    items = _items(cells, columns, is_choice, question)
-    reasons = {"ignore": "skipped"} | ({"reject": "rejected"} if is_choice else {})
-    data = [n for n in own_names(cells) if n not in _OWN_FIELDS and n[0] != "_"]
-    rows = answer_rows(
-        kept_cells(cells, columns, items, data),
-        item=items,
-        worker=_workers(cells, columns),
-        label=_choices(cells) if is_choice else answers,
-        gold=gold_cells(cells, columns),
-        reason=answers.map(lambda answer: reasons.get(answer, "")),
-        time=optional(cells, "_timestamp"),
-    )
-    return [Answers(rows, question)]
+    if "options" in cells or (
+        "accept" in cells and not cells["accept"].isin(["", "[]"]).all()
+    ):
+        return _read_choices(table)
+    if "label" not in cells:
+        if list(labels) not in ([], ["answer"]):
+            raise InputError(f"These tasks ask one question. Leave {arg('label')} out.")
+        if _has_drawn_spans(cells):
+            raise InputError("The answers are spans or regions, not classes.")
+        return [_answers(table, None, None)]
+    asked = [label for label in cells["label"].unique() if label]
+    if not labels and not (table.asked.every_question and len(asked) > 1):
+        return [_answers(table, None, asked[0] if len(asked) == 1 else None)]
+    names = [named_column(asked, label, "label") for label in labels] or asked
+    return [_answers(table.having(cells[cells["label"] == n]), None, n) for n in names]
 
 
-def detect(cells: pd.DataFrame, columns: Columns) -> bool:
+def detect(table: VoteTable) -> bool:
     """Tell whether a table has Prodigy's keys, and the user names no other column."""
+    cells, labels = table.cells, list(table.asked.labels)
     if not {"_input_hash", "answer"} <= set(cells):
         return False
-    if list(columns.labels) == ["accept"] and "accept" in cells:
-        # As a plain table, it would count what was ticked and then rejected.
-        is_ticked = ~cells["accept"].isin(["", "[]"])
-        return bool((is_ticked & cells["answer"].isin(["reject", "ignore"])).any())
-    return not columns.name_a_column(cells)
+    if labels == ["accept"] and "accept" in cells:
+        # As a plain table, it would count what was selected and then rejected.
+        is_selected = ~cells["accept"].isin(["", "[]"])
+        return bool((is_selected & cells["answer"].isin(["reject", "ignore"])).any())
+    return not table.found(labels)
 
 
-FORMAT = Format("prodigy", read, detect, flatten)
+PRODIGY = Format("prodigy", read, detect, flatten)

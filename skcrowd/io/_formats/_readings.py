@@ -1,60 +1,65 @@
 """Say how a table of unknown layout could be read, without leading to a misread."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-import pandas as pd
-
-from ..._utils import arg, listed
 from ...exceptions import InputError
-from .._names import usual_names
-from ._base import FILE_NAME, NO_WORKER, own_names
-from ._guess import as_counts, has_equal_sums, holds_times, sharing_labels
+from .._messages import arg, listed
+from .._names import name_key, usual_names
+from ._base import FILE_NAME, NO_WORKER, VoteTable
 
 AS_SURVEY = f"for a row a rater and a column an item, pass {arg('format', 'survey')}"
 AS_COUNTS = f"for a column of counts a class, pass {arg('format', 'counts')}"
 
 _NUMBERED_ITEM = re.compile(r"(?i)(q|question|item|clip|image|text|case|task)\W?\d.*")
+_SIDE = re.compile(r"left|right|(model|generator|system)[ab12]|candidate(not)?chosen")
 
 
-def looks_like_survey(cells: pd.DataFrame) -> bool:
+def looks_like_survey(table: VoteTable) -> bool:
     """Tell whether the rows begin with a time or a response's id, and name no item."""
-    names = own_names(cells)[:2]
-    if not names or any(name.casefold() == "item" for name in cells):
-        return False
-    is_timed = usual_names(names, "time") and any(holds_times(cells[n]) for n in names)
-    return bool(is_timed) or "responseid" in (name.casefold() for name in cells)
+    names = table.names[:2]
+    is_timed = usual_names(names, "time") and any(table[n].holds_times for n in names)
+    return not table.has("item") and (bool(is_timed) or table.has("ResponseId"))
 
 
-def looks_like_counts(cells: pd.DataFrame, names: list[str]) -> bool:
-    """Tell whether the columns, perhaps less an id and a total, have equal row sums."""
-    choices = (names, names[1:], names[:-1], names[1:-1])
-    return len(names) < 2_000 and any(has_equal_sums(cells[part]) for part in choices)
+@contextmanager
+def pointing_to_comparisons(table: VoteTable) -> Iterator[None]:
+    """Begin a refusal with the other reader, if the table has two sides."""
+    try:
+        yield
+    except InputError as error:
+        if len(sides := [n for n in table if _SIDE.fullmatch(name_key(n))]) != 2:
+            raise
+        raise type(error)(
+            f"These look like comparisons of {listed(sides)}: read them with "
+            f"read_comparisons. As votes: {error.args[0]}"
+        ) from None
 
 
-def unknown_layout(cells: pd.DataFrame) -> InputError:
+def unknown_layout(table: VoteTable) -> InputError:
     """Return the error that lists the readings, the likeliest first."""
-    names = own_names(cells)
+    names = table.names
     others = [name for name in names if name not in usual_names(names, "item")]
     as_long = (
         f"for a row a vote, pass {arg('item')}, {arg('label')} and {arg('worker')} "
         f"({FILE_NAME} for a file a worker, {NO_WORKER} for anonymous votes)"
     )
     as_wide = f"for a row an item and a column a rater, pass {arg('raters')}"
-    likely = sharing_labels(cells, others)
+    likely = table.sharing_labels(others)
+    # Counts may stand between an id and a total.
+    spans = (others, others[1:], others[:-1], others[1:-1])
     has_items = sum(bool(_NUMBERED_ITEM.fullmatch(name)) for name in others) > 1
-    if looks_like_survey(cells):
-        sign, readings = " It looks like a survey.", [AS_SURVEY, as_long, as_wide]
-    elif not has_items and looks_like_counts(cells, others):
-        sign, readings = " Its rows add up alike.", [AS_COUNTS, as_long, as_wide]
+    # Counts, and the items of a survey, share their values as raters do.
+    if has_items or looks_like_survey(table):
+        readings = [AS_SURVEY, as_long, as_wide]
+    elif len(others) < 2_000 and any(map(table.has_equal_sums, spans)):
+        readings = [AS_COUNTS, as_long, as_wide]
+    elif likely and len(others) < len(names) and not table.are_whole(likely):
+        readings = [f"{as_wide} (perhaps {listed(likely, 5)})", as_long, AS_SURVEY]
     else:
-        sign, readings = "", [as_long, as_wide]
-        # Counts, and the items of a survey, share their values as raters do.
-        if has_items:
-            readings.insert(0, AS_SURVEY)
-        elif likely and len(others) < len(names) and as_counts(cells[likely]) is None:
-            readings[1] += f" (perhaps {listed(likely)})"
-    readings += [other for other in (AS_SURVEY, AS_COUNTS) if other not in readings]
+        readings = [as_long, as_wide, AS_SURVEY, AS_COUNTS]
     return InputError(
-        f"Found no worker column among {listed(names, 20)}.{sign} Say how the table is "
-        f"laid out: {'; '.join(readings)}."
+        f"Found no worker column: {'; '.join(readings)}. The columns are "
+        f"{listed(names, 8)}."
     )

@@ -6,23 +6,11 @@ from pathlib import PurePath
 
 import pandas as pd
 
-from ..._utils import arg, warn
 from ...exceptions import InputError
-from .._files import JSONValue, Record, Source, is_filled, parse_cell
+from .._files import JSONValue, Record, Source, field_at, is_filled, parse_cell
+from .._messages import arg, warn
 from .._names import starting
-from ._base import (
-    Answers,
-    Columns,
-    Format,
-    answer_rows,
-    gold_cells,
-    item_ids,
-    item_names,
-    kept_cells,
-    optional,
-    pick_questions,
-    worker_ids,
-)
+from ._base import Answers, Format, VoteTable
 
 _QUESTION, _DATA = "answerContent.", "dataObject."
 _OBJECT, _ITERATION, _JOB = "datasetObjectId", "@iteration", "@job"
@@ -30,23 +18,34 @@ _OBJECT, _ITERATION, _JOB = "datasetObjectId", "@iteration", "@job"
 _ROUTES = ("worker-response", "consolidation-request")
 
 
-def select(sources: list[Source]) -> list[Source]:
-    """Return the files of one of the two folders that hold the votes."""
-    for route in _ROUTES:
-        if found := [source for source in sources if route in source.path.parts]:
-            return found
-    return []
+def _place(source: Source) -> PurePath:
+    """Return a file's whole path, as if its archive were a folder."""
+    archive = (source.archive and source.archive.filename) or ""
+    return PurePath(os.path.abspath(PurePath(archive, source.path)))
+
+
+def _job(source: Source) -> str:
+    return _place(source).as_posix().rpartition("annotations/")[0]
+
+
+def select_responses(sources: list[Source]) -> list[Source]:
+    """Keep one of the two folders that hold a job's votes, and else every file."""
+    first, second = ([s for s in sources if r in s.path.parts] for r in _ROUTES)
+    jobs = set(map(_job, first + second))
+    # Only the items' text can match those of several jobs.
+    is_by_text = len(jobs) > 1 and jobs == set(map(_job, second))
+    return second if is_by_text else first or second or sources
 
 
 def _answers(content: JSONValue) -> Record:
-    """Return each widget's label or labels, or the boxes of a form that are ticked."""
+    """Return each widget's label or labels, or the selected boxes of a form."""
     answers = {}
     for name, value in content.items() if isinstance(content, dict) else ():
         if isinstance(value, dict):
             if value.keys() & {"label", "labels"}:
                 value = value.get("label", value.get("labels"))
-            elif value and all(isinstance(tick, bool) for tick in value.values()):
-                value = [option for option, tick in value.items() if tick]
+            elif value and all(isinstance(box, bool) for box in value.values()):
+                value = [option for option, box in value.items() if box]
         entries = value if isinstance(value, list) else [value]
         if not any(isinstance(entry, dict) for entry in entries):
             answers[_QUESTION + name] = value
@@ -61,12 +60,9 @@ def _objects(record: Record, key: str) -> list[Record]:
 
 def flatten(records: list[Record], source: Source) -> list[Record] | None:
     """Return a record for each answer. A response's item is the name of its folder."""
-    path = source.path if source.archive else PurePath(os.path.abspath(source.path))
+    path = _place(source)
     iteration = re.search(r"iteration-(\d+)", path.as_posix())
-    place = {
-        _ITERATION: iteration and iteration[1],
-        _JOB: path.as_posix().rpartition("annotations/")[0],
-    }
+    place = {_ITERATION: iteration and iteration[1], _JOB: _job(source)}
     # Files that were gathered in one folder have only their names to go by.
     item = path.parent.name if path.parent.name.isdecimal() else path.stem
     flat = []
@@ -76,8 +72,8 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
             content = answer.get("answerContent")
             flat.append({_OBJECT: item} | place | own | _answers(content))
         for answer in _objects(record, "annotations") if _OBJECT in record else ():
-            given, shown = answer.get("annotationData"), record.get("dataObject")
-            content = given.get("content") if isinstance(given, dict) else None
+            content = field_at(answer, "annotationData", "content")
+            shown = record.get("dataObject")
             own = {_OBJECT: record[_OBJECT], "workerId": answer["workerId"]}
             data = (
                 {_DATA + k: shown[k] for k in shown} if isinstance(shown, dict) else {}
@@ -86,52 +82,63 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
     return flat or None
 
 
-def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
-    """Read the flattened responses of a job."""
-    if _JOB not in cells:
-        raise InputError(
-            "These are not the workers' responses of a Ground Truth job. Pass the "
-            "job's folder, or a ZIP archive of it."
-        )
-    items = item_ids(cells, item_names(cells, columns.item, _OBJECT, _DATA))
-    if not columns.item and cells[_JOB].nunique() > 1:
+def _items(table: VoteTable) -> pd.Series:
+    """Return the manifest's lines, unless one number stands for different things."""
+    cells, items = table.cells, table.ids(table.item_names(_OBJECT, _DATA))
+    if table.asked.item:
+        return items
+    shown = [name for name in starting(table, _DATA) if is_filled(cells[name]).all()]
+    jobs = cells[_JOB].unique()
+    if len(jobs) > 1 and shown:
+        return table.ids(shown) if table.varying(shown, items) else items
+    if len(jobs) > 1:
         warn(
-            "Several jobs are matched by the line of their manifests. If those differ, "
-            f"read the consolidation-request folders and pass {arg('item', 'content')}."
+            "Each job's items are kept apart, as their manifests may differ. If they "
+            f"are the same, pass {arg('item', _OBJECT)}."
         )
-    elif not columns.item and cells[_ITERATION].groupby(items).nunique().max() > 1:
+        parent = PurePath(os.path.commonpath([*jobs])).as_posix()
+        items = cells[_JOB].str.removeprefix(f"{parent}/") + items
+    if table.varying([_ITERATION], items):
         warn(
             "Several iterations number their items alike, so ids are iteration/number."
         )
         items = (cells[_ITERATION] + "/" + items).where(is_filled(items), "")
-    kept = kept_cells(cells, columns, items, starting(cells, _DATA), _DATA)
+    return items
+
+
+def read(table: VoteTable) -> list[Answers]:
+    """Read the flattened responses of a job."""
+    if _JOB not in table:
+        raise InputError(
+            "These are not the workers' responses of a Ground Truth job. Pass the "
+            "job's folder, or a ZIP archive of it."
+        )
+    rows = table.rows(
+        _items(table),
+        starting(table, _DATA),
+        _DATA,
+        worker=table.workers("workerId"),
+        gold=table.gold(prefix=_DATA),
+        time=table.optional("submissionTime"),
+    )
     return [
-        Answers(
-            answer_rows(
-                kept,
-                item=items,
-                worker=worker_ids(cells, columns, "workerId"),
-                label=cells[name],
-                gold=gold_cells(cells, columns, prefix=_DATA),
-                time=optional(cells, "submissionTime"),
-            ),
-            name.removeprefix(_QUESTION),
-        )
-        for name in pick_questions(
-            cells, starting(cells, _QUESTION), columns, _QUESTION
-        )
+        Answers(rows.assign(label=table.cells[name]), name.removeprefix(_QUESTION))
+        for name in table.questions(starting(table, _QUESTION), _QUESTION)
     ]
 
 
-def detect(cells: pd.DataFrame, columns: Columns) -> bool:
+def detect(table: VoteTable) -> bool:
     """Tell whether records were flattened here, and refuse the output manifest."""
-    for name in cells:
-        if name.endswith("-metadata") and "human-annotated" in cells[name].iloc[0]:
+    for name in table:
+        if (
+            name.endswith("-metadata")
+            and "human-annotated" in table.cells[name].iloc[0]
+        ):
             raise InputError(
                 "This manifest holds consolidated labels, so it does not say who voted "
                 "what. Pass the job's folder, which holds annotations/worker-response."
             )
-    return _JOB in cells
+    return _JOB in table
 
 
-FORMAT = Format("sagemaker", read, detect, flatten, select)
+SAGEMAKER = Format("sagemaker", read, detect, flatten)

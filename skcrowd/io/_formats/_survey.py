@@ -4,23 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from ..._utils import arg, listed, warn
 from ...exceptions import InputError
-from .._files import constant, matches, text_column
+from .._files import Column, matches
+from .._messages import arg, listed, warn
 from .._names import matching, name_key, named_column, named_columns, usual_names
-from ._base import (
-    LIKELY_TEXT,
-    NO_WORKER,
-    Answers,
-    Columns,
-    Format,
-    answer_rows,
-    optional,
-    own_names,
-)
-from ._guess import holds_times, is_free_text, is_note, sharing_labels, vocabularies
+from ._base import FILE_NAME, KEPT, LIKELY_TEXT, NO_WORKER, Answers, Format, VoteTable
+from ._readings import looks_like_survey
 
 # What survey tools record of a response.
 _RECORDED = re.compile(
@@ -41,12 +33,18 @@ _PERSONAL = re.compile(
     r"score|(your|first|last|full)?name|(your)?email(address)?|id|age|gender"
     r"|\w*consent\w*"
 )
-_GRADES = set(map(str, range(11)))
+_GRADE = r"(10|\d)(\.0+)?(\s*[-\x{2013}:=(]\s*\pL.*)?"
 _WORKERS = ("ResponseId", "Name", "Your name", "id")
-_NUMBER = r"(-?\d+([.,]\d+)?)?"
+_NUMBER = r"-?\d+([.,]\d+)?"
 # How a header that repeats is told apart: by us, by pandas and by Microsoft Forms.
 _FIRST_MARKS = {" (2)": " (1)", ".1": ".0", "2": "1"}
-_TRIALS = "(?i:preview|survey preview|survey test|spam)"
+# Qualtrics marks these in two columns, as text or by its codes.
+_TRIAL = "(?i:(offline |imported )?(survey )?(preview|test|(preview )?spam))"
+_TRIAL_CODE = r"(1|2|8|9|12|17)(\.0)?"
+# The first column of Google Forms.
+_FORM = re.compile("timestamp|zeitstempel|horodateur|marcatemporal")
+# So many items seldom follow one answer by chance.
+_MIN_ROUTED = 4
 
 
 def _count_headers(cells: pd.DataFrame) -> int:
@@ -61,47 +59,42 @@ def _count_headers(cells: pd.DataFrame) -> int:
     return n_rows
 
 
-def _counts_rows(column: pd.Series) -> bool:
+def _counts_rows(column: Column) -> bool:
     """Tell whether a column runs 1, 2, 3 for longer than grades would by chance."""
-    runs = (text_column(range(start, start + len(column))) for start in (0, 1))
-    return len(column) > 3 and any((column == run).all() for run in runs)
+    runs = ([*map(str, range(start, start + len(column.cells)))] for start in (0, 1))
+    return len(column.cells) > 3 and column.cells.tolist() in runs
 
 
-def _worker_name(cells: pd.DataFrame, columns: Columns) -> str | None:
-    if columns.worker not in (None, NO_WORKER):
-        return named_column(cells, columns.worker, "worker")
-    usual = usual_names(cells, "worker")
-    usual += [name for wanted in _WORKERS for name in matching(cells, wanted)]
-    first, shared = cells.columns[0], sharing_labels(cells, [*cells])
+def _worker_name(table: VoteTable) -> str | None:
+    if table.asked.worker not in (None, NO_WORKER):
+        return named_column(table, table.asked.worker, "worker")
+    usual = usual_names(table, "worker") + table.found(_WORKERS)
+    first, shared = next(iter(table)), table.sharing_labels(table)
     is_answer = first in shared and not (
-        name_key(first) in ("subject", "no", "nr", "#") or _counts_rows(cells[first])
+        name_key(first) in ("subject", "no", "nr", "#") or _counts_rows(table[first])
     )
     is_other = usual_names([first], "time") or re.search(r"\d", first) or is_answer
-    if not is_other and cells[first].is_unique and not holds_times(cells[first]):
+    if not is_other and table[first].is_unique and not table[first].holds_times:
         usual.append(first)
     # People may leave their name out, or give an address that must not be passed on.
-    named = [name for name in usual if matches(cells[name], "[^@]+").all()]
-    return next((n for n in named if cells[n].is_unique or n not in shared), None)
+    named = [name for name in usual if matches(table.cells[name], "[^@]+").all()]
+    return next((n for n in named if table[n].is_unique or n not in shared), None)
 
 
-def _answer_columns(cells: pd.DataFrame, worker: str | None) -> list[str]:
+def _answer_columns(table: VoteTable, worker: str | None) -> list[str]:
     """Return the columns that are neither about the response nor about the person."""
     names = [
         name
-        for name in own_names(cells)
-        if name != worker
-        and not (_RECORDED.fullmatch(name_key(name)) or _ADDED.fullmatch(name))
-        and not holds_times(cells[name])
+        for name in table.names
+        if not (_RECORDED.fullmatch(name_key(name)) or _ADDED.fullmatch(name))
+        and not (name == worker or table[name].holds_times)
     ]
     personal = [name for name in names if _PERSONAL.fullmatch(name_key(name))]
     for role in ("worker", "time", "summary"):
         personal += usual_names(names, role)
     answers = [name for name in names if name not in personal]
-    used = set().union(*vocabularies(cells, answers).values())
-    others = vocabularies(cells, personal)
-    if alike := [
-        name for name, words in others.items() if len(words) > 1 and words <= used
-    ]:
+    alike = table.within_labels(dict.fromkeys(personal), answers)
+    if alike := [name for name in alike if len(table[name].labels) > 1]:
         warn(
             f"Not read as items, though they hold the same labels: {listed(alike)}. "
             f"To read them, pass each as {arg('item')}, along with '*'."
@@ -159,15 +152,32 @@ def _question_patterns(names: Sequence[str]) -> list[str]:
     return []
 
 
-def _label_groups(cells: pd.DataFrame, names: Sequence[str]) -> list[list[str]]:
+def _label_groups(table: VoteTable, names: Sequence[str]) -> list[list[str]]:
     """Return the groups of columns that have a set of labels to themselves."""
     groups: list[tuple[set[str], list[str]]] = []
-    for name, words in vocabularies(cells, names).items():
+    for name in names:
+        words = table[name].labels
         linked = [group for group in groups if group[0] & words]
         groups = [group for group in groups if not group[0] & words]
         columns = [column for _, others in linked for column in others]
         groups.append((words.union(*(used for used, _ in linked)), [*columns, name]))
     return [columns for words, columns in groups if min(len(words), len(columns)) > 1]
+
+
+def _routing(table: VoteTable, names: list[str]) -> list[str]:
+    """Return the questions whose answer decides which items a respondent is shown."""
+    n_rows = len(table.cells)
+    sparse = [n for n in names if 1 < len(table[n].head) <= 0.6 * n_rows]
+    if len(sparse) < _MIN_ROUTED:
+        return []
+
+    def routes(name: str) -> bool:
+        routed = [table.cells[name][table[n].head.index].unique() for n in sparse]
+        return max(map(len, routed)) == 1 < len({answers[0] for answers in routed})
+
+    return [
+        name for name in names if len(table[name].head) > 0.6 * n_rows and routes(name)
+    ]
 
 
 def _without_strays(names: list[str]) -> list[str]:
@@ -180,46 +190,31 @@ def _without_strays(names: list[str]) -> list[str]:
     return [name for name in names if name_key(_stem(name)) in series]
 
 
-def _item_columns(cells: pd.DataFrame, names: list[str]) -> list[str]:
+def _item_columns(table: VoteTable, names: list[str]) -> list[str]:
     """Return the columns of one question, and warn of those that are left out."""
-    names_of_notes = usual_names(names, "note")
-    series = Counter(map(_stem, names))
+    series, titles = Counter(map(_stem, names)), Counter(map(name_key, names))
     # Scores on a fine scale may never be the same twice.
-    scored = {
-        n for n in names if series[_stem(n)] > 1 and matches(cells[n], _NUMBER).all()
-    }
-    closed = [
-        name
-        for name in names
-        if name not in names_of_notes
-        and (name in scored or not is_free_text(cells[name]))
-    ]
-    shared = set(sharing_labels(cells, closed))
-    if len(scored) > len(closed) / 2:
-        shared |= scored
-    else:
-        scored = set()
-    closed = [
-        name for name in closed if name in shared or not is_note(name, cells[name])
-    ]
+    scored = {n for n in names if series[_stem(n)] > 1 and table[n].only(_NUMBER)}
+    others = [*usual_names(names, "note"), *_routing(table, names)]
+    closed = [n for n in names if n in scored or not table[n].is_free_text]
+    closed = [name for name in closed if name not in others]
+    scored = scored if len(scored) > len(closed) / 2 else set()
+    shared = {*table.sharing_labels(closed), *scored}
+    closed = [name for name in closed if name in shared or not table[name].is_note]
     stems = set(map(_stem, shared))
-    used = vocabularies(cells, closed)
-    graded = [name for name, words in used.items() if words <= _GRADES]
+    shared.update(name for name in closed if titles[name_key(name)] > 1)
+    graded = [name for name in closed if table[name].only(_GRADE)]
     if len(graded) > len(closed) / 2:  # A few raters may give each item its own grades.
         shared.update(graded)
     # An item on which all agree may have a label that no other has.
-    items = [
-        name
-        for name, words in used.items()
-        if name in shared or (len(words) == 1 and _stem(name) in stems)
-    ] or closed
-    items = _without_strays(items)
-    groups = _label_groups(cells, items)
-    if len(groups) > 1 and not set(items) <= {*graded, *scored}:
+    shared.update(n for n in closed if len(table[n].labels) == 1 and _stem(n) in stems)
+    items = _without_strays([name for name in closed if name in shared] or closed)
+    is_one = set(items) <= {*graded, *scored} or len(set(map(name_key, items))) == 1
+    if not is_one and len(groups := _label_groups(table, items)) > 1:
         raise InputError(
-            f"Columns {listed(groups[0], 3)} and {listed(groups[1], 3)} hold different "
-            f"labels, as different questions do. Pass {arg('item')} with the columns "
-            "to read, or with a prefix or a pattern with *."
+            f"Pass {arg('item')} with the columns to read, or with a prefix or a "
+            f"pattern with *: {listed(groups[0], 2)} and {listed(groups[1], 2)} hold "
+            "different labels, as different questions do."
         )
     if others := [name for name in names if name not in items]:
         warn(
@@ -229,76 +224,113 @@ def _item_columns(cells: pd.DataFrame, names: list[str]) -> list[str]:
     return items
 
 
-def _questions(
-    cells: pd.DataFrame, names: list[str], columns: Columns
-) -> dict[str | None, dict[str, str]]:
+def _questions(table: VoteTable, names: list[str]) -> dict[str | None, dict[str, str]]:
     """Return, for each question, its columns and the item that each is about."""
-    if columns.item:
-        chosen = named_columns(own_names(cells), columns.item, "item")
-        repeats = tuple(f"{name} (" for name in chosen if f"{name} (2)" in cells)
-        chosen += [name for name in names if name.startswith(repeats)]
-        names = [name for name in chosen if name in names or name in columns.item]
-    elif not columns.labels:
-        patterns = _question_patterns([n for n in names if not is_note(n, cells[n])])
-        if patterns and columns.every_question:
-            return {label: _by_pattern(names, label) for label in patterns}
-        if patterns:
+    asked, labels = table.asked, table.asked.labels
+    if asked.item:
+        chosen = named_columns(table.names, asked.item, "item")
+        names = [name for name in chosen if name in names or name in asked.item]
+    elif not labels:
+        labels = _question_patterns([n for n in names if not table[n].is_note])
+        if labels and not asked.every_question:
             raise InputError(
                 f"The columns may ask several questions. Pass {arg('label')} to pick "
-                f"one: {listed(patterns)}; or, if each column is an item of one "
+                f"one: {listed(labels)}; or, if each column is an item of one "
                 f"question, pass {arg('item')} with '*'."
             )
-        names = _item_columns(cells, names)
-    if columns.labels:
-        return {label: _by_pattern(names, label) for label in columns.labels}
+        names = names if labels else _item_columns(table, names)
+    if labels:
+        return {label: _by_pattern(names, label) for label in labels}
     return {None: {name: name for name in names}}
 
 
-def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+def _trials(table: VoteTable) -> np.ndarray:
+    """Mark previews, tests and spam."""
+    is_trial = np.zeros(len(table.cells), bool)
+    for name in table.found(["DistributionChannel", "Status", "Response Type"]):
+        is_coded = (
+            table.found(["ResponseId", "StartDate"]) and name_key(name) == "status"
+        )
+        is_trial |= matches(
+            table.cells[name], f"{_TRIAL}|{_TRIAL_CODE}" if is_coded else _TRIAL
+        )
+    return is_trial
+
+
+def read(table: VoteTable) -> list[Answers]:
     """Read a survey. The item names columns, and a label's ``*`` stands for items."""
-    if columns.gold is not None or set(columns.keep) - {LIKELY_TEXT}:
-        name = "keep" if columns.gold is None else "gold"
+    asked, top = table.asked, table.cells.iloc[0]
+    if asked.gold is not None or set(asked.keep) - {LIKELY_TEXT}:
+        name = "keep" if asked.gold is None else "gold"
         raise InputError(
             f"A survey's items are its columns, so {arg(name)} has none to name."
         )
-    wording, n_headers = None, _count_headers(cells)
-    if columns.keep and n_headers and "ImportId" not in "".join(cells.iloc[0]):
-        wording = cells.iloc[0]
-    cells = cells[n_headers:].reset_index(drop=True)
-    if cells.empty:
-        raise InputError("The survey has no responses.")
-    worker = _worker_name(cells, columns)
-    workers = cells[worker] if worker else text_column(range(1, len(cells) + 1))
-    names = _answer_columns(cells, worker)
-    status, reason = optional(cells, "DistributionChannel", "Status"), None
-    if status is not None:
-        reason = constant("preview or spam", len(cells)).where(
-            matches(status, _TRIALS), ""
-        )
-    times = usual_names(cells, "time")
+    n_headers = _count_headers(table.cells)
+    has_wording = asked.keep and n_headers and "ImportId" not in "".join(top)
+    table = table.having(table.cells[n_headers:], keep=())
+    if (is_trial := _trials(table)).all():
+        raise InputError("The survey has no responses, other than previews and spam.")
+    real = table.having(table.cells[~is_trial]) if is_trial.any() else table
+    worker = _worker_name(real)
+    shared = table.rows(
+        table.constant(""),
+        [],
+        worker=None
+        if asked.worker == NO_WORKER
+        else table.ids([worker] if worker else []),
+        reason=table.constant("preview or spam", is_trial),
+        time=table.optional(*usual_names(table, "time")),
+    )
     found = []
-    for question, items in _questions(cells, names, columns).items():
+    for question, items in _questions(real, _answer_columns(real, worker)).items():
         if not items:
             raise InputError(
                 f"Found no item's column. Pass {arg('item')} to name them."
             )
-        parts = [
-            answer_rows(
-                {}
-                if wording is None
-                else {"text": constant(wording[name], len(cells))},
-                item=constant(item, len(cells)),
-                worker=None if columns.worker == NO_WORKER else workers,
-                label=cells[name],
-                reason=reason,
-                time=cells[times[0]] if times else None,
+        parts = []
+        for name, item in items.items():
+            parts.append(
+                shared.assign(item=table.constant(item), label=table.cells[name])
             )
-            for name, item in items.items()
-        ]
+            if has_wording:
+                parts[-1][f"{KEPT}text"] = table.constant(top[name])
         named = {"worker": worker} if worker else {}
         rows = pd.concat(parts, ignore_index=True)
         found.append(Answers(rows, question, named, None if worker else "worker"))
     return found
 
 
-FORMAT = Format("survey", read, is_platform=False)
+def detect(table: VoteTable) -> bool:
+    """Tell whether a survey tool wrote a table, in which no column names the item."""
+    asked, names = table.asked, table.names
+    if asked.raters or asked.worker == FILE_NAME or table.found(asked.item):
+        return False
+    if not looks_like_survey(table) or len(table.raters) > 1:
+        return False
+    is_office = table.has("ID", "Completion time")
+    titles = Counter(map(name_key, names))
+    roles = usual_names(names, "item") + usual_names(names, "label")
+    roles = [key for key in map(name_key, roles) if titles[key] == 1]
+    if set(roles) - {"score", *(["id"] if is_office else [])}:
+        return False
+    if table.has("ResponseId") and table.found(
+        ["StartDate", "RecordedDate", "Finished"]
+    ):
+        return True
+    # A form may also be filled in once for each item.
+    people = usual_names(names, "worker") + table.found([*_WORKERS, asked.worker or ""])
+    is_once = all(
+        2 * table[n].head.nunique() > len(table[n].head)
+        or not table[n].labels - {"anonymous"}
+        for n in people
+    )
+    is_form = is_office or _FORM.fullmatch(name_key(names[0]))
+    is_graded = sum(table[name].share(_GRADE) == 1 for name in names) > 1
+    return (
+        bool(is_form)
+        and is_once
+        and (is_graded or len(table.sharing_labels(names)) > 1)
+    )
+
+
+SURVEY = Format("survey", read, detect, is_platform=False)

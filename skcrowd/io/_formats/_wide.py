@@ -2,29 +2,11 @@
 
 import pandas as pd
 
-from ..._utils import arg, listed, warn
 from ...exceptions import InputError
-from .._files import UNNAMED, constant, text_column
-from .._names import (
-    name_key,
-    named_column,
-    named_columns,
-    usual_column,
-    usual_columns,
-    usual_names,
-)
-from .._ticks import label_key
-from ._base import (
-    NO_WORKER,
-    Answers,
-    Columns,
-    Format,
-    answer_rows,
-    gold_name,
-    item_ids,
-    kept_cells,
-)
-from ._guess import has_equal_sums, sharing_labels, vocabularies
+from .._files import UNNAMED
+from .._messages import arg, listed, warn
+from .._names import label_key, name_key, named_columns, usual_column, usual_names
+from ._base import NO_WORKER, Answers, Format, VoteTable
 from ._readings import AS_COUNTS, AS_SURVEY, looks_like_survey
 
 _ROW_NUMBERS = f"{UNNAMED}0"  # as pandas and R write them
@@ -40,119 +22,101 @@ def _named_raters(names: list[str], wanted: list[str]) -> list[str]:
     return [name for name in raters if name not in notes]
 
 
-def _guess_raters(cells: pd.DataFrame, names: list[str]) -> list[str]:
-    likely = sharing_labels(cells, names)
-    if groups := usual_columns(names, "raters"):
-        used = set().union(*vocabularies(cells, groups[0]).values())
-        others = vocabularies(cells, [n for n in likely if n not in groups[0]])
-        if alike := [name for name, words in others.items() if words and words <= used]:
+def _guess_raters(table: VoteTable, names: list[str]) -> list[str]:
+    likely, choose = (
+        table.sharing_labels(names),
+        f"Pass {arg('raters')} to choose the columns.",
+    )
+    if raters := [name for name in table.raters if name in names]:
+        if alike := table.within_labels(likely, raters):
             warn(
                 f"Not read as votes, though they hold the same labels: {listed(alike)}."
-                f" Pass {arg('raters')} to choose the columns."
+                f" {choose}"
             )
-        return groups[0]
+        return raters
     summaries = usual_names(names, "summary")
     raters = [name for name in names if name not in summaries]
     if set(raters) <= set(likely):
         if summaries:
             warn(
                 f"Not read as votes, being named like summaries: {listed(summaries)}. "
-                f"Pass {arg('raters')} to choose the columns."
+                + choose
             )
         return raters
-    if looks_like_survey(cells):
+    if looks_like_survey(table):
         raise InputError(f"Not every column looks like a rater's: {AS_SURVEY}.")
     raise InputError(
         f"Not every column looks like a rater's. Pass {arg('raters')} with their names "
-        f"or their prefix. Likely columns: {listed(likely or names, 40)}."
+        f"or their prefix. Likely columns: {listed(likely or names)}."
     )
 
 
-def _check(cells: pd.DataFrame, raters: list[str], has_ids: bool) -> None:
-    used = set().union(*vocabularies(cells, raters).values())
-    if not has_ids and label_key(raters[0]) in used:
+def _check(table: VoteTable, raters: list[str], item: list[str]) -> None:
+    used, are_named = table.labels(raters), usual_names(raters, "raters")
+    if not item and label_key(raters[0]) in used:
         raise InputError(
             "The first row holds votes. Add a header row that names the raters."
         )
     # A few rows of grades may add up alike by chance.
-    is_doubtful = len(cells) >= 10 or not usual_names(raters, "raters")
-    if is_doubtful and len(used) > 2 and has_equal_sums(cells[raters]):
+    is_telling = len(table.cells) >= 10 or not are_named
+    if is_telling and len(used) > 2 and table.has_equal_sums(raters):
         warn(
             "Every row has the same sum, and each column is read as one rater's "
             f"labels; {AS_COUNTS}."
         )
+    if looks_like_survey(table) and not are_named and not usual_names(item, "item"):
+        if not item:
+            raise InputError(f"The rows look like people's responses: {AS_SURVEY}.")
+        warn(f"Each row is read as an item, and each column as a rater; {AS_SURVEY}.")
 
 
-def _item_names(cells: pd.DataFrame, columns: Columns) -> list[str]:
-    if columns.item:
-        return [named_column(cells, name, "item") for name in columns.item]
-    if (usual := usual_column(cells, "item")) is not None:
-        return [usual]
-    return [name for name in cells.columns[:1] if name.startswith(UNNAMED)]
-
-
-def _is_id(cells: pd.DataFrame, others: list[str], raters: list[str]) -> bool:
+def _is_id(table: VoteTable, others: list[str], raters: list[str]) -> bool:
     """Tell whether the first column is the only one left, and names each row."""
-    first = cells.columns[0]
-    if others != [first] or len(cells) < 3 or not cells[first].is_unique:
+    first = next(iter(table))
+    if others != [first] or len(table.cells) < 3 or not table[first].is_unique:
         return False
-    if name_key(first) == "name" or usual_names(others, "worker"):  # as in a survey
-        return False
-    used = set().union(*vocabularies(cells, raters).values())
-    return not vocabularies(cells, others)[first] <= used
+    is_person = name_key(first) == "name" or usual_names(others, "worker")
+    return not is_person and not table.within_labels(others, raters)
 
 
-def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+def read(table: VoteTable) -> list[Answers]:
     """Read a table with a row for each item and a column for each rater."""
-    if columns.worker not in (None, NO_WORKER) or columns.labels:
+    cells, asked = table.cells, table.asked
+    if asked.worker not in (None, NO_WORKER) or asked.labels:
         raise InputError(
             f"{arg('worker')} and {arg('label')} are for long tables, and "
             f"{arg('raters')} for wide ones."
         )
-    item = _item_names(cells, columns)
-    gold = gold_name(cells, columns)
-    names = [name for name in cells if name not in (*item, gold)]
-    if item and _ROW_NUMBERS in names and cells[_ROW_NUMBERS].is_unique:
+    item = table.item_names() or [*filter(None, [usual_column(table, "item")])]
+    item = item or [name for name in cells.columns[:1] if name.startswith(UNNAMED)]
+    gold = table.gold_name(table)
+    names = [name for name in table if name not in (*item, gold)]
+    if item and _ROW_NUMBERS in names and table[_ROW_NUMBERS].is_unique:
         names.remove(_ROW_NUMBERS)
-    raters = _named_raters(names, [*columns.raters]) or _guess_raters(cells, names)
+    raters = _named_raters(names, [*asked.raters]) or _guess_raters(table, names)
     if not raters:
         raise InputError(f"Found no rater's column. Pass {arg('raters')} to name them.")
-    _check(cells, raters, has_ids=bool(item))
+    _check(table, raters, item)
     others = [name for name in names if name not in raters]
-    if looks_like_survey(cells) and not usual_names(raters, "raters"):
-        if not item:
-            raise InputError(f"The rows look like people's responses: {AS_SURVEY}.")
-        if not usual_names(item, "item"):
-            warn(
-                f"Each row is read as an item, and each column as a rater; {AS_SURVEY}."
-            )
-    if not item and _is_id(cells, others, raters):
+    if not item and _is_id(table, others, raters):
         item, others = others, []
     if not item and others:
         raise InputError(
             "Cannot tell which column holds the item. "
             f"Pass {arg('item')} with one of: {listed(others)}."
         )
-    items = item_ids(cells, item) if item else text_column(range(1, len(cells) + 1))
-    kept = kept_cells(cells, columns, items, others)
-    parts = [
-        answer_rows(
-            kept,
-            item=items,
-            worker=None if columns.worker else constant(rater, len(cells)),
-            label=cells[rater],
-            gold=cells[gold] if gold else None,
-        )
-        for rater in raters
-    ]
-    named = {"item": " | ".join(item)} if item else {}
+    shared = table.rows(table.ids(item), others, gold=cells.get(gold))
+    parts = [shared.assign(worker=table.constant(n), label=cells[n]) for n in raters]
     rows = pd.concat(parts, ignore_index=True)
+    if asked.worker:
+        del rows["worker"]
+    named = {"item": " | ".join(item)} if item else {}
     return [Answers(rows, None, named, None if item else "item")]
 
 
-def detect(cells: pd.DataFrame, columns: Columns) -> bool:
+def detect(table: VoteTable) -> bool:
     """Tell whether the user or the header names the raters."""
-    return bool(columns.raters) or len(usual_names(cells, "raters")) > 1
+    return bool(table.asked.raters) or len(table.raters) > 1
 
 
-FORMAT = Format("wide", read, detect, is_platform=False)
+WIDE = Format("wide", read, detect, is_platform=False)

@@ -1,40 +1,41 @@
 """Zooniverse's export of classifications."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import pandas as pd
 
-from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
-from .._files import JSONValue, Record, constant, parse_cell, records_table, text_column
-from .._names import matching
-from .._ticks import cell_column
-from ._base import (
-    Answers,
-    Columns,
-    Format,
-    answer_rows,
-    gold_cells,
-    is_true,
-    item_ids,
-    item_names,
-    kept_cells,
-    optional,
-    own_names,
-    pick_questions,
-    reference_as_gold,
-    worker_ids,
-)
+from .._files import JSONValue, Record, object_cells, parse_cell, text_column
+from .._messages import arg, listed, quoted, warn
+from .._names import matching, starting
+from .._options import cell_column
+from ._base import Answers, Format, VoteTable, reference_as_gold
+
+# What the exporter writes where it cannot find an answer's text.
+_PLACEHOLDER = "unknown answer label"
 
 
 def _tasks(annotations: JSONValue) -> Iterator[Record]:
-    """Yield each task, those within a combo task too."""
+    """Yield each task, those within a combo task, and each select of a drop-down."""
     for task in annotations:
-        if isinstance(task, dict) and "task" in task:
-            value = task.get("value")
-            inner = list(_tasks(value)) if isinstance(value, list) else []
-            yield from inner or [task]
+        if not isinstance(task, dict) or "task" not in task:
+            continue
+        value = task.get("value")
+        entries = (
+            [e for e in value if isinstance(e, dict)] if isinstance(value, list) else []
+        )
+        selects = [entry for entry in entries if "select_label" in entry]
+        if len(selects) < 2:
+            yield from list(_tasks(entries)) or [task]
+            continue
+        titles = [str(select["select_label"]) for select in selects]
+        for place, (title, select) in enumerate(zip(titles, selects, strict=True), 1):
+            title += f" {place}" if titles.count(title) > 1 else ""
+            yield {
+                "task": f"{task['task']} {title}",
+                "task_label": title,
+                "value": [select],
+            }
 
 
 def _choice(entry: JSONValue) -> JSONValue:
@@ -45,12 +46,12 @@ def _choice(entry: JSONValue) -> JSONValue:
     return entry.get("choice", entry.get("label", unanswered))
 
 
-def _answers(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, set[str]]]:
+def _answers(column: pd.Series) -> tuple[pd.DataFrame, dict[str, set[str]]]:
     """Return a column for each task that has classes, and the tasks by wording."""
     answers: dict[str, dict[int, JSONValue]] = {}
     wordings: dict[str, set[str]] = {}
-    not_classes = set()
-    for row, cell in enumerate(cells[matching(cells, "annotations")[0]]):
+    not_classes, of_marks = set(), set()
+    for row, cell in enumerate(column):
         annotations = parse_cell(cell) or []
         if not isinstance(annotations, list):
             raise InputError(
@@ -61,82 +62,99 @@ def _answers(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, set[str]]]:
             name, value = str(task["task"]), task.get("value")
             entries = value if isinstance(value, list) else [value]
             choices = [_choice(entry) for entry in entries if entry is not None]
-            if None in choices or task.get("taskType") in ("text", "drawing"):
+            if "markIndex" in task:
+                of_marks.add(name)
+            elif None in choices or task.get("taskType") in ("text", "drawing"):
                 not_classes.add(name)
-                continue
-            is_list = isinstance(value, list)
-            answers.setdefault(name, {})[row] = choices if is_list else _choice(value)
-            wordings.setdefault(str(task.get("task_label") or name), set()).add(name)
+            else:
+                # One choice stays whole, though it reads "Yes, no doubt".
+                is_answer = isinstance(value, list) or choices not in ([], [""])
+                answers.setdefault(name, {})[row] = choices if is_answer else None
+                wordings.setdefault(str(task.get("task_label") or name), set()).add(
+                    name
+                )
+    if of_marks:
+        warn(
+            f"Not read: {listed(sorted(of_marks))}. Each answer is about a mark that "
+            "one volunteer drew, so no two are votes on the same item."
+        )
     columns = {
-        name: cell_column(map(given.get, range(len(cells))))
+        name: cell_column(map(given.get, range(len(column))))
         for name, given in answers.items()
         if name not in not_classes
     }
-    return pd.DataFrame(columns, cells.index), wordings
+    return pd.DataFrame(columns, column.index), wordings
 
 
 def _subject_data(cells: pd.DataFrame) -> pd.DataFrame:
     """Return the columns that the project's owners uploaded with each subject."""
-    records = []
-    for cell in cells.get("subject_data", []):
-        subjects = parse_cell(cell)
-        first: JSONValue = (
-            next(iter(subjects.values()), {}) if isinstance(subjects, dict) else {}
-        )
-        records.append(first if isinstance(first, dict) else {})
-    data = records_table(records).cells
+    subjects = map(parse_cell, cells.get("subject_data", []))
+    data = object_cells(
+        [*s.values(), {}][0] if isinstance(s, dict) else {} for s in subjects
+    )
     return data[[name for name in data if name not in (*cells, "retired")]]
 
 
-def _read_workflow(cells: pd.DataFrame, columns: Columns, prefix: str) -> list[Answers]:
+def _volunteers(table: VoteTable) -> pd.Series | None:
+    """Return the workers, with the last of the names that downloads gave to a guest."""
+    names, records = table.workers("user_name"), table.optional("classification_id")
+    if names is None or records is None or records.is_unique:
+        return names
+    is_guest = names.str.startswith("not-logged-in") & (records != "")
+    latest = names[is_guest].groupby(records[is_guest]).transform("last")
+    renamed = {
+        old: new for old, new in zip(names[is_guest], latest, strict=True) if old != new
+    }
+    return text_column(renamed.get(name, name) for name in names)
+
+
+def _read_workflow(table: VoteTable, prefix: str) -> list[Answers]:
     """Read tasks from one workflow's rows; ``prefix`` goes before their names."""
-    answers, wordings = _answers(cells)
-    if answers.columns.empty and columns.every_question and not columns.labels:
+    asked = table.asked
+    answers, wordings = _answers(table.optional("annotations"))
+    if answers.columns.empty and asked.every_question and not asked.labels:
         return []
     data = []
-    if columns.keep or columns.item or columns.gold:
-        subjects = _subject_data(cells)
-        cells, data = pd.concat([cells, subjects], axis=1), list(subjects)
-    items = item_ids(cells, item_names(cells, columns.item, "subject_ids"))
-    if not columns.item and items.str.contains(";", regex=False).any():
+    if asked.keep or asked.item or asked.gold:
+        data = list(subjects := _subject_data(table.cells))
+        table = table.having(pd.concat([table.cells, subjects], axis=1))
+    items = table.ids(table.item_names("subject_ids"))
+    if not asked.item and items.str.contains(";", regex=False).any():
         # Subjects that are shown together may come in any order.
         items = text_column(";".join(sorted(ids.split(";"))) for ids in items)
     labels: list[str] = []
-    for label in columns.labels:
+    for label in asked.labels:
         worded = [] if matching(answers, label) else matching(wordings, label)
         tasks = sorted({task for wording in worded for task in wordings[wording]})
-        if len(tasks) > 1:
+        if len(tasks := tasks or starting(answers, f"{label} ")) > 1:
             raise InputError(
                 f"Several tasks ask {quoted(label)}. Pass {arg('label')} to pick one: "
                 f"{listed(tasks)}."
             )
         labels += tasks or [label]
-    versions = optional(cells, "workflow_version")
+    versions = table.optional("workflow_version")
     if versions is not None and versions.nunique() > 1:
         warn(
             f"The workflow has several versions ({listed(versions.unique(), 5)}), "
             f"whose tasks may differ. To read one, pass {arg('label')} as "
             "workflow/version/task."
         )
-    takes_reference = columns.gold == "gold_standard"
-    kept = kept_cells(cells, columns, items, data)
+    shared = table.rows(
+        items,
+        data,
+        worker=_volunteers(table),
+        gold=table.gold(),
+        record=table.optional("classification_id"),
+        time=table.optional("created_at"),
+    )
     found = []
-    for name in pick_questions(answers, list(answers), replace(columns, labels=labels)):
-        rows = answer_rows(
-            kept,
-            item=items,
-            worker=worker_ids(cells, columns, "user_name"),
-            # One choice stays whole, though it reads "Yes, no doubt".
-            label=cell_column(
-                [cell] if cell and isinstance(cell, str) else cell
-                for cell in answers[name]
-            ),
-            gold=gold_cells(cells, columns),
-            record=optional(cells, "classification_id"),
-            time=optional(cells, "created_at"),
+    for name in table.having(answers, labels=labels).questions(list(answers)):
+        is_lost = answers[name].map(lambda options: _PLACEHOLDER in options)
+        rows = shared.assign(
+            label=answers[name], reason=table.constant(_PLACEHOLDER, is_lost)
         )
-        if takes_reference:
-            rows = reference_as_gold(rows, is_true(rows["gold"]))
+        if asked.gold == "gold_standard":
+            rows = reference_as_gold(rows, rows["gold"])
         found.append(Answers(rows, prefix + name))
     return found
 
@@ -150,20 +168,18 @@ def _parts(label: str, workflows: list[str]) -> tuple[str, str, str]:
     return first, version, task
 
 
-def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
+def read(table: VoteTable) -> list[Answers]:
     """Read classifications; a label is task, workflow/task or workflow/version/task."""
-    if not matching(cells, "annotations"):
-        raise InputError(
-            f"The column 'annotations' is missing: {listed(own_names(cells))}."
-        )
-    workflows = optional(cells, "workflow_id")
+    if not table.found(["annotations"]):
+        raise InputError(f"The column 'annotations' is missing: {listed(table.names)}.")
+    workflows = table.optional("workflow_id")
     if workflows is None:
-        workflows = constant("", len(cells))
+        workflows = table.constant("")
     ids = [name for name in workflows.unique() if name] or [""]
-    if not columns.labels and columns.every_question and len(ids) > 1:
+    if not table.asked.labels and table.asked.every_question and len(ids) > 1:
         wanted = [(name, "", "") for name in ids]
     else:
-        wanted = [_parts(label, ids) for label in columns.labels or [""]]
+        wanted = [_parts(label, ids) for label in table.asked.labels or [""]]
     found = []
     for workflow, version, task in wanted:
         if not workflow and len(ids) > 1:
@@ -173,20 +189,20 @@ def read(cells: pd.DataFrame, columns: Columns) -> list[Answers]:
             )
         is_read = workflows == (workflow or ids[0])
         if version:
-            is_read &= optional(cells, "workflow_version") == version
+            is_read &= table.optional("workflow_version") == version
         if not is_read.any():
             raise InputError(f"Workflow {workflow} has no version {quoted(version)}.")
         prefix = "".join(f"{part}/" for part in (workflow, version) if part)
-        asked = replace(columns, labels=[task] if task else [])
-        found += _read_workflow(cells[is_read].reset_index(drop=True), asked, prefix)
+        own = table.having(table.cells[is_read], labels=[task] if task else [])
+        found += _read_workflow(own, prefix)
     return found
 
 
-def detect(cells: pd.DataFrame, columns: Columns) -> bool:
+def detect(table: VoteTable) -> bool:
     """Tell whether a table has Zooniverse's columns, and the user names no other."""
     own = ("classification_id", "annotations", "subject_ids")
-    has_own = all(matching(cells, name) for name in own)
-    return has_own and not columns.name_a_column(cells)
+    has_own = all(matching(table, name) for name in own)
+    return has_own and not table.found(table.asked.labels)
 
 
-FORMAT = Format("zooniverse", read, detect)
+ZOONIVERSE = Format("zooniverse", read, detect)

@@ -7,19 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .._utils import arg, counted, listed, quoted, warn
 from .._votes import ANONYMOUS, Votes, count_votes, votes_from_counts
 from ..exceptions import InputError
+from ._checks import warn_of_contradictions, warn_of_lone_workers, warn_of_other_scales
 from ._files import is_filled
 from ._formats import KEPT
 from ._ids import parse_ids
 from ._labels import Label, LabelRules
-from ._ticks import Cell, NotClassesError, distinct_cells
+from ._messages import arg, counted, listed, quoted, warn
+from ._options import Cell, NotClassesError, distinct_cells
 from ._times import in_time_order
 
 
 @dataclass
-class Ballots:
+class CleanAnswers:
     """Answers whose ids are parsed, and whose cells do not yet stand for classes."""
 
     items: pd.Categorical  # of every row, and missing where it has none
@@ -59,7 +60,7 @@ def _downloaded_twice(rows: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
     return is_copy
 
 
-def clean_answers(rows: pd.DataFrame, missing: Collection[str]) -> Ballots:
+def clean_answers(rows: pd.DataFrame, missing: Collection[str]) -> CleanAnswers:
     """Parse the ids of `Answers.rows`, and tally the rows that cannot be votes."""
     is_counted = np.ones(len(rows), bool)
     dropped: Counter[str] = Counter()
@@ -99,7 +100,7 @@ def clean_answers(rows: pd.DataFrame, missing: Collection[str]) -> Ballots:
     workers = None
     if "worker" in rows:
         workers = parse_ids(rows["worker"], is_counted, "worker")
-    return Ballots(items, workers, is_counted, codes, cells, counts, dropped)
+    return CleanAnswers(items, workers, is_counted, codes, cells, counts, dropped)
 
 
 def no_votes(dropped: Counter[str]) -> InputError:
@@ -127,41 +128,20 @@ def _vote_order(
     return np.arange(len(votes))
 
 
-def _warn_of_lone_workers(votes: Votes) -> None:
-    """Warn of workers whose items nobody else voted on."""
-    counts = votes.counts
-    starts = counts.indptr[:-1][np.diff(counts.indptr) > 0]
-    workers = counts.indices // len(votes.classes)
-    # An item's votes are in the order of their workers.
-    sizes = np.diff(starts, append=counts.nnz)
-    is_shared = workers[starts] != workers[starts + sizes - 1]
-    has_company = np.zeros(votes.shape[1], bool)
-    has_company[workers[np.repeat(is_shared, sizes)]] = True
-    alone = ~has_company
-    # A handful of votes may share no item by chance.
-    is_telling = is_shared.any() or (
-        len(alone) > 1 and votes.votes_per_worker.min() > 1
-    )
-    if alone.any() and is_telling:
-        warn(
-            f"No other worker voted on any item of {listed(votes.worker_ids[alone], 5)}"
-            ", so their votes cannot be checked. Are the items' ids spelled alike?"
-        )
-
-
-def count_ballots(
+def votes_of(
     rows: pd.DataFrame,
-    ballots: Ballots,
+    clean: CleanAnswers,
     labels: np.ndarray,
     rules: LabelRules,
     duplicates: str,
+    is_survey: bool,
 ) -> Votes:
     """Return the votes, given each row's class code."""
     cast = np.flatnonzero(labels >= 0)
     if "times" in rows:
         cast = np.repeat(cast, rows["times"].to_numpy()[cast])
-    items, labels = ballots.items.codes[cast], labels[cast]
-    if ballots.workers is None:
+    items, labels = clean.items.codes[cast], labels[cast]
+    if clean.workers is None:
         workers, worker_ids = (
             np.zeros(len(cast), np.int32),
             np.array([ANONYMOUS], object),
@@ -169,16 +149,14 @@ def count_ballots(
         duplicates = "all"
     else:
         has_voted = np.bincount(
-            ballots.workers.codes[cast], minlength=len(ballots.workers.categories)
+            clean.workers.codes[cast], minlength=len(clean.workers.categories)
         ).astype(bool)
-        worker_ids = np.array(ballots.workers.categories)[has_voted]
-        workers = (np.cumsum(has_voted, dtype=np.int32) - 1)[
-            ballots.workers.codes[cast]
-        ]
+        worker_ids = np.array(clean.workers.categories)[has_voted]
+        workers = (np.cumsum(has_voted, dtype=np.int32) - 1)[clean.workers.codes[cast]]
     if duplicates in ("first", "last") and {"time", "noted_time"} & set(rows):
         pairs = items.astype(np.int64) * len(worker_ids) + workers
         labels = labels[_vote_order(rows, cast, pairs, labels)]
-    item_ids, classes = np.array(ballots.items.categories), rules.classes
+    item_ids, classes = np.array(clean.items.categories), rules.classes
     shape = (len(item_ids), len(worker_ids), len(classes))
     votes = votes_from_counts(
         count_votes(items, workers, labels, shape, duplicates),
@@ -188,7 +166,10 @@ def count_ballots(
     )
     if rules.is_ordered:
         votes.ordered = True
-    _warn_of_lone_workers(votes)
+    if duplicates != "all" and votes.n_votes < len(cast):
+        warn_of_contradictions(items.astype(np.int64) * shape[1] + workers, labels)
+    warn_of_lone_workers(votes)
+    warn_of_other_scales(votes, is_survey)
     return votes
 
 

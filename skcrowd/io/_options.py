@@ -1,17 +1,16 @@
-"""Find the options that a cell ticks, and what the spellings of a label share."""
+"""Find the options that a cell selects."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 import pandas as pd
 
-from .._utils import arg
 from ..exceptions import InputError
 from ._files import JSONValue, as_text
+from ._messages import arg
+from ._names import label_key
 
-# An answer: text as it was typed, or the options that a format knows to be ticked.
+# An answer: text as it was typed, or the options that a format knows to be selected.
 Cell = str | tuple[str, ...]
 
 YES_OR_NO = dict.fromkeys(["yes", "y", "true", "t", "1"], "yes") | dict.fromkeys(
@@ -21,15 +20,6 @@ YES_OR_NO = dict.fromkeys(["yes", "y", "true", "t", "1"], "yes") | dict.fromkeys
 
 class NotClassesError(InputError):
     """A question's answers cannot be read as votes, though another's may."""
-
-
-def label_key(text: str) -> str:
-    """Return what the spellings of one label share, such as Yes and yes, 1 and 1.0."""
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    whole = re.fullmatch(r"(?:\+|([-\u2212]))?(0|[1-9]\d*)(?:\.0+|,00?)?", text)
-    if not whole:
-        return text
-    return f"-{whole[2]}" if whole[1] and whole[2] != "0" else whole[2]
 
 
 def grouped(labels: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
@@ -60,20 +50,20 @@ def options_in(value: JSONValue) -> list[str]:
 
 
 def as_cell(value: JSONValue) -> Cell:
-    """Return a list as its ticked options, and any other value as text."""
+    """Return a list as its selected options, and any other value as text."""
     if isinstance(value, list | tuple):
         return tuple(options_in(value))
     return as_text(value).strip()
 
 
 def cell_column(values: Iterable[JSONValue]) -> pd.Series:
-    """Return a column of answers, in which a list stands for the ticked options."""
+    """Return a column of answers, in which a list stands for the selected options."""
     return pd.Series(np.fromiter(map(as_cell, values), object), dtype=object)
 
 
 def distinct_cells(column: pd.Series) -> tuple[np.ndarray, list[Cell]]:
     """Return each answer's place among the distinct ones, and those."""
-    codes, distinct = pd.factorize(column.array)
+    codes, distinct = pd.factorize(column)
     return codes, distinct.to_numpy(object).tolist()
 
 

@@ -1,17 +1,24 @@
-"""Say what is doubtful about the labels that were read."""
+"""Warn of labels and votes that may have been misread."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from .._utils import arg, listed, quoted, warn
+import numpy as np
+
+from .._votes import Votes
 from ._files import parse_cell
-from ._ticks import YES_OR_NO, Cell, grouped, joined_option, label_key
+from ._messages import arg, listed, quoted, warn
+from ._names import label_key
+from ._options import YES_OR_NO, Cell, grouped, joined_option
 
 # Where a class has this many votes on average, a class with one is likely a slip.
 _MANY_VOTES = 10
 # More decimals than this are likely scores, and not versions or codes.
 _FEW_SCORES = 5
+# Up to this share, answers that differ are second thoughts.
+_REVISED_SHARE = 0.1
+_FEW_ITEMS = 3
 _LOOKS_MISSING = re.compile(
     r"(?i)n/?a|n\.a\.|nan|none|null|<na>|[-?.\u2013\u2014]+|#.+[!?a]"
 )
@@ -55,7 +62,7 @@ def warn_of_text_classes(labels: Sequence[str]) -> None:
     if option := joined_option(labels):
         warn(
             f"Each list is read as a class, such as those with {quoted(option)}. If "
-            f"they are ticked options, pass {arg('option')}."
+            f"they are selected options, pass {arg('option')}."
         )
     if odd := [label for label in labels if _ODD_NUMBER.fullmatch(label)]:
         warn(f"Read as text, not as numbers: {listed(odd)}. See {arg('label_map')}.")
@@ -68,9 +75,9 @@ def warn_of_text_classes(labels: Sequence[str]) -> None:
 
 def warn_of_gap_classes(labels: Iterable[str]) -> None:
     """Warn of classes that may be meant as no vote."""
-    if doubtful := [label for label in labels if _LOOKS_MISSING.fullmatch(label)]:
+    if gaps := [label for label in labels if _LOOKS_MISSING.fullmatch(label)]:
         warn(
-            f"Read as a class: {listed(doubtful)}. "
+            f"Read as a class: {listed(gaps)}. "
             f"If that means no vote, pass it in {arg('missing_values')}."
         )
 
@@ -104,3 +111,57 @@ def warn_of_unmatched(unmatched: set[Given]) -> None:
     for argument in sorted({given.argument for given in unmatched}):
         values = sorted(value for name, value in unmatched if name == argument)
         warn(f"{arg(argument)} names {listed(values)}, which no vote matches.")
+
+
+def warn_of_lone_workers(votes: Votes) -> None:
+    """Warn of workers whose items nobody else voted on."""
+    counts = votes.counts
+    starts = counts.indptr[:-1][np.diff(counts.indptr) > 0]
+    workers = counts.indices // len(votes.classes)
+    # An item's votes are in the order of their workers.
+    sizes = np.diff(starts, append=counts.nnz)
+    is_shared = workers[starts] != workers[starts + sizes - 1]
+    alone = np.ones(votes.shape[1], bool)
+    alone[workers[np.repeat(is_shared, sizes)]] = False
+    # A handful of votes may share no item by chance.
+    is_busy = len(alone) > 1 and votes.votes_per_worker.min() > 1
+    if alone.any() and (is_shared.any() or is_busy):
+        warn(
+            f"No other worker voted on any item of {listed(votes.worker_ids[alone], 5)}"
+            ", so their votes cannot be checked. Are the items' ids spelled alike?"
+        )
+
+
+def warn_of_contradictions(pairs: np.ndarray, labels: np.ndarray) -> None:
+    """Warn where workers often answer one item in two ways, as if it were two."""
+    n_classes = int(labels.max()) + 1
+    answers = np.unique(pairs * n_classes + labels) // n_classes
+    n_answers = np.unique(answers, return_counts=True)[1]
+    if (n_split := (n_answers > 1).sum()) > max(1, _REVISED_SHARE * len(n_answers)):
+        warn(
+            f"In {n_split:,} of {len(n_answers):,} cases a worker gave one item "
+            "different answers, which may be about different things. Pass all of an "
+            f"item's columns as {arg('item')}, or one question as {arg('label')}."
+        )
+
+
+def warn_of_other_scales(votes: Votes, is_survey: bool) -> None:
+    """Warn of the few items that have several classes which no other item has."""
+    n_items, n_classes = len(votes), len(votes.classes)
+    if min(n_items, n_classes) < 4 or votes.n_votes < 3 * n_classes:  # too few to tell
+        return
+    items = np.repeat(np.arange(n_items), np.diff(votes.counts.indptr))
+    classes = votes.counts.indices % n_classes
+    first, last = np.full(n_classes, n_items), np.full(n_classes, -1)
+    np.minimum.at(first, classes, items)
+    np.maximum.at(last, classes, items)
+    owners, n_own = np.unique(first[first == last], return_counts=True)
+    # Among many rare classes or scores, some fall on one item by chance.
+    if len(owners) <= min(_FEW_ITEMS, n_items / 4) and (n_own > 1).any():
+        odd = owners[n_own > 1]
+        own = votes.classes[(first == last) & np.isin(first, odd)]
+        fix = f"pass it as {arg('exclude')}" if is_survey else "remove its rows"
+        warn(
+            f"The answers {listed(own, 3)} on {listed(votes.item_ids[odd])} lie "
+            f"outside every other item's scale. If it is another question, {fix}."
+        )

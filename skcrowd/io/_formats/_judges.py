@@ -1,0 +1,222 @@
+"""The grades that LLM judges gave, as FastChat, promptfoo and Inspect write them."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from ...exceptions import InputError
+from .._files import JSONValue, Record, Source, as_text, field_at, parse_cell
+from .._messages import arg, listed, warn
+from .._names import named_column
+from ._base import Answers, Format, VoteTable
+
+_MODEL_GRADED = (
+    "llm-rubric", "model-graded", "g-eval", "factuality", "answer-relevance",
+    "context-", "select-best", "conversation-relevance", "search-rubric",
+)  # fmt: skip
+
+
+def _read_fastchat(table: VoteTable) -> list[Answers]:
+    """Read single grading: a score for a model's answer in one turn of a question."""
+    item = table.item_names("question_id")
+    items = table.ids(
+        item if table.asked.item else item + table.found(["model", "turn"])
+    )
+    if (judges := table.workers("judge")) is not None:
+        # The model comes with the name of its prompt, which changes with the turn.
+        models = {c: field_at(parse_cell(c), 0) or c for c in judges.unique()}
+        judges = judges.map(models).astype(judges.dtype)
+    shown, times = table.found(["user_prompt"]), table.optional("tstamp")
+    rows = table.rows(items, shown, worker=judges, gold=table.gold(), time=times)
+    if (scores := table.optional("score")) is not None:
+        rows["reason"] = table.constant("unparsed", scores.str.match(r"-1([.,]0*)?$"))
+    return [
+        Answers(rows.assign(label=table.cells[name]), name)
+        for name in table.questions(table.found(["score"]))
+    ]
+
+
+def _is_fastchat(table: VoteTable) -> bool:
+    if not table.has("question_id", "model", "judge", "score"):
+        return False
+    return table.has("judgment", "turn") or table["judge"].share(r"\[.*,.*\]") == 1
+
+
+def _name(provider: JSONValue) -> JSONValue:
+    """Return a provider's name, given that or its settings."""
+    return field_at(provider, "label") or field_at(provider, "id") or provider
+
+
+def _promptfoo_grades(result: Record, default: JSONValue) -> Iterator[Record]:
+    default = field_at(result, "testCase", "options", "provider") or default
+    grading = result.get("gradingResult")
+    for part in field_at(grading, "componentResults") or [grading]:
+        kind, rubric, metric, provider = (
+            field_at(part, "assertion", key)
+            for key in ("type", "value", "metric", "provider")
+        )
+        if kind is None and field_at(part, "componentResults"):
+            continue  # A set of assertions, whose members follow it.
+        if provider or str(kind).removeprefix("not-").startswith(_MODEL_GRADED):
+            has_failed = field_at(part, "metadata", "graderError")
+            yield {
+                "@question": metric or rubric or kind,
+                "@reason": "unparsed" if has_failed else "",
+                "rubric": rubric or kind,
+                "judge": _name(provider or default) or "default",
+                **{key: part.get(key) for key in ("pass", "score")},
+            }
+        else:
+            yield {"@reason": "not graded by a judge"}
+
+
+def _flatten_promptfoo(records: list[Record], source: Source) -> list[Record] | None:
+    """Return a record for each assertion, of a whole evaluation or of JSON Lines."""
+    flat = []
+    for record in records:
+        default = field_at(record, "config", "defaultTest", "options", "provider")
+        results = field_at(record, "results", "results")
+        for result in results if isinstance(results, list) else [record]:
+            if None in (
+                field_at(result, "testIdx"),
+                field_at(result, "promptIdx"),
+            ) or not (result.keys() & {"gradingResult", "success"}):
+                return None
+            shared = {key: result[key] for key in ("testIdx", "promptIdx")} | {
+                "provider": _name(result.get("provider")),
+                "input": result.get("vars") or field_at(result, "testCase", "vars"),
+                "output": field_at(result, "response", "output"),
+            }
+            flat += [shared | grade for grade in _promptfoo_grades(result, default)]
+    return flat or None
+
+
+def _inspect_grades(name: str, score: JSONValue) -> Iterator[Record]:
+    """Yield a score's values: of each member of a panel, and under each key."""
+    panel = field_at(score, "metadata", "panel", "votes")
+    # Older versions mark an answer as wrong if they cannot parse its grade.
+    is_unparsed = str(field_at(score, "explanation")).startswith("Grade not found")
+    for seat, given in enumerate(panel or [field_at(score, "value")], 1):
+        kind = "score" if as_text(given).lstrip("-")[:1].isdigit() else "grade"
+        for key, value in (given if isinstance(given, dict) else {kind: given}).items():
+            has_failed = value is None or (is_unparsed and not panel)
+            yield {
+                "@question": "" if given is None else key,
+                "@reason": "unparsed" if has_failed else "",
+                "judge": f"{name} {seat}" if panel else name,
+                "value": value,
+            }
+
+
+def _flatten_inspect(records: list[Record], source: Source) -> list[Record] | None:
+    """Return a record for each score of each sample in Inspect's JSON logs."""
+    if not records or not all(field_at(log, "eval", "task") for log in records):
+        return None
+    flat = []
+    for log in records:
+        if not isinstance(samples := log.get("samples"), list):
+            raise InputError(
+                "This log of Inspect's has no samples. If it is an .eval file, run "
+                "'inspect log convert --to json' on it."
+            )
+        role = field_at(log, "eval", "model_roles", "grader", "model")
+        for sample in samples:
+            shared = {key: log["eval"].get(key) for key in ("task", "model")}
+            shared |= {key: field_at(sample, key) for key in ("id", "epoch", "input")}
+            answer = field_at(sample, "output", "choices", 0, "message", "content")
+            shared["output"] = answer or field_at(sample, "output", "completion")
+            scores = field_at(sample, "scores")
+            if not isinstance(scores, dict) or not scores or sample.get("invalidation"):
+                flat.append(shared | {"@reason": "not graded by a judge"})
+                continue
+            for name, score in scores.items():
+                grader = field_at(score, "metadata", "grading", 1, "model") or role
+                grades = _inspect_grades(name, score)
+                flat += [shared | {"grader": grader} | grade for grade in grades]
+    return flat
+
+
+def _answer_ids(table: VoteTable, item: list[str]) -> pd.Series:
+    """Return an id for each answer, as two runs may give different ones to a prompt."""
+    items, shown = table.ids(item), table.found(["input", "output"])
+    if table.asked.item or not shown:
+        return items
+    texts = pd.Series(pd.factorize(table.ids(shown))[0])
+    versions = texts.groupby(items).rank("dense").astype(int)
+    if versions.max() > 1:
+        warn("The runs hold different answers under one id, so each is its own item.")
+    return items.where(versions == 1, items + " #" + versions.astype(items.dtype))
+
+
+def _read_grades(
+    table: VoteTable, item: list[str], judges: pd.Series | None, values: Sequence[str]
+) -> list[Answers]:
+    """Read flattened grades; a label names a question, or one of the ``values``."""
+    rows = table.rows(
+        _answer_ids(table, table.item_names() or item),
+        table.found(["input", "output"]),
+        worker=judges,
+        gold=table.gold(),
+        reason=table.optional("@reason"),
+        label=table.cells[
+            next((v for v in values if v in table.asked.labels), values[0])
+        ],
+    )
+    asked = table.cells["@question"]
+    names = [name for name in asked.unique() if name]
+    wanted = [label for label in table.asked.labels if label not in values]
+    names = [named_column(names, label, "label") for label in wanted] or names
+    if len(names) > 1 and not table.asked.every_question:
+        raise InputError(f"Pass {arg('label')} to pick the question: {listed(names)}.")
+    return [
+        Answers(rows[asked.isin([name, ""])].reset_index(drop=True), name)
+        for name in names
+    ]
+
+
+def _check_graded(table: VoteTable, tool: str) -> None:
+    if "@question" not in table or (table.cells["@question"] == "").all():
+        raise InputError(f"Found no judge's grade. Pass the JSON that {tool} wrote.")
+
+
+def _read_promptfoo(table: VoteTable) -> list[Answers]:
+    """Read whether each output passed a rubric; ``score`` is the other label."""
+    _check_graded(table, "promptfoo")
+    cells, item = table.cells, table.found(["testIdx", "promptIdx", "provider"])
+    asked = cells["@question"]
+    n_tests = cells["testIdx"][asked != ""].groupby(asked).nunique()
+    if (n_tests == 1).mean() > 0.5 and min(
+        len(n_tests), table["testIdx"].n_distinct
+    ) > 1:
+        # Each test has rubrics of its own, so the question is whether they are met.
+        cells = cells.assign(**{"@question": table.constant("rubric", asked != "")})
+    graded = table.having(cells[asked != ""])
+    if graded.varying(["rubric"], graded.ids([*item, "@question"])):
+        item.append("rubric")
+    table = table.having(cells)
+    return _read_grades(table, item, table.workers("judge"), ["pass", "score"])
+
+
+def _read_inspect(table: VoteTable) -> list[Answers]:
+    """Read each scorer as a worker, and as several if several models graded for it."""
+    _check_graded(table, "Inspect")
+    item = [n for n in table.found(["task", "model"]) if table[n].n_distinct > 1]
+    item += ["id", *(n for n in table.found(["epoch"]) if table[n].n_distinct > 1)]
+    judges = table.workers("judge")
+    if table.asked.worker is None and "grader" in table:
+        known = table.having(table.cells[table.cells["grader"] != ""])
+        if known.varying(["grader"], known.cells["judge"]):
+            judges = table.ids(["judge", "grader"]).str.removesuffix(" | ")
+    return _read_grades(table, item, judges, ["value"])
+
+
+FASTCHAT = Format("fastchat", _read_fastchat, _is_fastchat)
+PROMPTFOO = Format(
+    "promptfoo",
+    _read_promptfoo,
+    lambda t: {"@reason", "testIdx"} <= {*t},
+    _flatten_promptfoo,
+)
+INSPECT = Format(
+    "inspect", _read_inspect, lambda t: {"@reason", "epoch"} <= {*t}, _flatten_inspect
+)
