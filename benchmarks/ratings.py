@@ -1,4 +1,8 @@
-"""Mean absolute error of RatingAggregator on real grades and scores."""
+"""Mean absolute error of RatingAggregator on real ratings, and on weak crowds."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -7,8 +11,10 @@ from _crowds import load
 
 from skcrowd import DawidSkeneAggregator, Votes
 from skcrowd.aggregation import RatingAggregator
+from skcrowd.datasets import make_crowd
 
 GRADED = ["stars_llm", "coherence_llm", "web", "adult"]
+WEAK = [(2, 50, 100, 3), (2, 1000, 2000, 3), (5, 100, 200, 3), (5, 1000, 20, 3)]
 N_GOLD, N_DRAWS = 100, 20
 
 
@@ -69,11 +75,50 @@ def compare(name: str, votes: Votes, gold: np.ndarray) -> dict[str, object]:
     }
 
 
+def weak_crowd(
+    n_grades: int, n_items: int, n_workers: int, per_item: int, seed: int
+) -> tuple[Votes, np.ndarray]:
+    """Workers who are right 60% of the time, and otherwise give any other grade."""
+    truth = np.random.default_rng(seed).integers(n_grades, size=n_items)
+    votes = make_crowd(
+        truth, n_workers, accuracy=0.6, votes_per_item=per_item, random_state=seed
+    )
+    return votes, truth
+
+
+def hundred_items(
+    votes: Votes, gold: np.ndarray, seed: int
+) -> tuple[Votes, np.ndarray]:
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(gold)))
+    return votes[rows[:100]], gold[rows[:100]]
+
+
+def against_median(name: str, draw: Callable[[int], tuple]) -> dict[str, object]:
+    errors = []
+    for votes, gold in map(draw, range(N_DRAWS)):
+        items, _, labels = votes.to_codes()
+        median = pd.Series(votes.classes[labels]).groupby(items).median().to_numpy()
+        labelled = RatingAggregator().fit(votes).predict(votes)
+        errors.append([rounded_error(median, gold), error(labelled, gold)])
+    median, rating = np.mean(errors, axis=0)
+    return {"votes": name, "median vote": median, "rating": rating}
+
+
+def little_evidence(sets: dict[str, tuple[Votes, np.ndarray]]) -> pd.DataFrame:
+    draws = {f"{n}, 100 items": partial(hundred_items, *sets[n]) for n in GRADED}
+    for sizes in WEAK:
+        name = "{} grades, {} items, {} workers, {} an item".format(*sizes)
+        draws[name] = partial(weak_crowd, *sizes)
+    return pd.DataFrame([against_median(*each) for each in draws.items()])
+
+
 def main() -> None:
     sets = {name: load(name) for name in GRADED} | {"emotion": emotion()}
     write_table(
         "ratings", pd.DataFrame([compare(n, *data) for n, data in sets.items()])
     )
+    warnings.simplefilter("ignore")  # weak crowds are often at chance
+    write_table("ratings_weak", little_evidence(sets))
 
 
 if __name__ == "__main__":

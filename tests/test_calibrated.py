@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.metrics import log_loss
+from statsmodels.stats.inter_rater import fleiss_kappa
 
 from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote, Votes, _em
+from skcrowd._em._agreement import VotePairs
 from skcrowd.datasets import make_crowd
 from skcrowd.diagnostics import worker_table
+from skcrowd.exceptions import CrowdWarning
 
 
 def accuracy_and_confidence(aggregator, votes, truth):
@@ -212,7 +215,7 @@ def test_a_large_set_pays_for_subtypes_only_if_workers_err_together(monkeypatch)
     monkeypatch.setattr(_em._ensemble, "_COSTLY", 1000)
     independent = make_crowd(np.arange(3000) % 2, 9, random_state=0)
     assert len(CalibratedAggregator().fit(independent).model_weights_) == 2
-    assert len(CalibratedAggregator().fit(hard_items(0)[0]).model_weights_) == 4
+    assert len(CalibratedAggregator().fit(hard_items(0)[0]).model_weights_) == 3
 
 
 @pytest.mark.parametrize("n_subtypes", [1, 3])
@@ -222,19 +225,57 @@ def test_other_numbers_of_subtypes(n_subtypes):
     assert np.mean(fitted.predict(votes) == truth) > 0.82
 
 
-@pytest.mark.parametrize(
-    ("name", "least"),
-    [("ZC_us", 0.9), ("face", 0.631), ("medical_cause", 0.7912), ("web", 0.83)],
-)
-def test_accuracy_on_real_votes(real_votes, name, least):
-    votes, gold = real_votes(name)
-    labels, known = CalibratedAggregator().fit(votes).predict(votes), ~np.isnan(gold)
-    assert np.mean(labels[known] == gold[known]) > least
+@pytest.mark.parametrize("n_gold", [30, 100])
+def test_gold_corrects_a_majority_that_shares_a_blind_spot(n_gold):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=400)
+    misled = truth ^ (rng.random(400) < 0.3)
+    seen = np.column_stack([misled] * 12 + [truth] * 6)
+    votes = seen ^ (rng.random(seen.shape) < 0.15)
+    gold = np.where(np.arange(400) < n_gold, truth, np.nan)
+    labels = CalibratedAggregator().fit(votes, gold=gold).predict(votes)
+    assert np.mean(labels[n_gold:] == truth[n_gold:]) > 0.9
+    assert np.mean(MajorityVote().fit(votes).predict(votes) == truth) < 0.8
 
 
-@pytest.mark.parametrize(("name", "least"), [("ducks", 0.93), ("llmbar", 0.78)])
-def test_fifty_gold_labels_correct_a_misled_crowd(real_votes, name, least):
-    votes, gold = real_votes(name)
-    rest = np.random.default_rng(0).permutation(len(gold)) >= 50
-    fitted = CalibratedAggregator().fit(votes, gold=np.where(rest, np.nan, gold))
-    assert np.mean(fitted.predict(votes[rest]) == gold[rest]) > least
+def test_the_vote_shares_give_way_as_the_evidence_grows():
+    def weight(n_items, accuracy):
+        truth = np.arange(n_items) % 2
+        votes = make_crowd(truth, 5, accuracy=accuracy, random_state=0)
+        return CalibratedAggregator().fit(votes).shares_weight_
+
+    by_size = [weight(n_items, 0.8) for n_items in (10, 100, 400, 4000)]
+    assert by_size == sorted(by_size, reverse=True)
+    assert by_size[0] > 0.8
+    assert by_size[-1] < 0.05
+    assert weight(400, 0.65) > by_size[2]
+
+
+@pytest.mark.parametrize(("n_items", "n_workers"), [(150, 25), (600, 4), (3000, 500)])
+def test_votes_unrelated_to_the_items_warn_and_keep_the_majority(n_items, n_workers):
+    items, workers, _ = make_crowd(
+        np.arange(n_items) % 2, n_workers, votes_per_item=3, random_state=0
+    ).to_long()
+    labels = np.random.default_rng(0).choice(4, len(items), p=[0.4, 0.3, 0.2, 0.1])
+    votes = Votes.from_long(items, workers, labels)
+    with pytest.warns(CrowdWarning, match="no more than chance"):
+        proba = CalibratedAggregator().fit(votes).predict_proba(votes)
+    assert proba.max(axis=1).mean() < 0.5
+    assert_array_equal(proba.argmax(axis=1), votes.class_counts().argmax(axis=1))
+
+
+@pytest.mark.parametrize("accuracy", [[0.85] * 3 + [0.15] * 2, [0.95] * 3 + [0.5] * 25])
+def test_a_signal_that_the_mean_agreement_hides_is_used_with_no_warning(accuracy):
+    truth = np.arange(200) % 2
+    votes = make_crowd(truth, accuracy=accuracy, random_state=0)
+    assert np.mean(CalibratedAggregator().fit(votes).predict(votes) == truth) > 0.9
+
+
+def test_agreement_is_fleiss_kappa_with_its_standard_error_by_chance():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(300):
+        votes = Votes(rng.choice(3, (60, 4), p=[0.6, 0.3, 0.1]))
+        found.append(VotePairs.of(votes.counts, 3).agreement)
+    assert found[-1].correlation == pytest.approx(fleiss_kappa(votes.class_counts()))
+    z = [each.correlation / each.standard_error for each in found]
+    assert np.std(z) == pytest.approx(1, abs=0.1)

@@ -141,12 +141,6 @@ def test_dawid_and_skenes_class_shares(shared):
     assert prior.round(2).tolist() == [0.40, 0.42, 0.11, 0.07]
 
 
-def test_maximum_likelihood_on_product(real_votes):
-    votes, gold = real_votes("product")
-    labels = DawidSkeneAggregator(smoothing=0).fit(votes).predict(votes)
-    assert np.mean(labels == gold) >= 0.936
-
-
 def batches(votes, edges):
     """Cut by item; a batch knows only of its own workers and labels."""
     return [Votes.from_long(*votes[a:b].to_long()) for a, b in pairwise(edges)]

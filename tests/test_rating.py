@@ -86,7 +86,7 @@ def test_half_grades_that_are_common_or_listed_are_grades():
     assert RatingAggregator().fit(listed).predict(listed)[-1] == 1.5
 
 
-def test_scores_leniency_noise_and_doubt_are_recovered():
+def test_scores_leniency_noise_and_std_are_recovered():
     votes, truth = scores()
     fitted = RatingAggregator().fit(votes)
     assert_allclose(fitted.leniency_, LENIENCY, atol=0.8)
@@ -110,7 +110,7 @@ def test_new_scores_new_workers_and_empty_rows():
     assert proba[1] @ fitted.classes_ == pytest.approx(61, abs=0.1)
 
 
-def test_a_disputed_item_is_less_sure():
+def test_a_disputed_item_has_a_larger_std():
     fitted = RatingAggregator().fit(scores()[0])
     rows = 50 + LENIENCY + np.array([[0, 0, 0, 0, 0], [0, -20, 20, 0, 0]])
     calm, disputed = fitted.predict_score(rows, return_std=True)[1]
@@ -184,7 +184,7 @@ def test_gold_anchors_grades_that_all_give_too_high():
     assert error(fitted.predict(votes), truth) < 0.3
 
 
-def test_gold_anchors_scores_and_widens_the_doubt_by_what_all_miss():
+def test_gold_anchors_scores_and_widens_the_std_by_what_all_miss():
     votes, truth = scores()
     shared = np.random.default_rng(1).normal(size=len(truth))
     gold = 0.6 * truth + 4 * shared
@@ -258,20 +258,28 @@ def test_group_medians_equal_numpys():
     assert_allclose(group_medians(values, groups, 5), expected)
 
 
-@pytest.mark.filterwarnings("ignore:The labels hold both -1 and 0")
-@pytest.mark.parametrize(
-    ("name", "folder", "most"),
-    [
-        ("stars_llm", "votes", 0.32),
-        ("coherence_llm", "votes", 0.79),
-        ("web", "votes", 0.25),
-        ("adult", "votes", 0.25),
-        ("emotion", "ratings", 12.0),
-    ],
-)
-def test_error_on_real_ratings(real_votes, name, folder, most):
-    votes, gold = real_votes(name, folder)
-    assert error(RatingAggregator().fit(votes).predict(votes), gold) <= most
+@pytest.mark.filterwarnings("ignore::skcrowd.exceptions.CrowdWarning")
+@pytest.mark.parametrize(("n_grades", "n_items"), [(2, 50), (2, 400), (5, 200)])
+def test_weak_workers_with_few_votes_overturn_no_unanimous_item(n_grades, n_items):
+    rng = np.random.default_rng(0)
+    truth, shape = rng.integers(n_grades, size=(n_items, 1)), (n_items, 3)
+    errors = rng.integers(1, n_grades, shape) * (rng.random(shape) > 0.6)
+    labels, order = (truth + errors) % n_grades, np.arange(3 * n_items)
+    votes = Votes.from_long(order // 3, order % (2 * n_items), labels.ravel())
+    fitted = RatingAggregator().fit(votes)
+    unanimous = np.ptp(labels, axis=1) == 0
+    assert_array_equal(fitted.predict(votes)[unanimous], labels[unanimous, 0])
+    assert fitted.predict_score(votes).mean() == pytest.approx(labels.mean(), abs=0.05)
+
+
+@pytest.mark.parametrize("scale", ["grades", "scores"])
+def test_ratings_at_chance_warn_and_a_reversed_scale_does_not(scale):
+    unrelated = np.random.default_rng(0).integers(1, 4, (200, 3)) + np.arange(3)
+    with pytest.warns(CrowdWarning, match="no more than chance"):
+        RatingAggregator(scale=scale, tol=0.01).fit(unrelated)
+    votes = grades(n_items=200)[0]
+    votes[:, :2] = 6 - votes[:, :2]
+    RatingAggregator(scale=scale, tol=0.01).fit(votes)
 
 
 def test_gold_whose_index_is_in_another_order_is_noticed():

@@ -1,5 +1,6 @@
 """EM for models of workers: arrays in, arrays out."""
 
+from ._agreement import Agreement, smoothed_shares, weight_of_shares
 from ._blocks import Block, is_checked
 from ._confusion import DEFAULT_SMOOTHING, estimate_parameters, one_coin
 from ._copies import find_families, share_weight
@@ -29,6 +30,7 @@ from ._subtypes import merge_subtypes
 __all__ = [
     "BLOCK_VOTES",
     "DEFAULT_SMOOTHING",
+    "Agreement",
     "Batch",
     "Block",
     "Ensemble",
@@ -63,8 +65,10 @@ __all__ = [
     "residual_correlation",
     "safe_log",
     "share_weight",
+    "smoothed_shares",
     "softmax_rows",
     "split",
     "vote_shares",
+    "weight_of_shares",
     "with_idle_worker",
 ]

@@ -11,8 +11,9 @@ from ._statistics import Layout, Statistics
 
 # Pseudo-votes behind the prior. Accuracy changes little between 4 and 8.
 DEFAULT_SMOOTHING = 6.0
-# Before any vote is seen, a crowd is taken to make this share of a guesser's errors.
-_SHARE_OF_ERRORS = 1 / 3
+# Before any vote is seen, a worker is taken to know this share of answers, and to
+# guess the rest. It matters only on a handful of votes.
+PRIOR_SKILL = 2 / 3
 
 
 def one_coin(accuracy: NDArray, n_classes: int) -> NDArray:
@@ -49,7 +50,7 @@ def state_shares(statistics: Statistics, smoothing: float) -> NDArray:
 def crowd_accuracy(statistics: Statistics, smoothing: float) -> NDArray:
     """Estimate the share of all votes that are right."""
     layout, votes = statistics.layout, statistics.votes
-    competent = np.array(1 - _SHARE_OF_ERRORS * (1 - 1 / layout.n_classes))
+    competent = np.array(PRIOR_SKILL + (1 - PRIOR_SKILL) / layout.n_classes)
     hits = np.array(_hits(layout, votes).sum())
     return shrink(hits, votes.sum(), competent, smoothing)
 

@@ -10,17 +10,16 @@ from scipy.special import bdtr
 
 from .._votes import by_worker, stored_rows, worker_totals
 from ._dependence import affordable, frequent_pairs, pair_sums, residual_correlation
-from ._loop import LEVEL, fit_workers
+from ._loop import LEVEL, Stopping, fit_workers
 
-# Cohen's kappa above which a pair is examined, round by round. The closest go first,
-# and the last round sees what those before it uncovered.
-_KAPPAS = (0.95, 0.8, 0.8)
-# Honest workers agree beyond the model too: on easy items, and where smoothing
-# underrates an expert. They may differ on this share of items less than it expects.
-_SLACK = 0.05
-# Copies differ this many times less often than honest workers would. The second test
-# is stricter, as it starts from the suspicion that they are copies.
-_TIMES_CLOSER, _TIMES_CLOSER_IF_SUSPECTED = 3, 6
+# Cohen's kappa above which a pair is examined. The closest go first, as a large family
+# can hide a second one.
+_KAPPAS = (0.95, 0.8)
+# Copies differ this many times less often than the model expects of honest workers.
+# From 3 to 6, no worker of a real benchmark set is taken for a copy.
+_TIMES_CLOSER = 4
+# Rough rates serve the test, and fitting them to the end would take most of its time.
+_STOPPING = Stopping(max_iter=8)
 # The tests need whole confusion matrices. So many entries take a few hundredths of a
 # second; with many classes, only the busiest workers are compared.
 _MAX_ENTRIES = 2_000_000
@@ -85,14 +84,14 @@ def _compare(counts: sparse.csr_array, n_classes: int) -> _Pairs | None:
 
 
 def _too_close(
-    pairs: _Pairs, chosen: NDArray, model: tuple[NDArray, NDArray], factor: float
+    pairs: _Pairs, chosen: NDArray, model: tuple[NDArray, NDArray]
 ) -> NDArray:
-    """Test if the chosen pairs differ `factor` times less than the model expects."""
+    """Test if the chosen pairs differ far less often than the model expects."""
     prior, confusion = model
     scaled = (confusion * np.sqrt(prior)[:, None]).reshape(len(confusion), -1)
     first, second = pairs.first[chosen], pairs.second[chosen]
     agreement = [scaled[a] @ scaled[b] for a, b in zip(first, second, strict=True)]
-    honest = np.maximum(1 - np.array(agreement) - _SLACK, 0) / factor
+    honest = np.maximum(1 - np.array(agreement), 0) / _TIMES_CLOSER
     # Repeats that share a vote leave fractions.
     n_differed = np.rint(np.maximum(pairs.n_differed[chosen], 0) + 1e-6)
     n_shared = np.rint(pairs.n_shared[chosen]).astype(int)
@@ -134,15 +133,14 @@ def _find_families(counts: sparse.csr_array, n_classes: int) -> NDArray:
             continue
         last_tried = alike
         shared = share_weight(counts, families, n_classes)
-        model = fit_workers(shared, n_classes)
+        model = fit_workers(shared, n_classes, stopping=_STOPPING)
         suspected = alike | are_copies
         suspects = _link(pairs.first[suspected], pairs.second[suspected], n_workers)
         others = ~np.isin(suspects, suspects[pairs.first[alike]])
-        are_copies[alike] = _too_close(pairs, alike, model, _TIMES_CLOSER)
+        are_copies[alike] = _too_close(pairs, alike, model)
         if residual_correlation(shared, *model, among=others)[1]:
-            model = fit_workers(share_weight(counts, suspects, n_classes), n_classes)
-            are_copies[alike] |= _too_close(
-                pairs, alike, model, _TIMES_CLOSER_IF_SUSPECTED
-            )
+            shared = share_weight(counts, suspects, n_classes)
+            model = fit_workers(shared, n_classes, stopping=_STOPPING)
+            are_copies[alike] |= _too_close(pairs, alike, model)
         families = _link(pairs.first[are_copies], pairs.second[are_copies], n_workers)
     return families

@@ -46,9 +46,12 @@ class Residuals:
         return self.covariance / self.scale if self.scale > 1e-6 else 0.0
 
     @property
+    def standard_error(self) -> float:
+        return np.sqrt(self.squares) / self.scale if self.scale > 1e-6 else 0.0
+
+    @property
     def is_beyond_chance(self) -> bool:
-        threshold = -ndtri(LEVEL) * np.sqrt(self.squares)
-        return bool(self.correlation and self.covariance > threshold)
+        return bool(self.correlation > -ndtri(LEVEL) * self.standard_error)
 
 
 def class_accuracy(fit: Fit) -> NDArray:

@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import xlogy
 
-from .._votes import has_votes, item_totals
+from .._votes import class_totals, has_votes, item_totals
+from ._agreement import VotePairs, smoothed_shares, weight_of_shares
 from ._blocks import Block, is_checked
 from ._confusion import crowd_accuracy
 from ._copies import find_families, share_weight
@@ -23,38 +25,22 @@ from ._dependence import (
     sum_residuals,
 )
 from ._loop import Problem, Run, Stopping, run_em
-from ._model import Fit, Model
+from ._model import Fit, Kind, Model
 from ._parts import Batch, Parts
 from ._repeats import has_repeats, repeat_agreement, repeat_correlation, weigh_repeats
 from ._rule import Rule, safe_log, softmax_rows
-from ._stacking import Likelihoods, best_mixture, likelihoods_of
-from ._subtypes import split_by_agreement
+from ._stacking import best_weights, likelihoods_of
+from ._statistics import Statistics
+from ._subtypes import by_class, split_by_agreement
 
-# A class left with less than this part of its share of the votes may have collapsed.
-_COLLAPSED = 1 / 3
-# Below this mean number of votes an item, the votes hardly determine the classes'
-# shares. Two models that then put a share this far apart have begun to collapse.
-_VOTES_TO_TELL, _MAX_GAP = 2.5, 0.2
-# A subtype has fewer votes than its class, and takes a third more pseudo-votes.
-_BLIND_SPOT_SMOOTHING = 8.0
 # Past this many votes times classes, subtypes cost half a second or more, and the
 # residuals are known well enough to say that there is nothing for them to explain.
 _COSTLY = 1_000_000
-# A correlation below this, a quarter of a clean real crowd's, counts as none.
-_NO_CORRELATION = 0.005
-# A model with less weight would cost time, and move no score by more than this.
-_MIN_WEIGHT = 1e-3
-# Subtypes that raise the log likelihood by this much a vote show that workers depend
-# on each other. Simulated independent crowds stay under a tenth of it.
-_CLEAR_GAIN = 0.003
-# Such workers are taken to be at least as correlated as a typical real crowd is,
-# even where the fit has absorbed all that the residuals would show.
-_LEAST_CORRELATION = 0.04
-# How far the root of the best discount tends to lie from that of the votes' estimate.
-_DISCOUNT_DOUBT = 0.15
 # With fewer gold labels of any class, rates from the gold alone are a poor start.
 _GOLD_FOR_A_START = 5
-_DISCOUNTS = np.linspace(0, 1, 21) ** 2  # those tried on the gold; finer near 0
+# The discounts and weights tried on the gold, and how far the root of the best tends to
+# lie from that of the votes' estimate.
+_GRID, _PRIOR_SD = np.linspace(0, 1, 21) ** 2, 0.15
 
 
 class Member(Protocol):
@@ -84,30 +70,47 @@ class Weighting:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Models whose discounted scores are averaged."""
+    """Models whose discounted scores are averaged, with each other and the shares."""
 
     weighting: Weighting
     members: list[Member]
     weights: NDArray
     discount: float
+    shares_weight: float = 0.0
+    skill: float = 1.0  # see `smoothed_shares`
 
     def posterior(self, counts: sparse.csr_array) -> NDArray:
         counts = self.weighting.apply(counts)
-        used = np.flatnonzero(self.weights)
-        scores = (self.members[index].posterior(counts) for index in used)
+        scores = (member.posterior(counts) for member in self.members)
         divisor = design_effect(item_totals(counts), self.discount)
-        return _blend(scores, self.weights[used], divisor)
+        blend = (1 - self.shares_weight) * _blend(scores, self.weights, divisor)
+        if self.shares_weight:
+            blend += self.shares_weight * self.shares(counts)
+        return np.minimum(blend, 1)
+
+    def shares(self, weighted: sparse.csr_array) -> NDArray:
+        totals = class_totals(weighted, self.weighting.n_classes)
+        return smoothed_shares(totals, self.skill, 1 / totals.shape[1])
+
+
+class EnsembleFit(NamedTuple):
+    """An ensemble, the runs of its members, and whether the votes are at chance."""
+
+    ensemble: Ensemble
+    runs: list[Run]
+    is_at_chance: bool
 
 
 def _blend(
     posteriors: Iterable[NDArray], weights: NDArray, divisor: NDArray
 ) -> NDArray:
     """Divide each model's log posterior, item by item, then average the models."""
-    blend = sum(
-        weight * softmax_rows(safe_log(scores) / divisor[:, None])
-        for scores, weight in zip(posteriors, weights, strict=True)
+    return np.asarray(
+        sum(
+            weight * softmax_rows(safe_log(scores) / divisor[:, None])
+            for scores, weight in zip(posteriors, weights, strict=True)
+        )
     )
-    return np.minimum(blend, 1)
 
 
 def _survey(batch: Batch, n_classes: int) -> NDArray:
@@ -148,65 +151,51 @@ def _subtype_start(problem: Problem) -> Rule | None:
     return alone.rule if is_honest else None
 
 
-def _fit_subtypes(
-    problem: Problem,
-    model: Model,
-    start: Rule | None,
-    n_subtypes: int,
-    stopping: Stopping,
-) -> list[Run]:
-    first = problem.blocks.sum(
-        partial(split_by_agreement, rule=start, n_subtypes=n_subtypes)
-    )
-    models = [
-        replace(model, kind="difficulty"),
-        replace(model, kind="blind_spots", smoothing=_BLIND_SPOT_SMOOTHING),
-    ]
-    return [run_em(problem.expect, each, first, stopping) for each in models]
-
-
-def _residuals(block: Block, rule: Rule, accuracy: NDArray) -> Residuals:
+def _sum_residuals(block: Block, rule: Rule, accuracy: NDArray) -> Residuals:
     return sum_residuals(block.counts, block.layout, rule, accuracy)
 
 
-def _correlation(problem: Problem, fit: Fit) -> float:
-    residuals = partial(_residuals, rule=fit.rule, accuracy=class_accuracy(fit))
-    return problem.blocks.sum(residuals).correlation
+def _residuals(problem: Problem, run: Run) -> Residuals:
+    """Correlate the errors that whole confusion matrices leave unexplained."""
+    fit = Fit(replace(run.fit.model, kind="full"), by_class(run.fit.statistics))
+    residuals = partial(_sum_residuals, rule=fit.rule, accuracy=class_accuracy(fit))
+    return problem.blocks.sum(residuals)
 
 
-def _fit_plain(
-    problem: Problem, start: Rule | None, stopping: Stopping
-) -> tuple[list[Run], Model]:
-    """Fit the one-coin and the full model; also return what the others should assume.
+def _fit_members(
+    problem: Problem, shares_weight: float, n_subtypes: int, stopping: Stopping
+) -> tuple[list[Run], Residuals]:
+    """Fit the one-coin model, then those with subtypes or else whole matrices."""
+    start = problem.rule_from_gold()
+    first = problem.expect(start)
+    # Left free on weak evidence, EM explains biased workers by one class for all items.
+    voted = problem.model.state_prior(first)
+    model = replace(problem.model, shares=voted, shares_weight=shares_weight)
 
-    EM can explain biased workers by putting nearly every item in one class. Then the
-    classes' shares are held: at the full model's or, with few votes, at the votes'.
-    """
-    first, model = problem.expect(start), problem.model
-    voted = model.state_prior(first)
-    is_thin = first.votes.sum() < _VOTES_TO_TELL * first.items.sum()
+    def run(kind: Kind, first: Statistics) -> Run:
+        return run_em(problem.expect, replace(model, kind=kind), first, stopping)
 
-    def run_both(model: Model) -> list[Run]:
-        models = [replace(model, kind="symmetric"), model]
-        return [run_em(problem.expect, each, first, stopping) for each in models]
+    runs = [run("symmetric", first)]
+    can_split = (
+        n_subtypes > 1 and problem.layout.is_complete and not len(model.one_sided)
+    )
+    if not can_split or first.votes.sum() * problem.layout.n_classes > _COSTLY:
+        full = run("full", first)
+        residuals = _residuals(problem, full)
+        if not (can_split and residuals.is_beyond_chance):
+            return [*runs, full], residuals
+    start = start or _subtype_start(problem)
+    first = problem.blocks.sum(
+        partial(split_by_agreement, rule=start, n_subtypes=n_subtypes)
+    )
+    runs += [run("difficulty", first), run("blind_spots", first)]
+    return runs, _residuals(problem, runs[1])
 
-    def has_collapsed(run: Run) -> bool:
-        # Where a class is truly rare, nothing is left in the residuals.
-        has_shrunk = (run.fit.class_prior < _COLLAPSED * voted).any()
-        return has_shrunk and (
-            is_thin or _correlation(problem, run.fit) > _NO_CORRELATION
-        )
 
-    symmetric, full = run_both(model)
-    gap = np.abs(symmetric.fit.class_prior - full.fit.class_prior).max()
-    # With more votes, a class that the full model shrinks is rare and not collapsed.
-    if is_thin and (has_collapsed(full) or gap > _MAX_GAP):
-        model = replace(model, shares=voted)
-    elif has_collapsed(symmetric):
-        model = replace(model, shares=voted if is_thin else full.fit.class_prior)
-    else:
-        return [symmetric, full], model
-    return run_both(model), model
+def _vote_pairs(block: Block) -> VotePairs:
+    checked = is_checked(block.wide)
+    counts = block.wide if checked.all() else block.wide[checked]
+    return VotePairs.of(counts, block.layout.n_classes)
 
 
 def _size(block: Block) -> NDArray:
@@ -214,62 +203,67 @@ def _size(block: Block) -> NDArray:
     return np.array([block.counts.data.sum(), has_votes(block.counts).sum()])
 
 
-def _refine_discount(
-    problem: Problem, fits: list[Fit], weights: NDArray, discount: float
-) -> float:
-    """Return the most probable discount, given the gold and the votes' estimate."""
+def _gain_over_chance(symmetric: Fit, log_likelihood: float) -> float:
+    """Return the one-coin model's lead in AIC over votes unrelated to the items.
+
+    It shows what the mean agreement hides: a few experts, or workers who invert.
+    """
+    statistics = symmetric.statistics
+    by_cell, by_worker = statistics.votes.sum(axis=1), statistics.votes_per_worker
+    unrelated = xlogy(by_cell, by_cell).sum() - xlogy(by_worker, by_worker).sum()
+    return max(2 * (log_likelihood - unrelated - np.count_nonzero(by_worker)), 0)
+
+
+def _refine_on_gold(problem: Problem, fits: list[Fit], ensemble: Ensemble) -> Ensemble:
+    """Move the discount and the shares' weight to their most probable values."""
     checked = problem.gold_items[is_checked(problem.gold_items.counts)]
     if not len(checked.gold):
-        return discount
+        return ensemble
     # One step without the gold, so that its items are judged as the others will be.
     fits = [Fit(fit.model, problem.expect(fit.rule, use_gold=False)) for fit in fits]
     posteriors = [fit.posterior(checked.counts) for fit in fits]
-    n_votes, rows = item_totals(checked.counts), np.arange(len(checked.gold))
-    blends = (
-        _blend(posteriors, weights, design_effect(n_votes, d)) for d in _DISCOUNTS
-    )
-    losses = [-safe_log(blend[rows, checked.gold]).sum() for blend in blends]
-    surprise = ((np.sqrt(_DISCOUNTS) - np.sqrt(discount)) / _DISCOUNT_DOUBT) ** 2 / 2
-    return float(_DISCOUNTS[np.argmin(losses + surprise)])
-
-
-def _subtypes_gain(likelihoods: Likelihoods) -> float:
-    """Return the log likelihood that blind spots add to the two plain models."""
-    symmetric, full, _, blind_spots = range(4)
-    richer = best_mixture(likelihoods, [symmetric, full, blind_spots])
-    plain = best_mixture(likelihoods, [symmetric, full])
-    return richer.log_likelihood - plain.log_likelihood
+    n_votes = item_totals(checked.counts)
+    truth = np.arange(len(checked.gold)), checked.gold
+    by_shares = np.outer(_GRID, ensemble.shares(checked.counts)[truth])
+    loss = np.add.outer(
+        (np.sqrt(_GRID) - np.sqrt(ensemble.discount)) ** 2,
+        (np.sqrt(_GRID) - np.sqrt(ensemble.shares_weight)) ** 2,
+    ) / (2 * _PRIOR_SD**2)
+    for row, discount in zip(loss, _GRID, strict=True):
+        blend = _blend(posteriors, ensemble.weights, design_effect(n_votes, discount))
+        row -= safe_log(np.outer(1 - _GRID, blend[truth]) + by_shares).sum(axis=1)
+    discount, weight = _GRID[list(divmod(loss.argmin(), len(_GRID)))].tolist()
+    return replace(ensemble, discount=discount, shares_weight=weight)
 
 
 def fit_ensemble(
     problem: Problem, weighting: Weighting, n_subtypes: int, stopping: Stopping
-) -> tuple[Ensemble, list[Run]]:
+) -> EnsembleFit:
     """Fit the models to weighted votes, weigh them, and find the discount."""
-    start = problem.rule_from_gold()
-    runs, model = _fit_plain(problem, start, stopping)
-    correlation = _correlation(problem, runs[-1].fit)
-    n_votes, n_items = problem.blocks.sum(_size)
-    is_costly = n_votes * problem.layout.n_classes > _COSTLY
-    has_subtypes = (
-        n_subtypes > 1
-        and problem.layout.is_complete
-        and not len(model.one_sided)
-        and not (is_costly and correlation < _NO_CORRELATION)
+    pairs, known = problem.blocks.sum(_vote_pairs), problem.model.known
+    by_agreement = pairs.agreement.checked_votes
+    by_truth = problem.gold_items.counts.sum() + (known.votes.sum() if known else 0)
+    runs, residuals = _fit_members(
+        problem, weight_of_shares(by_agreement + by_truth), n_subtypes, stopping
     )
-    if has_subtypes:
-        start = start or _subtype_start(problem)
-        runs += _fit_subtypes(problem, model, start, n_subtypes, stopping)
-
     fits = [run.fit for run in runs]
     likelihoods = problem.blocks.sum(
         partial(likelihoods_of, rules=[fit.held_out_rule for fit in fits])
     )
-    weights = best_mixture(likelihoods, list(range(len(fits)))).weights
-    weights[weights < _MIN_WEIGHT] = 0
-    weights /= weights.sum()
-    if has_subtypes:
-        clarity = min(_subtypes_gain(likelihoods) / n_votes / _CLEAR_GAIN, 1)
-        correlation = max(correlation, clarity * _LEAST_CORRELATION)
-    discount = discount_at(correlation, n_votes / n_items)
-    discount = _refine_discount(problem, fits, weights, discount)
-    return Ensemble(weighting, list(fits), weights, discount), runs
+    gain = _gain_over_chance(fits[0], likelihoods.totals[0])
+
+    n_votes, n_items = problem.blocks.sum(_size)
+    per_item = n_votes / n_items
+    # Correlated votes are less evidence, and few items can hide a correlation.
+    upper = discount_at(residuals.correlation + residuals.standard_error, per_item)
+    by_votes = max(by_agreement, gain) / design_effect(per_item, upper)
+    ensemble = Ensemble(
+        weighting,
+        list(fits),
+        best_weights(likelihoods),
+        discount_at(residuals.correlation, per_item),
+        weight_of_shares(by_votes + by_truth),
+        pairs.skill,
+    )
+    is_at_chance = pairs.agreement.is_at_chance and not gain
+    return EnsembleFit(_refine_on_gold(problem, fits, ensemble), runs, is_at_chance)

@@ -146,11 +146,12 @@ def fit_plain(
     n_classes: int,
     gold: NDArray | None = None,
     symmetric: bool = False,
+    stopping: Stopping | None = None,
 ) -> Fit:
     """Fit the default Dawid-Skene model to a count matrix."""
     model = Model("symmetric" if symmetric else "full")
     problem = Problem(split(counts, gold), n_classes, model, silence=False)
-    return problem.run(model, problem.rule_from_gold(), Stopping()).fit
+    return problem.run(model, problem.rule_from_gold(), stopping or Stopping()).fit
 
 
 def fit_workers(
@@ -158,7 +159,8 @@ def fit_workers(
     n_classes: int,
     gold: NDArray | None = None,
     symmetric: bool = False,
+    stopping: Stopping | None = None,
 ) -> tuple[NDArray, NDArray]:
     """Fit the default Dawid-Skene model; return its prior and confusion matrices."""
-    fit = fit_plain(counts, n_classes, gold, symmetric)
+    fit = fit_plain(counts, n_classes, gold, symmetric, stopping)
     return fit.class_prior, fit.matrices(counts.shape[1] // n_classes)

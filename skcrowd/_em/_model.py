@@ -37,7 +37,8 @@ class Model:
     smoothing: float = DEFAULT_SMOOTHING
     known: Statistics | None = None  # pseudo-votes, for what is known of the workers
     one_sided: NDArray = field(default_factory=lambda: np.empty(0, int))  # cells
-    shares: NDArray | None = None  # of the classes, where they are not to be learned
+    shares: NDArray | None = None  # of the classes, as expected beforehand
+    shares_weight: float = 1.0  # their weight beside the shares that EM finds
 
     @property
     def skips_lone(self) -> bool:
@@ -53,7 +54,8 @@ class Model:
         if self.shares is None:
             return found
         scale = self.shares / merge_subtypes(found, len(self.shares))
-        return found * scale.repeat(len(found) // len(scale))
+        found *= (scale**self.shares_weight).repeat(len(found) // len(scale))
+        return found / found.sum()
 
     def accuracy(self, statistics: Statistics) -> NDArray:
         """Return each worker's share of right votes."""

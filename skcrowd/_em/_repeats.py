@@ -9,7 +9,7 @@ from ._parts import Batch
 
 # Until a worker has repeated this many items, the repeats count as little more than one
 # vote: too much weight does more harm than too little.
-_DOUBTED_ITEMS = 10
+_PRIOR_ITEMS = 10
 
 
 def _turn_starts(counts: sparse.csr_array, n_classes: int) -> NDArray:
@@ -68,4 +68,4 @@ def repeat_correlation(agreement: NDArray, fit: Fit) -> NDArray:
     rates = fit.model.rates(fit.statistics)
     by_chance = layout.by_worker(rates**2) @ fit.class_prior
     n_differed = (n_items - n_agreed) / np.maximum(1 - by_chance, 1e-9)
-    return np.clip(1 - n_differed / (n_items + _DOUBTED_ITEMS), 0, 1)
+    return np.clip(1 - n_differed / (n_items + _PRIOR_ITEMS), 0, 1)

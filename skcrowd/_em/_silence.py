@@ -12,7 +12,7 @@ from ._rule import Rule, safe_log
 from ._statistics import Statistics
 
 # One-sided voters must cast this share of the votes, beyond what chance would give.
-# A crowd's few workers who always tick the same box stay well below it.
+# A crowd's few workers who always select one option stay well below it.
 _MIN_SHARE = 0.25
 # No silence is taken to rule a class out.
 _MAX_FIRING = 0.95

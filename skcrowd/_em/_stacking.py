@@ -21,24 +21,18 @@ class Likelihoods:
 
     keys: NDArray  # (pool,)
     sums: NDArray  # (pool, model)
+    totals: NDArray  # (model,): the log likelihood of all the items
 
     @classmethod
-    def pooled(cls, keys: NDArray, rows: NDArray) -> "Likelihoods":
+    def pooled(cls, keys: NDArray, rows: NDArray, totals: NDArray) -> "Likelihoods":
         keys, pool = np.unique(keys, return_inverse=True)
         sums = [np.bincount(pool, column, len(keys)) for column in rows.T]
-        return cls(keys, np.column_stack(sums))
+        return cls(keys, np.column_stack(sums), totals)
 
     def __add__(self, other: "Likelihoods") -> "Likelihoods":
         keys = np.concatenate([self.keys, other.keys])
-        return Likelihoods.pooled(keys, np.concatenate([self.sums, other.sums]))
-
-
-@dataclass(frozen=True)
-class Mixture:
-    """The best weights of some models, and the log likelihood up to a constant."""
-
-    weights: NDArray
-    log_likelihood: float
+        sums = np.concatenate([self.sums, other.sums])
+        return Likelihoods.pooled(keys, sums, self.totals + other.totals)
 
 
 def _log_likelihood(block: Block, rule: Rule) -> NDArray:
@@ -54,18 +48,18 @@ def _log_likelihood(block: Block, rule: Rule) -> NDArray:
 def likelihoods_of(block: Block, rules: list[Rule]) -> Likelihoods:
     """Summarise how well each rule explains the votes and the gold of a block."""
     logs = np.array([_log_likelihood(block, rule)[block.counted] for rule in rules])
-    scaled = softmax_rows(logs.T)
+    totals, scaled = logs.sum(axis=1), softmax_rows(logs.T)
     keys = np.rint(scaled * _GRID) @ (_GRID + 1.0) ** np.arange(len(rules))
-    return Likelihoods.pooled(keys, scaled)
+    return Likelihoods.pooled(keys, scaled, totals)
 
 
-def best_mixture(likelihoods: Likelihoods, models: list[int]) -> Mixture:
-    """Run EM on the weights of some of the models."""
-    weights, n_items = np.full(len(models), 1 / len(models)), likelihoods.sums.sum(1)
-    if not len(n_items):
-        return Mixture(weights, 0.0)
-    # The floor keeps an item that none of these models explains from outweighing all.
-    means = likelihoods.sums[:, models] / n_items[:, None] + 1e-12
-    for _ in range(_N_STEPS):
+def best_weights(likelihoods: Likelihoods) -> NDArray:
+    """Run EM on the models' weights."""
+    n_models, n_items = len(likelihoods.totals), likelihoods.sums.sum(axis=1)
+    weights, means = (
+        np.full(n_models, 1 / n_models),
+        likelihoods.sums / n_items[:, None],
+    )
+    for _ in range(_N_STEPS if len(n_items) else 0):
         weights *= (n_items / (means @ weights)) @ means / n_items.sum()
-    return Mixture(weights, float(n_items @ np.log(means @ weights)))
+    return weights

@@ -53,8 +53,13 @@ class Layout:
     def voted(self) -> NDArray:
         return self.cells - self.workers * self.n_classes  # quicker than %
 
+    def _whole(self, table: NDArray) -> NDArray:
+        return table.reshape(self.n_workers, self.n_classes, table.shape[1])
+
     def by_worker(self, table: NDArray) -> NDArray:
         """Add up the rows of each worker."""
+        if self.is_complete:
+            return np.einsum("wks->ws", self._whole(table))
         return _add_rows(table, self.workers, self.n_workers)
 
     def to_cells(self, table: NDArray) -> NDArray:
@@ -63,6 +68,8 @@ class Layout:
 
     def by_voted(self, table: NDArray) -> NDArray:
         """Add up the rows of each class voted for."""
+        if self.is_complete:
+            return self._whole(table).sum(axis=0)
         return _add_rows(table, self.voted, self.n_classes)
 
     def narrow(self, counts: sparse.csr_array) -> sparse.csr_array:

@@ -30,6 +30,16 @@ from ._protocol import read_as_fitted
 _MANY_LABELS = 4500
 
 
+def warn_of_chance() -> None:
+    """Say that the votes show no sign of depending on the items."""
+    warn(
+        "The workers agree no more than chance would have them, so the labels may mean "
+        "nothing. Check that the item column is right and that the task is clear, and "
+        "compare a sample with known labels.",
+        CrowdWarning,
+    )
+
+
 class BaseAggregator(TransformerMixin, Stored, ABC):
     """Base class of the aggregators, and of your own: see :ref:`extending`.
 
@@ -134,8 +144,8 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
             Ignored. A pipeline hands its target to every step, and using it would
             leak.
         gold : array-like of shape (n_items,), default=None
-            Known labels, with None or NaN where unknown. They anchor the estimates of
-            the workers; :meth:`predict` still answers from the votes alone.
+            Any known labels, random or not, with None or NaN where unknown. They anchor
+            the estimates of the workers; :meth:`predict` still answers from the votes.
 
         Returns
         -------

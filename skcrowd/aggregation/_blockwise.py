@@ -71,7 +71,7 @@ class BlockwiseAggregator(PartitionedAggregator):
         y : object, default=None
             Ignored.
         gold : array-like of shape (n_items,), default=None
-            Known labels of this batch, with None or NaN where unknown.
+            Any known labels of this batch, random or not; None or NaN where unknown.
         classes : array-like, default=None
             Classes to allow for even if no vote has named them yet.
 

@@ -21,6 +21,7 @@ from .._em import (
 )
 from .._utils import check_count
 from .._votes import Votes
+from ._base import warn_of_chance
 from ._em_based import EMAggregator
 from ._format_1 import upgrade_calibrated
 from ._worker_prior import WorkerPrior
@@ -34,10 +35,12 @@ def _tally(batch: Batch, ensemble: Ensemble, layout: Layout) -> Statistics:
 class CalibratedAggregator(EMAggregator):
     """Give accurate labels and honest probabilities, though workers err together.
 
-    Copies and repeats count for less than whole votes. Four models of the workers, two
+    Copies and repeats count for less than whole votes. Three models of the workers, two
     of them with hidden subtypes of each class, are averaged by how well they explain
-    the votes. Last, the evidence is discounted by the correlation left in the votes.
-    The method and its limits are in :ref:`aggregators`.
+    the votes, and their evidence is discounted by the correlation left in the votes.
+    The less the votes say of the workers, the nearer the scores stay to the vote
+    shares; agreement at chance gives a :class:`~skcrowd.exceptions.CrowdWarning`. The
+    method and its limits are in :ref:`aggregators`.
 
     Parameters
     ----------
@@ -74,8 +77,10 @@ class CalibratedAggregator(EMAggregator):
         From 0, for independent workers, to 1: an item's ``n`` votes count as
         ``n / (1 + discount_ * (n - 1))``.
     model_weights_ : dict
-        The weight of each model that was fitted: "symmetric", "full", "difficulty" and
-        "blind_spots".
+        The weight of each model that was fitted: "symmetric", and either "difficulty"
+        and "blind_spots" or, where there are no subtypes, "full".
+    shares_weight_ : float
+        The weight of the vote shares beside those models: near 1 on little evidence.
     worker_accuracy_ : ndarray of shape (n_workers,)
         Each worker's estimated share of right votes.
     votes_per_worker_ : ndarray of shape (n_workers,)
@@ -130,9 +135,11 @@ class CalibratedAggregator(EMAggregator):
         n_classes, model = len(self.classes_), Model(known=self._read_prior())
         weighting = learn_weighting(batches, len(self.worker_ids_), n_classes)
         problem = Problem(batches.map(weighting), n_classes, model)
-        self._ensemble, runs = fit_ensemble(
+        self._ensemble, runs, is_at_chance = fit_ensemble(
             problem, weighting, self.n_subtypes, self._stopping
         )
+        if is_at_chance:
+            warn_of_chance()
         self.n_iter_ = max(run.n_iter for run in runs)
         self.discount_ = self._ensemble.discount
         kinds = [run.fit.model.kind for run in runs]
@@ -140,6 +147,10 @@ class CalibratedAggregator(EMAggregator):
         self.model_weights_ = dict(zip(kinds, weights, strict=True))
         tally = partial(_tally, ensemble=self._ensemble, layout=problem.layout)
         self._describe_workers(Fit(model, batches.sum(tally)))
+
+    @property
+    def shares_weight_(self) -> float:
+        return self._ensemble.shares_weight
 
     def _predict_proba(self, votes: Votes) -> NDArray:
         return np.ascontiguousarray(self._ensemble.posterior(votes.counts))

@@ -115,10 +115,14 @@ def fit_grades(
     counts: sparse.csr_array,
     positions: NDArray,
     gold: NDArray,
+    shares_weight: float,
     max_iter: int,
     tol: float,
 ) -> GradeFit:
-    """Fit by EM, from the vote shares, with one Newton step for each M-step."""
+    """Fit by EM, from the vote shares, with one Newton step for each M-step.
+
+    `shares_weight` pulls the class prior towards the grades' shares of the votes.
+    """
     n_grades = len(positions)
     # A lone vote, with no gold, says nothing of its worker.
     rows = is_checked(counts) | (has_votes(counts) & (gold != MISSING))
@@ -129,9 +133,11 @@ def fit_grades(
         return GradeFit(parameters, prior, 0, True)
 
     proba = pin_gold(vote_shares(counts, n_grades), gold)
+    voted = proba.sum(axis=0) + 1
     for n_iter in range(1, max_iter + 1):
         parameters = _newton_step(parameters, positions, _tally(counts, proba))
-        prior = (proba.sum(axis=0) + 1) / (len(proba) + n_grades)
+        prior = (proba.sum(axis=0) + 1) ** (1 - shares_weight) * voted**shares_weight
+        prior /= prior.sum()
         previous = proba
         proba = pin_gold(grade_posterior(counts, parameters, positions, prior), gold)
         if np.abs(proba - previous).sum() / 2 < tol * len(proba):

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 from sklearn.utils import Tags
 
+from .._em import smoothed_shares, weight_of_shares
 from .._utils import (
     MISSING,
     arg,
@@ -17,8 +18,16 @@ from .._utils import (
     preview,
     warn,
 )
-from .._votes import Votes, VotesLike, as_votes, has_votes, warn_if_reordered
+from .._votes import (
+    Votes,
+    VotesLike,
+    as_votes,
+    class_totals,
+    has_votes,
+    warn_if_reordered,
+)
 from ..exceptions import CrowdWarning, InputError
+from ._base import warn_of_chance
 from ._grades import (
     corrected_shares,
     fit_grades,
@@ -31,7 +40,15 @@ from ._grades import (
 from ._iterative import IterativeAggregator, with_newcomers
 from ._protocol import read_as_fitted
 from ._scale import MAX_GRADES, class_values, find_grades, fit_anchor, gold_values
-from ._scores import Estimate, fit_scores, list_scores, predict_scores
+from ._scores import (
+    Estimate,
+    Ratings,
+    fit_scores,
+    group_medians,
+    list_scores,
+    predict_scores,
+    rating_agreement,
+)
 
 # 400 MB of probabilities.
 _MAX_PROBABILITIES = 50_000_000
@@ -98,6 +115,7 @@ class RatingAggregator(IterativeAggregator):
 
     # The places of the grades in `classes_`, where some votes are for no grade.
     _grade_places: NDArray | None = None
+    _shares_weight, _skill = 0.0, 1.0  # as in the models stored without them
 
     def __init__(
         self,
@@ -136,8 +154,9 @@ class RatingAggregator(IterativeAggregator):
             Ignored. A pipeline hands its target to every step, and using it would
             leak.
         gold : array-like of shape (n_items,), default=None
-            Known ratings, with None or NaN where unknown. Where the votes are numbers
-            these may be any numbers. :meth:`predict` still answers from the votes.
+            Any known ratings, random or not, with None or NaN where unknown. Where the
+            votes are numbers these may be any numbers. :meth:`predict` still answers
+            from the votes.
 
         Returns
         -------
@@ -160,6 +179,8 @@ class RatingAggregator(IterativeAggregator):
         variance = self.class_prior_ @ (self.values_ - self._centre) ** 2
         self._spread = float(np.sqrt(variance)) or 1.0
         self.offset_, self.slope_, self._shared_variance = 0.0, 1.0, 0.0
+        if rating_agreement(self._ratings(votes)).is_at_chance:
+            warn_of_chance()
         self._fit_workers(votes, np.full(len(votes), np.nan))
 
     def _set_scale(self, votes: Votes) -> None:
@@ -183,26 +204,56 @@ class RatingAggregator(IterativeAggregator):
         return self.values_ if places is None else self.values_[places]
 
     @property
+    def _grade_shares(self) -> NDArray:
+        return self.class_prior_ @ split_between_grades(self.values_, self._grades)
+
+    @property
     def _positions(self) -> NDArray:
         """The grades in steps of the scale."""
         step = np.ptp(self._grades) / max(len(self._grades) - 1, 1)
         return self._grades / (step or 1)
 
+    def _ratings(self, votes: Votes) -> Ratings:
+        """List aligned votes; a stray one past the grades counts as the last."""
+        return list_scores(votes, self.values_.clip(*self._grades[[0, -1]]))
+
     def _fit_workers(self, votes: Votes, known: NDArray) -> None:
         """Fit the model, given some items' ratings on the crowd's own scale."""
+        ratings = self._ratings(votes)
         if self.scale_ == "scores":
             self.leniency_, self.noise_, n_iter, converged = fit_scores(
-                list_scores(votes, self.values_), known, self.max_iter, self.tol
+                ratings, known, self.max_iter, self.tol
             )
         else:
+            self._weigh_evidence(ratings, known)
             counts = grade_counts(votes, self.values_, self._grades)
             gold = np.where(np.isnan(known), MISSING, self._nearest(known))
-            fit = fit_grades(counts, self._positions, gold, self.max_iter, self.tol)
+            fit = fit_grades(
+                counts,
+                self._positions,
+                gold,
+                self._shares_weight,
+                self.max_iter,
+                self.tol,
+            )
             self._parameters, self._grade_prior, n_iter, converged = fit
             self.leniency_, self.noise_ = leniency_and_noise(
                 counts, fit, self._positions, self._grades
             )
         self._record_convergence(n_iter, converged)
+
+    def _weigh_evidence(self, ratings: Ratings, known: NDArray) -> None:
+        agreement = rating_agreement(ratings)
+        n_on_gold = np.count_nonzero(~np.isnan(known[ratings.items]))
+        # Each worker has a parameter a grade. Kish's number of workers counts those
+        # with few votes for little.
+        n_workers = 1 / np.sum((np.bincount(ratings.workers) / len(ratings.items)) ** 2)
+        self._skill, self._shares_weight = (
+            agreement.skill,
+            weight_of_shares(
+                agreement.checked_votes + n_on_gold, n_workers * len(self._grades)
+            ),
+        )
 
     def _learn_from_gold(self, votes: Votes, known: NDArray) -> None:
         """Find the gold's scale, judge the workers on it, and find it again."""
@@ -234,19 +285,24 @@ class RatingAggregator(IterativeAggregator):
         def predict(offset: float, slope: float) -> NDArray:
             if self.scale_ == "scores":
                 return self._moved(score, offset, slope)
-            moved = self._moved(self._grades, offset, slope)
-            return proba @ moved.clip(self._grades[0], self._grades[-1])
+            return proba @ self._moved_grades(offset, slope)
 
         self.offset_, self.slope_ = fit_anchor(predict, gold, self._spread)
 
     def _moved(self, scores: NDArray, offset: float, slope: float) -> NDArray:
         return scores + offset + (slope - 1) * (scores - self._centre)
 
+    def _moved_grades(self, offset: float, slope: float) -> NDArray:
+        return self._moved(self._grades, offset, slope).clip(*self._grades[[0, -1]])
+
     def _nearest(self, scores: NDArray) -> NDArray:
         return best_class(-np.abs(scores[:, None] - self._grades) / self._spread)
 
-    def _crowd_grades(self, votes: Votes) -> NDArray:
-        """Score the grades of aligned votes on the crowd's scale."""
+    def _crowd_grades(self, votes: Votes, by_median: bool = False) -> NDArray:
+        """Score the grades of aligned votes on the crowd's scale.
+
+        The model is averaged with the vote shares or, for a label, the median vote.
+        """
         counts = grade_counts(votes, self.values_, self._grades)
         parameters = with_newcomers(self._parameters, votes.shape[1])
         leniency = np.pad(self.leniency_, (0, votes.shape[1] - len(self.leniency_)))
@@ -256,9 +312,17 @@ class RatingAggregator(IterativeAggregator):
         shares = corrected_shares(
             counts, self._grades, leniency, vote_weights(parameters)
         )
-        # The first is too sure where workers err together, and its grades can drift
-        # from their names; the second gains nothing from more votes.
-        return (independent + shares) / 2
+        # The first is overconfident where workers err together, and its grades can
+        # drift from their names; the second gains nothing from more votes.
+        model = (independent + shares) / 2
+        if by_median:
+            items, _, values, n_items, _ = self._ratings(votes)
+            medians = group_medians(values, items, n_items)
+            plain = split_between_grades(medians, self._grades)
+        else:
+            totals = class_totals(counts, len(self._grades))
+            plain = smoothed_shares(totals, self._skill, self._grade_shares)
+        return (1 - self._shares_weight) * model + self._shares_weight * plain
 
     def _crowd_scores(self, votes: Votes) -> Estimate:
         """Estimate scores on the crowd's scale, from votes of any values."""
@@ -277,9 +341,13 @@ class RatingAggregator(IterativeAggregator):
             np.where(voted, variance, self._spread**2),
         )
 
+    def _anchored(self, proba: NDArray) -> NDArray:
+        """Move the grades' probabilities to the gold's scale."""
+        moved = self._moved_grades(self.offset_, self.slope_)
+        return proba @ split_between_grades(moved, self._grades)
+
     def _predict_proba(self, votes: Votes) -> NDArray:
-        moved = self._moved(self._grades, self.offset_, self.slope_)
-        proba = self._crowd_grades(votes) @ split_between_grades(moved, self._grades)
+        proba = self._anchored(self._crowd_grades(votes))
         return proba @ (self._grades[:, None] == self.values_)
 
     def _estimate(self, X: VotesLike) -> Estimate:
@@ -354,13 +422,22 @@ class RatingAggregator(IterativeAggregator):
         Returns
         -------
         ndarray of shape (n_items,)
-            The grade nearest to :meth:`predict_score`, which need not be the likeliest
-            one; or, where the votes are scores, that number itself.
+            For scores, :meth:`predict_score`. For grades, the median of the model's
+            probabilities, averaged with the median vote by as much as the model is
+            uncertain. It need not be the likeliest grade.
         """
-        score = self.predict_score(X)
+        votes = read_as_fitted(self, X)
         if self.scale_ == "scores":
-            return score
-        return self.classes_[np.isin(self.values_, self._grades)][self._nearest(score)]
+            return self.predict_score(votes)
+        if not self._shares_weight:  # stored before the label was a median
+            places = self._nearest(self.predict_score(votes))
+        else:
+            votes = self.align(votes)
+            proba = np.tile(self._grade_shares, (len(votes), 1))
+            if (voted := has_votes(votes.counts)).any():
+                proba[voted] = self._anchored(self._crowd_grades(votes[voted], True))
+            places = np.sum(proba.cumsum(axis=1) < 0.5 - 1e-9, axis=1)
+        return self.classes_[np.isin(self.values_, self._grades)][places]
 
     def transform(self, X: VotesLike) -> NDArray:
         """Turn grades into fractional scores, and scores into their estimate.

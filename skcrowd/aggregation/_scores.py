@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._em import Agreement
 from .._votes import Votes, by_worker, stored_rows
 
 # Votes' worth of belief that a worker is neither lenient nor harsh, and that they are
@@ -63,6 +64,26 @@ def list_scores(votes: Votes, values: NDArray) -> Ratings:
     return Ratings(stored_rows(times), times.indices, means, *votes.shape)
 
 
+def rating_agreement(ratings: Ratings) -> Agreement:
+    """Correlate the votes on each item, each less its worker's mean.
+
+    The size counts and not the sign: workers who reverse the scale follow the items.
+    """
+    checked = np.bincount(ratings.items)[ratings.items] > 1
+    items, workers, values = (column[checked] for column in ratings[:3])
+    n_others = np.bincount(items)[items] - 1
+    if not len(values) or not np.ptp(values):
+        return Agreement(0.0, np.inf, len(values), 0)
+    values = values - values.mean()
+    means = np.bincount(workers, values) / (
+        np.bincount(workers) + _LENIENCY_PRIOR_VOTES
+    )
+    values -= means[workers]
+    covariance = values @ (np.bincount(items, values)[items] - values)
+    correlation, n_pairs = abs(covariance) / (n_others @ values**2), n_others.sum()
+    return Agreement(correlation, np.sqrt(2 / n_pairs), len(values), n_pairs)
+
+
 def weighted_scores(ratings: Ratings, leniency: NDArray, noise: NDArray) -> Estimate:
     """Average each item's votes, less their leniency, by their precision."""
     weights = (noise**-2.0)[ratings.workers]
@@ -75,7 +96,7 @@ def weighted_scores(ratings: Ratings, leniency: NDArray, noise: NDArray) -> Esti
 
 
 def predict_scores(ratings: Ratings, leniency: NDArray, noise: NDArray) -> Estimate:
-    """Give `weighted_scores`, less sure where an item's votes lie further apart."""
+    """Give `weighted_scores`, with more variance where an item's votes lie apart."""
     items, workers, values, n_items, _ = ratings
     score, variance = weighted_scores(ratings, leniency, noise)
     misses = (values - leniency[workers] - score[items]) / noise[workers]

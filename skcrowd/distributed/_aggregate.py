@@ -96,8 +96,8 @@ def aggregate(
         As in :meth:`skcrowd.Votes.from_long`, by the order of the data frame's rows.
         :class:`PartitionedVotes` has its own.
     gold : mapping or pandas.Series, default=None
-        Known labels by item id. They anchor the estimates of the workers; the labels
-        still come from the votes alone.
+        Any known labels, random or not, by item id. They anchor the estimates of the
+        workers; the labels still come from the votes alone.
 
     Returns
     -------
