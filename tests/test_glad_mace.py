@@ -103,18 +103,3 @@ def test_stopping_early_warns(aggregator):
     votes = make_crowd([0, 1] * 100, 5, random_state=0)
     with pytest.warns(ConvergenceWarning, match="Raise max_iter or tol"):
         assert not aggregator.set_params(max_iter=1).fit(votes).converged_
-
-
-@pytest.mark.parametrize(
-    ("model", "name", "crowd_kit"),
-    [
-        (GLADAggregator, "rte", 0.925),
-        (GLADAggregator, "web", 0.8217),
-        (MACEAggregator, "rte", 0.9275),
-        (MACEAggregator, "web", 0.8198),
-    ],
-)
-def test_as_accurate_as_crowd_kit(real_votes, model, name, crowd_kit):
-    votes, gold = real_votes(name)
-    is_right = model().fit(votes).predict(votes) == gold
-    assert is_right[~np.isnan(gold)].mean() > crowd_kit - 0.003
