@@ -28,9 +28,10 @@ def load_crowd(name: str) -> CrowdSet:
         return pd.read_csv(DATA / "features" / name / f"{file}.csv", index_col="item")
 
     train, test, long = read("features"), read("test_features"), read("label")
+    train, votes = Votes.from_long(long.reset_index()).align_features(train, on="item")
     return CrowdSet(
         train.to_numpy().squeeze(),
-        Votes.from_long(long.index, long.worker, long.label, item_ids=train.index),
+        votes,
         read("truth").truth[train.index].to_numpy(),
         test.to_numpy().squeeze(),
         read("test_truth").truth[test.index].to_numpy(),

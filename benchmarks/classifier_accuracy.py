@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from _common import write_table
+from _common import DATA, write_table
 from _learning_data import CROWD_SETS, CrowdSet, load_crowd, make_encoder
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import KFold, cross_val_score, train_test_split
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import SVC
 
 from skcrowd import (
@@ -19,6 +19,7 @@ from skcrowd import (
     MajorityVote,
     Votes,
 )
+from skcrowd.datasets import fetch_votes
 
 SEEDS = range(3)
 AGGREGATORS = {"majority": MajorityVote, "Dawid-Skene": DawidSkeneAggregator}
@@ -83,7 +84,18 @@ def with_and_without_item_noise(name: str, draws: list[CrowdSet]) -> dict[str, A
     return row
 
 
+def recalibrated_on_gold(name: str) -> float:
+    """Return the held-out accuracy of a classifier of two aggregators' scores."""
+    data = fetch_votes(name, data_home=DATA / "votes", download_if_missing=False)
+    chain = make_pipeline(
+        make_union(MajorityVote(), DawidSkeneAggregator()),
+        FractionalScoreClassifier(random_state=0),
+    )
+    return cross_val_score(chain, data.votes, data.gold, cv=KFold(2)).mean()
+
+
 def main() -> None:
+    print(f"rte, recalibrated on gold: {recalibrated_on_gold('rte'):.3f}")
     table = pd.DataFrame({name: against_hard_labels(name) for name in CROWD_SETS})
     table["mean"] = table.mean(axis=1)
     write_table("classifier_accuracy", table.reset_index(names="model"), digits=4)

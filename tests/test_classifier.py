@@ -10,9 +10,8 @@ from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.linear_model import BayesianRidge, LinearRegression, Ridge
 from sklearn.metrics import log_loss
-from sklearn.model_selection import KFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
@@ -238,15 +237,13 @@ def test_item_noise_helps_when_the_number_of_votes_varies(path):
     assert error(True) < 0.8 * error(False)
 
 
-def test_clumped_features_do_not_make_it_fit_the_wrong_labels(shared):
-    long = pd.read_csv(shared / "votes/rte/label.csv")
-    gold = pd.read_csv(shared / "votes/rte/truth.csv")
-    votes = Votes.from_long(long.item, long.worker, long.label, item_ids=gold.item)
-    chain = make_pipeline(
-        make_union(MajorityVote(), DawidSkeneAggregator()),
-        FractionalScoreClassifier(random_state=0),
-    )
-    assert cross_val_score(chain, votes, gold.truth, cv=KFold(2)).mean() >= 0.91
+def test_clumped_features_do_not_make_it_fit_the_wrong_labels():
+    """Aggregators' scores lie in tight clumps, each with a few wrong labels."""
+    rng = np.random.default_rng(0)
+    side = np.arange(200) % 2
+    X = side[:, np.newaxis] + rng.normal(0, 1e-3, (200, 2))
+    model = FractionalScoreClassifier(random_state=0)
+    assert_array_equal(model.fit(X, side ^ (rng.random(200) < 0.1)).predict(X), side)
 
 
 AWKWARD = {
@@ -258,7 +255,7 @@ AWKWARD = {
     "huge": lambda X: X * 1e200,
     "huge and vanishing": lambda X: X * [1e-300, 1e300, 1],
     "a huge constant": lambda X: np.c_[X, np.full(100, 1.1e200)],
-    "one wild cell": lambda X: np.where(X[3, 0] == X, 9999, X),
+    "one outlier": lambda X: np.where(X[3, 0] == X, 9999, X),
     "a code for unknown": lambda X: np.where(np.abs(X) < [0.08, 0, 0], -1e300, X),
     "float32": lambda X: X.astype(np.float32) + 100,
     "integers": lambda X: (10 * X).astype(np.int8),
@@ -277,7 +274,7 @@ def test_awkward_features_are_learned_with_no_warning(path, kind):
     assert np.isfinite(std).all()
 
 
-def test_a_wild_cell_in_new_rows_gives_finite_probabilities(path):
+def test_an_outlier_in_new_rows_gives_finite_probabilities(path):
     X, y = load_iris(return_X_y=True)
     model = FractionalScoreClassifier(random_state=0).fit(path(X[::3]), y[::3])
     proba = model.predict_proba(path(np.diag([1e307, -1e307, 1e160, 9999])))

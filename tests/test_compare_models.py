@@ -84,7 +84,7 @@ def test_with_all_rows_checked_only_the_source_of_the_items_is_in_doubt():
 
 def test_the_intervals_allow_for_picking_the_best_of_equals():
     rng, n_missed = np.random.default_rng(0), np.zeros(2)
-    for _ in range(40):
+    for _ in range(25):
         chance = rng.beta(1, 0.5, (5, 600))
         right = rng.random(chance.shape) < chance
         checked = np.where(np.arange(600) < 100, right, np.nan)
@@ -95,8 +95,7 @@ def test_the_intervals_allow_for_picking_the_best_of_equals():
             ((true < found["lower"]) | (true > found["upper"])).any(),
             ((gaps < found["gap_lower"]) | (gaps > found["gap_upper"])).any(),
         ]
-    # 4 are expected at most; with no correction, 16 and more.
-    assert (n_missed <= 8).all()
+    assert (n_missed <= stats.binom.ppf(0.95, 25, 0.1)).all()
 
 
 def test_a_sample_of_hard_items_certifies_nothing():

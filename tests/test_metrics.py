@@ -149,9 +149,9 @@ def test_losses_are_scikit_learns_over_the_single_votes(n_classes):
 
 
 def test_a_class_that_the_model_lacks_is_a_full_loss():
-    sure = DummyClassifier().fit(X[:2], ["a", "b"])
+    coin = DummyClassifier().fit(X[:2], ["a", "b"])
     with pytest.warns(UserWarning, match="always wrong"):
-        loss = neg_log_loss_scorer(sure, X[:1], Votes([["a", "b", "c"]]))
+        loss = neg_log_loss_scorer(coin, X[:1], Votes([["a", "b", "c"]]))
     assert loss == approx((2 * np.log(0.5) + np.log(np.finfo(float).eps)) / 3)
 
 

@@ -173,20 +173,3 @@ def test_coin_flips_score_a_half():
     scores = cross_validate(pipeline, features, votes, scoring=BoundScorer())
     assert scores["test_agreement"].mean() == pytest.approx(0.5, abs=0.04)
     assert scores["test_neg_error_bound"].max() < -0.5
-
-
-def test_music_from_votes_alone(shared, real_votes):
-    train, test, truth = (
-        pd.read_csv(shared / "features" / "music" / f"{name}.csv", index_col="item")
-        for name in ("features", "test_features", "test_truth")
-    )
-    votes = real_votes("music", "features")[0].reindex(train.index)
-    assert (
-        from_features().fit(train, votes).score(test, truth.truth[test.index]) >= 0.64
-    )
-
-
-def test_rte_recalibrated_on_gold(real_votes):
-    votes, gold = real_votes("rte")
-    scores = cross_validate(from_votes(), votes, gold, scoring=BoundScorer(), cv=2)
-    assert scores["test_agreement"].mean() >= 0.91

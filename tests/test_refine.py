@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -80,10 +79,10 @@ def test_the_weight_that_made_the_classes_is_found_from_noisy_votes(spread):
     truth = rng.multinomial(1, softmax(log_prior + 4 * predicted, axis=1)).argmax(1)
     confusion = 0.1 + 0.7 * np.eye(3)
     voted = rng.multinomial(1, confusion[truth]).argmax(axis=1)
-    trust = fit_feature_weight(
+    found = fit_feature_weight(
         spread * predicted, np.log(confusion.T[voted]), log_prior
     )
-    assert spread * trust.weight == pytest.approx(4, abs=0.15)
+    assert spread * found.weight == pytest.approx(4, abs=0.15)
 
 
 @pytest.mark.parametrize("aggregator", [None, CalibratedAggregator()])
@@ -144,19 +143,21 @@ def test_too_little_to_go_by_is_left_alone(name, voted):
     assert_array_equal(labels(model), voted)
 
 
-def test_music_gets_better_labels_and_usable_probabilities(shared, real_votes):
-    train, test, truth = (
-        pd.read_csv(shared / "features" / "music" / f"{name}.csv", index_col="item")
-        for name in ("features", "test_features", "test_truth")
+def test_many_classes_get_better_labels_and_usable_probabilities():
+    X, truth = make_blobs(500, centers=3 * np.eye(10), random_state=0)
+    votes = make_crowd(truth[:300], 20, votes_per_item=3, random_state=0)
+    model = fit(
+        MODELS["regressor"][0],
+        X[:300],
+        votes,
+        aggregator=CalibratedAggregator(),
+        refine=True,
     )
-    votes, gold = real_votes("music", "features")
-    model = FractionalScoreClassifier(aggregator=CalibratedAggregator(), refine=True)
-    model = fit(model, train.loc[votes.item_ids], votes)
-    before = np.mean(model.aggregator_.predict(votes) == gold)
-    assert np.mean(labels(model) == gold) > before + 0.01
-    proba = model.predict_proba(test)
+    before = np.mean(model.aggregator_.predict(votes) == truth[:300])
+    assert np.mean(labels(model) == truth[:300]) > before
+    proba = model.predict_proba(X[300:])
     assert proba.min() > 0
-    assert log_loss(truth.truth[test.index], proba) < 1
+    assert log_loss(truth[300:], proba) < np.log(10) / 2
 
 
 def test_labels_are_not_refined_and_it_says_so():

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import maxabs_scale, scale
 from sklearn.utils import check_array
 
 from .._utils import warn
@@ -23,19 +23,26 @@ def _stands_out(statistics: NDArray) -> bool:
     return bool(np.any(observed >= shuffled.mean(0) + _CLEAR * shuffled.std(0)))
 
 
+def _even_columns(X: NDArray | sparse.csr_array) -> NDArray | sparse.csr_array:
+    if isinstance(X, np.ndarray):
+        return scale(maxabs_scale(X - X[0]))
+    X = sparse.csr_array(X[:, np.union1d(X.indices, [0])])  # hashing leaves most empty
+    # Only large columns shrink: evening out TF-IDF would make much of rare words.
+    return sparse.csr_array(X / abs(X).max(axis=0).toarray().clip(min=1))
+
+
 def is_related(X: NDArray | sparse.csr_array, proba: NDArray) -> bool:
     """Run permutation tests: of all columns, of the best one, and of neighbours."""
     rng, centred = np.random.default_rng(0), proba - proba.mean(axis=0)
     orders = [np.arange(len(proba))]
     orders += [rng.permutation(len(proba)) for _ in range(_N_SHUFFLES)]
-    Z = X if sparse.issparse(X) else scale(X - X[:1])
+    Z = _even_columns(X)
     squares = np.array([np.square(Z.T @ centred[each]).sum(axis=1) for each in orders])
     if _stands_out(np.c_[squares.sum(axis=1), squares.max(axis=1)]):
         return True
-    near = NearestNeighbors(n_neighbors=10, algorithm="brute").fit(Z).kneighbors_graph()
-    return _stands_out(
-        np.array([np.sum(centred[each] * (near @ centred[each])) for each in orders])
-    )
+    search = NearestNeighbors(n_neighbors=10, algorithm="brute").fit(Z[:_MAX_ROWS])
+    near, shuffles = search.kneighbors_graph(), (centred[o[:_MAX_ROWS]] for o in orders)
+    return _stands_out(np.array([np.sum(each * (near @ each)) for each in shuffles]))
 
 
 def warn_if_unrelated(X: Features, proba: NDArray) -> None:
@@ -46,7 +53,7 @@ def warn_if_unrelated(X: Features, proba: NDArray) -> None:
     if len(proba) < _MIN_ROWS:
         return
     limit = _MAX_SPARSE_ROWS if sparse.issparse(X) else _MAX_ROWS
-    rows = np.sort(np.random.default_rng(0).permutation(len(proba))[:limit])
+    rows = np.random.default_rng(0).permutation(len(proba))[:limit]
     try:
         numbers = check_array(
             take(X, rows), accept_sparse="csr", dtype=np.float64, copy=False

@@ -1,4 +1,4 @@
-"""Bring features of any size, and with wild cells, to the kernel's scale."""
+"""Bring features of any size, and with outliers, to the kernel's scale."""
 
 from typing import NamedTuple
 
@@ -12,9 +12,9 @@ from ._blocks import Matrix, row_slices
 
 # Enough rows to place the 1% quantile of a column.
 _QUANTILE_ROWS = 2000
-# A wild cell is moved to this many spans outside its column's bulk: still an extreme
+# An outlier is clipped to this many spans outside its column's bulk: still an extreme
 # value (six deviations of a normal column), but one that no longer sets the scale.
-_FENCE_SPANS = 2
+_CLIP_SPANS = 2
 # A sparse column that is emptier than this is a rare word or category, with no bulk.
 _MIN_FILLED = 0.1
 
@@ -76,7 +76,7 @@ def _measure(X: Matrix, limits: Limits | None) -> Columns:
 
 
 def _find_limits(X: Matrix, deviation: NDArray) -> Limits | None:
-    """Fence in the columns whose deviation exceeds the whole span of their bulk.
+    """Clip the columns whose deviation exceeds the whole span of their bulk.
 
     A normal column's deviation is 0.4 of that span, and an exponential one's 0.45, so
     this takes a few cells far out, such as 9999 for "unknown".
@@ -95,17 +95,17 @@ def _find_limits(X: Matrix, deviation: NDArray) -> Limits | None:
     low, high = np.where(low < high, [low, high], [lowest, highest])
     with np.errstate(over="ignore"):
         span = high - low
-    is_wild = (span > 0) & (deviation[columns] > span)
-    if not is_wild.any():
+    has_outliers = (span > 0) & (deviation[columns] > span)
+    if not has_outliers.any():
         return None
     lower, upper = np.full(X.shape[1], -np.inf), np.full(X.shape[1], np.inf)
-    lower[columns[is_wild]] = low[is_wild] - _FENCE_SPANS * span[is_wild]
-    upper[columns[is_wild]] = high[is_wild] + _FENCE_SPANS * span[is_wild]
+    lower[columns[has_outliers]] = low[has_outliers] - _CLIP_SPANS * span[has_outliers]
+    upper[columns[has_outliers]] = high[has_outliers] + _CLIP_SPANS * span[has_outliers]
     return Limits(lower, upper)
 
 
 def describe_columns(X: Matrix) -> Columns:
-    """Measure the columns, with any wild cells fenced in."""
+    """Measure the columns, with any outliers clipped."""
     columns = _measure(X, None)
     limits = _find_limits(X, columns.deviation)
     return columns if limits is None else _measure(X, limits)
