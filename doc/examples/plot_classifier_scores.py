@@ -2,7 +2,7 @@
 Scores and their uncertainty
 ============================
 
-Train on simulated votes, then map what the classifier expects and how sure it is.
+Train on simulated votes, then map the classifier's scores and their standard deviation.
 """
 
 import matplotlib.pyplot as plt
@@ -14,6 +14,7 @@ from skcrowd.datasets import make_crowd
 
 X, y = make_moons(300, noise=0.2, random_state=0)
 votes = make_crowd(y, n_workers=20, votes_per_item=3, random_state=0)
+X, votes = votes.align_features(X, on=np.arange(len(X)))  # the id of each row of X
 model = FractionalScoreClassifier(random_state=0).fit(X, votes)
 
 # %%

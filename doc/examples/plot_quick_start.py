@@ -18,7 +18,7 @@ from skcrowd.bounds import audit_error_bound
 from skcrowd.datasets import make_crowd
 from skcrowd.metrics import BoundScorer
 
-X, truth = load_breast_cancer(return_X_y=True)
+features, truth = load_breast_cancer(return_X_y=True)
 votes = make_crowd(
     truth,
     12,
@@ -28,6 +28,8 @@ votes = make_crowd(
     n_adversaries=2,
     random_state=0,
 )
+# With real data, `on` names the features' column of item ids.
+X, votes = votes.align_features(features, on=np.arange(len(features)))
 print(votes, end="\n\n")
 
 print(f"{'':22}{'accuracy of':^20}{'95% bound on the error of':^36}")
