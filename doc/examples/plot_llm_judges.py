@@ -32,7 +32,7 @@ print(label_error_bound(aggregator, votes))
 print(f"\nReal error: {np.mean(labels != truth):.1%}")
 
 # %%
-# A random sample of 100 both teaches the aggregator and certifies its labels.
+# A random sample of 100 serves both to fit the aggregator and to certify its labels.
 
 drawn = np.isin(np.arange(n_items), draw_audit_sample(votes, 100, random_state=0))
 result = certify(
@@ -43,7 +43,7 @@ print(f"\nReal error: {np.mean(result.labels != truth):.1%}")
 
 # %%
 # What share passes? The judges' own answer is too kind. The sample corrects it, given
-# scores that it did not teach.
+# scores from a fit that did not see it.
 
 gold = np.where(drawn, passes, np.nan)
 intervals = {
