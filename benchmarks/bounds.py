@@ -39,12 +39,12 @@ def on_real_votes(name: str) -> list[dict]:
     (votes, gold), rows = load(name), []
     known = ~np.isnan(gold)
     for label, make in AGGREGATORS.items():
-        start = time.perf_counter()
+        start = time.process_time()
         aggregator = make().fit(votes)
-        allowed = max(time.perf_counter() - start, 1)
+        allowed = max(time.process_time() - start, 1)
         error = np.mean(aggregator.predict(votes)[known] != gold[known])
         for method in ["held_out", "chernoff"] if label == "default" else ["held_out"]:
-            start = time.perf_counter()
+            start = time.process_time()
             bound = label_error_bound(aggregator, votes, method=method)
             rows.append(
                 {
@@ -55,7 +55,7 @@ def on_real_votes(name: str) -> list[dict]:
                     "upper": bound.upper,
                     "holds": error <= bound.upper,
                     "warns": bool(bound.warnings),
-                    "cost": (time.perf_counter() - start) / allowed,
+                    "cost": (time.process_time() - start) / allowed,
                 }
             )
     return rows
