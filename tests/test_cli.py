@@ -59,7 +59,7 @@ def test_labels_go_to_standard_output_and_words_to_standard_error(run):
     n_unlike = np.sum(table["label"] != MajorityVote().fit(VOTES).predict(VOTES))
     assert "2,000 votes by 10 workers on 400 items" in err
     assert f"differ from majority vote: {n_unlike}." in err
-    assert "Doubtful workers: 1.\n  '9', with" in err
+    assert "'9', with 200 votes, votes against the consensus" in err
     assert "Not a guarantee" in err
     assert "Certified" not in err
 
