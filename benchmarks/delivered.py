@@ -1,7 +1,7 @@
 """Does the verdict on the delivered labels hold, and how near is it to the truth?
 
 For each set with gold for every item, draw many samples and play the experts. The job's
-own last steps give the verdict; reading and the report, which change none, are left out.
+own last steps give the verdict; the report, which changes none, is left out.
 """
 
 import argparse

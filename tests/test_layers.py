@@ -1,6 +1,7 @@
 """The folders show the design: imports point one way, and private means private."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -53,9 +54,9 @@ def test_a_layer_imports_only_those_before_it(layer):
     for parts in imports(layer):
         if parts[0] == "skcrowd" and len(parts) > 1:
             assert parts[1] in allowed, parts
-            assert parts[1] == layer or not is_private(parts[-1]), parts
+            assert parts[1] == layer or not any(map(is_private, parts[2:])), parts
         assert parts[0] not in ("dask", "distributed") or layer == "distributed", parts
-        assert parts[0] != "sklearn" or not any(map(is_private, parts)), parts
+        assert parts[0] == "skcrowd" or not any(map(is_private, parts)), parts
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -70,3 +71,22 @@ def test_a_layer_touches_only_its_own_private_members(layer):
             is_own = ast.unparse(node.value) in ("self", "cls", "super()")
             (defined if is_own else touched).add(node.attr)
     assert touched <= defined
+
+
+def test_modules_import_each_other_in_no_circle():
+    paths = {
+        ".".join(path.relative_to(ROOT.parent).with_suffix("").parts): path
+        for path in ROOT.rglob("*.py")
+    }
+    names = {name.removesuffix(".__init__") for name in paths}
+    graph = {}
+    for name, path in paths.items():
+        own, imported = name.removesuffix(".__init__"), set()
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                relative = "." * node.level + (node.module or "")
+                module = resolve_name(relative, name.rpartition(".")[0])
+                each = (f"{module}.{alias.name}" for alias in node.names)
+                imported |= {sub if sub in names else module for sub in each}
+        graph[own] = imported - {"skcrowd"}  # which loads nothing until it is asked
+    TopologicalSorter(graph).prepare()  # raises CycleError

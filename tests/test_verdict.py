@@ -257,7 +257,7 @@ class Follower:
         ("aggregate votes.csv", 0),
         ("aggregate votes.csv", -1),
         (
-            "aggregate votes.csv --gold blanks.csv --learn-from-gold --known known.csv",
+            "aggregate votes.csv --gold blanks.csv --learn-from-gold --known k.csv",
             0,
         ),
         ("aggregate votes.csv --gold blanks.csv --aggregator dawid-skene", -1),
@@ -282,7 +282,7 @@ def test_all_advice_leads_to_an_end(command, pick, tmp_path, monkeypatch, capsys
     drawn = Job(rows).sample(150)["item"]
     answers[drawn].mask(np.arange(150) < 3).to_csv("blanks.csv")
     answers[truth == 0].to_csv("first.csv")
-    answers[::7].to_csv("known.csv")
+    answers[::7].to_csv("k.csv")
     if "--model" in command:
         Job(rows, known=answers[drawn]).run().save_model("checked.skops")
 

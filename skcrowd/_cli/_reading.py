@@ -80,6 +80,13 @@ def add_flags(command: argparse.ArgumentParser) -> None:
         "more",
     )
     add(
+        "--exclude",
+        action="append",
+        metavar="COLUMN",
+        help="a column to leave out, such as a survey's routing question; * matches "
+        "any text; repeat for more",
+    )
+    add(
         "--missing",
         action="append",
         metavar="VALUE",

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._report import Section
 from .._votes import Votes
 from ..io import label_table
-from ._labelling import Labelling, VoteKind, only_classes
+from ._labelling import Labelling, VoteKind, only_classes, with_values
 from ._review import ReviewPlan
 from ._sections import (
     Agreement,
@@ -40,11 +40,10 @@ class Classes(VoteKind):
     def mark_certain(
         self, table: pd.DataFrame, rows: NDArray, aggregator: Any
     ) -> pd.DataFrame:
-        table.loc[rows, "confidence"], table.loc[rows, "tie"] = 1.0, False
-        labels = table["label"][rows].to_numpy(object)
-        for label in aggregator.classes_.tolist():
-            table.loc[rows, f"score_{label}"] = (labels == label).astype(float)
-        return table
+        certain: dict[str, object] = {"confidence": 1.0, "tie": False}
+        labels = table["label"].to_numpy(object)[rows]
+        certain |= {f"score_{c}": labels == c for c in aggregator.classes_.tolist()}
+        return with_values(table, rows, certain)
 
     def usable(self, answers: NDArray, classes: NDArray) -> NDArray:
         return only_classes(answers, classes)

@@ -1,7 +1,7 @@
 """Votes on one question, the labels made of them, and what their kind must say."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -24,6 +24,17 @@ def only_classes(answers: NDArray, classes: NDArray) -> NDArray:
     """Put None in place of the answers that are not among the classes."""
     is_class = pd.Series(answers, dtype=object).isin(classes.tolist())
     return np.where(is_class, answers, np.array(None))
+
+
+def with_values(
+    table: pd.DataFrame, rows: NDArray, values: Mapping[str, object]
+) -> pd.DataFrame:
+    """Return a table with new values in these rows of some columns."""
+    columns = dict(table.items())
+    for name, value in values.items():
+        columns[name] = table[name].to_numpy(copy=True)
+        columns[name][rows] = value
+    return pd.DataFrame(columns, table.index, copy=False)
 
 
 def is_checked(labels: pd.DataFrame) -> NDArray:

@@ -70,6 +70,7 @@ class Options:
     option: Names = None
     blank: str = "missing"
     keep: Names = None
+    exclude: Names = None
     missing: Collection[object] | str | float | None = None
     label_map: Mapping[object, object] | None = None
     merge_labels: bool = True

@@ -13,7 +13,7 @@ from .._votes import Votes
 from ..aggregation import gold_values
 from ..exceptions import InputError
 from ._classes import OrderedClasses
-from ._labelling import Labelling, VoteKind, only_classes
+from ._labelling import Labelling, VoteKind, only_classes, with_values
 from ._options import Options
 from ._review import ReviewPlan
 from ._sections import (
@@ -59,9 +59,8 @@ class _Rated(VoteKind):
     def _with_known_ratings(
         self, table: pd.DataFrame, rows: NDArray, aggregator: Any
     ) -> pd.DataFrame:
-        table.loc[rows, "rating"] = self.values(table["label"][rows], aggregator)
-        table.loc[rows, "rating_sd"] = 0.0
-        return table
+        ratings = self.values(table["label"][rows], aggregator)
+        return with_values(table, rows, {"rating": ratings, "rating_sd": 0.0})
 
     def _ratings(self, labelling: Labelling, are_grades: bool) -> Ratings:
         given = self.values(labelling.refitted["label"], labelling.aggregator)

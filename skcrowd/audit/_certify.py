@@ -31,7 +31,7 @@ class Certificate:
         Fitted on the votes, the known labels and the `taught` part of the sample.
     error : ErrorBound
         The share of all of `labels` that is wrong; rows with a known label are left out
-        of it. Its ``n_items`` is the part of the sample that did not teach.
+        of it. Its ``n_items`` is the part of the sample that was not fitted.
     error_before : ErrorBound
         The same for the labels that the votes give without the sample, audited on all
         of it.
@@ -82,19 +82,19 @@ def _labels(codes: NDArray, classes: NDArray) -> NDArray | None:
 
 
 def _bound_after(
-    wrong: NDArray, sample: Sample, teaching: NDArray, pool: NDArray, delta: float
+    wrong: NDArray, sample: Sample, fitted_rows: NDArray, pool: NDArray, delta: float
 ) -> ErrorBound:
     """Bound the errors that are left once the sample has its gold labels.
 
-    Given the teaching rows, the labels are fixed, and the rest of the sample is a
+    Given the fitted rows, the labels are fixed, and the rest of the sample is a
     uniform draw from the rest of the pool. So the exact limit holds for the number of
     wrong labels there. Taking blanks for errors can only raise it. The errors found are
-    then mended, and blank teaching rows, which nothing has tested, count as wrong.
+    then mended, and blank fitted rows, which nothing has tested, count as wrong.
     """
-    tested, rest = sample.drawn & ~teaching, pool & ~teaching
+    tested, rest = sample.drawn & ~fitted_rows, pool & ~fitted_rows
     n_tested, n_wrong = int(tested.sum()), int((wrong | sample.blank)[tested].sum())
     n_mended, n_blank = int(wrong[tested].sum()), int(sample.blank.sum())
-    n_untested = int(sample.blank[teaching].sum())
+    n_untested = int(sample.blank[fitted_rows].sum())
     most = (
         most_marked(n_wrong, n_tested, int(rest.sum()), delta) - n_mended + n_untested
     )
@@ -106,8 +106,8 @@ def _bound_after(
         certified=True,
         assumptions=(
             f"{counted(int(sample.drawn.sum()), 'item')} drawn at random, whose gold "
-            f"labels are right and replace those from the votes. {teaching.sum():,} "
-            f"taught the model, and the other {n_tested:,} tested it."
+            f"labels are right and replace those from the votes. {fitted_rows.sum():,} "
+            f"served to fit the model, and the other {n_tested:,} tested it."
         ),
         n_items=n_tested,
         n_wrong=n_wrong,
@@ -127,8 +127,8 @@ def certify(
 ) -> Certificate:
     """Improve the labels with a random sample of gold, and bound their error exactly.
 
-    Part of the sample teaches the aggregator, and the rest tests it, so no gold label
-    certifies a model that it taught. Every checked item comes out with its gold label.
+    The aggregator is fitted on part of the sample and tested on the rest, so no label
+    certifies a model that saw it. Every checked item comes out with its gold label.
     The guarantee holds for any aggregator and any crowd; see :ref:`trust`.
 
     Parameters
@@ -144,10 +144,10 @@ def certify(
         The rows of the sample, if some were left blank. Those count as wrong.
     known : array-like of shape (n_items,), default=None
         Answers picked by hand, without regard to the sample; None or NaN elsewhere.
-        They teach and override the label, and certify nothing: the bound is on the
-        other rows.
+        The fit uses them, they replace the label, and they certify nothing: the bound
+        is on the other rows.
     teach : float, default=0.5
-        The share of the sample that teaches, from 0 to below 1. Pass 0 for an
+        The share of the sample to fit on, from 0 to below 1. Pass 0 for an
         aggregator that does not learn from gold, as the majority vote.
     delta : float, default=0.05
         The chance that the bound fails, over the draw and the split.
@@ -202,14 +202,14 @@ def certify(
     shuffled = check_random_state(random_state).permutation(
         np.flatnonzero(sample.drawn)
     )
-    teaching = np.zeros(len(votes), dtype=bool)
-    teaching[shuffled[: 0 if is_frozen else int(teach * len(shuffled))]] = True
-    taught = teaching & sample.answered
+    fitted_rows = np.zeros(len(votes), dtype=bool)
+    fitted_rows[shuffled[: 0 if is_frozen else int(teach * len(shuffled))]] = True
+    taught = fitted_rows & sample.answered
 
     after = before
     if taught.any():
-        lesson = np.where(taught, gold_codes, known_codes)
-        after = fit_aggregator(aggregator, read, _labels(lesson, votes.classes))
+        answers = np.where(taught, gold_codes, known_codes)
+        after = fit_aggregator(aggregator, read, _labels(answers, votes.classes))
     proba_before = np.asarray(before.predict_proba(votes))
     proba = np.array(after.predict_proba(votes), dtype=float)
     codes_before = label_codes(before, votes, proba_before)
@@ -217,7 +217,7 @@ def certify(
     wrong_before = sample.answered & (codes_before != gold_codes)
     wrong = sample.answered & (codes != gold_codes)
 
-    error = _bound_after(wrong, sample, teaching, pool, delta)
+    error = _bound_after(wrong, sample, fitted_rows, pool, delta)
     n_wrong, n_blank = int(wrong_before.sum()), int(sample.blank.sum())
     n_drawn, n_pool = int(sample.drawn.sum()), int(pool.sum())
     error_before = fixed_label_bound(n_wrong + n_blank, n_drawn, n_pool, delta)
@@ -240,5 +240,5 @@ def certify(
         error_before=replace(error_before, certified=not bias, warnings=warnings),
         checked=whole.answered,
         taught=taught,
-        tested=sample.drawn & ~teaching,
+        tested=sample.drawn & ~fitted_rows,
     )

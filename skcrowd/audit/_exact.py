@@ -1,10 +1,12 @@
 """Exact limits on a count, from a sample drawn without replacement."""
 
 from bisect import bisect_left
+from functools import lru_cache
 
 from scipy import stats
 
 
+@lru_cache(maxsize=4096)  # SciPy takes long to answer, and each search asks again
 def chance_of_at_most(n_found: int, n_drawn: int, n_marked: int, n_items: int) -> float:
     """Return the chance that a sample holds `n_found` of the marked items or fewer."""
     return float(stats.hypergeom.cdf(n_found, n_items, n_marked, n_drawn))

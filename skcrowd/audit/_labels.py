@@ -25,7 +25,7 @@ _FALSE_REFUTALS = 0.01
 def fixed_label_bound(
     n_wrong: int, n_drawn: int, n_items: int, delta: float
 ) -> ErrorBound:
-    """Bound the errors of labels that the sample did not teach, and left alone."""
+    """Bound the errors of labels that the sample had no part in, and left alone."""
     return ErrorBound(
         upper=most_marked(n_wrong, n_drawn, n_items, delta) / n_items,
         estimate=n_wrong / n_drawn,
@@ -82,7 +82,7 @@ def audit_labels(
     drawn : mask or row numbers, default=None
         The rows of the sample, if some were left blank. Those count as wrong.
     confidence : array-like of shape (n_items,), default=None
-        How sure each label is. It serves to test whether the sample is random.
+        The confidence in each label. It serves to test whether the sample is random.
     expected : ErrorBound, default=None
         The bound without gold. A warning says if the sample refutes it.
     delta : float, default=0.05

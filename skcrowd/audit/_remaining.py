@@ -11,7 +11,6 @@ limit then cross once, so there is one way to fail.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +19,6 @@ from scipy import stats
 from ._exact import most_marked
 
 
-@lru_cache(maxsize=1024)
 def _most_undrawn(n_wrong: int, n_drawn: int, n_items: int, delta: float) -> int:
     return most_marked(n_wrong, n_drawn, n_items, delta) - n_wrong
 

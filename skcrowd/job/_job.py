@@ -103,7 +103,7 @@ class Job(Options):
         Columns of `features` not to learn from.
     refine : bool, default=True
         Whether `features` may change the label of an item that has votes.
-    format, item, worker, label, raters, option, blank, keep : optional
+    format, item, worker, label, raters, option, blank, keep, exclude : optional
         As in :func:`~skcrowd.io.read_votes`. A list as `label` or `option` asks for
         several questions.
     label_map, merge_labels, order, numeric, duplicates, encoding, sheet : optional

@@ -39,7 +39,7 @@ MAX_SCORES = 200_000_000
 # The options that the readers take as they are.
 _PASSED_ON = (
     *("format", "item", "worker", "label", "raters", "blank", "label_map"),
-    *("merge_labels", "order", "duplicates", "encoding", "sheet"),
+    *("merge_labels", "order", "duplicates", "encoding", "sheet", "exclude"),
 )
 
 
