@@ -56,7 +56,8 @@ def test_a_layer_imports_only_those_before_it(layer):
             assert parts[1] in allowed, parts
             assert parts[1] == layer or not any(map(is_private, parts[2:])), parts
         assert parts[0] not in ("dask", "distributed") or layer == "distributed", parts
-        assert parts[0] == "skcrowd" or not any(map(is_private, parts)), parts
+        # The version of openpyxl is capped for it.
+        assert parts[0] in ("skcrowd", "openpyxl") or not any(map(is_private, parts))
 
 
 @pytest.mark.parametrize("layer", LAYERS)
