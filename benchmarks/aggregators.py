@@ -95,11 +95,15 @@ def means(results: pd.DataFrame) -> pd.DataFrame:
         "method", sort=False
     )
     table = by_method.mean().drop(columns="seconds")
-    table["seconds for all"] = by_method.seconds.sum().map("{:.1f}".format)
+    seconds = by_method.seconds.sum()
+    table["seconds for all"] = seconds.map("{:.1f}".format)
+    table["crowd-kit's time / this"] = (seconds["crowd-kit"] / seconds).map(
+        "{:.1f}".format
+    )
     return table.reset_index()
 
 
-def taught(name: str, n_gold: int) -> float:
+def with_gold(name: str, n_gold: int) -> float:
     """Return the default's mean accuracy on the items whose gold it was not given."""
     (votes, gold), accuracies = load(name), []
     for seed in range(N_DRAWS):
@@ -126,7 +130,7 @@ def main() -> None:
     write_table("aggregators_hard", side_by_side(cells, results))
 
     rows = [
-        {"set": name} | {f"{n} gold": taught(name, n) for n in (20, 50, 100)}
+        {"set": name} | {f"{n} gold": with_gold(name, n) for n in (20, 50, 100)}
         for name in ("ducks", "llmbar", "face")
     ]
     write_table("aggregators_gold", pd.DataFrame(rows))

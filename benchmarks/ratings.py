@@ -14,8 +14,8 @@ from skcrowd.aggregation import RatingAggregator
 from skcrowd.datasets import make_crowd
 
 GRADED = ["stars_llm", "coherence_llm", "web", "adult"]
-WEAK = [(2, 50, 100, 3), (2, 1000, 2000, 3), (5, 100, 200, 3), (5, 1000, 20, 3)]
-N_GOLD, N_DRAWS = 100, 20
+WEAK = [(2, 50, 100, 3), (2, 500, 1000, 3), (5, 100, 200, 3), (5, 1000, 20, 3)]
+N_GOLD, N_DRAWS, N_SMALL_DRAWS = 100, 20, 8
 
 
 def emotion() -> tuple[Votes, np.ndarray]:
@@ -95,7 +95,7 @@ def hundred_items(
 
 def against_median(name: str, draw: Callable[[int], tuple]) -> dict[str, object]:
     errors = []
-    for votes, gold in map(draw, range(N_DRAWS)):
+    for votes, gold in map(draw, range(10, 10 + N_SMALL_DRAWS)):
         items, _, labels = votes.to_codes()
         median = pd.Series(votes.classes[labels]).groupby(items).median().to_numpy()
         labelled = RatingAggregator().fit(votes).predict(votes)

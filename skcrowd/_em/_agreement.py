@@ -49,7 +49,7 @@ class Agreement:
     @property
     def is_at_chance(self) -> bool:
         """Whether no agreement shows, on enough votes to rule out more than slight."""
-        upper = max(self.correlation, 0) + ndtri(0.95) * self.standard_error
+        upper = max(self.correlation, 0) - ndtri(LEVEL) * self.standard_error
         return not self.beyond_chance and upper < _SLIGHT
 
     @property

@@ -27,7 +27,8 @@ class Block:
     """Whole items with their votes and any gold, ready for repeated E-steps.
 
     A lone vote, with no gold, says nothing of its worker's accuracy. If it counts, EM
-    explains it as the worker's bias and drifts towards chance: hence `skip_lone`.
+    explains it as the worker's bias and drifts towards chance: hence `skip_lone`. Where
+    most items have one vote, it cuts Dawid-Skene's Brier score on web, bird and rte.
     """
 
     def __init__(

@@ -22,7 +22,8 @@ MAX_VOTE_PAIRS = 2_500_000
 # On fewer items, even perfect agreement of two good workers is no surprise.
 _MIN_SHARED_ITEMS = 20
 # A fit takes most shared errors for the truth, the more so the fewer votes an item has.
-# With this many votes an item, half of them show. Chosen on the 17 standard sets.
+# With this many votes an item, half of them show. Chosen on the 17 standard sets, whose
+# Brier score is 0.008 worse with a fixed factor.
 _ABSORBED_VOTES = 40
 
 

@@ -7,10 +7,6 @@ from scipy import sparse
 from ._model import Fit
 from ._parts import Batch
 
-# Until a worker has repeated this many items, the repeats count as little more than one
-# vote: too much weight does more harm than too little.
-_PRIOR_ITEMS = 10
-
 
 def _turn_starts(counts: sparse.csr_array, n_classes: int) -> NDArray:
     """Mark the first stored entry of each (item, worker) pair."""
@@ -68,4 +64,4 @@ def repeat_correlation(agreement: NDArray, fit: Fit) -> NDArray:
     rates = fit.model.rates(fit.statistics)
     by_chance = layout.by_worker(rates**2) @ fit.class_prior
     n_differed = (n_items - n_agreed) / np.maximum(1 - by_chance, 1e-9)
-    return np.clip(1 - n_differed / (n_items + _PRIOR_ITEMS), 0, 1)
+    return np.clip(1 - n_differed / np.maximum(n_items, 1), 0, 1)

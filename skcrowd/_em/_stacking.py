@@ -12,6 +12,7 @@ from ._rule import Rule, softmax_rows
 # summary small without a sample of items.
 _GRID = 100
 # Where models explain the votes alike, so many steps leave their weights about equal.
+# With a quarter as many, ZC_us and trec lose accuracy.
 _N_STEPS = 200
 
 

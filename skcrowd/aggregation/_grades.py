@@ -133,10 +133,11 @@ def fit_grades(
         return GradeFit(parameters, prior, 0, True)
 
     proba = pin_gold(vote_shares(counts, n_grades), gold)
-    voted = proba.sum(axis=0) + 1
+    # Squared, or noisy workers keep alive grades that no item has, and the rest shift.
+    voted, pull = proba.sum(axis=0) + 1, shares_weight**2
     for n_iter in range(1, max_iter + 1):
         parameters = _newton_step(parameters, positions, _tally(counts, proba))
-        prior = (proba.sum(axis=0) + 1) ** (1 - shares_weight) * voted**shares_weight
+        prior = (proba.sum(axis=0) + 1) ** (1 - pull) * voted**pull
         prior /= prior.sum()
         previous = proba
         proba = pin_gold(grade_posterior(counts, parameters, positions, prior), gold)
