@@ -10,17 +10,17 @@ import pytest
 from skcrowd import Votes
 from skcrowd.exceptions import InputError
 from skcrowd.io import (
-    Hints,
     find_column,
     read_cells,
     read_feature_cells,
     read_gold,
     read_questions,
-    read_table,
     read_training_cells,
     read_votes,
     vote_file_of,
 )
+from skcrowd.io._files import read_table
+from skcrowd.io._names import Hints
 
 LONG = "Task,Rater,Answer,gold\n1,a,1,1\n1,b,,1\n2,a,0,\n2,b,1,\n3,a,0,0\n"
 TABLES = {

@@ -168,18 +168,18 @@ def _check_one_question(parts: Sequence[Source], notes: Sequence[_Notes]) -> Non
             )
 
 
-def read_folders(paths: Sequence[Path], *parsed: Any, **settings: Any) -> FolderVotes:
+def read_folders(paths: Sequence[Path], **settings: Any) -> FolderVotes:
     """Read files and folders on the current cluster, a large file in several parts.
 
     The ``settings`` are keyword arguments of `read_votes`.
     """
-    request, rules = parsed or parse_settings(settings)
+    request, rules = parse_settings(settings)
     sources = job_sources(paths)
     if packed := [source.name for source in sources if source.archive]:
         raise InputError(
             f"{packed[0]}: {arg('scheduler')} reads no archive. Unpack it."
         )
-    hints = request.columns.hints()
+    hints = request.hints()
     # The cluster's processes may have been started in another folder.
     absolute = [replace(s, path=Path(os.path.abspath(s.path))) for s in sources]
     pieces = [part for s in absolute for part in split_source(s, hints, PART_BYTES)]

@@ -1,5 +1,6 @@
 """Read votes from spreadsheets and from the exports of labelling platforms."""
 
+from ._cells import NoRowsError as NoRowsError
 from ._checks import warn_of_unmatched as warn_of_unmatched
 from ._clean import CleanAnswers as CleanAnswers
 from ._clean import clean_answers as clean_answers
@@ -7,19 +8,14 @@ from ._clean import no_votes as no_votes
 from ._features import read_feature_cells as read_feature_cells
 from ._features import read_training_cells as read_training_cells
 from ._files import Data as Data
-from ._files import NoRowsError as NoRowsError
 from ._files import Source as Source
-from ._files import about as about
-from ._files import is_filled as is_filled
-from ._files import read_table as read_table
 from ._files import split_source as split_source
 from ._formats import AbsentQuestionError as AbsentQuestionError
-from ._formats import Columns as Columns
+from ._formats import Request as Request
 from ._item_tables import Gold as Gold
 from ._item_tables import id_texts as id_texts
 from ._item_tables import read_by_item as read_by_item
 from ._item_tables import read_gold as read_gold
-from ._job import Request as Request
 from ._job import different_questions as different_questions
 from ._job import job_sources as job_sources
 from ._job import question_key as question_key
@@ -28,12 +24,12 @@ from ._job import read_job as read_job
 from ._label_table import label_table as label_table
 from ._labels import Label as Label
 from ._labels import LabelRules as LabelRules
+from ._messages import about as about
 from ._messages import collected_warnings as collected_warnings
 from ._models import ModelFile as ModelFile
 from ._models import load_model, save_model
 from ._models import model_bytes as model_bytes
 from ._models import read_model_file as read_model_file
-from ._names import Hints as Hints
 from ._names import find_column as find_column
 from ._names import label_key as label_key
 from ._names import matching as matching

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from .._votes import Votes
-from ._files import parse_cell
+from ._json import parse_cell
 from ._messages import arg, listed, quoted, warn
 from ._names import label_key
 from ._options import YES_OR_NO, Cell, grouped, joined_option
@@ -27,11 +26,8 @@ _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 _LIST_START = re.compile("\\[\\s*['\"\u2018\u2019\u201c\u201d]")
 
 
-class Given(NamedTuple):
-    """A value that the user gave to rename or to drop."""
-
-    argument: str
-    value: str
+# The name of an argument, and a value that the user gave it to rename or to drop.
+Given = tuple[str, str]
 
 
 def _loose_key(label: str) -> str:
@@ -48,8 +44,8 @@ def warn_of_spellings(spellings: Sequence[Sequence[str]]) -> None:
         warn(f"A stray quote may have joined rows into {quoted(broken[0])}.")
 
 
-def warn_of_text_classes(labels: Sequence[str]) -> None:
-    """Warn of classes that may be one and the same, or be meant as numbers."""
+def warn_of_text_classes(labels: Sequence[str], has_gaps_named: bool) -> None:
+    """Warn of classes that may be one and the same, or mean numbers or no vote."""
     groups = grouped(labels, _loose_key)
     # Beside other grades or letters, 1 and N are no yes and no.
     if sum(label_key(label) not in YES_OR_NO for label in labels) < 2:
@@ -71,11 +67,7 @@ def warn_of_text_classes(labels: Sequence[str]) -> None:
             f"Read as text, to keep them as they were typed: {listed(labels, 3)}. "
             f"If they are scores, pass {arg('numeric')}."
         )
-
-
-def warn_of_gap_classes(labels: Iterable[str]) -> None:
-    """Warn of classes that may be meant as no vote."""
-    if gaps := [label for label in labels if _LOOKS_MISSING.fullmatch(label)]:
+    if not has_gaps_named and (gaps := [*filter(_LOOKS_MISSING.fullmatch, labels)]):
         warn(
             f"Read as a class: {listed(gaps)}. "
             f"If that means no vote, pass it in {arg('missing_values')}."
@@ -87,11 +79,8 @@ def warn_of_lone_classes(votes: Mapping[str, int]) -> None:
     lone = [label for label, count in votes.items() if count == 1]
     if sum(votes.values()) < _MANY_VOTES * len(votes):
         common = [label for label, count in votes.items() if count > 2]
-        lone = [
-            label
-            for label in lone
-            if not label.isdigit() and any(other.startswith(label) for other in common)
-        ]
+        words = [label for label in lone if not label.isdigit()]
+        lone = [word for word in words if any(c.startswith(word) for c in common)]
     if lone:
         warn(
             f"Only one vote of {sum(votes.values()):,} is for {listed(lone, 5)}. If it "
@@ -108,7 +97,7 @@ def warn_of_broken_lists(cells: Iterable[Cell]) -> None:
 
 def warn_of_unmatched(unmatched: set[Given]) -> None:
     """Warn of the values to rename or to drop that no answer holds."""
-    for argument in sorted({given.argument for given in unmatched}):
+    for argument in sorted({name for name, _ in unmatched}):
         values = sorted(value for name, value in unmatched if name == argument)
         warn(f"{arg(argument)} names {listed(values)}, which no vote matches.")
 

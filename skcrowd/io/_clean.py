@@ -9,8 +9,8 @@ import pandas as pd
 
 from .._votes import ANONYMOUS, Votes, count_votes, votes_from_counts
 from ..exceptions import InputError
-from ._checks import warn_of_contradictions, warn_of_lone_workers, warn_of_other_scales
-from ._files import is_filled
+from ._cells import is_filled
+from ._checks import warn_of_contradictions, warn_of_lone_workers
 from ._formats import KEPT
 from ._ids import parse_ids
 from ._labels import Label, LabelRules
@@ -62,11 +62,9 @@ def _downloaded_twice(rows: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
 
 def clean_answers(rows: pd.DataFrame, missing: Collection[str]) -> CleanAnswers:
     """Parse the ids of `Answers.rows`, and tally the rows that cannot be votes."""
-    is_counted = np.ones(len(rows), bool)
-    dropped: Counter[str] = Counter()
     times = rows["times"].to_numpy() if "times" in rows else None
-    if times is not None:
-        is_counted &= times > 0
+    is_counted = np.ones(len(rows), bool) if times is None else times > 0
+    dropped: Counter[str] = Counter()
 
     def drop(reason: str, mask: np.ndarray) -> int:
         count = int((mask & is_counted).sum())
@@ -81,9 +79,7 @@ def clean_answers(rows: pd.DataFrame, missing: Collection[str]) -> CleanAnswers:
         for reason in sorted(set(rows["reason"].unique()) - {""}):
             drop(reason, (rows["reason"] == reason).to_numpy(bool))
     is_answer = np.array([cell not in missing for cell in cells], bool)[codes]
-    has_id = {
-        role: is_filled(rows[role]) for role in ("item", "worker") if role in rows
-    }
+    has_id = {n: is_filled(rows[n]) for n in ("item", "worker") if n in rows}
     for role, is_given in has_id.items():
         if count := drop(f"no {role} id", ~is_given & is_answer):
             warn(
@@ -92,9 +88,8 @@ def clean_answers(rows: pd.DataFrame, missing: Collection[str]) -> CleanAnswers:
             )
     for is_given in has_id.values():
         drop("no label", ~is_given)
-    totals = np.bincount(
-        codes[is_counted], None if times is None else times[is_counted], len(cells)
-    )
+    weights = None if times is None else times[is_counted]
+    totals = np.bincount(codes[is_counted], weights, len(cells))
     counts = {c: int(n) for c, n in zip(cells, totals.tolist(), strict=True) if n}
     items = parse_ids(rows["item"], has_id["item"], "item")
     workers = None
@@ -106,9 +101,8 @@ def clean_answers(rows: pd.DataFrame, missing: Collection[str]) -> CleanAnswers:
 def no_votes(dropped: Counter[str]) -> InputError:
     """Return the error for answers of which none is a vote."""
     tally = ", ".join(f"{reason}: {n:,}" for reason, n in (+dropped).items())
-    return NotClassesError(
-        f"Found no votes ({tally}). Check {arg('label')} and {arg('format')}."
-    )
+    advice = f"Check {arg('label')} and {arg('format')}."
+    return NotClassesError(f"Found no votes ({tally}). {advice}")
 
 
 def _vote_order(
@@ -134,7 +128,6 @@ def votes_of(
     labels: np.ndarray,
     rules: LabelRules,
     duplicates: str,
-    is_survey: bool,
 ) -> Votes:
     """Return the votes, given each row's class code."""
     cast = np.flatnonzero(labels >= 0)
@@ -142,34 +135,28 @@ def votes_of(
         cast = np.repeat(cast, rows["times"].to_numpy()[cast])
     items, labels = clean.items.codes[cast], labels[cast]
     if clean.workers is None:
-        workers, worker_ids = (
-            np.zeros(len(cast), np.int32),
-            np.array([ANONYMOUS], object),
-        )
-        duplicates = "all"
+        workers, duplicates = np.zeros(len(cast), np.int32), "all"
+        worker_ids = np.array([ANONYMOUS], object)
     else:
-        has_voted = np.bincount(
-            clean.workers.codes[cast], minlength=len(clean.workers.categories)
-        ).astype(bool)
-        worker_ids = np.array(clean.workers.categories)[has_voted]
-        workers = (np.cumsum(has_voted, dtype=np.int32) - 1)[clean.workers.codes[cast]]
+        workers = clean.workers.codes[cast]
+        worker_ids = np.array(clean.workers.categories)
+        has_voted = np.bincount(workers, minlength=len(worker_ids)) > 0
+        workers = (np.cumsum(has_voted, dtype=np.int32) - 1)[workers]
+        worker_ids = worker_ids[has_voted]
     if duplicates in ("first", "last") and {"time", "noted_time"} & set(rows):
         pairs = items.astype(np.int64) * len(worker_ids) + workers
         labels = labels[_vote_order(rows, cast, pairs, labels)]
-    item_ids, classes = np.array(clean.items.categories), rules.classes
+    item_ids, names = np.array(clean.items.categories), rules.classes
+    classes = np.array(names, object if isinstance(names[0], str) else None)
     shape = (len(item_ids), len(worker_ids), len(classes))
-    votes = votes_from_counts(
-        count_votes(items, workers, labels, shape, duplicates),
-        item_ids,
-        worker_ids,
-        np.array(classes, object if isinstance(classes[0], str) else None),
-    )
+    counts = count_votes(items, workers, labels, shape, duplicates)
+    votes = votes_from_counts(counts, item_ids, worker_ids, classes)
+    votes.has_ids = True
     if rules.is_ordered:
         votes.ordered = True
     if duplicates != "all" and votes.n_votes < len(cast):
         warn_of_contradictions(items.astype(np.int64) * shape[1] + workers, labels)
     warn_of_lone_workers(votes)
-    warn_of_other_scales(votes, is_survey)
     return votes
 
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..exceptions import InputError
-from ._files import UNNAMED, Data, about, as_list, source_of
+from ._cells import UNNAMED
+from ._files import Data, as_list, source_of
 from ._item_tables import check_overlap, id_texts, read_by_item
-from ._messages import listed, quoted, warn
+from ._messages import about, listed, quoted, warn
 from ._names import matching, named_column, usual_names
 from ._read import VoteFile
 
@@ -27,12 +28,11 @@ def read_feature_cells(
     encoding: str | None = None,
 ) -> pd.DataFrame:
     """Return the cells of files or a data frame as text, indexed by the items' ids."""
-    paths = as_list(paths)
-    tables = [read_by_item(path, item, encoding) for path in paths]
-    for path, table in zip(paths, tables, strict=True):
+    tables = [read_by_item(path, item, encoding) for path in as_list(paths)]
+    for path, table in zip(as_list(paths), tables, strict=True):
         if differing := sorted(set(table) ^ set(tables[0])):
             raise InputError(
-                f"{path}: its columns differ from those of {paths[0]}: "
+                f"{path}: its columns differ from those of {as_list(paths)[0]}: "
                 f"{listed(differing)}. Give every file of features the same ones."
             )
     cells = pd.concat(tables)
@@ -63,11 +63,8 @@ def read_training_cells(
     if unnamed := [name for name in cells if name == f"{UNNAMED}0"]:
         warn("Not used as a feature: the first column, which has no name.")
     cells = cells.drop(columns=[*ignored, *unnamed])
-    answers = [
-        *usual_names(cells, "gold"),
-        *matching(cells, "label"),
-        *matching(cells, vote_file.question or ""),
-    ]
+    answers = usual_names(cells, "gold") + matching(cells, "label")
+    answers += matching(cells, vote_file.question or "")
     if answers := list(dict.fromkeys(answers)):
         warn(f"Not used as features, as they may hold the answer: {listed(answers)}.")
     return TrainingCells(cells.drop(columns=answers), voted.get_indexer(cells.index))

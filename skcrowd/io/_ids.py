@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..exceptions import InputError
-from ._files import is_filled, matches, text_column
+from ._cells import is_filled, matches, text_column
 from ._messages import listed, quoted, warn
 
 # Past 15 digits, spreadsheets and JSON readers would round a number.

@@ -7,18 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..exceptions import InputError
-from ._files import (
-    UNNAMED,
-    Data,
-    NoRowsError,
-    about,
-    as_text,
-    is_filled,
-    read_table,
-    source_of,
-)
+from ._cells import UNNAMED, NoRowsError, as_text, is_filled
+from ._files import Data, read_table, source_of
 from ._ids import clean_ids, joined_ids
-from ._messages import arg, listed, quoted, warn
+from ._messages import about, arg, listed, quoted, warn
 from ._names import Hints, matching, usual_columns
 from ._read import VoteFile
 from ._write import without_apostrophe
@@ -69,11 +61,13 @@ def read_by_item(
 
     An id loses the apostrophe that we write before it, unless it is ``known`` with it.
     """
-    item = [item] if isinstance(item, str) else list(item or ())
-    cells = read_table(path, Hints(item, item), encoding).cells
-    path = source_of(path).name
-    with about(path):
-        names = _id_columns(cells, item)
+    if isinstance(path, pd.Series):
+        path = path if path.index.nlevels > 1 else path.rename_axis("item")
+        path = path.to_frame("gold")
+    named = [item] if isinstance(item, str) else list(item or ())
+    cells = read_table(path, Hints(named, named), encoding).cells
+    with about(path := source_of(path).name):
+        names = _id_columns(cells, named)
         typed = joined_ids([cells[name] for name in names])
         has_id = is_filled(typed)
         if not has_id.all():
@@ -159,21 +153,15 @@ def _read_labels(cells: pd.Series, vote_file: VoteFile) -> pd.Series:
     labels = vote_file.labels_of(without_apostrophe(cells))
     is_marked = cells.str.startswith("'").to_numpy(bool)
     classes = set(vote_file.votes.classes.tolist())
-    for row, typed in zip(
-        np.flatnonzero(is_marked), vote_file.labels_of(cells[is_marked]), strict=True
-    ):
-        if typed in classes and vote_file.option is None:
-            labels[row] = typed
+    if vote_file.option is None:
+        typed = vote_file.labels_of(cells[is_marked])
+        is_class = np.array([label in classes for label in typed], bool)
+        labels[np.flatnonzero(is_marked)[is_class]] = typed[is_class]
     return pd.Series(labels, cells.index, object)
 
 
-def _align(
-    cells: pd.Series,
-    vote_file: VoteFile,
-    path: str,
-    is_sample: bool,
-    are_corrections: bool,
-) -> Gold:
+def _align(cells: pd.Series, vote_file: VoteFile, path: str, use: str) -> Gold:
+    """Line labels up with the votes; their ``use`` is gold, known or corrections."""
     voted, classes = id_texts(vote_file), vote_file.votes.classes.tolist()
     labels = _read_labels(cells, vote_file)
     pairs = labels.dropna().rename_axis("item").reset_index(name="label")
@@ -186,19 +174,19 @@ def _align(
     rows = voted.get_indexer(gold.index)
     if (rows < 0).any():
         absent = listed(gold.index[rows < 0], 3)
-        if are_corrections:
+        if use == "corrections":
             raise InputError(f"It corrects items that are not in the votes: {absent}.")
         warn(f"{path}: left out items that are not in the votes: {absent}.")
     gold, rows = gold[rows >= 0], rows[rows >= 0]
     is_class = vote_file._rules.are_classes(gold)
-    if len(gold) and not is_class.any() and not are_corrections:
+    if len(gold) and not is_class.any() and use != "corrections":
         raise InputError(
             f"None of its labels ({listed(gold.unique(), 5)}) is one of the votes' "
             f"({listed(classes, 5)}). Pass {arg('label_map')} to match them."
         )
     if not is_class.all():
         unseen = listed(gold[~is_class].unique(), 5)
-        outcome = "so those count as errors" if is_sample else "which is kept as typed"
+        outcome = "so those count as errors" if use == "gold" else "which is kept"
         warn(f"{path}: nobody voted for {unseen}, {outcome}.")
     known = np.full(len(voted), None, object)
     known[rows] = gold
@@ -219,9 +207,6 @@ def read_gold(
     They are in ``column`` if the file has it, and else in the likeliest one. A series
     is indexed by item. Corrections may be none yet, and must all be of voted items.
     """
-    if isinstance(path, pd.Series):
-        path = path if path.index.nlevels > 1 else path.rename_axis("item")
-        path = path.to_frame(column or "gold")
     voted = pd.Index([], dtype=object).append([*map(id_texts, vote_files.values())])
     try:
         cells = read_by_item(path, item, encoding, voted)
@@ -230,23 +215,20 @@ def read_gold(
             raise
         sizes = {name: len(file.votes) for name, file in vote_files.items()}
         return {q: Gold(np.full(n, None), np.zeros(n, bool)) for q, n in sizes.items()}
-    with about(path := source_of(path).name):
+    path = "data frame" if isinstance(path, pd.Series) else source_of(path).name
+    with about(path):
         answers = _answer_cells(cells, vote_files, column)
         if not are_corrections:
             check_overlap(cells.index, voted)
-        nothing, is_sample = cells.iloc[:0, 0], column != "known"
+        use = "corrections" if are_corrections else column or "gold"
         found = {
-            name: _align(
-                answers.get(name, nothing), file, path, is_sample, are_corrections
-            )
+            name: _align(answers.get(name, cells.iloc[:0, 0]), file, path, use)
             for name, file in vote_files.items()
         }
         if are_corrections:
             return found
         if not any(pd.notna(gold.labels).any() for gold in found.values()):
-            raise InputError(
-                f"No item has a true label. Fill in the column {column or 'gold'!r}."
-            )
+            raise InputError(f"No item has a true label. Fill in the column {use!r}.")
     if absent := [name for name, gold in found.items() if not gold.is_listed.any()]:
         warn(f"{path}: it has no row for {listed(absent)}.")
     return found

@@ -2,53 +2,29 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from ..exceptions import InputError
-from ._files import (
-    Data,
-    NoRowsError,
-    Record,
-    Source,
-    Table,
-    as_list,
-    constant,
-    list_sources,
-    read_content,
-    records_table,
-)
+from ._cells import NoRowsError, Table, constant
+from ._files import Data, Source, as_list, list_sources, read_content
 from ._formats import (
     FILE_NAME,
     FORMATS,
     Answers,
-    Columns,
     Format,
+    Request,
     VoteTable,
     pointing_to_comparisons,
     select_responses,
     unknown_layout,
 )
-from ._messages import about, arg, listed, quoted, warn
-from ._names import Hints, named_columns, usual_names
+from ._json import Record, records_table
+from ._messages import about, arg, listed, warn
+from ._names import named_columns, usual_names
 
-
-@dataclass(frozen=True)
-class Request:
-    """How the user asked for the files to be read."""
-
-    columns: Columns
-    format: str = "auto"
-    encoding: str | None = None
-    sheet: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.format not in ("auto", *FORMATS):
-            raise InputError(
-                f"{arg('format')} is {quoted(self.format)}, not one of "
-                f"{', '.join(['auto', *FORMATS])}."
-            )
+_File = tuple[Source, VoteTable]
 
 
 @dataclass
@@ -58,10 +34,7 @@ class JobAnswers:
     name: str
     format: Format
     answers: list[Answers]
-    dropped: Counter[str] = field(default_factory=Counter)  # rows that were not data
-
-
-_File = tuple[Source, VoteTable]
+    dropped: Counter[str]  # rows that were not data
 
 
 def job_sources(paths: Data | Sequence[Data]) -> list[Source]:
@@ -80,29 +53,31 @@ def _flatten(records: list[Record], source: Source) -> tuple[list[Record], bool]
 
 
 def _with_columns(cells: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
-    new = {
-        n: constant(text, len(cells)) for n, text in columns.items() if n not in cells
-    }
+    new = {n: constant(v, len(cells)) for n, v in columns.items() if n not in cells}
     return pd.DataFrame({**cells, **new}, copy=False) if new else cells
 
 
 def _read_files(
-    sources: Sequence[Source], request: Request, dropped: Counter[str]
+    sources: Sequence[Source],
+    request: Request,
+    dropped: Counter[str],
+    nested: bool = False,
 ) -> list[_File]:
-    hints = request.columns.hints()
-    files = []
+    """Return each file's table; with ``nested``, JSON is taken for no platform's."""
+    hints, files = request.hints(), []
     # A platform may write a file for each item, and a table for each would be slow.
     pooled: list[Record] = []
     for source in sources:
         try:
             with about(source.name):
                 content = read_content(source, hints, request.encoding, request.sheet)
-                if not isinstance(content, Table):
-                    records, is_export = _flatten(content, source)
+                if not nested and not isinstance(content, Table):
+                    content, is_export = _flatten(content, source)
                     if is_export:
-                        pooled += [r | {FILE_NAME: source.worker} for r in records]
+                        pooled += [r | {FILE_NAME: source.worker} for r in content]
                         continue
-                    content = records_table(records)
+                if not isinstance(content, Table):
+                    content = records_table(content)
                 if content.cells.empty:
                     raise NoRowsError("The table has no rows of data.")
         except NoRowsError as error:
@@ -119,12 +94,12 @@ def _read_files(
         raise NoRowsError(f"{sources[0].name}: No file has any rows of data.")
     names = list(dict.fromkeys(name for _, cells in files for name in cells))
     # A platform's prefix may be left off.
-    unread = named_columns(names, request.columns.exclude, "exclude", "*.{}", "*:{}")
+    unread = named_columns(names, request.exclude, "exclude", "*.{}", "*:{}")
     if unread:
         files = [(s, cells.drop(columns=unread, errors="ignore")) for s, cells in files]
     if any(cells.empty for _, cells in files):
         raise InputError(f"{arg('exclude')} leaves no column to read.")
-    return [(source, VoteTable(cells, request.columns)) for source, cells in files]
+    return [(source, VoteTable(cells, request)) for source, cells in files]
 
 
 def read_cells(
@@ -138,16 +113,9 @@ def read_cells(
     ``names`` are columns to expect, by which a header is told from a title. JSON's
     lists and objects stay JSON text, and the column "@file" names each row's file.
     """
-    frames, dropped = [], Counter[str]()
-    for source in list_sources(as_list(data)):
-        with about(source.name):
-            content = read_content(source, Hints(names), encoding, sheet)
-            table = content if isinstance(content, Table) else records_table(content)
-        dropped.update(table.dropped)
-        added = {**source.partition, FILE_NAME: source.worker}
-        frames += [] if table.cells.empty else [_with_columns(table.cells, added)]
-    if not frames:
-        raise NoRowsError("The table has no rows of data.")
+    request = Request(raters=names, encoding=encoding, sheet=sheet)
+    files = _read_files(job_sources(data), request, dropped := Counter[str](), True)
+    frames = [_with_columns(t.cells, {FILE_NAME: source.worker}) for source, t in files]
     return Table(_stack(frames), +dropped)
 
 
@@ -165,7 +133,7 @@ def _shared_format(files: list[_File], request: Request) -> Format:
             f"Read them one at a time, or pass {arg('format')}."
         )
     (name,) = names
-    if request.columns.raters and name != "wide":
+    if request.raters and name != "wide":
         raise InputError(
             f"{arg('raters')} is for wide tables, and the format is {name}. "
             f"Leave it out, or pass {arg('format', 'wide')}."
@@ -192,7 +160,7 @@ def different_questions(keys: set[str]) -> InputError:
     )
 
 
-def _read_apart(files: list[_File], format: Format, columns: Columns) -> list[Answers]:
+def _read_apart(files: list[_File], format: Format, request: Request) -> list[Answers]:
     """Read files whose columns may have other names, and join them by question."""
     parts: dict[str, list[Answers]] = {}
     for source, table in files:
@@ -207,7 +175,7 @@ def _read_apart(files: list[_File], format: Format, columns: Columns) -> list[An
                     rows = answers.rows
                     rows["worker"] = f"{source.worker}/" + rows["worker"]
                 parts.setdefault(question_key(answers.question), []).append(answers)
-    if not columns.every_question and len(parts) > max(1, len(columns.labels)):
+    if not request.every_question and len(parts) > max(1, len(request.labels)):
         raise different_questions(set(parts))
     return [
         replace(found[0], rows=_stack([answers.rows for answers in found]))
@@ -218,13 +186,11 @@ def _read_apart(files: list[_File], format: Format, columns: Columns) -> list[An
 def read_job(sources: Sequence[Source], request: Request) -> JobAnswers:
     """Return the format that the files share, and their answers as text."""
     dropped: Counter[str] = Counter()
-    files, columns = _read_files(sources, request, dropped), request.columns
-    name = sources[0].name
-    if len(sources) > 1:
-        name += f" and {len(sources) - 1:,} more"
+    files = _read_files(sources, request, dropped)
+    name = sources[0].name + (f" and {len(sources) - 1:,} more" if sources[1:] else "")
     with pointing_to_comparisons(table := files[0][1]):
         format = _shared_format(files, request)
-        if format.is_platform or columns.worker == FILE_NAME:
+        if format.is_platform or request.worker == FILE_NAME:
             for source, each in files:
                 each.cells = _with_columns(each.cells, {FILE_NAME: source.worker})
         # A column may stack questions, of which each file holds one.
@@ -236,9 +202,9 @@ def read_job(sources: Sequence[Source], request: Request) -> JobAnswers:
             with about(name):
                 found = format.read(table)
         else:
-            found = _read_apart(files, format, columns)
+            found = _read_apart(files, format, request)
     is_anonymous = any("worker" not in answers.rows for answers in found)
-    if is_anonymous and columns.worker is None and len(files) > 1:
+    if is_anonymous and request.worker is None and len(files) > 1:
         warn(
             "The votes are read as anonymous. If each file is a worker's, pass "
             f"{arg('worker', FILE_NAME)}."

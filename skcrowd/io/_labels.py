@@ -13,15 +13,9 @@ import numpy as np
 import pandas as pd
 
 from ..exceptions import InputError
-from ._checks import (
-    Given,
-    warn_of_broken_lists,
-    warn_of_gap_classes,
-    warn_of_lone_classes,
-    warn_of_spellings,
-    warn_of_text_classes,
-)
-from ._files import as_text, parse_cell
+from . import _checks
+from ._cells import as_text
+from ._json import parse_cell
 from ._messages import arg, listed, quoted, warn
 from ._names import label_key
 from ._options import (
@@ -111,10 +105,8 @@ class LabelRules:
     def __post_init__(self) -> None:
         missing = MISSING_VALUES if self.missing_values is None else self.missing_values
         self.missing = {"", *map(as_text, missing)}
-        self._renamed = {
-            self._key(as_text(old)): as_text(new)
-            for old, new in (self.label_map or {}).items()
-        }
+        pairs = (self.label_map or {}).items()
+        self._renamed = {self._key(as_text(old)): as_text(new) for old, new in pairs}
         if self.missing_values is not None:
             self._renamed |= {self._key(text): "" for text in self.missing}
 
@@ -175,12 +167,6 @@ class LabelRules:
             key = _SAME_TRUTH.get(key, key)
         return self._classes.get(key, text)
 
-    def vote(self, cell: Cell) -> Label | None:
-        """Return the class that a worker's cell votes for, or None."""
-        if cell == "" and self.blank == "no" and self.option is not None:
-            return "no"
-        return self.label(cell)
-
     def gold_labels(self, cells: pd.Series) -> np.ndarray:
         """Return the label of each cell of known answers."""
         codes, distinct = distinct_cells(cells)
@@ -209,16 +195,13 @@ class LabelRules:
         """Whether the classes are grades in a given order."""
         return self.order is not None and self.option is None
 
-    def _find_separator(self, counts: Counts) -> None:
+    def options(self, counts: Counts) -> tuple[list[str], list[str] | None]:
+        """Return every option, and an answer that selects several if there is one."""
         if len(counts) > _MAX_ANSWERS:
             raise _too_many(len(counts), sum(counts.values()))
         texts = [cell for cell in counts if isinstance(cell, str)]
         plain = [c for c in texts if parse_cell(c) is c and self._rename(c) == c]
         self._separator = list_separator(plain, self.option)
-
-    def options(self, counts: Counts) -> tuple[list[str], list[str] | None]:
-        """Return every option, and an answer that selects several if there is one."""
-        self._find_separator(counts)
         chosen = {cell: self._selected(cell) or [] for cell in counts}
         uses: Counter[str] = Counter()
         for cell, selected in chosen.items():
@@ -226,14 +209,12 @@ class LabelRules:
         if len(uses) > 2 * MAX_CLASSES:
             raise _too_many(len(uses), sum(counts.values()))
         spellings = grouped(sorted(uses, key=lambda t: (-uses[t], t)), self._key)
-        several = next(
-            (selected for selected in chosen.values() if len(selected) > 1), None
-        )
+        several = next((found for found in chosen.values() if len(found) > 1), None)
         return sorted(group[0] for group in spellings), several
 
-    def has_option(self, option: str, counts: Counts) -> bool:
-        """Tell whether an option was selected, however it is spelled."""
-        return self._key(option) in map(self._key, self.options(counts)[0])
+    def has_option(self, counts: Counts) -> bool:
+        """Tell whether the option was selected, however it is spelled."""
+        return self._key(self.option or "") in map(self._key, self.options(counts)[0])
 
     def fits_order(self, labels: Iterable[str]) -> bool:
         """Tell whether the order lists all of some labels."""
@@ -242,9 +223,7 @@ class LabelRules:
 
     def fits_scores(self, counts: Counts) -> bool:
         """Tell whether most answers are numbers."""
-        texts = [
-            text for cell in islice(counts, MAX_CLASSES) if (text := self.text(cell))
-        ]
+        texts = [*filter(None, map(self.text, islice(counts, MAX_CLASSES)))]
         return 2 * sum(math.isnan(_score(text)) for text in texts) < len(texts)
 
     def _check_options(self, counts: Counts) -> None:
@@ -258,23 +237,18 @@ class LabelRules:
         elif self.blank == "no" and len(options) == 1:
             self.option = options[0]  # a lone checkbox
         elif several or (self.blank == "no" and options):
-            cause = (
-                f"Some answers select several options ({listed(several, 2)})"
-                if several
-                else f"With {arg('blank', 'no')}, the answers are selected options"
-            )
+            cause = f"With {arg('blank', 'no')}, the answers are selected options"
+            if several:
+                cause = f"Some answers select several options ({listed(several, 2)})"
             raise InputError(
                 f"{cause}. Pass {arg('option')} to read one as yes or no: "
                 f"{listed(options)}."
             )
 
     def _learn_scores(self, counts: Counts) -> list[Label | None]:
-        texts = [
-            self._rename(c)
-            if isinstance(c, str) and c[:1] not in "[{"
-            else self.text(c)
-            for c in counts
-        ]
+        # Scores may all differ, so plain ones skip the search for options.
+        plain = {c for c in counts if isinstance(c, str) and c[:1] not in "[{"}
+        texts = [self._rename(str(c)) if c in plain else self.text(c) for c in counts]
         scores = np.array([_score(text) for text in texts])
         if stray := [texts[n] for n in np.flatnonzero(np.isnan(scores)) if texts[n]]:
             raise InputError(
@@ -345,31 +319,26 @@ class LabelRules:
             labels = self._in_order(labels)
         numbers = _as_numbers(labels)
         self._classes = {self._key(text): numbers.get(text, text) for text in labels}
-        warn_of_broken_lists(counts)
+        _checks.warn_of_broken_lists(counts)
         if self.option is None:
             self._warn(spellings, texts)
-        return [self.vote(cell) for cell in counts]
+        is_blank_no = self.blank == "no" and self.option is not None
+        return ["no" if is_blank_no and c == "" else self.label(c) for c in counts]
 
-    def unmatched(self, cells: Collection[Cell]) -> set[Given]:
+    def unmatched(self, cells: Collection[Cell]) -> set[_checks.Given]:
         """Return the values to rename or to drop that no cell holds."""
-        given = {Given("label_map", as_text(old)) for old in self.label_map or ()}
-        given |= {
-            Given("missing_values", as_text(v)) for v in self.missing_values or ()
-        }
+        named = {"label_map": self.label_map, "missing_values": self.missing_values}
+        given = {(name, as_text(v)) for name in named for v in named[name] or ()}
         if not given:
             return given
         parts = [part for cell in cells for part in self._parts(cell)]
         keys = {"", *map(self._key, {*map(_whole, cells), *parts})}
-        return {found for found in given if self._key(found.value) not in keys}
+        return {(name, value) for name, value in given if self._key(value) not in keys}
 
     def _warn(self, spellings: list[list[str]], texts: Counter[str]) -> None:
-        labels = [group[0] for group in spellings]
-        warn_of_spellings(spellings)
+        votes = {group[0]: sum(map(texts.__getitem__, group)) for group in spellings}
+        _checks.warn_of_spellings(spellings)
         if self.merge_labels and all(isinstance(c, str) for c in self.classes):
-            warn_of_text_classes(labels)
-            if self.missing_values is None:
-                warn_of_gap_classes(labels)
+            _checks.warn_of_text_classes(list(votes), self.missing_values is not None)
         if not self.is_ordered:
-            warn_of_lone_classes(
-                {g[0]: sum(map(texts.__getitem__, g)) for g in spellings}
-            )
+            _checks.warn_of_lone_classes(votes)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import NamedTuple
 
 from ..exceptions import InputError
 from ._messages import arg, listed, quoted
@@ -60,10 +59,7 @@ _USUAL_NAMES = {
         "|caption|image|img|audio|video|url|link|file|filename)[ab]?[0-9]*"
     ],
 }
-_PATTERNS = {
-    role: [re.compile(pattern) for pattern in patterns]
-    for role, patterns in _USUAL_NAMES.items()
-}
+_PATTERNS = {role: [*map(re.compile, found)] for role, found in _USUAL_NAMES.items()}
 
 
 @dataclass(frozen=True)
@@ -78,13 +74,6 @@ class Hints:
         """Return the columns of item ids: as the user named them, or as is usual."""
         named = [found for wanted in self.ids for found in matching(names, wanted)]
         return named or usual_names(names, "item")
-
-
-class FoundHeader(NamedTuple):
-    """A header's row, and how many of the expected columns it names."""
-
-    position: int
-    score: int
 
 
 @lru_cache(maxsize=100_000)
@@ -108,27 +97,13 @@ def label_key(text: str) -> str:
 def usual_columns(names: Iterable[str], role: str) -> list[list[str]]:
     """Return the names that suggest a role, in groups from the surest down."""
     keys = {name: name_key(name) for name in names}
-    groups = (
-        [name for name, key in keys.items() if pattern.fullmatch(key)]
-        for pattern in _PATTERNS[role]
-    )
+    groups = ([n for n in keys if form.fullmatch(keys[n])] for form in _PATTERNS[role])
     return [group for group in groups if group]
 
 
 def usual_names(names: Iterable[str], role: str) -> list[str]:
     """Return every name that suggests a role."""
     return [name for group in usual_columns(names, role) for name in group]
-
-
-def usual_column(names: Iterable[str], role: str) -> str | None:
-    """Return the column whose name best suggests a role, if one does."""
-    groups = usual_columns(names, role)
-    if groups and len(groups[0]) > 1:
-        raise InputError(
-            f"Several columns could hold the {role}: {listed(groups[0])}. "
-            f"Pass {arg(role)} to pick one."
-        )
-    return groups[0][0] if groups else None
 
 
 def matching(names: Iterable[str], wanted: str) -> list[str]:
@@ -170,79 +145,62 @@ def find_column(
         return named_column(names, given, role)
     if found := [name for wanted in usual for name in matching(names, wanted)]:
         return found[0]
-    return usual_column(names, role) if role in _PATTERNS else None
+    groups = usual_columns(names, role) if role in _PATTERNS else []
+    if groups and len(groups[0]) > 1:
+        raise InputError(
+            f"Several columns could hold the {role}: {listed(groups[0])}. "
+            f"Pass {arg(role)} to pick one."
+        )
+    return groups[0][0] if groups else None
 
 
-def _columns_like(names: Sequence[str], wanted: str, *others: str) -> list[str]:
-    """Return the columns of a title or pattern, or else of the next that has any."""
+def _columns_like(names: Sequence[str], wanted: str) -> list[str]:
+    """Return the columns that fit a pattern, or that have a title, however often."""
     if "*" in wanted:
         pattern = wanted.casefold().replace("[", "[[]")
-        found = [name for name in names if fnmatchcase(name.casefold(), pattern)]
-    else:
-        titled = matching(names, wanted)
-        found = [n for n in names if n in titled or _REPEAT_MARK.sub("", n) in titled]
-        found = found if f"{wanted} (2)" in names else titled
-    return found or (_columns_like(names, *others) if others else [])
+        return [name for name in names if fnmatchcase(name.casefold(), pattern)]
+    repeats = [name for name in names if _REPEAT_MARK.sub("", name) == wanted]
+    return repeats if f"{wanted} (2)" in repeats else matching(names, wanted)
 
 
 def named_columns(
     names: Sequence[str], wanted: Iterable[str], argument: str, *forms: str
 ) -> list[str]:
-    """Return the columns that titles, prefixes or patterns with ``*`` stand for.
-
-    In place of a prefix, ``forms`` such as "*.{}" may say what else a name stands for.
-    """
+    """Return the columns of titles or patterns; else of prefixes or ``forms``."""
     found = []
     for name in wanted:
-        others = (form.format(name) for form in forms or ["{}*"])
+        spellings = (form.format(name) for form in ("{}", *(forms or ["{}*"])))
+        fits = (_columns_like(names, spelling) for spelling in spellings)
         # named_column words the complaint.
-        found += _columns_like(names, name, *others) or [
-            named_column(names, name, argument)
-        ]
+        found += next(filter(None, fits), []) or [named_column(names, name, argument)]
     return list(dict.fromkeys(found))
 
 
 def header_score(cells: Sequence[str], hints: Hints) -> int:
     """Return how many roles, and names that the user gave, a row of cells names."""
     cells = [cell.strip() for cell in cells if 0 < len(cell) < 200]
-    roles = ("item", "worker", "label", "gold")
-    return (
-        sum(bool(usual_columns(cells, role)) for role in roles)
-        + (len(usual_names(cells, "raters")) > 1)
-        + sum(bool(_columns_like(cells, name, f"{name}*")) for name in hints.names)
-    )
+    found = [usual_names(cells, role) for role in ("item", "worker", "label", "gold")]
+    found += [matching(cells, n) or _columns_like(cells, f"{n}*") for n in hints.names]
+    return sum(map(bool, found)) + (len(usual_names(cells, "raters")) > 1)
 
 
-def header_position(rows: Sequence[Sequence[str]], hints: Hints) -> FoundHeader:
-    """Return which of a table's first rows is its header."""
+def header_position(rows: Sequence[Sequence[str]], hints: Hints) -> tuple[int, int]:
+    """Return which of a table's first rows is its header, and that row's score."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     scores = [header_score(row, hints) for row in rows]
     # A title is narrower than the table below it.
-    candidates = [
-        position
-        for position, count in enumerate(filled)
-        if 2 * count > max(filled) or (count > 1 and scores[position] > 1)
-    ]
-    if not candidates:
-        return FoundHeader(0, 0)
-    first, *later = candidates
+    widest = max(filled, default=0)
+    wide = [n for n, k in enumerate(filled) if 2 * k > widest or min(k, scores[n]) > 1]
+    best = first = wide[0] if wide else 0
     # Answers may be such words as "text" or "expert" too, but those occur again.
     uses = Counter(cell for row in {*map(tuple, rows[first + 1 :])} for cell in row)
-    best, least = first, scores[first]
-    for position in (
-        position for position in later if scores[position] > scores[first]
-    ):
-        own = [cell for cell in rows[position] if uses[cell] == 1]
-        score = header_score(own, hints)
+    for later in (n for n in wide[1:] if scores[n] > scores[first]):
+        own = [cell for cell in rows[later] if uses[cell] == 1]
         # A row as wide as the table could be its header, and one word is too little.
-        is_telling = (
-            filled[first] < filled[position]
-            or score > 1
-            or usual_names({*own} & {rows[position][0]}, "item")
-        )
-        if score > least and is_telling:
-            best, least = position, score
+        is_title = filled[first] < filled[later] or usual_names(own[:1], "item")
+        if header_score(own, hints) > max(scores[best], not is_title):
+            best = later
     # A survey's header names no role.
-    if filled[first] == max(filled) > 2 and usual_names(rows[first][:1], "time"):
+    if widest > 2 and filled[first] == widest and usual_names(rows[first][:1], "time"):
         best = first
-    return FoundHeader(best, scores[best])
+    return best, scores[best] if wide else 0

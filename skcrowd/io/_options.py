@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 
 from ..exceptions import InputError
-from ._files import JSONValue, as_text
+from ._cells import as_text
+from ._json import JSONValue
 from ._messages import arg
 from ._names import label_key
 
 # An answer: text as it was typed, or the options that a format knows to be selected.
 Cell = str | tuple[str, ...]
 
-YES_OR_NO = dict.fromkeys(["yes", "y", "true", "t", "1"], "yes") | dict.fromkeys(
-    ["no", "n", "false", "f", "0"], "no"
-)
+YES_OR_NO = dict.fromkeys(["yes", "y", "true", "t", "1"], "yes")
+YES_OR_NO |= dict.fromkeys(["no", "n", "false", "f", "0"], "no")
 
 
 class NotClassesError(InputError):
@@ -93,8 +93,7 @@ def list_separator(cells: Collection[str], option: str | None) -> str | None:
     for separator in "\n|;,":
         for cell in joined:
             keys = {label_key(part) for part in split_options(cell, separator)}
-            if len(keys) > 1 and (
-                keys <= alone or (option and label_key(option) in keys)
-            ):
+            is_list = keys <= alone or (option and label_key(option) in keys)
+            if len(keys) > 1 and is_list:
                 return separator
     return None

@@ -18,20 +18,15 @@ def rules_for(
     """
     if rules.numeric and rules.fits_scores(counts):
         return [replace(rules, blank="missing")]
-    plain = replace(rules, numeric=False)
+    plain, is_blank_no = replace(rules, numeric=False), rules.blank == "no"
     selected, several = plain.options(counts)
     if not several and (option := joined_option(selected)):
         selected, several = replace(plain, option=option).options(counts)
     has_lists = any(isinstance(cell, str) and cell.startswith("[") for cell in counts)
-    asked = [o for o in options if replace(plain, option=o).has_option(o, counts)]
-    if (
-        asked
-        or several
-        or (is_multiple and selected)
-        or (has_lists and rules.blank == "no")
-    ):
+    asked = [o for o in options if replace(plain, option=o).has_option(counts)]
+    if asked or several or (selected and is_multiple) or (has_lists and is_blank_no):
         return [replace(plain, option=option) for option in asked or selected]
-    if rules.blank == "no" and len(selected) > 1:
+    if is_blank_no and len(selected) > 1:
         plain = replace(plain, blank="missing")
         if "" in counts:
             warn(
@@ -49,14 +44,8 @@ def check_used(
     """Refuse an option, an order or scores that fit no question at all."""
     read = [rules.option for rules in used]
     if absent := [option for option in options if option not in read]:
-        raise InputError(
-            f"{arg('option')} names {listed(absent)}, which nobody selected."
-        )
+        raise InputError(f"{arg('option')} is {listed(absent)}, which nobody selected.")
     if asked.order is not None and not any(rules.is_ordered for rules in used):
-        raise InputError(
-            f"{arg('order')} does not list all the labels of any question."
-        )
+        raise InputError(f"{arg('order')} lists all the labels of no question.")
     if asked.numeric and asked.order is None and not any(r.numeric for r in used):
-        raise InputError(
-            f"With {arg('numeric')}, some question must hold only numbers."
-        )
+        raise InputError(f"With {arg('numeric')}, some question must hold numbers.")

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ import pyarrow as pa
 from .._utils import check_option
 from .._votes import ANONYMOUS, DUPLICATES, Votes
 from ..exceptions import InputError, InputWarning
-from ._checks import Given, warn_of_unmatched
+from ._cells import as_text, text_column
+from ._checks import Given, warn_of_other_scales, warn_of_unmatched
 from ._clean import (
     CleanAnswers,
     clean_answers,
@@ -22,11 +23,11 @@ from ._clean import (
     no_votes,
     votes_of,
 )
-from ._files import Data, about, as_text, text_column
-from ._formats import FORMATS, Answers, Columns
-from ._job import JobAnswers, Request, job_sources, read_job
+from ._files import Data, as_list
+from ._formats import FORMATS, Answers, Request
+from ._job import JobAnswers, job_sources, read_job
 from ._labels import BLANK, LabelRules
-from ._messages import arg, listed, quoted, warn
+from ._messages import about, arg, listed, quoted, warn
 from ._options import NotClassesError
 from ._questions import check_used, rules_for
 
@@ -108,54 +109,26 @@ class VoteFile:
 
 def vote_file_of(votes: Votes, *, numeric: bool = False) -> VoteFile:
     """Wrap ready votes; with ``numeric``, a known label may be any number."""
-    return VoteFile(
-        votes,
-        None,
-        {},
-        "votes",
-        None,
-        LabelRules.of_classes(votes.classes.tolist(), votes.ordered, numeric),
-        {},
-        anonymous=votes.worker_ids.tolist() == [ANONYMOUS],
-        item_data=pd.DataFrame(index=pd.Index(votes.item_ids, name="item")),
-    )
+    rules = LabelRules.of_classes(votes.classes.tolist(), votes.ordered, numeric)
+    is_anonymous = votes.worker_ids.tolist() == [ANONYMOUS]
+    kept = pd.DataFrame(index=pd.Index(votes.item_ids, name="item"))
+    return VoteFile(votes, None, {}, "votes", None, rules, {}, is_anonymous, kept)
 
 
 def parse_settings(given: Mapping[str, Any]) -> tuple[Request, LabelRules]:
     """Check the keyword arguments of `read_votes`, and sort them by their use."""
-
-    def several(name: str) -> list[Any]:
-        value = given.get(name)
-        return (
-            [value]
-            if isinstance(value, str | int | float)
-            else [*(() if value is None else value)]
-        )
-
-    check_option("blank", blank := given.get("blank", "missing"), BLANK)
+    given = {name: value for name, value in given.items() if value is not None}
+    if (format := given.get("format", "auto")) not in (formats := ["auto", *FORMATS]):
+        raise InputError(f"{arg('format')} is {quoted(format)}. Try {listed(formats)}.")
+    check_option("blank", given.get("blank", "missing"), BLANK)
     check_option("duplicates", given.get("duplicates", "last"), DUPLICATES)
-    columns = Columns(
-        several("item"),
-        given.get("worker"),
-        several("label"),
-        given.get("gold"),
-        several("raters"),
-        several("keep"),
-        given.get("every_question", False),
-        [*map(as_text, several("option"))],
-        several("exclude"),
-    )
-    rules = LabelRules(
-        None if columns.every_question else given.get("option"),
-        None if given.get("missing_values") is None else several("missing_values"),
-        given.get("label_map"),
-        given.get("merge_labels", True),
-        blank,
-        given.get("order"),
-        given.get("numeric", False),
-    )
-    format = given.get("format", "auto")
-    return Request(columns, format, given.get("encoding"), given.get("sheet")), rules
+    for name in given.keys() & {"item", "raters", "keep", "exclude", "missing_values"}:
+        given[name] = as_list(given[name])
+    given["labels"] = as_list(given.get("label", ()))
+    given["options"] = [*map(as_text, as_list(given.get("option", ())))]
+    request = {f.name: given[f.name] for f in fields(Request) if f.name in given}
+    rules = {f.name: given[f.name] for f in fields(LabelRules) if f.name in given}
+    return Request(**request), LabelRules(**rules)
 
 
 def _vote_file(
@@ -165,35 +138,26 @@ def _vote_file(
     rules: LabelRules,
     duplicates: str,
 ) -> VoteFile:
-    rows, dropped = answers.rows, job.dropped + clean.dropped
+    rows, dropped, format = answers.rows, job.dropped + clean.dropped, job.format.name
     labels = clean.class_codes(rules.learn(clean.counts), rules.classes)
     dropped["no label"] += int((clean.is_counted & (labels < 0)).sum())
     if labels.max(initial=-1) < 0:
         raise no_votes(dropped)
-    votes = votes_of(
-        rows, clean, labels, rules, duplicates, job.format.name == "survey"
-    )
+    votes = votes_of(rows, clean, labels, rules, duplicates)
+    warn_of_other_scales(votes, format == "survey")
     if clean.workers is not None:
         dropped["repeated vote"] = int((labels >= 0).sum()) - votes.n_votes
-    return VoteFile(
-        votes,
-        known_labels(clean.items, rows["gold"], rules) if "gold" in rows else None,
-        dict(+dropped),
-        job.format.name,
-        answers.question,
-        rules,
-        answers.columns,
-        anonymous=clean.workers is None,
-        item_data=item_data(rows, clean.items),
-    )
+    gold = known_labels(clean.items, rows["gold"], rules) if "gold" in rows else None
+    kept, question = item_data(rows, clean.items), answers.question
+    found = (dict(+dropped), format, question, rules, answers.columns)
+    return VoteFile(votes, gold, *found, clean.workers is None, kept)
 
 
 def _clean(answers: Answers, rules: LabelRules) -> CleanAnswers:
     clean = clean_answers(answers.rows, rules.missing)
     # The text of the ids is most of a large file's memory.
-    answers.rows = answers.rows.drop(
-        columns=["item", "worker", "label"], errors="ignore"
-    )
+    parsed = {"item", "worker", "label"} & set(answers.rows)
+    answers.rows = answers.rows.drop(columns=list(parsed))
     pa.default_memory_pool().release_unused()
     return clean
 
@@ -299,12 +263,10 @@ def read_votes(
 
     Examples
     --------
-    >>> import pathlib, tempfile
+    >>> import pandas as pd
     >>> from skcrowd.io import read_votes
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "votes.csv")
-    ...     _ = path.write_text("Task;Rater;Answer\\n007;a;cat\\n007;b;dog\\n008;a;\\n")
-    ...     result = read_votes(path)
+    >>> rows = [("007", "a", "cat"), ("007", "b", "dog"), ("008", "a", None)]
+    >>> result = read_votes(pd.DataFrame(rows, columns=["Task", "Rater", "Answer"]))
     >>> result.votes.item_ids.tolist()
     ['007', '008']
     >>> result.votes.n_votes, result.dropped
@@ -351,9 +313,7 @@ def read_questions(
 
     Parameters
     ----------
-    path : path, list of paths or data frame
-        As in :func:`read_votes`.
-    format, item, worker : str, optional
+    path, format, item, worker
         As in :func:`read_votes`.
     label : str or list of str, optional
         The questions to read. By default, all.
@@ -363,10 +323,8 @@ def read_questions(
         The options to read, of the questions that have them. By default, all.
     blank, gold, keep, exclude, missing_values, label_map, merge_labels : optional
         As in :func:`read_votes`.
-    order, numeric : optional
-        As in :func:`read_votes`, for the questions whose labels they fit.
-    duplicates, encoding, sheet : str, optional
-        As in :func:`read_votes`.
+    order, numeric, duplicates, encoding, sheet : optional
+        Likewise; `order` and `numeric` apply to the questions whose labels they fit.
 
     Returns
     -------
@@ -375,22 +333,20 @@ def read_questions(
 
     Examples
     --------
-    >>> import pathlib, tempfile
+    >>> import pandas as pd
     >>> from skcrowd.io import read_questions
-    >>> rows = "id,worker,mood,tags\\n1,a,good,late|rude\\n1,b,bad,late\\n2,a,bad,rude"
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "votes.csv")
-    ...     _ = path.write_text(rows)
-    ...     questions = read_questions(path)
+    >>> rows = [(1, "a", "good", "late|rude"), (1, "b", "bad", "late")]
+    >>> table = pd.DataFrame(rows, columns=["id", "worker", "mood", "tags"])
+    >>> questions = read_questions(table)
     >>> list(questions)
     ['mood', 'tags: late', 'tags: rude']
     >>> questions["tags: rude"].votes.to_long()[2].tolist()
-    ['yes', 'no', 'yes']
+    ['yes', 'no']
     """
     request, asked = parse_settings({**locals(), "every_question": True})
     job = read_job(job_sources(path), request)
     with about(job.name):
-        return _read_each(job, asked, request.columns, duplicates)
+        return _read_each(job, replace(asked, option=None), request, duplicates)
 
 
 @contextmanager
@@ -408,7 +364,7 @@ def _noting(question: str, warned: dict[str, list[str]]) -> Iterator[None]:
 
 
 def _read_each(
-    job: JobAnswers, asked: LabelRules, columns: Columns, duplicates: str
+    job: JobAnswers, asked: LabelRules, request: Request, duplicates: str
 ) -> dict[str, VoteFile]:
     found: list[VoteFile] = []
     warned: dict[str, list[str]] = {}
@@ -417,21 +373,18 @@ def _read_each(
         try:
             with _noting(answers.question or "label", warned):
                 clean = _clean(answers, asked)
-                found += [
-                    _vote_file(job, answers, clean, rules, duplicates)
-                    for rules in rules_for(
-                        clean.counts, asked, columns.options, answers.is_multiple
-                    )
-                ]
+                options, is_multiple = request.options, answers.is_multiple
+                for rules in rules_for(clean.counts, asked, options, is_multiple):
+                    found.append(_vote_file(job, answers, clean, rules, duplicates))
         except NotClassesError as error:
-            if columns.labels:
+            if request.labels:
                 raise
             failures.append(error)
         else:
             unmatched.append(_unmatched(answers, clean, found[-1]._rules))
     if not found:
         raise failures[0] if failures else no_votes(job.dropped)
-    check_used(asked, columns.options, [vote_file._rules for vote_file in found])
+    check_used(asked, request.options, [vote_file._rules for vote_file in found])
     for failure in failures:
         warn(f"Left out {failure.args[0]}")
     for message, questions in warned.items():

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from ._files import matches
+from ._cells import matches
 
 # 1973 in seconds. A smaller number in a column named "time" is a duration.
 _FIRST_TIMESTAMP = 1e8

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..exceptions import InputError
+from ._cells import matches
 from ._messages import listed, quoted, warn
 
 _BLANK = r"(?i:|n/?a|nan|null|#n/a|\?|-)"
@@ -70,7 +71,7 @@ class StrayCellsError(InputError):
 
 def blanked(cells: pd.Series) -> pd.Series:
     """Empty the cells that spell "no value"."""
-    return cells.where(~cells.str.fullmatch(_BLANK).to_numpy(bool), "")
+    return cells.where(~matches(cells, _BLANK), "")
 
 
 def _refuse_strays(cells: pd.Series, is_read: NDArray, noun: str) -> None:
@@ -98,10 +99,7 @@ def _decimal_mark(name: object, digits: set[str], unit: str, known: str) -> str:
     marked = sorted(text for text in digits if "," in text or "." in text)
     if not marked:
         return ""
-    misfits = {
-        mark: [text for text in marked if not pattern.fullmatch(text)]
-        for mark, pattern in _DIGITS.items()
-    }
+    misfits = {m: [t for t in marked if not _DIGITS[m].fullmatch(t)] for m in _DIGITS}
     fitting = [mark for mark in misfits if not misfits[mark]]
     if len(fitting) == 1:
         return fitting[0]
@@ -154,17 +152,10 @@ def _number(amount: re.Match[str], mark: str) -> float:
 
 def usual_mark(table: pd.DataFrame) -> str:
     """Return the decimal mark of a table's bare numbers, or "" if it is not clear."""
-    top = table.head(_ROWS_TO_SHOW_MARK)
+    top = [cells for _, cells in table.head(_ROWS_TO_SHOW_MARK).items() if len(cells)]
     # Before three digits, either mark may set off thousands.
-    marks = [
-        mark
-        for mark in ".,"
-        if any(
-            cells.str.fullmatch(f"-?[0-9]+[{mark}]([0-9]{{1,2}}|[0-9]{{4,}})").mean()
-            > 0.5
-            for _, cells in top.items()
-        )
-    ]
+    forms = {mark: f"-?[0-9]+[{mark}]([0-9]{{1,2}}|[0-9]{{4,}})" for mark in ".,"}
+    marks = [m for m in forms if any(matches(c, forms[m]).mean() > 0.5 for c in top)]
     return marks[0] if len(marks) == 1 else ""
 
 
@@ -185,9 +176,7 @@ def read_numbers(cells: pd.Series, known: str = "") -> Values:
     numbers, unit = _plain_numbers(cells), ""
     mark = "." if cells.str.contains(".", regex=False).any() else ""
     if numbers is None:
-        amounts = {
-            text: found for text in cells.unique() if (found := _as_amount(text))
-        }
+        amounts = {c: found for c in cells.unique() if (found := _as_amount(c))}
         _refuse_strays(cells, cells.isin(list(amounts)).to_numpy(bool), "numbers")
         unit = _only_unit(cells.name, list(amounts.values()))
         digits = {each["digits"] for each in amounts.values()}

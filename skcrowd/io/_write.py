@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -20,7 +20,8 @@ import pyarrow.csv
 
 from .._utils import atomic_write
 from ..exceptions import InputError
-from ._files import ZIP_MARK, NoRowsError, as_text, is_filled, read_table, sheet_tables
+from ._cells import NoRowsError, as_text, is_filled
+from ._files import read_table, sheet_tables
 from ._messages import arg, collected_warnings
 from ._names import Hints, matching
 from ._write_workbook import KEY_COLUMNS, DropDown, workbook_bytes
@@ -30,9 +31,7 @@ _TABLE_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _REPORT_SUFFIXES = ("", ".html", ".htm")
 # The columns in which people type answers, and one of them in a text's header.
 _ANSWERS = ("gold", "known", "correction", "corrections")
-_HEADER = re.compile(
-    rb'(?im)(^|[,;\t|])[ "]*(gold|known|corrections?)[ "]*([,;\t|\r]|$)'
-)
+_HEADER = re.compile(rb'(?im)(^|[,;\t|])[ "]*(gold|known|corrections?)[ "]*[,;\t|\r\n]')
 _DECIMALS = 6
 _FORMULA = "[=+@\t\r\uff1d\uff0b\uff0d\uff20-]"
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
@@ -50,31 +49,26 @@ def _is_same(first: Path, second: Path) -> bool:
 
 def _check_table_name(path: Path) -> None:
     if path.suffix.lower() not in _TABLE_SUFFIXES:
-        raise InputError(
-            f"{path}: a table's name must end in .csv, .tsv, .xlsx or .parquet."
-        )
+        raise InputError(f"{path}: it must end in .csv, .tsv, .xlsx or .parquet.")
 
 
 def _holds_answers(path: Path) -> bool:
     """Tell whether someone has typed answers into a sheet, even a broken one."""
     with path.open("rb") as file:
         head = file.read(1 << 16)
-    is_text = not head.startswith((ZIP_MARK, b"PAR1"))
-    # Earlier labels may be large, so their first bytes decide.
-    letters = head.translate(None, b"\0\xef\xbb\xbf\xff\xfe")
-    if is_text and (not _HEADER.search(letters) or letters.lstrip().startswith(b"<")):
-        return False
-    hints = Hints(_ANSWERS)
+    is_workbook, is_parquet = head.startswith(b"PK"), head.startswith(b"PAR1")
+    # Earlier labels may be large, so the first bytes of a text decide.
+    letters = head.translate(None, b"\0\xef\xbb\xbf\xff\xfe").lstrip()
+    is_sheet = bool(_HEADER.search(letters)) and not letters.startswith((b"<", b"PK"))
+    tables, hints = [], Hints(_ANSWERS)
     try:
         with collected_warnings():
-            is_workbook = head.startswith(ZIP_MARK)
-            tables = (
-                sheet_tables(path.read_bytes(), hints)
-                if is_workbook
-                else [read_table(path, hints)]
-            )
+            if is_workbook:
+                tables = sheet_tables(path.read_bytes(), hints)
+            elif is_sheet or is_parquet:
+                tables = [read_table(path, hints)]
     except InputError as error:
-        return is_text and not isinstance(error, NoRowsError)
+        return is_sheet and not isinstance(error, NoRowsError)
     found = (t.cells[c] for t in tables for n in _ANSWERS for c in matching(t.cells, n))
     return any(is_filled(column).any() for column in found)
 
@@ -107,15 +101,11 @@ def check_outputs(
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InputError(f"{path}: no permission to write there.")
         if str(path) != "-" and path.is_file() and _holds_answers(path):
-            raise InputError(
-                f"{path} holds answers. Choose another name, or delete it."
-            )
+            raise InputError(f"{path} holds answers. Delete it, or use another name.")
     for path in table_paths:
         _check_table_name(path)
     if report and report.suffix.lower() not in _REPORT_SUFFIXES:
-        raise InputError(
-            f"{report}: {arg('report')} writes a page. End its name in .html."
-        )
+        raise InputError(f"{report}: {arg('report')} is a page. End its name in .html.")
 
 
 @contextmanager
@@ -180,17 +170,15 @@ def _write_delimited(
         names = _with_apostrophe(pa.array(cells.column_names, pa.string())).to_pylist()
         header = io.StringIO()
         is_odd = any(set(name) & set(",;\t\r") for name in names)
-        csv.writer(
-            header,
-            delimiter=separator,
-            quoting=csv.QUOTE_ALL if needs_quotes or is_odd else csv.QUOTE_MINIMAL,
-            lineterminator="\n",
-        ).writerow(names)
+        quoting: Any = csv.QUOTE_ALL if needs_quotes or is_odd else csv.QUOTE_MINIMAL
+        writer = csv.writer(
+            header, delimiter=separator, quoting=quoting, lineterminator="\n"
+        )
+        writer.writerow(names)
         file.write(header.getvalue().encode())
+    style = "needed" if needs_quotes else "none"
     options = pyarrow.csv.WriteOptions(
-        include_header=False,
-        delimiter=separator,
-        quoting_style="needed" if needs_quotes else "none",
+        include_header=False, delimiter=separator, quoting_style=style
     )
     pyarrow.csv.write_csv(pa.table(columns, names=cells.column_names), file, options)
 

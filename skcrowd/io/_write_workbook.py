@@ -87,9 +87,7 @@ def _offer(
 
     if isinstance(choices.classes, Mapping):
         lists = choices.classes
-        questions = (
-            table["question"] if "question" in table else [*lists][:1] * len(table)
-        )
+        questions = table.get("question", [*lists][:1] * len(table))
     else:
         lists, questions = {"": choices.classes}, [""] * len(table)
     hidden = book.create_sheet("choices")

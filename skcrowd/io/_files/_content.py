@@ -5,11 +5,11 @@ import re
 import pyarrow as pa
 
 from ...exceptions import InputError
+from .._cells import BLANKS, NoRowsError, Table
+from .._json import Record, as_records, parse_document, records_table
 from .._messages import about
 from .._names import Hints
-from ._cells import BLANKS, NoRowsError, Table
 from ._frames import read_frame
-from ._json import Record, as_records, parse_document, records_table
 from ._parquet import read_parquet
 from ._sheet import tidy_sheet
 from ._sources import PARQUET_MARK, ZIP_MARK, Data, Source, source_of
@@ -45,9 +45,7 @@ def read_content(
     if data.startswith(ZIP_MARK):
         return read_workbook(data, sheet, hints)
     if data.startswith(_OLD_EXCEL_MARK):
-        raise InputError(
-            "This is an old or password-protected Excel file. Save it as .xlsx or CSV."
-        )
+        raise InputError("This is an old or password-protected Excel file. Use .xlsx.")
     # A letter in UTF-16 or UTF-32 may end in up to three zero bytes.
     data = data if not data or data.endswith(bytes(4)) else as_utf8(data, encoding)
     if data[-64:].rstrip().endswith(b"\0"):
@@ -69,8 +67,7 @@ def read_content(
 
 def read_table(path: Data, hints: Hints, encoding: str | None = None) -> Table:
     """Read one file or data frame as a table."""
-    source = source_of(path)
-    with about(source.name):
+    with about((source := source_of(path)).name):
         content = read_content(source, hints, encoding, None)
         table = content if isinstance(content, Table) else records_table(content)
         if table.cells.empty:

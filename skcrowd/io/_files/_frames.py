@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .._cells import Table, TextArray, as_text, check_size, text_array
+from .._json import Record, parse_cell
 from .._names import Hints
-from ._cells import Table, TextArray, as_text, check_size, text_array
-from ._json import Record, parse_cell
 from ._parquet import arrow_text
 from ._sheet import tidy_sheet
 
@@ -41,10 +41,8 @@ def _pandas_columns(frame: pd.DataFrame, hints: Hints) -> list[tuple[str, pd.Ser
         header = header.droplevel(0)  # as a pivot leaves it
     names = [" ".join(map(as_text, n)) if header.nlevels > 1 else n for n in header]
     names = [as_text(name) for name in names]
-    has_ids = hints.id_columns(names)
-    is_counter = index.dtype.kind == "i" and (
-        has_ids or index.equals(pd.RangeIndex(len(index)))
-    )
+    is_range = index.equals(pd.RangeIndex(len(index)))
+    is_counter = index.dtype.kind == "i" and (is_range or hints.id_columns(names))
     levels = [
         (as_text(name), index.get_level_values(level).to_series())
         for level, name in enumerate(index.names)
@@ -63,14 +61,9 @@ def read_frame(frame: Any, hints: Hints) -> Table | list[Record]:
             (name, arrow_text(column), pa.types.is_nested(column.type))
             for name, column in zip(table.column_names, table.columns, strict=True)
         ]
-    check_size(len(columns))
+    check_size(len(names := [name for name, *_ in columns]))
     if not any(is_nested for *_, is_nested in columns):
-        return tidy_sheet([[c[0] for c in columns]], [c[1] for c in columns], hints)
-    values = {
-        name: [parse_cell(c) if is_nested else c for c in texts.to_pylist()]
-        for name, texts, is_nested in columns
-    }
-    return [
-        {name: value for name, value in zip(values, row, strict=True) if value != ""}
-        for row in zip(*values.values(), strict=True)
-    ]
+        return tidy_sheet([names], [c[1] for c in columns], hints)
+    values = [map(parse_cell if c[2] else str, c[1].to_pylist()) for c in columns]
+    rows = (zip(names, row, strict=True) for row in zip(*values, strict=True))
+    return [{name: value for name, value in row if value != ""} for row in rows]

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from ...exceptions import InputError
+from .._cells import UNNAMED, Table, TextArray, check_size, named_frame, text_array
 from .._names import Hints
-from ._cells import UNNAMED, Table, TextArray, check_size, named_frame, text_array
-from ._profile import Profile
+from .._profile import Profile
 
 _UNNAMED_INDEX = "__index_level_0__"
 _SAMPLE_ROWS = 1_000
@@ -36,10 +36,8 @@ def _begins_with_ids(table: pa.Table) -> bool:
         return False
     columns = [arrow_text(column) for column in table.slice(0, _SAMPLE_ROWS).columns]
     first, *others = head = Profile(named_frame(["column"] * len(columns), columns))
-    ids = head[first].labels
-    return len(ids) == len(head.cells) > 2 and 2 * len(ids & head.labels(others)) < len(
-        ids
-    )
+    ids, used = head[first].labels, head.labels(others)
+    return len(ids) == len(head.cells) > max(2, 2 * len(ids & used))
 
 
 def _with_index(table: pa.Table, first_row: int, n_rows: int, hints: Hints) -> pa.Table:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from .._cells import UNNAMED, Table, TextArray, is_filled, matches, named_frame
 from .._names import Hints, usual_names
-from ._cells import UNNAMED, Table, TextArray, is_filled, matches, named_frame
-from ._profile import Profile
+from .._profile import Profile
 
 _MAX_LAST_ROWS = 20
 # Rows of statistics are typed by hand, and sought all through a sheet up to this size.
@@ -42,10 +42,8 @@ def _statistic_rows(cells: pd.DataFrame, hints: Hints) -> np.ndarray:
     if 0 < len(cells) <= _MAX_SEARCHED_ROWS:
         first, *_ = *hints.id_columns(cells.columns), cells.columns[0]
         is_named = matches(cells[first], _STATISTIC)
-        if (
-            is_named.any()
-            and (is_data := ~is_named & is_filled(cells[first])).sum() > 1
-        ):
+        is_data = ~is_named & is_filled(cells[first])
+        if is_named.any() and is_data.sum() > 1:
             data = Profile(cells[is_data])
             for place in np.flatnonzero(is_named)[-_MAX_SUMMARIES:]:
                 figures = (row := cells.iloc[place])[matches(row, _FIGURE)]
@@ -67,21 +65,13 @@ def _can_hold_caption(row: pd.Series, name: str, hints: Hints) -> bool:
     return name in filled[: 1 + is_numbered]
 
 
-def _numbers(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells.astype(object).apply(pd.to_numeric, errors="coerce").astype(float)
-
-
 def _sums_up(figures: pd.Series, rows: pd.DataFrame, caption: str) -> bool:
     """Tell whether figures are what a caption says of their columns, or beyond them."""
-    found, numbers = (
-        _numbers(figures.to_frame().T).iloc[0],
-        _numbers(rows[figures.index]),
-    )
-    highest = numbers.max(axis=None)
+    found = pd.to_numeric(figures.astype(object), errors="coerce").astype(float)
+    numbers = rows[figures.index].astype(object).apply(pd.to_numeric, errors="coerce")
+    highest = (numbers := numbers.astype(float)).max(axis=None)
     if not _TOTAL.fullmatch(caption):  # It may be in any language.
-        return (
-            len(found) > 1 and (found == numbers.sum()).all() and found.max() > highest
-        )
+        return (found == numbers.sum()).all() and found.max() > highest
     is_mean = caption.lower().startswith(("average", "mean"))
     meant = [numbers.mean()] if is_mean else [numbers.sum(), numbers.count()]
     is_met = any(np.allclose(found, each, 0, atol=0.051) for each in meant)
@@ -107,15 +97,9 @@ def _is_last_summary(row: pd.Series, above: pd.DataFrame, hints: Hints) -> bool:
         return bool(hints.id_columns([name])) or others.isdisjoint(data[name].labels)
     if is_total or (matches(words, _STATISTIC) & ~matches(words, _NUMBERED)).all():
         # An item may be called "total" or "agreement", and be rated as the others are.
-        has_fractions = any(
-            not figure.isdecimal() and data[column].only(r"\d+")
-            for column, figure in figures.items()
-        )
-        is_odd = (
-            has_fractions
-            or data[name].only(_NUMBERED)
-            or len(_under_words(figures, data)) > 0
-        )
+        whole = [n for n in figures.index if data[n].only(r"\d+")]
+        is_odd = not matches(figures[whole], r"\d+").all() or data[name].only(_NUMBERED)
+        is_odd = is_odd or len(_under_words(figures, data)) > 0
         if is_total:
             return is_odd or _sums_up(figures, data.cells, word)
         return is_odd and len(data[name].head) > 1
@@ -160,12 +144,9 @@ def tidy_sheet(
             is_data |= is_filled(column)
         if not name.startswith(UNNAMED) and is_header.any():
             is_header &= (column == name).to_numpy(bool)
-    dropped = Counter(
-        {
-            "line above the header": sum(any(map(str.strip, row)) for row in top[:-1]),
-            "repeated header": int((is_header & is_data).sum()),
-        }
-    )
+    n_titles = sum(any(map(str.strip, row)) for row in top[:-1])
+    dropped = Counter({"line above the header": n_titles})
+    dropped["repeated header"] = int((is_header & is_data).sum())
     is_data &= ~is_header
     if is_data.any() and matches(cells.iloc[0], ":?-{3,}:?").all():
         is_data[0] = False  # The rule under a Markdown table's header.

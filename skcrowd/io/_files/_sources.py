@@ -11,7 +11,6 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from pathlib import Path, PurePath
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeAlias
@@ -27,9 +26,7 @@ Data: TypeAlias = str | os.PathLike[str] | Any
 MAX_UNPACKED_BYTES = 1_000_000_000
 PARQUET_MARK, ZIP_MARK = b"PAR1", b"PK\x03\x04"
 
-_TOO_LARGE = (
-    "It unpacks to more than the limit of 1 GB. Unpack it yourself, or split it."
-)
+_TOO_LARGE = "It unpacks to more than the limit of 1 GB. Unpack or split it."
 _TABLE_NAME = re.compile(r"(?i).+\.(csv|tsv|xlsx|parquet|pq|jsonl?)(\.(gz|bz2|xz))?")
 _OWN_TABLE = re.compile(r"(?i)_.+\.(csv|tsv|xlsx|jsonl?)")
 _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
@@ -42,7 +39,7 @@ _SAMPLE_STEP = 61  # a prime, so as not to keep step with the rows
 _BLANK = b' \t\r\n\0,;|"'
 _BLANK_RUN = re.compile(b"[\r\n][%s]*+" % _BLANK)
 _SHORT_RUN = 32  # bytes of blank lines, as between a text's paragraphs
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
@@ -87,9 +84,7 @@ class Source:
                     try:
                         return _unpacked(unpack(file))
                     except (OSError, EOFError, zlib.error, lzma.LZMAError):
-                        raise InputError(
-                            f"The {kind} file is damaged or cut off."
-                        ) from None
+                        raise InputError(f"The {kind} file is damaged.") from None
             return b"".join(_blocks(file, float("inf")))
 
 
@@ -166,11 +161,9 @@ def _is_table(source: Source) -> bool:
 
 
 def _folder_sources(folder: Path) -> list[Source]:
-    return [
-        Source(f"{folder}: {file.relative_to(folder)}", file, is_named=False)
-        for file in sorted(folder.rglob("*"))
-        if file.is_file() and not _is_hidden(file.relative_to(folder))
-    ]
+    files = sorted(f.relative_to(folder) for f in folder.rglob("*") if f.is_file())
+    shown = (file for file in files if not _is_hidden(file))
+    return [Source(f"{folder}: {file}", folder / file, False) for file in shown]
 
 
 def _archive_sources(path: Path) -> list[Source] | None:
@@ -187,18 +180,13 @@ def _archive_sources(path: Path) -> list[Source] | None:
     if {"[Content_Types].xml", "xl/workbook.xml", "mimetype"} & {*archive.namelist()}:
         return None
     if "_journal/start.json" in archive.namelist():
-        raise InputError(
-            f"{path}: Run 'inspect log convert --to json' on it, and pass the JSON."
-        )
+        raise InputError(f"{path}: First run 'inspect log convert --to json' on it.")
     if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise InputError(f"{path}: {_TOO_LARGE}")
     archive.filename = str(path)
     members = sorted(PurePath(e.filename) for e in archive.infolist() if not e.is_dir())
-    return [
-        Source(f"{path}: {quoted(member, 200)}", member, False, archive=archive)
-        for member in members
-        if not _is_hidden(member)
-    ]
+    names = {m: f"{path}: {quoted(m, 200)}" for m in members if not _is_hidden(m)}
+    return [Source(name, m, False, archive=archive) for m, name in names.items()]
 
 
 def _with_partitions(sources: list[Source], paths: Sequence[Path]) -> list[Source]:
@@ -214,10 +202,7 @@ def _with_partitions(sources: list[Source], paths: Sequence[Path]) -> list[Sourc
         if source.archive is None:
             parts = Path(os.path.abspath(source.path)).parts[depth:]
         pairs = (part.split("=", 1) for part in parts[:-1] if "=" in part)
-        columns = {
-            unquote(name): unquote(value).replace(_NULL_PARTITION, "")
-            for name, value in pairs
-        }
+        columns = {unquote(k): unquote(v).replace(_NULL, "") for k, v in pairs}
         noted.append(replace(source, partition=columns))
     return noted
 
@@ -245,14 +230,11 @@ def list_sources(
             sources.append(source)
             continue
         found = [s for s in found if id(s) in chosen] or select(found)
-        are_tables = [*map(_is_table, found)]
-        if not any(are_tables):
-            raise InputError(
-                f"{source.name}: It holds no CSV, TSV, Excel, Parquet or JSON file."
-            )
-        if others := [
-            s.path.name for s, ok in zip(found, are_tables, strict=True) if not ok
-        ]:
+        others = [s.path.name for s in found if not _is_table(s)]
+        if len(others) == len(found):
+            kinds = "CSV, TSV, Excel, Parquet or JSON"
+            raise InputError(f"{source.name}: It holds no {kinds} file.")
+        if others:
             warn(f"Passed over, as not named like tables: {listed(others, 3)}.")
-        sources += compress(found, are_tables)
+        sources += filter(_is_table, found)
     return _with_partitions(sources, places)

@@ -77,12 +77,6 @@ def split_source(source: Source, hints: Hints, size: int) -> list[Source]:
                 return [source]
             header, start = range(found.start, found.stop), found.stop
             file.seek(start)
-            cuts = list(_row_starts(file, size))
-    return [
-        replace(
-            source,
-            spans=[header, range(begin, end)] if begin else [range(end)],
-            has_end=end == cuts[-1],
-        )
-        for begin, end in pairwise([0, *cuts])
-    ]
+            cuts = list(_row_starts(file, size)) or [start]
+    parts = [[range(cuts[0])], *([header, range(*cut)] for cut in pairwise(cuts))]
+    return [replace(source, spans=spans, has_end=spans is parts[-1]) for spans in parts]

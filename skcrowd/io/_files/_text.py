@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ...exceptions import InputError
+from .._cells import TextArray, check_size
 from .._messages import arg, quoted, warn
 from .._names import HEADER_SEARCH_ROWS, Hints, header_position
-from ._cells import TextArray, check_size
 
 MAX_CELL_LENGTH = 10_000_000
 SAMPLE_BYTES = 1 << 20
@@ -107,9 +107,7 @@ def _find_separator(sample: bytes, hints: Hints) -> tuple[str, int]:
             is_even = all(len(row) in (0, width) for row in rows[position:-1])
             readings[separator, position] = (score, is_even, width)
     if not readings:
-        raise InputError(
-            "Found only one column. Separate the cells by commas, semicolons or tabs."
-        )
+        raise InputError("Found only one column. Separate the cells by commas or tabs.")
     return max(readings, key=readings.__getitem__)
 
 
@@ -190,9 +188,8 @@ def _has_sound_quotes(body: pa.Buffer, separator: str) -> bool:
 def _parse_regular(data: bytes, header: Header) -> list[TextArray] | None:
     """Parse with Arrow, which is far quicker but lax on quotes and firm on width."""
     body, has_quotes = pa.py_buffer(data)[header.stop :], b'"' in data
-    if header.separator == " " or (
-        has_quotes and not _has_sound_quotes(body, header.separator)
-    ):
+    is_unsound = has_quotes and not _has_sound_quotes(body, header.separator)
+    if header.separator == " " or is_unsound:
         return None
     names = [str(position) for position in range(len(header.rows[-1]))]
     with suppress(pa.ArrowInvalid):

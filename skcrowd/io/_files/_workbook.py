@@ -13,15 +13,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from ...exceptions import InputError
+from .._cells import Table, as_text, check_size, text_array
 from .._messages import arg, counted, listed, warn
-from .._names import (
-    HEADER_SEARCH_ROWS,
-    FoundHeader,
-    Hints,
-    header_position,
-    named_column,
-)
-from ._cells import Table, as_text, check_size, text_array
+from .._names import HEADER_SEARCH_ROWS, Hints, header_position, named_column
 from ._sheet import tidy_sheet
 from ._sources import MAX_UNPACKED_BYTES
 
@@ -42,7 +36,7 @@ class _Sheet:
     rows: dict[int, dict[int, str]] = field(default_factory=dict)
     unsaved: list[str] = field(default_factory=list)  # formulas that have no value
 
-    def top(self, n_rows: int) -> list[list[str]]:
+    def top(self, n_rows: int = HEADER_SEARCH_ROWS) -> list[list[str]]:
         rows = list(islice(self.rows.values(), n_rows))
         return [[row.get(n, "") for n in range(1, max(row) + 1)] for row in rows]
 
@@ -55,8 +49,9 @@ class _Sheet:
                 for number in numbers[span]:
                     self.rows[number].setdefault(column, text)
 
-    def table(self, start: int, hints: Hints) -> Table:
-        """Return the filled columns below the header at a position."""
+    def table(self, hints: Hints) -> Table:
+        """Return the filled columns below the header."""
+        start, _ = header_position(self.top(), hints)
         header, *body = islice(self.rows.values(), start, None)
         filled: dict[int, dict[int, str]] = {number: {} for number in header}
         for position, row in enumerate(body):
@@ -109,21 +104,16 @@ def _read_sheet(book: "ExcelReader", title: str, member: str) -> _Sheet:
             cell = super().parse_cell(element)
             if element.find(FORMULA_TAG) is not None:
                 is_blank = cell["value"] is None and element.get("t") == "str"
-                formulas[cell["row"], cell["column"]] = (
-                    "" if is_blank else cell["value"]
-                )
+                place = cell["row"], cell["column"]
+                formulas[place] = "" if is_blank else cell["value"]
             return cell
 
     with book.archive.open(member) as source:
         parser = Parser(source, book.shared_strings, data_only=True)
         for number, cells in parser.parse():
-            row = {
-                cell["column"]: _shown_text(ReadOnlyCell(styles, **cell))
-                for cell in cells
-                if cell["value"] not in (None, "")
-            }
-            if row:
-                sheet.rows[number] = row
+            if filled := [cell for cell in cells if cell["value"] not in (None, "")]:
+                shown = (ReadOnlyCell(styles, **cell) for cell in filled)
+                sheet.rows[number] = {c.column: _shown_text(c) for c in shown}
     # XlsxWriter saves 0 for every formula, and asks that they be worked out on opening.
     is_stale = _RECALCULATE.search(book.archive.read("xl/workbook.xml"))
     are_stand_ins = is_stale and set(map(repr, formulas.values())) == {"0"}
@@ -157,10 +147,8 @@ def _read_sheets(data: bytes, with_hidden: bool) -> dict[str, _Sheet]:
         }
 
 
-def _tables(
-    data: bytes, wanted: str | None, hints: Hints
-) -> dict[str, tuple[_Sheet, FoundHeader]]:
-    """Return the sheets that hold a table, with its header."""
+def _filled_sheets(data: bytes, wanted: str | None = None) -> dict[str, _Sheet]:
+    """Return the sheet asked for, or the visible ones, if they hold a table."""
     try:
         sheets = _read_sheets(data, with_hidden=wanted is not None)
     except MemoryError:
@@ -171,44 +159,30 @@ def _tables(
             "Unpack it, or save it as .xlsx or CSV."
         ) from None
     names = sheets if wanted is None else [named_column(sheets, wanted, "sheet")]
-    return {
-        name: (
-            sheets[name],
-            header_position(sheets[name].top(HEADER_SEARCH_ROWS), hints),
-        )
-        for name in names
-        if any(len(row) > 1 for row in sheets[name].rows.values())
-    }
+    wide = [n for n in names if any(len(row) > 1 for row in sheets[n].rows.values())]
+    return {name: sheets[name] for name in wide}
 
 
 def sheet_tables(data: bytes, hints: Hints) -> list[Table]:
     """Read the table on each visible sheet."""
-    return [
-        s.table(at.position, hints) for s, at in _tables(data, None, hints).values()
-    ]
+    return [sheet.table(hints) for sheet in _filled_sheets(data).values()]
 
 
 def read_workbook(data: bytes, wanted: str | None, hints: Hints) -> Table:
     """Read the sheet that was asked for, or the only visible one that holds a table."""
-    headers = _tables(data, wanted, hints)
-    if not headers:
-        raise InputError(
-            "Found no sheet with a table of two or more columns. A hidden one is "
-            f"read only if {arg('sheet')} names it."
-        )
-    names = [n for n, (_, found) in headers.items() if found.score > 1] or [*headers]
-    if len(names) > 1:
+    if not (sheets := _filled_sheets(data, wanted)):
+        raise InputError("Found no visible sheet with a table of two or more columns.")
+    names = [n for n in sheets if header_position(sheets[n].top(), hints)[1] > 1]
+    if len(names := names or list(sheets)) > 1:
         raise InputError(
             f"Several sheets hold tables: {listed(names)}. Pass {arg('sheet')} to pick "
             "the one with the votes, or save the one you need as a file of its own."
         )
-    sheet, header = headers[names[0]]
-    table = sheet.table(header.position, hints)
-    if sheet.unsaved:
-        table.dropped["formula with no saved value"] = len(sheet.unsaved)
+    table, unsaved = sheets[names[0]].table(hints), sheets[names[0]].unsaved
+    if unsaved:
+        table.dropped["formula with no saved value"] = len(unsaved)
         warn(
-            f"Read as empty: {counted(len(sheet.unsaved), 'formula')} with no saved "
-            f"value ({listed(sheet.unsaved, 3)}). Open the workbook in a spreadsheet "
-            "program and save it again."
+            f"Read as empty: {counted(len(unsaved), 'formula')} with no saved value "
+            f"({listed(unsaved, 3)}). Open it in a spreadsheet program and save it."
         )
     return table

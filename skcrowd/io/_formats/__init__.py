@@ -6,8 +6,8 @@ from ._base import FILE_NAME as FILE_NAME
 from ._base import KEPT as KEPT
 from ._base import AbsentQuestionError as AbsentQuestionError
 from ._base import Answers as Answers
-from ._base import Columns as Columns
 from ._base import Format as Format
+from ._base import Request as Request
 from ._base import VoteTable as VoteTable
 from ._counts import COUNTS
 from ._doccano import DOCCANO

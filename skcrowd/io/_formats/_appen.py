@@ -5,19 +5,16 @@ import re
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import parse_cell
+from .._json import parse_cell
 from .._options import cell_column
-from ._base import Answers, Format, VoteTable, is_true
+from ._base import AGGREGATED, Answers, Format, VoteTable, is_true
 
 _NOT_ANSWERS = re.compile(r"(?i)^(_|orig_|id$)|_gold(_reason)?$")
 
 
 def _lines_as_options(column: pd.Series) -> pd.Series:
-    lists = {
-        cell: cell.splitlines()
-        for cell in column.unique()
-        if len(cell.splitlines()) > 1 and parse_cell(cell) is cell
-    }
+    lines = {c: c.splitlines() for c in column.unique()}
+    lists = {c: lines[c] for c in lines if len(lines[c]) > 1 and parse_cell(c) is c}
     return cell_column(lists.get(cell, cell) for cell in column) if lists else column
 
 
@@ -51,13 +48,9 @@ def read(table: VoteTable) -> list[Answers]:
 
 
 def detect(table: VoteTable) -> bool:
-    """Tell whether a table has Appen's columns."""
     is_full = table.has("_unit_id", "_worker_id")
     if not is_full and (table.has("_unit_state") or table.has("_trusted_judgments")):
-        raise InputError(
-            "This report is already aggregated, so it does not say who voted what. "
-            "Download the full report."
-        )
+        raise InputError(f"{AGGREGATED} Download the full report.")
     return is_full
 
 

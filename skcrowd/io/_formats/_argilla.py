@@ -5,7 +5,8 @@ from itertools import zip_longest
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import JSONValue, Record, is_filled, object_cells, parse_cell, text_column
+from .._cells import is_filled, text_column
+from .._json import JSONValue, Record, field_at, object_cells, objects_in, parse_cell
 from .._messages import warn
 from .._options import cell_column
 from ._base import Answers, Format, VoteTable, reason_in
@@ -21,11 +22,9 @@ Responses = dict[str, list[list[Record]]]
 def _as_responses(value: JSONValue) -> list[Record]:
     """Return a list of responses, given one or an object of parallel lists."""
     if isinstance(value, dict):
-        lists = [
-            found if isinstance(found := value.get(key), list) else [] for key in _KEYS
-        ]
+        lists = [v if isinstance(v := value.get(key), list) else [] for key in _KEYS]
         return [dict(zip(_KEYS, row, strict=True)) for row in zip_longest(*lists)]
-    return [r for r in value if isinstance(r, dict)] if isinstance(value, list) else []
+    return objects_in(value)
 
 
 def _parsed(cell: str) -> JSONValue:
@@ -55,14 +54,10 @@ def _responses(cells: pd.DataFrame) -> Responses:
         return found
     if "responses" in cells and "fields" in cells:
         records = [*map(parse_cell, cells["responses"])]
-        records = [record if isinstance(record, dict) else {} for record in records]
-        names = dict.fromkeys(name for record in records for name in record)
-        return {n: [_as_responses(record.get(n)) for record in records] for n in names}
-    return {
-        name: [_as_responses(_parsed(cell)) for cell in cells[name]]
-        for name in cells
-        if _holds_responses(cells[name])
-    }
+        names = dict.fromkeys(name for record in objects_in(records) for name in record)
+        return {n: [_as_responses(field_at(r, n)) for r in records] for n in names}
+    asked = [name for name in cells if _holds_responses(cells[name])]
+    return {n: [_as_responses(_parsed(cell)) for cell in cells[n]] for n in asked}
 
 
 def _is_class(value: JSONValue) -> bool:
@@ -94,9 +89,8 @@ def read(table: VoteTable) -> list[Answers]:
         name: [response for record in records for response in record or [{}]]
         for name, records in questions.items()
     }
-    values = pd.DataFrame(
-        {name: cell_column(r.get("value") for r in given[name]) for name in given}
-    ).fillna("")
+    columns = {name: cell_column(r.get("value") for r in given[name]) for name in given}
+    values = pd.DataFrame(columns).fillna("")
     if asked.keep or asked.item or asked.gold:
         table = table.having(_with_fields(cells))
     ids = [n for n in ("external_id", "id") if n in cells and is_filled(cells[n]).all()]

@@ -7,17 +7,20 @@ from typing import Any, Self
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import SAMPLE_ROWS, UNNAMED, Profile, Record, Source, constant, is_filled
+from .._cells import UNNAMED, constant, is_filled
+from .._files import Source
 from .._ids import joined_ids
+from .._json import Record
 from .._messages import arg, listed, quoted, warn
-from .._names import Hints, find_column, matching, named_column, usual_names
+from .._names import Hints, matching, named_column, usual_names
+from .._profile import SAMPLE_ROWS, Profile
 
 FILE_NAME = "@file"
 NO_WORKER = "@none"
 LIKELY_TEXT = "@text"
 KEPT = "kept:"
+AGGREGATED = "This report is already aggregated, so it does not say who voted what."
 
-_TRUE = ["true", "t", "1", "1.0"]
 _NOT_VOTES = ["rejected", "skipped", "expired", "active", "draft", "discarded"]
 # As many as a prompt and two responses.
 _MAX_TEXT_COLUMNS = 3
@@ -28,8 +31,8 @@ class AbsentQuestionError(InputError):
 
 
 @dataclass(frozen=True)
-class Columns:
-    """The columns, questions and options that the user named."""
+class Request:
+    """How the user asked for the files to be read."""
 
     item: Sequence[str] = ()
     worker: str | None = None
@@ -37,9 +40,12 @@ class Columns:
     gold: str | None = None
     raters: Sequence[str] = ()
     keep: Sequence[str] = ()
-    every_question: bool = False  # where no label is named
     options: Sequence[str] = ()
     exclude: Sequence[str] = ()
+    every_question: bool = False  # where no label is named
+    format: str = "auto"
+    encoding: str | None = None
+    sheet: str | None = None
 
     def hints(self) -> Hints:
         """Return the names by which to find the header."""
@@ -74,15 +80,13 @@ class Answers:
 
 def is_true(column: pd.Series) -> pd.Series:
     """Return which cells say yes, however the file was saved."""
-    return column.str.lower().isin(_TRUE)
+    return column.str.lower().isin(["true", "t", "1", "1.0"])
 
 
 def reason_in(status: pd.Series | None) -> pd.Series | None:
     """Return each status that keeps an answer from being a vote, and else nothing."""
-    if status is None:
-        return None
-    status = status.str.lower()
-    return status.where(status.isin(_NOT_VOTES), "")
+    status = None if status is None else status.str.lower()
+    return None if status is None else status.where(status.isin(_NOT_VOTES), "")
 
 
 def reference_as_gold(rows: pd.DataFrame, is_reference: pd.Series) -> pd.DataFrame:
@@ -99,17 +103,15 @@ class VoteTable(Profile):
     A method's ``prefix`` is the platform's, which the user may leave off a name.
     """
 
-    def __init__(self, cells: pd.DataFrame, asked: Columns) -> None:
+    def __init__(self, cells: pd.DataFrame, asked: Request) -> None:
         super().__init__(cells)
         self.asked = asked
 
     def having(self, cells: pd.DataFrame | None = None, **asked: Any) -> Self:
         """Return a table with other cells, or of which something else is asked."""
-        table = type(self)(self.cells, replace(self.asked, **asked))
-        if cells is None:
-            table._columns = self._columns
-        else:
-            table.cells = cells.reset_index(drop=True)
+        rows = self.cells if cells is None else cells.reset_index(drop=True)
+        table = type(self)(rows, replace(self.asked, **asked))
+        table._columns = self._columns if cells is None else {}
         return table
 
     @property
@@ -172,10 +174,6 @@ class VoteTable(Profile):
             return self.cells[named_column(self, self.asked.gold, "gold", prefix)]
         return self.optional(default) if default else None
 
-    def gold_name(self, names: Iterable[str]) -> str | None:
-        """Return a plain table's column of known answers."""
-        return find_column(names, "gold", self.asked.gold)
-
     def _likely_text(self, names: Sequence[str], items: pd.Series) -> list[str]:
         """Return the columns that show the item: its text, or a link to it."""
         names = [name for name in names if self.cells[name].dtype != object]
@@ -203,13 +201,16 @@ class VoteTable(Profile):
                 rows[KEPT + wanted] = self.cells[name]
         return pd.DataFrame(rows, copy=False)
 
+    def check_one(self, questions: Sequence[str], advice: str = "") -> None:
+        """Refuse several questions, unless all are to be read."""
+        if len(questions) > 1 and not self.asked.every_question:
+            fix = f"Pass {arg('label')} to pick the question"
+            raise InputError(f"{fix}: {listed(questions)}.{advice}")
+
     def questions(
         self, names: Sequence[str], prefix: str = "", advice: str = ""
     ) -> list[str]:
-        """Return the questions that were asked for, or else those that have classes.
-
-        The ``advice`` ends the complaint that there are several.
-        """
+        """Return the questions that were asked for, or else those that have classes."""
         if self.asked.labels:
             return [named_column(self, n, "label", prefix) for n in self.asked.labels]
         answered = [name for name in names if is_filled(self.cells[name]).any()]
@@ -222,11 +223,7 @@ class VoteTable(Profile):
                 f"Found no column with answers{prose}. Pass {arg('label')} to name one "
                 f"of: {listed(self.names)}."
             )
-        shown = [name.removeprefix(prefix) for name in questions]
-        if len(questions) > 1 and not self.asked.every_question:
-            raise InputError(
-                f"Pass {arg('label')} to pick the question: {listed(shown)}.{advice}"
-            )
+        self.check_one(shown := [n.removeprefix(prefix) for n in questions], advice)
         if questions[0] in closed and self[questions[0]].is_note:
             warn(
                 f"Read {quoted(shown[0])} as the question, though it looks like a "

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import UNNAMED, Column, check_size, matches, text_column
+from .._cells import UNNAMED, check_size, matches, text_column
 from .._messages import arg, listed, quoted, warn
-from .._names import name_key, named_columns, usual_column, usual_names
+from .._names import find_column, name_key, named_columns, usual_names
 from .._options import cell_column
+from .._profile import Column
 from ._base import Answers, Format, VoteTable
 from ._nested import OUTER_KEY, inner_columns
 
@@ -52,20 +53,15 @@ def _item_names(table: VoteTable) -> list[str]:
     if table.asked.item:
         return table.item_names()
     first, *rest = table
-    may_be_ids = table[first].is_unique and not table.has_equal_sums(table)
+    may_be_id = table[first].is_unique and not table.has_equal_sums(table)
     # A class may be called "question" or "image".
-    ids = [
-        name
-        for name in table
-        if name_key(name).endswith(("id", "item", "index"))
-        or not _is_numeric(table[name])
-        or (name == first and may_be_ids)
-    ]
-    if (usual := usual_column(ids, "item")) is not None:
+    ids = [n for n in table if name_key(n).endswith(("id", "item", "index"))]
+    ids += [n for n in table if not _is_numeric(table[n]) or (n == first and may_be_id)]
+    if (usual := find_column(ids, "item")) is not None:
         return [usual]
     if first.startswith(UNNAMED) or not _is_numeric(table[first]):
         return [first]
-    if table.asked.labels or not may_be_ids:
+    if table.asked.labels or not may_be_id:
         return []
     if table.has_equal_sums(rest):
         return [first]
@@ -85,15 +81,12 @@ def _class_names(table: VoteTable, names: list[str]) -> list[str]:
         names = [name for name in names if name not in data]
     counts = {name: _numbers(cells[name], name) for name in names}
     sums = sum(counts.values())
-    totals = [
-        name
-        for name in names
-        if (2 * counts[name] == sums).all()
-        and (_TOTAL.fullmatch(name_key(name)) or min(len(names), len(cells)) > 2)
-    ]
+    named = [name for name in names if _TOTAL.fullmatch(name_key(name))]
+    likely = names if min(len(names), len(cells)) > 2 else named
+    totals = [name for name in likely if (2 * counts[name] == sums).all()]
     if totals:
         names.remove(total := totals[-1])
-        if len(cells) < _TELLING_ROWS and not _TOTAL.fullmatch(name_key(total)):
+        if len(cells) < _TELLING_ROWS and total not in named:
             warn(f"Column {quoted(total)} is read as the others' sum. {_NAME_THEM}")
     if len(names) > 2 and len(cells) >= _TELLING_ROWS and np.ptp(sums) and not totals:
         for name in names:
@@ -102,14 +95,15 @@ def _class_names(table: VoteTable, names: list[str]) -> list[str]:
                     f"Column {quoted(name)} is read as a class, though the rows add "
                     f"up alike without it. {_NAME_THEM}"
                 )
-    if unsummed := [name for name in names if _TOTAL.fullmatch(name_key(name))]:
+    if unsummed := [name for name in named if name in names]:
         warn(f"Read as a class, being no sum of the others: {listed(unsummed)}.")
     return names
 
 
 def _gold_name(table: VoteTable, item: list[str]) -> str | None:
     """Return the known answers' column, unless "gold" or "truth" is a class."""
-    gold = table.gold_name([name for name in table if name not in table.asked.labels])
+    others = [name for name in table if name not in table.asked.labels]
+    gold = find_column(others, "gold", table.asked.gold)
     numbers = [name for name in table if name not in item and _is_numeric(table[name])]
     is_class = gold in numbers and table.has_equal_sums(numbers)
     return None if is_class and table.asked.gold is None else gold
@@ -119,9 +113,8 @@ def _side_by_side(cells: pd.DataFrame, item: list[str]) -> pd.DataFrame:
     """Give each class a column, where a row holds an item, a label and its count."""
     others = [name for name in cells if name not in item]
     labels, counts = usual_names(others, "label"), usual_names(others, "count")
-    if not item or len(others) != 2 or len(labels) != 1 or len(counts) != 1:
-        return cells
-    if cells[labels[0]].isin(item).any():
+    is_stacked = item and (len(others), len(labels), len(counts)) == (2, 1, 1)
+    if not is_stacked or cells[labels[0]].isin(item).any():
         return cells
     check_size(cells[labels[0]].nunique(), len(cells))
     times = pd.Series(_numbers(cells[counts[0]], counts[0]))
@@ -134,14 +127,13 @@ def read(table: VoteTable) -> list[Answers]:
     """Read counts as anonymous votes; the labels name the classes' columns."""
     if OUTER_KEY in table:
         table = table.having(inner_columns(table.cells))
-    item = _item_names(table)
+    item, asked = _item_names(table), table.asked
     if (cells := _side_by_side(table.cells, item)) is not table.cells:
         table = table.having(cells)
     gold = _gold_name(table, item)
     names = [name for name in cells if name not in (*item, gold)]
-    classes = named_columns(names, table.asked.labels, "label") or _class_names(
-        table, [name for name in names if name not in table.asked.keep]
-    )
+    classes = named_columns(names, asked.labels, "label")
+    classes = classes or _class_names(table, [n for n in names if n not in asked.keep])
     if len(classes) < 2:
         raise InputError(
             f"Found fewer than two columns of counts among {listed(names)}. Pass "

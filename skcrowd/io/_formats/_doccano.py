@@ -6,7 +6,8 @@ from pathlib import PurePath
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import JSONValue, Record, Source, parse_cell
+from .._files import Source
+from .._json import JSONValue, Record, parse_cell
 from .._messages import arg
 from .._names import usual_names
 from .._options import cell_column
@@ -27,14 +28,10 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
         for found in record["annotations"]:
             if not isinstance(found, dict) or not {"label", "user"} <= found.keys():
                 return None
-            is_span = "start_offset" in found
-            given.setdefault(str(found["user"]), []).append(
-                [found["label"]] if is_span else found["label"]
-            )
+            label = [found["label"]] if "start_offset" in found else found["label"]
+            given.setdefault(str(found["user"]), []).append(label)
         data = {key: value for key, value in record.items() if key != "annotations"}
-        flat += [data | {_MEMBER: user, "label": given[user]} for user in given]
-        if not given:
-            flat.append(data | {_MEMBER: ""})
+        flat += [data | {_MEMBER: u, "label": given.get(u)} for u in given or [""]]
     return flat
 
 
@@ -78,9 +75,8 @@ def read(table: VoteTable) -> list[Answers]:
         labels = cell_column(map(_labels, cells[name]))
         # A member who did nothing has a file too, and has not said no to everything.
         has_worked = labels.map(bool).groupby(cells[FILE_NAME]).transform("any")
-        rows = shared.assign(
-            label=labels, reason=table.constant("no label", ~has_worked)
-        )
+        reason = table.constant("no label", ~has_worked)
+        rows = shared.assign(label=labels, reason=reason)
         found.append(Answers(rows, name if table.asked.labels else None))
     return found
 
@@ -95,10 +91,8 @@ def detect(table: VoteTable) -> bool:
     # Uploaded metadata may have any name, but a member's file has each example once.
     shown = table.found(["text", "filename"])
     is_listed = table["Comments"].share(r"\[.*\]") == 1
-    is_once = bool(shown) and all(
-        table[n].is_unique for n in usual_names(table, "item")
-    )
-    return table["id"].is_unique and (is_listed or is_once)
+    is_once = all(table[name].is_unique for name in usual_names(table, "item"))
+    return table["id"].is_unique and (is_listed or (bool(shown) and is_once))
 
 
 DOCCANO = Format("doccano", read, detect, flatten)

@@ -1,12 +1,14 @@
 """The grades that LLM judges gave, as FastChat, promptfoo and Inspect write them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import JSONValue, Record, Source, as_text, field_at, parse_cell
-from .._messages import arg, listed, warn
+from .._cells import as_text
+from .._files import Source
+from .._json import JSONValue, Record, field_at, objects_in, parse_cell
+from .._messages import warn
 from .._names import named_column
 from ._base import Answers, Format, VoteTable
 
@@ -14,14 +16,14 @@ _MODEL_GRADED = (
     "llm-rubric", "model-graded", "g-eval", "factuality", "answer-relevance",
     "context-", "select-best", "conversation-relevance", "search-rubric",
 )  # fmt: skip
+_INDICES = {"testIdx", "promptIdx"}
+_UNGRADED = {"@reason": "not graded by a judge"}
 
 
 def _read_fastchat(table: VoteTable) -> list[Answers]:
     """Read single grading: a score for a model's answer in one turn of a question."""
     item = table.item_names("question_id")
-    items = table.ids(
-        item if table.asked.item else item + table.found(["model", "turn"])
-    )
+    items = table.ids(item + table.found([] if table.asked.item else ["model", "turn"]))
     if (judges := table.workers("judge")) is not None:
         # The model comes with the name of its prompt, which changes with the turn.
         models = {c: field_at(parse_cell(c), 0) or c for c in judges.unique()}
@@ -30,10 +32,8 @@ def _read_fastchat(table: VoteTable) -> list[Answers]:
     rows = table.rows(items, shown, worker=judges, gold=table.gold(), time=times)
     if (scores := table.optional("score")) is not None:
         rows["reason"] = table.constant("unparsed", scores.str.match(r"-1([.,]0*)?$"))
-    return [
-        Answers(rows.assign(label=table.cells[name]), name)
-        for name in table.questions(table.found(["score"]))
-    ]
+    names = table.questions(table.found(["score"]))
+    return [Answers(rows.assign(label=table.cells[name]), name) for name in names]
 
 
 def _is_fastchat(table: VoteTable) -> bool:
@@ -51,23 +51,19 @@ def _promptfoo_grades(result: Record, default: JSONValue) -> Iterator[Record]:
     default = field_at(result, "testCase", "options", "provider") or default
     grading = result.get("gradingResult")
     for part in field_at(grading, "componentResults") or [grading]:
-        kind, rubric, metric, provider = (
-            field_at(part, "assertion", key)
-            for key in ("type", "value", "metric", "provider")
-        )
-        if kind is None and field_at(part, "componentResults"):
-            continue  # A set of assertions, whose members follow it.
+        test = field_at(part, "assertion")
+        kind, provider = field_at(test, "type"), field_at(test, "provider")
         if provider or str(kind).removeprefix("not-").startswith(_MODEL_GRADED):
             has_failed = field_at(part, "metadata", "graderError")
-            yield {
-                "@question": metric or rubric or kind,
+            yield {key: part.get(key) for key in ("pass", "score")} | {
+                "@question": test.get("metric") or test.get("value") or kind,
                 "@reason": "unparsed" if has_failed else "",
-                "rubric": rubric or kind,
+                "rubric": test.get("value") or kind,
                 "judge": _name(provider or default) or "default",
-                **{key: part.get(key) for key in ("pass", "score")},
             }
-        else:
-            yield {"@reason": "not graded by a judge"}
+        # The members of a set of assertions follow it.
+        elif not field_at(part, "componentResults"):
+            yield _UNGRADED
 
 
 def _flatten_promptfoo(records: list[Record], source: Source) -> list[Record] | None:
@@ -77,12 +73,10 @@ def _flatten_promptfoo(records: list[Record], source: Source) -> list[Record] | 
         default = field_at(record, "config", "defaultTest", "options", "provider")
         results = field_at(record, "results", "results")
         for result in results if isinstance(results, list) else [record]:
-            if None in (
-                field_at(result, "testIdx"),
-                field_at(result, "promptIdx"),
-            ) or not (result.keys() & {"gradingResult", "success"}):
+            keys = {*result} if isinstance(result, dict) else set()
+            if not (keys & {"gradingResult", "success"} and keys >= _INDICES):
                 return None
-            shared = {key: result[key] for key in ("testIdx", "promptIdx")} | {
+            shared = {key: result[key] for key in _INDICES} | {
                 "provider": _name(result.get("provider")),
                 "input": result.get("vars") or field_at(result, "testCase", "vars"),
                 "output": field_at(result, "response", "output"),
@@ -114,20 +108,17 @@ def _flatten_inspect(records: list[Record], source: Source) -> list[Record] | No
         return None
     flat = []
     for log in records:
-        if not isinstance(samples := log.get("samples"), list):
-            raise InputError(
-                "This log of Inspect's has no samples. If it is an .eval file, run "
-                "'inspect log convert --to json' on it."
-            )
         role = field_at(log, "eval", "model_roles", "grader", "model")
-        for sample in samples:
+        for sample in objects_in(log.get("samples")):
             shared = {key: log["eval"].get(key) for key in ("task", "model")}
-            shared |= {key: field_at(sample, key) for key in ("id", "epoch", "input")}
+            shared |= {key: sample.get(key) for key in ("id", "epoch", "input")}
+            if messages := objects_in(shared["input"]):  # Their ids differ by run.
+                shared["input"] = messages[-1].get("content")
             answer = field_at(sample, "output", "choices", 0, "message", "content")
             shared["output"] = answer or field_at(sample, "output", "completion")
             scores = field_at(sample, "scores")
             if not isinstance(scores, dict) or not scores or sample.get("invalidation"):
-                flat.append(shared | {"@reason": "not graded by a judge"})
+                flat.append(shared | _UNGRADED)
                 continue
             for name, score in scores.items():
                 grader = field_at(score, "metadata", "grading", 1, "model") or role
@@ -152,26 +143,21 @@ def _read_grades(
     table: VoteTable, item: list[str], judges: pd.Series | None, values: Sequence[str]
 ) -> list[Answers]:
     """Read flattened grades; a label names a question, or one of the ``values``."""
+    value = next((name for name in values if name in table.asked.labels), values[0])
     rows = table.rows(
         _answer_ids(table, table.item_names() or item),
         table.found(["input", "output"]),
         worker=judges,
         gold=table.gold(),
         reason=table.optional("@reason"),
-        label=table.cells[
-            next((v for v in values if v in table.asked.labels), values[0])
-        ],
+        label=table.cells[value],
     )
     asked = table.cells["@question"]
     names = [name for name in asked.unique() if name]
     wanted = [label for label in table.asked.labels if label not in values]
     names = [named_column(names, label, "label") for label in wanted] or names
-    if len(names) > 1 and not table.asked.every_question:
-        raise InputError(f"Pass {arg('label')} to pick the question: {listed(names)}.")
-    return [
-        Answers(rows[asked.isin([name, ""])].reset_index(drop=True), name)
-        for name in names
-    ]
+    table.check_one(names)
+    return [Answers(rows[asked.isin([n, ""])].reset_index(drop=True), n) for n in names]
 
 
 def _check_graded(table: VoteTable, tool: str) -> None:
@@ -185,9 +171,8 @@ def _read_promptfoo(table: VoteTable) -> list[Answers]:
     cells, item = table.cells, table.found(["testIdx", "promptIdx", "provider"])
     asked = cells["@question"]
     n_tests = cells["testIdx"][asked != ""].groupby(asked).nunique()
-    if (n_tests == 1).mean() > 0.5 and min(
-        len(n_tests), table["testIdx"].n_distinct
-    ) > 1:
+    has_several = len(n_tests) > 1 and table["testIdx"].n_distinct > 1
+    if has_several and (n_tests == 1).mean() > 0.5:
         # Each test has rubrics of its own, so the question is whether they are met.
         cells = cells.assign(**{"@question": table.constant("rubric", asked != "")})
     graded = table.having(cells[asked != ""])
@@ -210,13 +195,10 @@ def _read_inspect(table: VoteTable) -> list[Answers]:
     return _read_grades(table, item, judges, ["value"])
 
 
+def _has(key: str) -> Callable[[VoteTable], bool]:
+    return lambda table: {"@reason", key} <= {*table}
+
+
 FASTCHAT = Format("fastchat", _read_fastchat, _is_fastchat)
-PROMPTFOO = Format(
-    "promptfoo",
-    _read_promptfoo,
-    lambda t: {"@reason", "testIdx"} <= {*t},
-    _flatten_promptfoo,
-)
-INSPECT = Format(
-    "inspect", _read_inspect, lambda t: {"@reason", "epoch"} <= {*t}, _flatten_inspect
-)
+PROMPTFOO = Format("promptfoo", _read_promptfoo, _has("testIdx"), _flatten_promptfoo)
+INSPECT = Format("inspect", _read_inspect, _has("epoch"), _flatten_inspect)

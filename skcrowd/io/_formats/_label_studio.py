@@ -6,20 +6,14 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import (
-    Column,
-    JSONValue,
-    Record,
-    Source,
-    as_text,
-    field_at,
-    is_filled,
-    parse_cell,
-)
+from .._cells import as_text, is_filled
+from .._files import Source
 from .._ids import joined_ids
+from .._json import JSONValue, Record, field_at, parse_cell
 from .._messages import arg, listed, quoted, warn
 from .._names import named_column, starting, usual_names
 from .._options import cell_column, options_in
+from .._profile import Column
 from ._base import FILE_NAME, Answers, Format, VoteTable, reason_in, reference_as_gold
 
 _QUESTION, _DATA, _PART = "result.", "data.", "@part"
@@ -76,9 +70,8 @@ def _answers(annotation: Record) -> dict[str, Record]:
 
 def _status(annotation: Record) -> str:
     flags = (annotation.get("was_cancelled"), annotation.get("skipped"))
-    if any(str(flag).strip().lower() in ("true", "1") for flag in flags):
-        return "skipped"
-    return str(annotation.get("last_action") or "")
+    is_skipped = any(str(flag).strip().lower() in ("true", "1") for flag in flags)
+    return "skipped" if is_skipped else as_text(annotation.get("last_action"))
 
 
 def _annotation_records(task: Record) -> Iterator[Record]:
@@ -88,8 +81,7 @@ def _annotation_records(task: Record) -> Iterator[Record]:
         annotations = _objects(task, "annotations") or _objects(task, "completions")
     data = task["data"] if isinstance(task.get("data"), dict) else {}
     for annotation in annotations or [{}]:
-        annotator = annotation.get("completed_by")
-        if isinstance(annotator, dict):
+        if isinstance(annotator := annotation.get("completed_by"), dict):
             annotator = annotator.get("id", annotator.get("email"))
         shared = {
             "id": task.get("id"),
@@ -101,32 +93,26 @@ def _annotation_records(task: Record) -> Iterator[Record]:
             "updated_at": annotation.get("updated_at") or annotation.get("created_at"),
         }
         for index, answers in (parts := _answers(annotation)).items():
-            place = int(index) if index.isdecimal() else index
-            own = {
-                _DATA + k: field_at(v, place) if index and isinstance(v, list) else v
-                for k, v in data.items()
-            }
+            # A list of images gives each part its own.
+            place = int(index) if index.isdecimal() else -1
+            own = {_DATA + k: field_at(v, place) or v for k, v in data.items()}
             part = {_PART: index or "whole"} if len(parts) > 1 else {}
             yield shared | part | own | answers
 
 
 def flatten(records: list[Record], source: Source) -> list[Record] | None:
     """Return a record for each annotation, and one for each task that has none."""
-    if not any(
-        _is_lone_annotation(record)
-        or ("data" in record and record.keys() & {"annotations", "completions"})
-        for record in records
-    ):
+    tasks = ({*r} & {"annotations", "completions"} for r in records if "data" in r)
+    if not any(tasks) and not any(map(_is_lone_annotation, records)):
         return None
     return [flat for task in records for flat in _annotation_records(task)]
 
 
 def _options(column: pd.Series) -> pd.Series:
     """Return the options in cells that hold results as JSON."""
-    parsed = {cell: parse_cell(cell) for cell in column.unique()}
     lists = {}
-    for cell, value in parsed.items():
-        if value is not cell:
+    for cell in column.unique():
+        if (value := parse_cell(cell)) is not cell:
             results = value if isinstance(value, list) else [value]
             # What is not chosen is left as it is, and options_in words the complaint.
             lists[cell] = options_in([_chosen(result) or result for result in results])
@@ -194,9 +180,7 @@ def _check_installs(table: VoteTable, items: pd.Series) -> None:
             is_given = is_filled(shown)
             across = shown[is_given].groupby(items[is_given]).nunique().max()
             if is_data and within == 1 and across > 1:
-                warn(
-                    f"One task id stands for different {quoted(name)}. {_OWN_INSTALLS}"
-                )
+                warn(f"One task id has different {quoted(name)}. {_OWN_INSTALLS}")
 
 
 def _own_rows(table: VoteTable, rows: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -211,9 +195,8 @@ def _own_rows(table: VoteTable, rows: pd.DataFrame, name: str) -> pd.DataFrame:
         items = joined_ids([items, parts])
     # An annotation with no such answer is counted, and is about no image.
     rows = rows.assign(item=items.where(is_part, ""))
-    return rows[is_part | (parts == "") | is_filled(table.cells[name])].reset_index(
-        drop=True
-    )
+    is_read = is_part | (parts == "") | is_filled(table.cells[name])
+    return rows[is_read].reset_index(drop=True)
 
 
 def read(table: VoteTable) -> list[Answers]:
@@ -233,9 +216,7 @@ def read(table: VoteTable) -> list[Answers]:
         labels = [named_column(names, n, "label", _QUESTION) for n in asked.labels]
         table = table.having(labels=labels)
     elif "_status" in cells:
-        raise InputError(
-            "No annotation has a result of type choices, taxonomy or rating."
-        )
+        raise InputError("No annotation has a choice, a taxonomy or a rating.")
     else:
         names = _flat_questions(table, items, others)
     questions = table.questions(names, _QUESTION)
@@ -262,7 +243,6 @@ def read(table: VoteTable) -> list[Answers]:
 
 
 def detect(table: VoteTable) -> bool:
-    """Tell whether a table has Label Studio's columns."""
     return table.has("id", "annotator", "annotation_id")
 
 

@@ -5,9 +5,10 @@ import re
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import SAMPLE_ROWS, is_filled
+from .._cells import is_filled
 from .._messages import arg, listed, quoted, warn
-from .._names import find_column, name_key, named_column, usual_column, usual_names
+from .._names import find_column, name_key, named_column, usual_names
+from .._profile import SAMPLE_ROWS
 from ._base import FILE_NAME, NO_WORKER, AbsentQuestionError, Answers, Format, VoteTable
 from ._readings import AS_SURVEY, looks_like_survey
 
@@ -24,7 +25,7 @@ def _item_names(table: VoteTable, worker: str | None) -> list[str]:
     if len(usual) > 1:
         # An "id" may number the rows, and a "task" may name the whole job.
         usual = [n for n in usual if 1 < table[n].n_distinct < n_rows] or usual
-    if (item := usual_column(usual, "item")) is not None:
+    if (item := find_column(usual, "item")) is not None:
         return [item]
     if worker and table[worker].is_unique and worker != FILE_NAME and n_rows > 1:
         raise InputError(
@@ -60,15 +61,11 @@ def _stacked_questions(table: VoteTable, items: pd.Series, name: str) -> list[st
 def _label_names(table: VoteTable, items: pd.Series, others: list[str]) -> list[str]:
     if table.asked.labels:
         return table.questions(others)
-    data = [
-        *usual_names(others, "gold"),
-        *usual_names(others, "item"),
-        table.asked.gold,
-    ]
-    names = [name for name in others if name not in data]
+    data = usual_names(others, "gold") + usual_names(others, "item")
+    names = [name for name in others if name not in (*data, table.asked.gold)]
     usual = [name for name in usual_names(others, "label") if not table[name].is_prose]
     if not table.asked.every_question:
-        label = usual_column([name for name in others if name in usual], "label")
+        label = find_column([name for name in others if name in usual], "label")
         return [label] if label else table.questions(names)
     names = [n for n in names if not (usual_names([n], "time") or table[n].holds_times)]
     # What is the same for all who saw an item is its data, and no answer.
@@ -102,7 +99,6 @@ def _warn_of_part_ids(
 
 
 def read(table: VoteTable) -> list[Answers]:
-    """Read a table with a row for each vote."""
     cells, asked = table.cells, table.asked
     is_anonymous = asked.worker == NO_WORKER
     worker = None if is_anonymous else find_column(table, "worker", asked.worker)
@@ -122,7 +118,7 @@ def read(table: VoteTable) -> list[Answers]:
         )
     gold = None
     if len(labels) == 1 or asked.gold:  # One column seldom answers several questions.
-        gold = table.gold_name([name for name in others if name not in labels])
+        gold = find_column([n for n in others if n not in labels], "gold", asked.gold)
     data = [name for name in others if name not in (*labels, gold)]
     untimed = [name for name in data if not table[name].holds_times]
     if worker is None and (counts := usual_names(data, "count")):

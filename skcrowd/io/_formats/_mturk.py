@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import parse_cell, text_column
+from .._cells import as_text, matches, text_column
+from .._json import parse_cell
 from .._messages import arg, listed, quoted, warn
 from .._names import matching, starting, usual_names
 from .._options import cell_column
@@ -25,9 +26,7 @@ def _unpack_task_answers(cells: pd.DataFrame) -> pd.DataFrame:
             form = parse_cell(cell)
             form = form[0] if isinstance(form, list) and form else form
             fields = form.items() if isinstance(form, dict) else ()
-            records.append(
-                {k: parse_cell(v) if isinstance(v, str) else v for k, v in fields}
-            )
+            records.append({key: parse_cell(as_text(value)) for key, value in fields})
         answers = pd.json_normalize(records).items()
         unpacked = {_ANSWER + key: text_column(column) for key, column in answers}
         cells = pd.DataFrame({**cells.drop(columns=name), **unpacked})
@@ -68,26 +67,20 @@ def _split_names(
 def _join_checkboxes(cells: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
     """Turn MTurk's true-or-false column for each option into a list of options."""
     lower = {name: cells[name].str.lower() for name in starting(cells, _ANSWER)}
-    lower = {
-        n: c for n, c in lower.items() if c.isin(["true", "false", "", "na"]).all()
-    }
+    lower = {n: c for n, c in lower.items() if matches(c, "true|false|na|").all()}
     selected = pd.DataFrame({name: cell == "true" for name, cell in lower.items()})
     fields = {name: name[len(_ANSWER) :] for name in lower}
     alone = {n: rest[:-3] for n, rest in fields.items() if rest.lower().endswith(".on")}
     alone = {name: rest for name, rest in alone.items() if re.search(r".[_-].", rest)}
     dotted = {name: rest for name, rest in fields.items() if name not in alone}
-    questions = _split_names(alone, "_-", selected) | _split_names(
-        dotted, ".", selected
-    )
+    questions = _split_names(alone, "_-", selected)
+    questions |= _split_names(dotted, ".", selected)
     for label in labels:  # The user's word on where the question's name ends.
-        asked = re.escape(label.removeprefix(_ANSWER))
-        parts = {
-            n: re.fullmatch(rf"{asked}[._-](.+)", r)
-            for n, r in (dotted | alone).items()
-        }
+        form = re.escape(asked := label.removeprefix(_ANSWER)) + "[._-](.+)"
+        parts = {n: re.fullmatch(form, rest) for n, rest in (dotted | alone).items()}
         named = {name: found[1] for name, found in parts.items() if found}
-        if len(named) > 1 and not matching(questions, label.removeprefix(_ANSWER)):
-            questions[label.removeprefix(_ANSWER)] = named
+        if len(named) > 1 and not matching(questions, asked):
+            questions[asked] = named
     joined = {}
     for question, options in questions.items():
         boxes = selected[list(options)].set_axis(list(options.values()), axis=1)
@@ -102,9 +95,7 @@ def _slots(cells: pd.DataFrame, label: str) -> dict[str, str]:
     """Return, for each item of a HIT, what ``*`` stands for and the answer's column."""
     field = re.sub(_PREFIX, "", label)
     pattern = "(.+?)".join(re.escape(part) for part in field.split("*", 1))
-    found = (
-        re.fullmatch(rf"(?i)Answer\.{pattern}(?:\.labels?)?", name) for name in cells
-    )
+    found = map(re.compile(rf"(?i)Answer\.{pattern}(?:\.labels?)?").fullmatch, cells)
     slots = {match[1]: match[0] for match in found if match}
     if not slots:
         raise InputError(
@@ -115,9 +106,7 @@ def _slots(cells: pd.DataFrame, label: str) -> dict[str, str]:
     read = numbered or [s for s in slots if not usual_names([s], "note")] or slots
     if others := [slots[slot] for slot in slots if slot not in read]:
         meaning = "a number" if numbered else "an item"
-        warn(
-            f"Not read, as * in {quoted(label)} stands for {meaning}: {listed(others)}."
-        )
+        warn(f"Not read, as * stands for {meaning}: {listed(others)}.")
     return {slot: slots[slot] for slot in read}
 
 
@@ -159,7 +148,6 @@ def _with_widget_suffix(cells: pd.DataFrame, label: str) -> str:
 
 
 def read(table: VoteTable) -> list[Answers]:
-    """Read a batch of results."""
     labels = table.asked.labels
     cells = _join_checkboxes(_unpack_task_answers(table.cells), labels)
     questions = {label: _slots(cells, label) for label in labels if "*" in label}
@@ -178,7 +166,6 @@ def read(table: VoteTable) -> list[Answers]:
 
 
 def detect(table: VoteTable) -> bool:
-    """Tell whether a table has MTurk's columns."""
     return table.has("WorkerId") and bool(starting(table, _ANSWER))
 
 

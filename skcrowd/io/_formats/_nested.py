@@ -5,10 +5,13 @@ import re
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import SAMPLE_ROWS, Profile, Record, Source, is_filled, records_table
+from .._cells import is_filled
+from .._files import Source
+from .._json import Record, records_table
 from .._labels import MAX_CLASSES
 from .._messages import arg, listed, quoted, warn
-from .._names import usual_column, usual_names
+from .._names import find_column, usual_names
+from .._profile import SAMPLE_ROWS, Profile
 from ._base import Answers, Format, VoteTable
 from ._readings import AS_COUNTS
 
@@ -44,10 +47,8 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
 def inner_columns(cells: pd.DataFrame) -> pd.DataFrame:
     """Return the answers with a row an outer key, and a column an inner one."""
     rows: dict[str, Record] = {}
-    answers = zip(
-        cells[OUTER_KEY], cells[INNER_KEY], cells.get(_LABEL, ()), strict=False
-    )
-    for outer, inner, answer in answers:
+    answers = cells[OUTER_KEY], cells[INNER_KEY], cells.get(_LABEL, ())
+    for outer, inner, answer in zip(*answers, strict=False):
         rows.setdefault(outer, {"item": outer}).setdefault(inner, answer)
     return records_table(list(rows.values())).cells
 
@@ -91,11 +92,11 @@ def read(table: VoteTable) -> list[Answers]:
     if asked.worker not in (None, OUTER_KEY, INNER_KEY):
         workers = table.workers()
     elif has_lists and is_turned:
-        item = table.item_names(usual_column(names, "item") or "item")
+        item = table.item_names(find_column(names, "item") or "item")
         items, names = table.ids(item), [n for n in names if n not in item]
     elif has_lists:
         # Each item has a list of answers, which may name their own workers.
-        named = usual_column(names, "worker")
+        named = find_column(names, "worker")
         ids = table.varying(usual_names(names, "item"), items)
         if named is None and ids:
             warn(
@@ -105,9 +106,8 @@ def read(table: VoteTable) -> list[Answers]:
         workers = cells.get(named)
     names = [name for name in names if workers is None or name != workers.name]
     if not asked.every_question:
-        names = [
-            n for n in usual_names(names, "label") if not table[n].is_prose
-        ] or names
+        usual = usual_names(names, "label")
+        names = [name for name in usual if not table[name].is_prose] or names
     _warn_of_other_keys(cells)
     rows = table.rows(items, [], worker=workers, gold=table.gold())
     return [

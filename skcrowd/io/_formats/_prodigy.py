@@ -4,16 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import (
-    Record,
-    Source,
-    as_text,
-    field_at,
-    is_filled,
-    matches,
-    parse_cell,
-    text_column,
-)
+from .._cells import as_text, is_filled, matches, text_column
+from .._files import Source
+from .._json import Record, objects_in, parse_cell
 from .._messages import arg, counted, listed, quoted, warn
 from .._names import label_key, named_column
 from .._options import cell_column, options_in
@@ -22,6 +15,9 @@ from ._base import Answers, Format, VoteTable
 _OWN_FIELDS = ("options", "accept", "answer", "label", "config", "tokens", "spans")
 _SESSION_OF_NOBODY = r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d"
 
+# For each cell of options, the text of each by its id.
+Lists = dict[str, dict[str, str]]
+
 
 def flatten(records: list[Record], source: Source) -> list[Record] | None:
     """Replace each reviewed task by the annotations that the reviewer saw."""
@@ -29,25 +25,18 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
         return None
     flat = []
     for record in records:
-        versions = record.get("versions")
-        if not isinstance(versions, list):
-            flat.append(record)
-            continue
         shared = {"_input_hash": record.get("_input_hash")}
-        flat += [
-            version | shared | {"_annotator_id": session}
-            for version in versions
-            if isinstance(version, dict)
-            for session in version.get("sessions") or [version.get("_session_id")]
-        ]
+        flat += [] if isinstance(record.get("versions"), list) else [record]
+        for version in objects_in(record.get("versions")):
+            sessions = version.get("sessions") or [version.get("_session_id")]
+            flat += [version | shared | {"_annotator_id": each} for each in sessions]
     return flat
 
 
 def _option_texts(cell: str) -> dict[str, str]:
     """Return the text of each option of a task, by its id."""
-    options = parse_cell(cell)
-    ids = [(as_text(field_at(o, "id")), o) for o in options if options is not cell]
-    return {key: as_text(field_at(o, "text")).strip() or key for key, o in ids}
+    options = {as_text(o.get("id")): o for o in objects_in(parse_cell(cell))}
+    return {key: as_text(o.get("text")).strip() or key for key, o in options.items()}
 
 
 def _meanings(texts: dict[str, str]) -> frozenset[str]:
@@ -55,9 +44,7 @@ def _meanings(texts: dict[str, str]) -> frozenset[str]:
     return frozenset(t if k.isdigit() or len(k) < 2 else k for k, t in texts.items())
 
 
-def _choices(
-    table: VoteTable, lists: dict[str, dict[str, str]], by_text: bool
-) -> pd.Series:
+def _choices(table: VoteTable, lists: Lists, by_text: bool) -> pd.Series:
     """Return the selected options; selecting none is an answer only in a multi-select.
 
     They go by their ids, unless the user asks by text or the ids only count them.
@@ -134,40 +121,28 @@ def _answers(table: VoteTable, choices: pd.Series | None, name: str | None) -> A
     return Answers(rows, name)
 
 
-def _read_lists(
-    table: VoteTable, lists: dict[str, dict[str, str]], groups: pd.Series
-) -> list[Answers]:
+def _read_lists(table: VoteTable, lists: Lists, groups: pd.Series) -> list[Answers]:
     """Read each list of options as a question, named by a field that goes with it."""
     cells, asked = table.cells, table.asked
-    fields = [
-        n
-        for n in table.names
-        if n not in ("options", "accept", "answer") and n[0] != "_"
-    ]
-    fields = [n for n in fields if table[n].n_distinct == groups.nunique()]
-    fields = [
-        n for n in fields if not table.varying([n], groups) and "" not in {*cells[n]}
-    ]
+    fields = [n for n in table.names if n not in ("options", "accept", "answer")]
+    fields = [n for n in fields if len(table[n].labels) == groups.nunique()]
+    fields = [n for n in fields if n[0] != "_" and not table.varying([n], groups)]
     names = cells[fields[0]] if fields else "options " + (groups + 1).astype(str)
-    offered = {
-        name: [*lists[c].values()]
-        for name, c in zip(names, cells["options"], strict=True)
-    }
-    wanted = [named_column(offered, label, "label") for label in asked.labels]
+    offered = {n: lists[c].values() for n, c in zip(names, cells.options, strict=True)}
     options = set(map(label_key, asked.options))
     having = [n for n, texts in offered.items() if options & {*map(label_key, texts)}]
-    if (options and not (wanted or having)) or (
-        len(wanted or having or offered) > 1 and not asked.every_question
-    ):
+    wanted = [named_column(offered, label, "label") for label in asked.labels]
+    takes_all = asked.every_question and (having or not options)
+    wanted = wanted or (list(offered) if takes_all else having)
+    if not wanted or (len(wanted) > 1 and not asked.every_question):
         shown = (f"{name} ({', '.join(texts)})" for name, texts in offered.items())
         raise InputError(
             f"Pass {arg('label')} to pick a list of options, or {arg('option')} with "
             f"an option's text, as each list has its own ids: {listed(shown)}."
         )
     found = []
-    for name in wanted or (offered if asked.every_question else having):
-        own = table.having(cells[names == name])
-        by_text = not options or bool(having)
+    for name in wanted:
+        own, by_text = table.having(cells[names == name]), not options or bool(having)
         found.append(_answers(own, _choices(own, lists, by_text), name))
         found[-1].is_multiple = "multiple" in "".join(own.cells.get("config", ""))
     return found
@@ -178,57 +153,43 @@ def _read_choices(table: VoteTable) -> list[Answers]:
     if "options" in table and (n_others := int((shown == "").sum())):
         warn(f"Only choices are read, and not {counted(n_others, 'task')} with none.")
     lists = {cell: _option_texts(cell) for cell in shown.unique()}
-    sets = {cell: _meanings(texts) for cell, texts in lists.items()}
-    inputs = table.ids(table.item_names("_input_hash"))
-    codes = shown.map(
-        dict(zip(sets, pd.factorize(np.array([*sets.values()]))[0], strict=True))
-    )
-    by_text = False
+    codes, sets = pd.factorize(shown.map({c: _meanings(lists[c]) for c in lists}))
+    inputs, by_text = table.ids(table.item_names("_input_hash")), False
     if (inputs.groupby(codes).nunique() == 1).mean() > 0.5 and inputs.nunique() > 1:
         # Each input has options of its own, such as two responses, known by position.
         table = table.having(table.cells.assign(**{"@options": text_column(codes)}))
     else:
         # A list that gained an option is still the same list.
-        whole = sorted(dict.fromkeys(sets.values()), key=len, reverse=True)
-        groups = shown.map(
-            {
-                c: next(n for n, w in enumerate(whole) if own <= w)
-                for c, own in sets.items()
-            }
-        )
-        pairs = {
-            (k, _meanings({k: t})) for texts in lists.values() for k, t in texts.items()
-        }
-        by_text = len(dict(pairs)) < len(pairs)
+        whole = [max((s for s in sets if own <= s), key=len) for own in sets]
+        groups = pd.Series(pd.factorize(np.array(whole)[codes])[0])
+        ids = {(k, _meanings({k: t})) for c in lists.values() for k, t in c.items()}
+        by_text = len(dict(ids)) < len(ids)
         is_asked_twice = groups.groupby(inputs).nunique().max() > 1
         if groups.nunique() > 1 and (by_text or is_asked_twice):
-            is_choice = is_filled(shown)
-            groups = pd.Series(pd.factorize(groups[is_choice])[0])
-            return _read_lists(table.having(table.cells[is_choice]), lists, groups)
-    if list(table.asked.labels) not in ([], ["accept"]):
-        raise InputError(f"These tasks ask one question. Leave {arg('label')} out.")
+            own, groups = table.having(table.cells[shown != ""]), groups[shown != ""]
+            return _read_lists(own, lists, groups.reset_index(drop=True))
+    _check_unnamed(table, "accept")
     return [_answers(table, _choices(table, lists, by_text), None)]
+
+
+def _check_unnamed(table: VoteTable, column: str) -> None:
+    if list(table.asked.labels) not in ([], [column]):
+        raise InputError(f"These tasks ask one question. Leave {arg('label')} out.")
 
 
 def read(table: VoteTable) -> list[Answers]:
     """Read tasks with options as choices, and others as accept or reject."""
     cells, labels = table.cells, table.asked.labels
     if "answer" not in cells:
-        raise InputError(
-            "No task has an 'answer', so these are not Prodigy's annotations."
-        )
-    if "options" in cells or (
-        "accept" in cells and not cells["accept"].isin(["", "[]"]).all()
-    ):
+        raise InputError("No task has an 'answer', as Prodigy's annotations do.")
+    if "options" in cells or not {*cells.get("accept", [])} <= {"", "[]"}:
         return _read_choices(table)
     if "label" not in cells:
-        if list(labels) not in ([], ["answer"]):
-            raise InputError(f"These tasks ask one question. Leave {arg('label')} out.")
+        _check_unnamed(table, "answer")
         if _has_drawn_spans(cells):
             raise InputError("The answers are spans or regions, not classes.")
-        return [_answers(table, None, None)]
-    asked = [label for label in cells["label"].unique() if label]
-    if not labels and not (table.asked.every_question and len(asked) > 1):
+    asked = [label for label in dict.fromkeys(cells.get("label", [])) if label]
+    if not asked or not (labels or (table.asked.every_question and len(asked) > 1)):
         return [_answers(table, None, asked[0] if len(asked) == 1 else None)]
     names = [named_column(asked, label, "label") for label in labels] or asked
     return [_answers(table.having(cells[cells["label"] == n]), None, n) for n in names]

@@ -33,7 +33,7 @@ def pointing_to_comparisons(table: VoteTable) -> Iterator[None]:
             raise
         raise type(error)(
             f"These look like comparisons of {listed(sides)}: read them with "
-            f"read_comparisons. As votes: {error.args[0]}"
+            f"read_comparisons or {arg('kind', 'comparisons')}. Else: {error.args[0]}"
         ) from None
 
 

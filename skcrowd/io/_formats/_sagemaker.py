@@ -7,7 +7,9 @@ from pathlib import PurePath
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import JSONValue, Record, Source, field_at, is_filled, parse_cell
+from .._cells import is_filled
+from .._files import Source
+from .._json import JSONValue, Record, field_at, objects_in, parse_cell
 from .._messages import arg, warn
 from .._names import starting
 from ._base import Answers, Format, VoteTable
@@ -46,16 +48,13 @@ def _answers(content: JSONValue) -> Record:
                 value = value.get("label", value.get("labels"))
             elif value and all(isinstance(box, bool) for box in value.values()):
                 value = [option for option, box in value.items() if box]
-        entries = value if isinstance(value, list) else [value]
-        if not any(isinstance(entry, dict) for entry in entries):
+        if not isinstance(value, dict) and not objects_in(value):
             answers[_QUESTION + name] = value
     return answers
 
 
 def _objects(record: Record, key: str) -> list[Record]:
-    found = record.get(key)
-    entries = found if isinstance(found, list) else []
-    return [e for e in entries if isinstance(e, dict) and "workerId" in e]
+    return [answer for answer in objects_in(record.get(key)) if "workerId" in answer]
 
 
 def flatten(records: list[Record], source: Source) -> list[Record] | None:
@@ -73,12 +72,10 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
             flat.append({_OBJECT: item} | place | own | _answers(content))
         for answer in _objects(record, "annotations") if _OBJECT in record else ():
             content = field_at(answer, "annotationData", "content")
-            shown = record.get("dataObject")
             own = {_OBJECT: record[_OBJECT], "workerId": answer["workerId"]}
-            data = (
-                {_DATA + k: shown[k] for k in shown} if isinstance(shown, dict) else {}
-            )
-            flat.append(place | own | data | _answers(parse_cell(str(content))))
+            for shown in objects_in([record.get("dataObject")]):
+                own |= {_DATA + key: value for key, value in shown.items()}
+            flat.append(place | own | _answers(parse_cell(str(content))))
     return flat or None
 
 
@@ -99,9 +96,7 @@ def _items(table: VoteTable) -> pd.Series:
         parent = PurePath(os.path.commonpath([*jobs])).as_posix()
         items = cells[_JOB].str.removeprefix(f"{parent}/") + items
     if table.varying([_ITERATION], items):
-        warn(
-            "Several iterations number their items alike, so ids are iteration/number."
-        )
+        warn("Iterations number their items alike, so ids are iteration/number.")
         items = (cells[_ITERATION] + "/" + items).where(is_filled(items), "")
     return items
 
@@ -129,15 +124,12 @@ def read(table: VoteTable) -> list[Answers]:
 
 def detect(table: VoteTable) -> bool:
     """Tell whether records were flattened here, and refuse the output manifest."""
-    for name in table:
-        if (
-            name.endswith("-metadata")
-            and "human-annotated" in table.cells[name].iloc[0]
-        ):
-            raise InputError(
-                "This manifest holds consolidated labels, so it does not say who voted "
-                "what. Pass the job's folder, which holds annotations/worker-response."
-            )
+    notes = (table.cells[name].iloc[0] for name in table if name.endswith("-metadata"))
+    if any("human-annotated" in note for note in notes):
+        raise InputError(
+            "This manifest holds consolidated labels, so it does not say who voted "
+            "what. Pass the job's folder, which holds annotations/worker-response."
+        )
     return _JOB in table
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import Column, matches
+from .._cells import matches
 from .._messages import arg, listed, warn
 from .._names import matching, name_key, named_column, named_columns, usual_names
+from .._profile import Column
 from ._base import FILE_NAME, KEPT, LIKELY_TEXT, NO_WORKER, Answers, Format, VoteTable
 from ._readings import looks_like_survey
 
@@ -40,9 +41,9 @@ _NUMBER = r"-?\d+([.,]\d+)?"
 _FIRST_MARKS = {" (2)": " (1)", ".1": ".0", "2": "1"}
 # Qualtrics marks these in two columns, as text or by its codes.
 _TRIAL = "(?i:(offline |imported )?(survey )?(preview|test|(preview )?spam))"
-_TRIAL_CODE = r"(1|2|8|9|12|17)(\.0)?"
+_CODED = rf"{_TRIAL}|(1|2|8|9|12|17)(\.0)?"
 # The first column of Google Forms.
-_FORM = re.compile("timestamp|zeitstempel|horodateur|marcatemporal")
+_TIMESTAMPS = ("timestamp", "zeitstempel", "horodateur", "marcatemporal")
 # So many items seldom follow one answer by chance.
 _MIN_ROUTED = 4
 
@@ -70,9 +71,8 @@ def _worker_name(table: VoteTable) -> str | None:
         return named_column(table, table.asked.worker, "worker")
     usual = usual_names(table, "worker") + table.found(_WORKERS)
     first, shared = next(iter(table)), table.sharing_labels(table)
-    is_answer = first in shared and not (
-        name_key(first) in ("subject", "no", "nr", "#") or _counts_rows(table[first])
-    )
+    is_id = name_key(first) in ("subject", "no", "nr", "#")
+    is_answer = first in shared and not (is_id or _counts_rows(table[first]))
     is_other = usual_names([first], "time") or re.search(r"\d", first) or is_answer
     if not is_other and table[first].is_unique and not table[first].holds_times:
         usual.append(first)
@@ -83,12 +83,9 @@ def _worker_name(table: VoteTable) -> str | None:
 
 def _answer_columns(table: VoteTable, worker: str | None) -> list[str]:
     """Return the columns that are neither about the response nor about the person."""
-    names = [
-        name
-        for name in table.names
-        if not (_RECORDED.fullmatch(name_key(name)) or _ADDED.fullmatch(name))
-        and not (name == worker or table[name].holds_times)
-    ]
+    names = [n for n in table.names if n != worker and not table[n].holds_times]
+    names = [n for n in names if not _RECORDED.fullmatch(name_key(n))]
+    names = [name for name in names if not _ADDED.fullmatch(name)]
     personal = [name for name in names if _PERSONAL.fullmatch(name_key(name))]
     for role in ("worker", "time", "summary"):
         personal += usual_names(names, role)
@@ -106,14 +103,9 @@ def _numbered(names: Sequence[str]) -> dict[str, str]:
     """Return the columns by name, with a number on a repeated header's first too."""
     present, columns = set(names), {}
     for name in names:
-        marks = [
-            first
-            for second, first in _FIRST_MARKS.items()
-            if name + second in present
-            and name + first not in present
-            and (second == " (2)" or not name[-1].isdigit())
-        ]
-        columns[name + "".join(marks[:1])] = name
+        marks = [" (2)"] if name[-1].isdigit() else _FIRST_MARKS
+        firsts = [_FIRST_MARKS[mark] for mark in marks if name + mark in present]
+        columns[name + next((m for m in firsts if name + m not in present), "")] = name
     return columns
 
 
@@ -175,9 +167,7 @@ def _routing(table: VoteTable, names: list[str]) -> list[str]:
         routed = [table.cells[name][table[n].head.index].unique() for n in sparse]
         return max(map(len, routed)) == 1 < len({answers[0] for answers in routed})
 
-    return [
-        name for name in names if len(table[name].head) > 0.6 * n_rows and routes(name)
-    ]
+    return [n for n in names if len(table[n].head) > 0.6 * n_rows and routes(n)]
 
 
 def _without_strays(names: list[str]) -> list[str]:
@@ -247,13 +237,9 @@ def _questions(table: VoteTable, names: list[str]) -> dict[str | None, dict[str,
 def _trials(table: VoteTable) -> np.ndarray:
     """Mark previews, tests and spam."""
     is_trial = np.zeros(len(table.cells), bool)
+    is_qualtrics = table.found(["ResponseId", "StartDate"])
     for name in table.found(["DistributionChannel", "Status", "Response Type"]):
-        is_coded = (
-            table.found(["ResponseId", "StartDate"]) and name_key(name) == "status"
-        )
-        is_trial |= matches(
-            table.cells[name], f"{_TRIAL}|{_TRIAL_CODE}" if is_coded else _TRIAL
-        )
+        is_trial |= matches(table.cells[name], _CODED if is_qualtrics else _TRIAL)
     return is_trial
 
 
@@ -262,9 +248,7 @@ def read(table: VoteTable) -> list[Answers]:
     asked, top = table.asked, table.cells.iloc[0]
     if asked.gold is not None or set(asked.keep) - {LIKELY_TEXT}:
         name = "keep" if asked.gold is None else "gold"
-        raise InputError(
-            f"A survey's items are its columns, so {arg(name)} has none to name."
-        )
+        raise InputError(f"A survey's columns are its items. Leave {arg(name)} out.")
     n_headers = _count_headers(table.cells)
     has_wording = asked.keep and n_headers and "ImportId" not in "".join(top)
     table = table.having(table.cells[n_headers:], keep=())
@@ -272,29 +256,20 @@ def read(table: VoteTable) -> list[Answers]:
         raise InputError("The survey has no responses, other than previews and spam.")
     real = table.having(table.cells[~is_trial]) if is_trial.any() else table
     worker = _worker_name(real)
-    shared = table.rows(
-        table.constant(""),
-        [],
-        worker=None
-        if asked.worker == NO_WORKER
-        else table.ids([worker] if worker else []),
-        reason=table.constant("preview or spam", is_trial),
-        time=table.optional(*usual_names(table, "time")),
-    )
+    named = {"worker": worker} if worker else {}
+    workers = None if asked.worker == NO_WORKER else table.ids([*named.values()])
+    reason = table.constant("preview or spam", is_trial)
+    time = table.optional(*usual_names(table, "time"))
+    shared = table.rows(reason, [], worker=workers, reason=reason, time=time)
     found = []
     for question, items in _questions(real, _answer_columns(real, worker)).items():
         if not items:
-            raise InputError(
-                f"Found no item's column. Pass {arg('item')} to name them."
-            )
+            raise InputError(f"Found no item's column. Name them with {arg('item')}.")
         parts = []
         for name, item in items.items():
-            parts.append(
-                shared.assign(item=table.constant(item), label=table.cells[name])
-            )
-            if has_wording:
-                parts[-1][f"{KEPT}text"] = table.constant(top[name])
-        named = {"worker": worker} if worker else {}
+            own = {f"{KEPT}text": table.constant(top[name])} if has_wording else {}
+            own |= {"item": table.constant(item), "label": table.cells[name]}
+            parts.append(shared.assign(**own))
         rows = pd.concat(parts, ignore_index=True)
         found.append(Answers(rows, question, named, None if worker else "worker"))
     return found
@@ -307,30 +282,20 @@ def detect(table: VoteTable) -> bool:
         return False
     if not looks_like_survey(table) or len(table.raters) > 1:
         return False
-    is_office = table.has("ID", "Completion time")
-    titles = Counter(map(name_key, names))
-    roles = usual_names(names, "item") + usual_names(names, "label")
-    roles = [key for key in map(name_key, roles) if titles[key] == 1]
-    if set(roles) - {"score", *(["id"] if is_office else [])}:
-        return False
-    if table.has("ResponseId") and table.found(
-        ["StartDate", "RecordedDate", "Finished"]
-    ):
-        return True
+    is_office, titles = table.has("ID", "Completion time"), [*map(name_key, names)]
+    roles = map(name_key, usual_names(names, "item") + usual_names(names, "label"))
+    own = {"score", "id"} if is_office else {"score"}
+    if {key for key in roles if titles.count(key) == 1} - own:
+        return _count_headers(table.cells) > 0
+    if table.has("ResponseId"):
+        return bool(table.found(["StartDate", "RecordedDate", "Finished"]))
     # A form may also be filled in once for each item.
     people = usual_names(names, "worker") + table.found([*_WORKERS, asked.worker or ""])
-    is_once = all(
-        2 * table[n].head.nunique() > len(table[n].head)
-        or not table[n].labels - {"anonymous"}
-        for n in people
-    )
-    is_form = is_office or _FORM.fullmatch(name_key(names[0]))
-    is_graded = sum(table[name].share(_GRADE) == 1 for name in names) > 1
-    return (
-        bool(is_form)
-        and is_once
-        and (is_graded or len(table.sharing_labels(names)) > 1)
-    )
+    if any(0 < 2 * len(table[n].labels) <= len(table[n].head) for n in people):
+        return False
+    graded = [name for name in names if table[name].share(_GRADE) == 1]
+    has_items = max(len(graded), len(table.sharing_labels(names))) > 1
+    return has_items and (is_office or titles[0] in _TIMESTAMPS)
 
 
 SURVEY = Format("survey", read, detect, is_platform=False)

@@ -2,7 +2,7 @@
 
 from ...exceptions import InputError
 from .._names import starting, usual_names
-from ._base import NO_WORKER, Answers, Format, VoteTable, reason_in
+from ._base import AGGREGATED, NO_WORKER, Answers, Format, VoteTable, reason_in
 
 _INPUT, _OUTPUT = "INPUT:", "OUTPUT:"
 _TASK, _WORKER = "ASSIGNMENT:task_id", "ASSIGNMENT:worker_id"
@@ -10,14 +10,10 @@ _TASK, _WORKER = "ASSIGNMENT:task_id", "ASSIGNMENT:worker_id"
 
 def _refuse_aggregated(table: VoteTable) -> None:
     if starting(table, "CONFIDENCE") and not table.found([_WORKER]):
-        raise InputError(
-            "This report is already aggregated, so it does not say who voted what. "
-            "Download the pool's assignments."
-        )
+        raise InputError(f"{AGGREGATED} Download the pool's assignments.")
 
 
 def read(table: VoteTable) -> list[Answers]:
-    """Read a pool's assignments."""
     if table.asked.worker is None:
         _refuse_aggregated(table)
     item = inputs = starting(table, _INPUT)
@@ -42,7 +38,6 @@ def read(table: VoteTable) -> list[Answers]:
 
 
 def detect(table: VoteTable) -> bool:
-    """Tell whether a table has Toloka's columns."""
     if not starting(table, _OUTPUT):
         return False
     _refuse_aggregated(table)

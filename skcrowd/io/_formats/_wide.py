@@ -3,9 +3,9 @@
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import UNNAMED
+from .._cells import UNNAMED
 from .._messages import arg, listed, warn
-from .._names import label_key, name_key, named_columns, usual_column, usual_names
+from .._names import find_column, label_key, name_key, named_columns, usual_names
 from ._base import NO_WORKER, Answers, Format, VoteTable
 from ._readings import AS_COUNTS, AS_SURVEY, looks_like_survey
 
@@ -23,10 +23,8 @@ def _named_raters(names: list[str], wanted: list[str]) -> list[str]:
 
 
 def _guess_raters(table: VoteTable, names: list[str]) -> list[str]:
-    likely, choose = (
-        table.sharing_labels(names),
-        f"Pass {arg('raters')} to choose the columns.",
-    )
+    likely = table.sharing_labels(names)
+    choose = f"Pass {arg('raters')} to choose the columns."
     if raters := [name for name in table.raters if name in names]:
         if alike := table.within_labels(likely, raters):
             warn(
@@ -54,9 +52,7 @@ def _guess_raters(table: VoteTable, names: list[str]) -> list[str]:
 def _check(table: VoteTable, raters: list[str], item: list[str]) -> None:
     used, are_named = table.labels(raters), usual_names(raters, "raters")
     if not item and label_key(raters[0]) in used:
-        raise InputError(
-            "The first row holds votes. Add a header row that names the raters."
-        )
+        raise InputError("The first row holds votes. Add a row with the raters' names.")
     # A few rows of grades may add up alike by chance.
     is_telling = len(table.cells) >= 10 or not are_named
     if is_telling and len(used) > 2 and table.has_equal_sums(raters):
@@ -80,16 +76,15 @@ def _is_id(table: VoteTable, others: list[str], raters: list[str]) -> bool:
 
 
 def read(table: VoteTable) -> list[Answers]:
-    """Read a table with a row for each item and a column for each rater."""
     cells, asked = table.cells, table.asked
     if asked.worker not in (None, NO_WORKER) or asked.labels:
         raise InputError(
             f"{arg('worker')} and {arg('label')} are for long tables, and "
             f"{arg('raters')} for wide ones."
         )
-    item = table.item_names() or [*filter(None, [usual_column(table, "item")])]
+    item = table.item_names() or [*filter(None, [find_column(table, "item")])]
     item = item or [name for name in cells.columns[:1] if name.startswith(UNNAMED)]
-    gold = table.gold_name(table)
+    gold = find_column(table, "gold", asked.gold)
     names = [name for name in table if name not in (*item, gold)]
     if item and _ROW_NUMBERS in names and table[_ROW_NUMBERS].is_unique:
         names.remove(_ROW_NUMBERS)

@@ -1,11 +1,13 @@
 """Zooniverse's export of classifications."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
 
 from ...exceptions import InputError
-from .._files import JSONValue, Record, object_cells, parse_cell, text_column
+from .._cells import text_column
+from .._json import JSONValue, Record, object_cells, objects_in, parse_cell
 from .._messages import arg, listed, quoted, warn
 from .._names import matching, starting
 from .._options import cell_column
@@ -17,25 +19,16 @@ _PLACEHOLDER = "unknown answer label"
 
 def _tasks(annotations: JSONValue) -> Iterator[Record]:
     """Yield each task, those within a combo task, and each select of a drop-down."""
-    for task in annotations:
-        if not isinstance(task, dict) or "task" not in task:
-            continue
-        value = task.get("value")
-        entries = (
-            [e for e in value if isinstance(e, dict)] if isinstance(value, list) else []
-        )
-        selects = [entry for entry in entries if "select_label" in entry]
+    for task in (task for task in objects_in(annotations) if "task" in task):
+        selects = [e for e in objects_in(task.get("value")) if "select_label" in e]
         if len(selects) < 2:
-            yield from list(_tasks(entries)) or [task]
+            yield from list(_tasks(task.get("value"))) or [task]
             continue
         titles = [str(select["select_label"]) for select in selects]
         for place, (title, select) in enumerate(zip(titles, selects, strict=True), 1):
             title += f" {place}" if titles.count(title) > 1 else ""
-            yield {
-                "task": f"{task['task']} {title}",
-                "task_label": title,
-                "value": [select],
-            }
+            name = f"{task['task']} {title}"
+            yield {"task": name, "task_label": title, "value": [select]}
 
 
 def _choice(entry: JSONValue) -> JSONValue:
@@ -48,8 +41,8 @@ def _choice(entry: JSONValue) -> JSONValue:
 
 def _answers(column: pd.Series) -> tuple[pd.DataFrame, dict[str, set[str]]]:
     """Return a column for each task that has classes, and the tasks by wording."""
-    answers: dict[str, dict[int, JSONValue]] = {}
-    wordings: dict[str, set[str]] = {}
+    answers: dict[str, dict[int, JSONValue]] = defaultdict(dict)
+    wordings: dict[str, set[str]] = defaultdict(set)
     not_classes, of_marks = set(), set()
     for row, cell in enumerate(column):
         annotations = parse_cell(cell) or []
@@ -69,29 +62,22 @@ def _answers(column: pd.Series) -> tuple[pd.DataFrame, dict[str, set[str]]]:
             else:
                 # One choice stays whole, though it reads "Yes, no doubt".
                 is_answer = isinstance(value, list) or choices not in ([], [""])
-                answers.setdefault(name, {})[row] = choices if is_answer else None
-                wordings.setdefault(str(task.get("task_label") or name), set()).add(
-                    name
-                )
+                answers[name][row] = choices if is_answer else None
+                wordings[str(task.get("task_label") or name)].add(name)
     if of_marks:
         warn(
             f"Not read: {listed(sorted(of_marks))}. Each answer is about a mark that "
             "one volunteer drew, so no two are votes on the same item."
         )
-    columns = {
-        name: cell_column(map(given.get, range(len(column))))
-        for name, given in answers.items()
-        if name not in not_classes
-    }
+    names = [name for name in answers if name not in not_classes]
+    columns = {n: cell_column(map(answers[n].get, range(len(column)))) for n in names}
     return pd.DataFrame(columns, column.index), wordings
 
 
 def _subject_data(cells: pd.DataFrame) -> pd.DataFrame:
     """Return the columns that the project's owners uploaded with each subject."""
     subjects = map(parse_cell, cells.get("subject_data", []))
-    data = object_cells(
-        [*s.values(), {}][0] if isinstance(s, dict) else {} for s in subjects
-    )
+    data = object_cells(isinstance(s, dict) and [*s.values(), {}][0] for s in subjects)
     return data[[name for name in data if name not in (*cells, "retired")]]
 
 
@@ -102,9 +88,7 @@ def _volunteers(table: VoteTable) -> pd.Series | None:
         return names
     is_guest = names.str.startswith("not-logged-in") & (records != "")
     latest = names[is_guest].groupby(records[is_guest]).transform("last")
-    renamed = {
-        old: new for old, new in zip(names[is_guest], latest, strict=True) if old != new
-    }
+    renamed = {a: b for a, b in zip(names[is_guest], latest, strict=True) if a != b}
     return text_column(renamed.get(name, name) for name in names)
 
 
@@ -150,9 +134,8 @@ def _read_workflow(table: VoteTable, prefix: str) -> list[Answers]:
     found = []
     for name in table.having(answers, labels=labels).questions(list(answers)):
         is_lost = answers[name].map(lambda options: _PLACEHOLDER in options)
-        rows = shared.assign(
-            label=answers[name], reason=table.constant(_PLACEHOLDER, is_lost)
-        )
+        reason = table.constant(_PLACEHOLDER, is_lost)
+        rows = shared.assign(label=answers[name], reason=reason)
         if asked.gold == "gold_standard":
             rows = reference_as_gold(rows, rows["gold"])
         found.append(Answers(rows, prefix + name))
@@ -172,8 +155,7 @@ def read(table: VoteTable) -> list[Answers]:
     """Read classifications; a label is task, workflow/task or workflow/version/task."""
     if not table.found(["annotations"]):
         raise InputError(f"The column 'annotations' is missing: {listed(table.names)}.")
-    workflows = table.optional("workflow_id")
-    if workflows is None:
+    if (workflows := table.optional("workflow_id")) is None:
         workflows = table.constant("")
     ids = [name for name in workflows.unique() if name] or [""]
     if not table.asked.labels and table.asked.every_question and len(ids) > 1:

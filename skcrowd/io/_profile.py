@@ -7,8 +7,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from .._names import label_key, name_key, usual_names
 from ._cells import is_filled, matches
+from ._names import label_key, name_key, usual_names
 
 SAMPLE_ROWS = 100_000
 # Enough to show the labels that a rater uses.

@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...exceptions import InputError
-from .._names import name_key
+from ..exceptions import InputError
+from ._names import name_key
 
 MAX_COLUMNS = 20_000
 # JSON and workbooks store only their filled cells, so a small file can span more.

@@ -5,13 +5,14 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import pandas as pd
 
-from ...exceptions import InputError
-from .._names import Hints, header_score
+from ..exceptions import InputError
 from ._cells import Table, check_size, named_frame, text_array
+from ._names import Hints, header_score
 
 MAX_DEPTH = 100
 
@@ -30,13 +31,9 @@ _NUMPY_LIST = re.compile(rf"\[(?:(?:{_PYTHON_TEXT})\s*+)++\]")
 
 def _check_depth(values: list[JSONValue]) -> None:
     for _ in range(MAX_DEPTH + 1):
-        values = [
-            child
-            for value in values
-            if isinstance(value, dict | list)
-            for child in (value.values() if isinstance(value, dict) else value)
-        ]
-        if not values:
+        nested = (value for value in values if isinstance(value, dict | list))
+        lists = (v.values() if isinstance(v, dict) else v for v in nested)
+        if not (values := list(chain.from_iterable(lists))):
             return
     raise InputError(_TOO_DEEP)
 
@@ -63,11 +60,7 @@ def parse_document(text: str) -> list[JSONValue]:
             f"({error.msg}). Look there for a comment, a code fence, a stray comma or "
             "a cut-off end."
         ) from None
-    return [
-        record
-        for value in values
-        for record in (value if isinstance(value, list) else [value])
-    ]
+    return [r for v in values for r in (v if isinstance(v, list) else [v])]
 
 
 def _parse_python(cell: str) -> JSONValue:
@@ -103,6 +96,11 @@ def field_at(value: JSONValue, *path: str | int) -> JSONValue:
         parts = dict(enumerate(value)) if isinstance(value, list) else value
         value = parts.get(step) if isinstance(parts, dict) else None
     return value
+
+
+def objects_in(value: JSONValue) -> list[Record]:
+    """Return the objects in what should be a list of them."""
+    return [v for v in value if isinstance(v, dict)] if isinstance(value, list) else []
 
 
 def _names_items(value: JSONValue, hints: Hints) -> bool:
