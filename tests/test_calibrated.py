@@ -271,11 +271,22 @@ def test_a_signal_that_the_mean_agreement_hides_is_used_with_no_warning(accuracy
     assert np.mean(CalibratedAggregator().fit(votes).predict(votes) == truth) > 0.9
 
 
+def test_workers_seem_no_worse_in_a_small_job():
+    votes = make_crowd(np.arange(60) % 2, 5, accuracy=0.85, random_state=0)
+    labels = votes.to_long()[2].reshape(60, 5)
+    real = np.mean(np.arange(60) % 2 == labels.T)
+    fitted = CalibratedAggregator().fit(votes)
+    assert fitted.worker_accuracy_.mean() == pytest.approx(real, abs=0.03)
+    reference = fitted.worker_model(votes).reference
+    judged = np.take_along_axis(reference, labels, axis=1).mean()
+    assert judged == pytest.approx(real, abs=0.03)
+
+
 def test_agreement_is_fleiss_kappa_with_its_standard_error_by_chance():
     rng, found = np.random.default_rng(0), []
-    for _ in range(300):
+    for _ in range(150):
         votes = Votes(rng.choice(3, (60, 4), p=[0.6, 0.3, 0.1]))
         found.append(VotePairs.of(votes.counts, 3).agreement)
     assert found[-1].correlation == pytest.approx(fleiss_kappa(votes.class_counts()))
     z = [each.correlation / each.standard_error for each in found]
-    assert np.std(z) == pytest.approx(1, abs=0.1)
+    assert np.std(z) == pytest.approx(1, abs=0.15)

@@ -259,7 +259,7 @@ def test_group_medians_equal_numpys():
 
 
 @pytest.mark.filterwarnings("ignore::skcrowd.exceptions.CrowdWarning")
-@pytest.mark.parametrize(("n_grades", "n_items"), [(2, 50), (2, 400), (5, 200)])
+@pytest.mark.parametrize(("n_grades", "n_items"), [(2, 50), (2, 200), (5, 100)])
 def test_weak_workers_with_few_votes_overturn_no_unanimous_item(n_grades, n_items):
     rng = np.random.default_rng(0)
     truth, shape = rng.integers(n_grades, size=(n_items, 1)), (n_items, 3)

@@ -1,5 +1,6 @@
 """The recommended aggregator: stacked worker models, discounted for shared errors."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,7 +21,7 @@ from .._em import (
     learn_weighting,
 )
 from .._utils import check_count
-from .._votes import Votes
+from .._votes import Votes, has_votes
 from ._base import warn_of_chance
 from ._em_based import EMAggregator
 from ._format_1 import upgrade_calibrated
@@ -72,7 +73,7 @@ class CalibratedAggregator(EMAggregator):
     class_prior_ : ndarray of shape (n_classes,)
         The share of each true class.
     confusion_matrices_ : ndarray of shape (n_workers, n_classes, n_classes)
-        Rates by (worker, true, voted), measured against the final scores.
+        Rates by (worker, true, voted), measured against the models' scores.
     discount_ : float
         From 0, for independent workers, to 1: an item's ``n`` votes count as
         ``n / (1 + discount_ * (n - 1))``.
@@ -145,12 +146,21 @@ class CalibratedAggregator(EMAggregator):
         kinds = [run.fit.model.kind for run in runs]
         weights = self._ensemble.weights.tolist()
         self.model_weights_ = dict(zip(kinds, weights, strict=True))
-        tally = partial(_tally, ensemble=self._ensemble, layout=problem.layout)
+        tally = partial(_tally, ensemble=self._models, layout=problem.layout)
         self._describe_workers(Fit(model, batches.sum(tally)))
 
     @property
     def shares_weight_(self) -> float:
         return self._ensemble.shares_weight
+
+    @property
+    def _models(self) -> Ensemble:
+        """The models alone: against the vote shares, small jobs' workers seem worse."""
+        return replace(self._ensemble, shares_weight=0.0)
+
+    def _reference(self, votes: Votes, scores: NDArray) -> NDArray:
+        voted = has_votes(votes.counts)[:, None]
+        return np.where(voted, self._models.posterior(votes.counts), scores)
 
     def _predict_proba(self, votes: Votes) -> NDArray:
         return np.ascontiguousarray(self._ensemble.posterior(votes.counts))

@@ -74,6 +74,10 @@ class EMAggregator(PartitionedAggregator):
     def _average_confusion(self) -> NDArray:
         return self._workers.matrices(len(self.worker_ids_) + 1)[-1].copy()
 
+    def _reference(self, votes: Votes, scores: NDArray) -> NDArray:
+        """Return the scores against which to judge the workers of aligned votes."""
+        return scores
+
     def worker_model(self, votes: VotesLike) -> WorkerModel:
         """Describe the workers who cast some votes, by the fitted rates.
 
@@ -88,9 +92,13 @@ class EMAggregator(PartitionedAggregator):
             With a confusion matrix for each column of `votes`.
         """
         votes = votes_for(self, votes)
-        scores, n_fitted = self._scores(votes), len(self.worker_ids_)
+        aligned, n_fitted = self.align(votes), len(self.worker_ids_)
+        scores = self._scores(aligned)
+        reference = self._reference(aligned, scores)
         if max(n_fitted, votes.shape[1]) * len(self.classes_) ** 2 > _MAX_EAGER_ENTRIES:
-            return WorkerModel(votes, scores, class_prior=self.class_prior_)
+            return WorkerModel(
+                votes, scores, class_prior=self.class_prior_, reference=reference
+            )
         places = locate(votes.worker_ids, self.worker_ids_)
         places = np.where(places == MISSING, n_fitted, places)
         average = self._average_confusion
@@ -101,4 +109,5 @@ class EMAggregator(PartitionedAggregator):
             confusion=np.concatenate([self.confusion_matrices_, [average]])[places],
             average=average,
             support=np.append(self.votes_per_worker_, 0)[places],
+            reference=reference,
         )

@@ -35,7 +35,7 @@ class WorkerModel:
     votes : Votes
         The votes, with the aggregator's classes. Their columns are the workers.
     proba : array-like of shape (n_items, n_classes)
-        The probabilities of the true classes, against which votes are judged.
+        The probabilities of the true classes.
     class_prior : ndarray of shape (n_classes,), default=None
         The share of each true class.
     confusion : ndarray of shape (n_workers, n_classes, n_classes), default=None
@@ -48,6 +48,8 @@ class WorkerModel:
         Where the labels come from a weighted vote, each worker's weight.
     shift : float, default=0.0
         What that vote adds in favour of the last class.
+    reference : ndarray of shape (n_items, n_classes), default=None
+        The probabilities against which to judge workers, if `proba` is more cautious.
 
     Examples
     --------
@@ -58,6 +60,8 @@ class WorkerModel:
     array([[1. , 0. ],
            [0.9, 0.1]])
     """
+
+    _reference: NDArray | None = None  # for those stored without it
 
     def __init__(
         self,
@@ -70,6 +74,7 @@ class WorkerModel:
         support: NDArray | None = None,
         weights: NDArray | None = None,
         shift: float = 0.0,
+        reference: NDArray | None = None,
     ) -> None:
         self.votes, self.proba = votes, np.asarray(proba, dtype=float)
         if self.proba.shape != (len(votes), len(votes.classes)):
@@ -84,12 +89,18 @@ class WorkerModel:
         self.support = votes.votes_per_worker if support is None else support
         self.weights, self.shift = weights, shift
         self._confusion, self._average = confusion, average
+        self._reference = reference
+
+    @property
+    def reference(self) -> NDArray:
+        """The probabilities against which to judge workers."""
+        return self.proba if self._reference is None else self._reference
 
     @cached_property
     def _tallied(self) -> NDArray:
         n_classes = len(self.votes.classes)
         check_confusion_size(self.votes.shape[1], n_classes)
-        statistics = Block(self.votes.counts, n_classes).tally(self.proba.copy())
+        statistics = Block(self.votes.counts, n_classes).tally(self.reference.copy())
         return estimate_parameters(with_idle_worker(statistics))[1]
 
     @property
