@@ -11,12 +11,13 @@ import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn import ensemble
+from sklearn import config_context, ensemble
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, TweedieRegressor
 from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -68,6 +69,9 @@ MODELS = {
     ),
     "histograms": SoftLabelClassifier(histogram_boosting()),
     "calibrated": SoftLabelClassifier(CalibratedClassifierCV(RidgeClassifier(), cv=2)),
+    "one against the rest": SoftLabelClassifier(
+        OneVsRestClassifier(LogisticRegression(class_weight="balanced"))
+    ),
     "network": FractionalScoreClassifier(MLPRegressor(hidden_layer_sizes=2, tol=9)),
     "neighbours": FractionalScoreClassifier(KNeighborsRegressor(leaf_size=5)),
     "tweedie": FractionalScoreClassifier(TweedieRegressor()),
@@ -108,6 +112,14 @@ def test_saving_and_opening_both_name_what_needs_trust(function, name, tmp_path)
             load_model(tmp_path / "model", trusted=trusted)
     save_model(model, tmp_path / "model", trusted=[name])
     assert len(load_model(tmp_path / "model", trusted=[name])) == 2
+
+
+def test_metadata_requests_are_kept(tmp_path):
+    with config_context(enable_metadata_routing=True):
+        model = SoftLabelClassifier(LogisticRegression()).set_fit_request(gold=True)
+        save_model(model.fit(X, VOTES), tmp_path / "model")
+        loaded = load_model(tmp_path / "model")
+        assert loaded.get_metadata_routing().consumes("fit", ["gold"])
 
 
 def test_what_could_never_open_is_not_written(tmp_path):
@@ -180,6 +192,7 @@ DAMAGE = {
         lambda m: m._preprocessor.transformers_[1][2].fill(False),
         lambda m: m._bin_mapper.is_categorical_.fill(0),
         lambda m: setattr(m, "_in_fit", True),
+        lambda m: setattr(m, "n_trees_per_iteration_", 4),
     ],
     partial(KNeighborsRegressor, leaf_size=5): [
         lambda m: set_neighbours(m, None, 10**9),

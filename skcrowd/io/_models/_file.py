@@ -3,6 +3,7 @@
 import os
 import zipfile
 from collections.abc import Collection, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
@@ -15,8 +16,8 @@ from ... import __version__
 from ..._utils import arg, atomic_write, quoted, warn
 from ...exceptions import InputError
 from ._classifier import SavedClassifier
-from ._indices import check_indices
-from ._types import DamageError, check_calls, is_safe
+from ._indices import check_indices, parts
+from ._types import REQUESTS, DamageError, check_calls, is_safe, type_name
 
 FORMAT = 2
 MAX_UNPACKED_BYTES = 4_000_000_000
@@ -62,11 +63,23 @@ def _load(data: bytes, names: list[str]) -> Any:
     return content
 
 
+def _without_cycles(models: dict[str, BaseEstimator]) -> dict[str, BaseEstimator]:
+    """Have metadata requests name their estimator: skops cannot store a cycle."""
+    if not any(type_name(part) in REQUESTS for part in parts(models)):
+        return models
+    models = deepcopy(models)
+    for part in list(parts(models)):
+        if type_name(part) in REQUESTS and not isinstance(part.owner, str):
+            part.owner = type(part.owner).__name__
+    return models
+
+
 def model_bytes(file: ModelFile) -> bytes:
     """Return the content of a model file."""
     import skops.io
 
     content = {"format": FORMAT, "written_by": __version__, **vars(file)}
+    content["models"] = _without_cycles(file.models)
     return skops.io.dumps(content, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
 
 

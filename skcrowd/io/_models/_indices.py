@@ -24,7 +24,7 @@ from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_array
 
-from ._types import NEIGHBOR_TREES, PREDICTOR, SCORER, TREE, require, type_name
+from ._types import NEIGHBOR_TREES, PREDICTOR, SCORERS, TREE, require, type_name
 
 _BOOSTING = (GradientBoostingClassifier, GradientBoostingRegressor)
 _HISTOGRAM_BOOSTING = (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
@@ -152,6 +152,11 @@ def _check_histogram_boosting(model: Any) -> None:
         and (encoder is None or _encoded_width(encoder) == n_features),
         "a boosted model miscounts its features",
     )
+    require(
+        {len(stage) for stage in state["_predictors"]}
+        == {model.n_trees_per_iteration_},
+        "a boosted model miscounts its classes",
+    )
     for predictor in (each for stage in state["_predictors"] for each in stage):
         require(type_name(predictor) == PREDICTOR, "a boosted model has a foreign tree")
         nodes, bitsets = predictor.nodes, predictor.raw_left_cat_bitsets
@@ -209,6 +214,6 @@ def check_indices(content: object) -> None:
             _check_neighbor_tree(part)
         elif sparse.issparse(part) and part.format in ("csr", "csc"):
             part.check_format(full_check=True)
-        elif name == SCORER:
-            methods = np.atleast_1d(vars(part)["_response_method"])
+        elif name in SCORERS:
+            methods = np.atleast_1d(vars(part)["_response_method"] or "predict")
             require(set(methods) <= _RESPONSES, "a scorer calls an unknown method")

@@ -15,7 +15,11 @@ NEIGHBOR_TREES = (
     "sklearn.neighbors._kd_tree.KDTree",
     "sklearn.neighbors._ball_tree.BallTree",
 )
-SCORER = "sklearn.metrics._scorer._Scorer"
+SCORERS = ("sklearn.metrics._scorer._Scorer", "sklearn.metrics._scorer._CurveScorer")
+REQUESTS = (
+    "sklearn.utils._metadata_requests.MetadataRequest",
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
+)
 CHECK_ARRAY = "sklearn.utils.validation.check_array"
 
 # The lists add to what skops trusts, and do not depend on its version.
@@ -35,7 +39,8 @@ _CLASS_MODULES = (
 )
 _CLASSES = {
     *(TREE, PREDICTOR, *NEIGHBOR_TREES),  # only because `check_indices` follows
-    SCORER,
+    *REQUESTS,
+    *SCORERS,
     "_loss.CyHalfMultinomialLoss",
     "builtins.range",
     "builtins.slice",
@@ -47,9 +52,8 @@ _CLASSES = {
     "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
     "sklearn.metrics._scorer._MultimetricScorer",
     "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.multiclass._ConstantPredictor",
     "sklearn.utils._bunch.Bunch",
-    "sklearn.utils._metadata_requests.MetadataRequest",
-    "sklearn.utils._metadata_requests.MethodMetadataRequest",
     *(
         f"scipy.sparse._{layout}.{layout}_{kind}"
         for layout in ("csr", "csc")
