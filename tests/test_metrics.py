@@ -269,8 +269,9 @@ def test_a_degenerate_aggregator_does_not_flatter_its_classifier():
     assert found == approx(np.mean(TRUTH == "yes"), abs=0.01)
 
 
-def test_estimated_accuracy_on_a_fold_with_one_class():
-    votes = Votes([[1, 1], [1, None]], classes=[0, 1, 2])
+@pytest.mark.parametrize("matrix", [[[1, 1], [1, None]], [[1, None], [None, 2]]])
+def test_votes_that_cannot_check_the_workers_are_taken_as_they_are(matrix):
+    votes = Votes(matrix, classes=[0, 1, 2])
     assert estimated_accuracy_scorer(Fixed(), np.array([1, 0]), votes) == 0.5
 
 

@@ -19,11 +19,14 @@ def reference_proba(target: Target) -> NDArray:
     """
     if target.votes is None:
         return np.asarray(target.scores)
-    if np.count_nonzero(target.votes.votes_per_class) == 1:
-        shares = target.votes.votes_per_class / target.votes.n_votes
-        return np.tile(shares, (len(target.votes), 1))
+    votes = target.votes
+    # With one class, or no second vote anywhere, the workers' accuracy is unknown.
+    if np.count_nonzero(votes.votes_per_class) == 1 or votes.votes_per_item.max() == 1:
+        counts = votes.class_counts()
+        counts[votes.votes_per_item == 0] = votes.votes_per_class
+        return counts / counts.sum(axis=1, keepdims=True)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return DawidSkeneAggregator().fit(target.votes).predict_proba(target.votes)
+        return DawidSkeneAggregator().fit(votes).predict_proba(votes)
 
 
 def proba_of(labels: NDArray, proba: NDArray, classes: NDArray) -> NDArray:

@@ -134,6 +134,7 @@ def estimated_accuracy_scorer(
     The posterior is Dawid and Skene's, fitted on the held-out votes alone, so every
     candidate meets the same reference. It is an estimate: too low for a model that is
     right where the crowd is wrong, too high for one that shares the crowd's mistakes.
+    If no item has a second vote, it is the agreement.
 
     Parameters
     ----------
