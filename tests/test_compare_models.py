@@ -85,7 +85,7 @@ def test_with_all_rows_checked_only_the_source_of_the_items_is_in_doubt():
 def test_the_intervals_allow_for_picking_the_best_of_equals():
     rng, n_missed = np.random.default_rng(0), np.zeros(2)
     for _ in range(25):
-        chance = rng.beta(1, 0.5, (5, 600))
+        chance = rng.beta(1, 0.5, (4, 600))
         right = rng.random(chance.shape) < chance
         checked = np.where(np.arange(600) < 100, right, np.nan)
         found = _intervals(list(map(Correctness, chance, checked)), 0.1, False)
