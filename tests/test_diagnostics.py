@@ -252,6 +252,12 @@ def test_a_reason_gives_the_test_and_never_calls_a_weak_worker_chance():
         assert against.startswith(f"votes against {reference}")
 
 
+def test_a_certain_but_small_gap_makes_no_laggard():
+    truth = np.arange(5000) % 2
+    votes = make_crowd(truth, accuracy=[0.995] * 4 + [0.96], random_state=0)
+    assert not worker_table(MajorityVote().fit(votes), votes, gold=truth).laggard.any()
+
+
 def test_agreement_and_use_of_the_classes_by_hand():
     rows = [["a", "a", "b", None], ["b", "b", "b", None], [None, None, "a", None]]
     votes = Votes(rows * 10)

@@ -40,7 +40,7 @@ class _Turn:
 
 
 def label_codes(aggregator: Aggregator, votes: Votes, proba: NDArray) -> NDArray:
-    """Return the class of each label: the likeliest, or a rating's nearest grade."""
+    """Return the class of each label: the likeliest, or a rating's median grade."""
     if hasattr(aggregator, "predict_score") and hasattr(aggregator, "predict"):
         return locate(aggregator.predict(votes), votes.classes)
     return best_class(proba)

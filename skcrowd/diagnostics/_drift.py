@@ -121,7 +121,7 @@ def _accuracy_drift(
     rows = votes.votes_per_item > 1
     if codes is not None:
         rows |= codes != MISSING
-    tally = Tally.of(votes[rows], pin_gold(model.proba.copy(), codes)[rows])
+    tally = Tally.of(votes[rows], pin_gold(model.reference.copy(), codes)[rows])
     accuracy = ratio(tally.hits, tally.n_items, np.nan)
     before, n_before = (
         record["accuracy"].to_numpy(float),

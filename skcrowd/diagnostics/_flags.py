@@ -12,7 +12,7 @@ from ._tally import Range
 # These two define the flags. With many votes a harmless gap is significant too, and
 # without them the test names good workers on half of the real sets.
 NO_SKILL = 0.15
-_LAGGARD_ODDS = 1 / 3
+_LAGGARD_GAP = 0.25
 
 
 class Flags(NamedTuple):
@@ -47,9 +47,7 @@ def flag_workers(scores: dict[str, Range], n_items: NDArray, reference: str) -> 
         typical = _weighted_median(own, n_items)
         # Gold may show most workers to be guessing: then the best one sets the bar.
         bar = np.fmax(typical, np.nanmax(low, initial=0) / 2)
-        # The odds of a score s are (1 + s) / (1 - s).
-        is_far = (1 + own) * (1 - typical) < _LAGGARD_ODDS * (1 + typical) * (1 - own)
-        fails = (high < bar) & ((own < NO_SKILL) | is_far)
+        fails = (high < bar) & ((own < NO_SKILL) | (own < typical - _LAGGARD_GAP))
         whose = "the typical worker's " if bar == typical else ""
         for worker in np.flatnonzero(fails & (reason == "")):
             limit = f"{whose}{bar:.2f} (chance is 0)"

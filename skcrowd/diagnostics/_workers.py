@@ -254,7 +254,7 @@ def worker_table(
         votes = model.votes
         codes = encode_gold(gold, len(votes), votes.classes, missing_values)
         consensus = best_class(aggregator.predict_proba(votes))
-        found = _judge_classes(votes, model.proba, consensus, codes, delta)
+        found = _judge_classes(votes, model.reference, consensus, codes, delta)
 
     warn_if_reordered(gold, votes.item_ids, "gold")
     accuracy, flags = found.accuracy, found.flags
