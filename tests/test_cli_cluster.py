@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from skcrowd import Job
 from skcrowd._cli import main
 from skcrowd.datasets import make_crowd
 from skcrowd.distributed import _connect
@@ -71,6 +72,32 @@ def test_partitions_by_label_with_gold_known_answers_and_a_model(client, rows, c
     estimate = in_memory["bound"]["estimate"]
     assert summary["bound"]["estimate"] == pytest.approx(estimate, abs=0.02)
     assert main(["aggregate", "whole.csv", "--model", "crowd.model", "--json"]) == 0
+
+
+def test_a_cluster_run_has_a_verdict_workers_and_a_report(client, rows, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)  # for speed
+    rows.to_csv("votes/a.csv", index=False)
+    truth = pd.Series(["=no", "yes"] * 100)
+    gold = truth.sample(60, random_state=0)
+    options = {"gold": gold, "corrections": truth[:5], "exclude_worker": 7}
+    options["aggregator"] = "dawid-skene"
+    in_memory = Job("votes", **options).run()
+    job = Job("votes", scheduler=client.scheduler.address, **options)
+    whole = job.run()
+    assert_frame_equal(whole.workers, in_memory.workers, atol=1e-6)
+    assert "Which workers should I look at?" in whole.to_html()
+
+    monkeypatch.setattr("skcrowd.job._cluster._SAMPLE_ITEMS", 80)
+    partial = job.run()
+    for result in (whole, partial):
+        labels = result.labels.sort_values("item", ignore_index=True)
+        assert_frame_equal(labels, in_memory.labels, atol=1e-6, check_dtype=False)
+        for key in ("n_votes", "n_labels", "n_ties", "n_corrections", "dropped"):
+            assert result.summary[key] == in_memory.summary[key]
+        for key in ("upper", "n_checked", "certified"):
+            expected = in_memory.summary["delivered"][key]
+            assert result.summary["delivered"][key] == expected
+    assert "random items count here" in partial.to_html()
 
 
 def test_a_folder_of_parquet_files_on_a_cluster_of_its_own(rows):

@@ -110,7 +110,7 @@ def test_a_budget_buys_the_bound_that_it_promised():
     for again in ({"budget": 120}, {}):
         result = run(corrections=answered(first.review), **again)
         assert real_error(result) <= result.summary["delivered"]["upper"] <= promised
-    assert promised < first.summary["delivered"]["upper"] / 2
+    assert promised < run(corrections=GOLD).summary["delivered"]["upper"]
     assert len(run(budget=120, corrections=answered(first.review[:50])).review) == 70
 
 

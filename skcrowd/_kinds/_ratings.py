@@ -88,13 +88,13 @@ def _guess(ratings: Ratings) -> Guess:
 
 
 class Grades(_Rated, OrderedClasses):
-    """The label is the grade nearest to the rating."""
+    """The label is a grade, and the rating its expected value."""
 
     def label(self, aggregator: Any, votes: Votes) -> pd.DataFrame:
         table = super().label(aggregator, votes)
         proba = table[[f"score_{grade}" for grade in aggregator.classes_]].to_numpy()
         table = self._with_ratings(table, aggregator, votes)
-        # The nearest grade need not be the likeliest.
+        # The median grade need not be the likeliest.
         chosen = pd.Index(aggregator.classes_).get_indexer(table["label"])
         return table.assign(confidence=proba[np.arange(len(proba)), chosen])
 

@@ -94,9 +94,13 @@ class ClusterLabeller(Labeller):
     def _without_excluded(self, rows: Any) -> Any:
         if self.options.exclude_worker is None:
             return rows
-        workers = rows["worker"].astype(str)
-        self.excluded = excluded_workers(self.options, workers.unique().compute(), ())
-        return rows.assign(label=rows["label"].mask(workers.isin(self.excluded)))
+        everyone = rows["worker"].unique().compute().tolist()
+        self.excluded = excluded_workers(self.options, everyone, ())
+        staying = [worker for worker in everyone if str(worker) not in self.excluded]
+        stays = rows["worker"].isin(staying)
+        # Their items keep a row, with no vote, in the name of a worker who stays.
+        workers = rows["worker"].where(stays, staying[0])
+        return rows.assign(worker=workers, label=rows["label"].where(stays))
 
     def read(self) -> dict[str, Question]:
         from ..distributed import PartitionedVotes, read_folders

@@ -52,7 +52,7 @@ def _kind_of_words(cells: pd.Series) -> str:
     ):
         return "category"
     # Values that seldom repeat and have no words are ids, links or file names.
-    is_text = given.str.contains(r"\s|[^\x00-\u2e7f]").mean() > _MIN_SPACED
+    is_text = given.str.contains("\\s|[^\\x00-\u2e7f]").mean() > _MIN_SPACED
     has_terms = given.astype(object).str.contains(r"\w\w").mean() > _MIN_SPACED
     return "text" if is_text and has_terms else "unused"
 

@@ -157,4 +157,6 @@ def excluded_workers(
                 f"{arg('exclude_worker')} is {quoted(absent[0])}, who cast no vote. "
                 f"The workers are {listed(sorted(everyone))}."
             )
+        if everyone <= {*named, *earlier}:
+            raise InputError(f"{arg('exclude_worker')} leaves nobody. Keep a worker.")
     return list(dict.fromkeys([*named, *earlier]))
