@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from ..exceptions import InputError
 
 # Release 1 wrote no number. Raise this when fitted state changes its meaning.
-FORMAT = 2
+FORMAT = 3
 _KEY = "_skcrowd_format"
 
 
@@ -16,7 +16,7 @@ class Stored(BaseEstimator):
     """An estimator whose pickles carry a format number, and open in later releases."""
 
     def _migrate(self) -> None:
-        """Bring the attributes of an earlier format up to date."""
+        """Bring the attributes of format 1 up to date; later ones only lack some."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), _KEY: FORMAT}
@@ -33,5 +33,5 @@ class Stored(BaseEstimator):
             if parameter.default is not parameter.empty:
                 state.setdefault(name, parameter.default)
         super().__setstate__(state)
-        if written < FORMAT:
+        if written == 1:
             self._migrate()

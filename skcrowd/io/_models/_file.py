@@ -19,7 +19,7 @@ from ._classifier import SavedClassifier
 from ._indices import check_indices, parts
 from ._types import REQUESTS, DamageError, check_calls, is_safe, type_name
 
-FORMAT = 2
+FORMAT = 3
 MAX_UNPACKED_BYTES = 4_000_000_000
 
 
