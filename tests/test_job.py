@@ -120,6 +120,10 @@ def test_warnings_reach_python_and_the_summary():
         ({"aggregator": "best"}, "dawid-skene"),
         ({"control_column": "absent"}, "`control_column` is 'absent'"),
         ({"model": "m", "aggregator": "majority"}, "`aggregator` does not work"),
+        (
+            {"kind": "classes", "aggregator": "rating", "order": ["no", "yes"]},
+            "for grades",
+        ),
         ({"scheduler": "local"}, "reads files"),
     ],
 )
@@ -196,6 +200,7 @@ def test_a_pipeline_saved_from_python_labels_features(on_votes):
     features = X.assign(item=range(N))
     alone = Job(features=features, model="python.skops").run()
     assert alone.labels["label"].tolist() == model.predict(X).tolist()
+    assert alone.labels["item"].tolist() == list(range(N))
     beside = Job(ROWS[:100], features=features, model="python.skops").run()
     assert beside.labels["source"].tolist() == ["votes"] * 20 + ["model"] * (N - 20)
     beside.save_model("again.skops")

@@ -167,7 +167,7 @@ def test_without_gold_nothing_is_promised(n_workers, monkeypatch):
     assert ("random sample" in str(result).splitlines()[0]) == (n_workers == 4)
     delivered = result.summary["delivered"]
     assert (delivered["upper"], delivered["certified"]) == (None, False)
-    assert delivered["estimate"] == result.summary["bound"]["estimate"]
+    assert delivered["estimate"] == pytest.approx(result.summary["bound"]["estimate"])
 
 
 @pytest.mark.parametrize(
@@ -190,6 +190,25 @@ def test_an_answer_that_nobody_voted_for_is_counted(role):
     counts = {row["label"]: row["n_items"] for row in result.summary["classes"]}
     assert counts == result.labels["label"].value_counts().to_dict()
     assert "1 'fox'" in str(result)
+
+
+def test_grades_are_wrong_however_near_unless_the_answer_lies_between():
+    grades = np.array([1, 2, 3, 5, 8, 13])
+    truth = pd.Series(grades[np.arange(120) % 6])
+    votes = make_crowd(truth, 3, accuracy=0.6, random_state=0)
+    labels = Job(votes, kind="grades").run().labels["label"]
+    for gold in (truth, truth + 0.25):
+        delivered = Job(votes, kind="grades", gold=gold).run().summary["delivered"]
+        assert delivered["upper"] == np.mean(labels != truth) > 0
+
+
+def test_saved_answers_that_the_sample_refutes_count_as_unchecked(tmp_path):
+    mistaken = pd.Series(np.roll(TRUTH, 1))[:300]
+    run(gold=None, known=mistaken).save_model(tmp_path / "m")
+    result = run(aggregator=None, model=tmp_path / "m")
+    assert "contradicts" in str(result)
+    assert result.summary["delivered"]["n_checked"] == len(GOLD)
+    assert real_error(result) <= result.summary["delivered"]["upper"]
 
 
 def test_checked_scores_miss_by_nothing():

@@ -24,7 +24,12 @@ def run(command, capsys):
 @pytest.mark.parametrize(
     ("page", "n_commands", "read_sheet", "filled"),
     [
-        ("labelling_job", 5, lambda: pd.read_excel("audit.xlsx", engine="openpyxl"), "tickets"),
+        (
+            "labelling_job",
+            5,
+            lambda: pd.read_excel("audit.xlsx", engine="openpyxl"),
+            "tickets",
+        ),
         ("llm_judges", 3, lambda: pd.read_csv("audit.csv"), "answers"),
     ],
 )

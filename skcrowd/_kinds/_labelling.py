@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._report import Section
+from .._utils import counted, warn
 from .._votes import Votes
 from ..aggregation import Aggregator
 from ..io import VoteFile, named_column
@@ -131,8 +132,19 @@ class Labelling:
     @cached_property
     def answers(self) -> NDArray:
         """Every right label that is known, whether or not it was put in place."""
-        answers, is_given = self.question.gold.copy(), is_checked(self.delivered)
-        answers[is_given] = self.delivered["label"][is_given].to_numpy(object)
+        question, labels = self.question, self.delivered["label"]
+        is_given, is_saved = is_checked(self.delivered), is_checked(self.initial)
+        rows = is_saved & pd.notna(question.gold)
+        if n_refuted := np.sum(self.initial["label"][rows] != question.gold[rows]):
+            warn(
+                f"The sample contradicts {counted(n_refuted, 'answer')} that the saved "
+                "model holds, so none of those counts as checked."
+            )
+            is_given = is_given & (
+                ~is_saved | pd.notna(question.known) | pd.notna(question.corrections)
+            )
+        answers = question.gold.copy()
+        answers[is_given] = labels[is_given].to_numpy(object)
         return answers
 
     @cached_property

@@ -106,9 +106,9 @@ class Grades(_Rated, OrderedClasses):
 
     def differ(self, labels: NDArray, answers: NDArray, aggregator: Any) -> NDArray:
         # An answer between two grades, such as a mean of experts, is met by the nearer.
-        step = np.median(np.diff(aggregator.values_))
-        miss = self.values(labels, aggregator) - self.values(answers, aggregator)
-        return np.not_equal(labels, answers) & ~(np.abs(miss) <= step / 2)
+        given, true = self.values(labels, aggregator), self.values(answers, aggregator)
+        least = np.abs(true[:, None] - aggregator.values_).min(axis=1)
+        return np.not_equal(labels, answers) & ~(np.abs(given - true) <= least)
 
     def describe(self, labelling: Labelling, plan: ReviewPlan) -> Iterator[Section]:
         counts, ratings = ClassCounts.of(labelling), self._ratings(labelling, True)

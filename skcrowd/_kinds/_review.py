@@ -89,6 +89,10 @@ class ReviewPlan:
         max_error = self.options.max_error
         return max_error is not None and round(self.upper - max_error, 9) <= 0
 
+    @property
+    def has_corrections(self) -> bool:
+        return bool(pd.notna(self.labelling.question.corrections).any())
+
     @cached_property
     def budget_left(self) -> int | None:
         """The budget, less the corrections that experts have made."""
@@ -108,8 +112,8 @@ class ReviewPlan:
         """The items for experts, if any were asked for."""
         if self.budget_left is None and self.options.max_error is None:
             return None
-        has_corrections = self.options.corrections is not None
-        if not self.has_goal or (self.is_done and has_corrections):
+        is_corrected = self.options.corrections is not None
+        if not self.has_goal or (self.is_done and is_corrected):
             return np.zeros(len(self.checked), bool)
         marked = self._mask(self._queue(self.cut)[: self.budget_left])
         # Their answers are in the sample, so a budget is not spent on them.

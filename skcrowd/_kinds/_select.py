@@ -87,8 +87,7 @@ def _chosen_aggregator(options: Options, file: VoteFile) -> Any:
     return AGGREGATORS[name or ("majority" if file.anonymous else "calibrated")]()
 
 
-def vote_kind(options: Options, file: VoteFile, saved: Any = None) -> VoteKind:
-    """Return the kind of a question's votes; a saved aggregator has decided it."""
+def _decide(options: Options, file: VoteFile, saved: Any) -> VoteKind:
     aggregator = _chosen_aggregator(options, file) if saved is None else saved
     if is_rating_model(aggregator):
         scale = aggregator.scale_
@@ -106,7 +105,8 @@ def vote_kind(options: Options, file: VoteFile, saved: Any = None) -> VoteKind:
             )
         return OrderedClasses(aggregator)
     else:
-        return (OrderedClasses if file.votes.ordered else Classes)(aggregator)
+        has_order = file.votes.ordered and options.kind != "classes"
+        return (OrderedClasses if has_order else Classes)(aggregator)
     if options.features is None:
         return (Scores if scale == "scores" else Grades)(aggregator)
     if scale == "scores":
@@ -114,3 +114,16 @@ def vote_kind(options: Options, file: VoteFile, saved: Any = None) -> VoteKind:
             "The votes are scores, and a classifier needs classes or grades."
         )
     return OrderedClasses(aggregator)
+
+
+def vote_kind(options: Options, file: VoteFile, saved: Any = None) -> VoteKind:
+    """Return the kind of a question's votes; a saved aggregator has decided it."""
+    kind = _decide(options, file, saved)
+    if options.kind not in (None, kind.name):
+        raise InputError(
+            f"{arg('kind')} is {options.kind}, but the model and the other options are "
+            f"for {kind.name}. Leave it out, or else {arg('aggregator')}, "
+            f"{arg('numeric')} and {arg('model')}."
+        )
+    kind.check_options(options)
+    return kind

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from .._kinds import (
     CrossValidation,
     Labelling,
     Question,
+    Sheet,
     Totals,
     VoteKind,
     as_list,
@@ -42,7 +44,7 @@ from ._features import learn_columns, make_encoder, read_columns
 from ._labeller import Fit, Labeller, fit_on, in_terms_of, without_workers
 from ._read import join_answers, read_files
 from ._saved import Saved, excluded_workers, open_model_file
-from ._tables import with_kept
+from ._tables import with_kept, with_whole_ids
 
 _N_FOLDS = 5
 _MIN_ITEMS = 2 * _N_FOLDS
@@ -256,8 +258,18 @@ class FeatureLabeller(Labeller):
             return Saved(self._foreign.model, record)
         return Saved(self._pipeline, record | {"columns": self._columns})
 
+    def _with_ids(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Ids are matched as text, and for data frames they go back as numbers."""
+        tables = as_list(self.options.features)
+        are_files = any(isinstance(each, str | PathLike) for each in tables)
+        return table if are_files else with_whole_ids(table)
+
+    def review(self, labelling: Labelling, marked: NDArray | None) -> Sheet:
+        sheet = super().review(labelling, marked)
+        return replace(sheet, table=self._with_ids(sheet.table))
+
     def output(self, labelling: Labelling, table: pd.DataFrame) -> pd.DataFrame:
         # In the features' order; items without features come last.
         places = np.where(self._places < 0, len(self._cells), self._places)
         table = with_kept(table, labelling.question.file.item_data)
-        return table.iloc[np.argsort(places, kind="stable")]
+        return self._with_ids(table.iloc[np.argsort(places, kind="stable")])

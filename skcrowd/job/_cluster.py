@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -78,12 +79,10 @@ class ClusterLabeller(Labeller):
     def _answered_items(self, sample: Votes) -> NDArray:
         """Return the ids in the tables of answers, of the same type as the votes'."""
         options, found = self.options, []
-        for table in [options.gold, options.known, *as_list(options.corrections)]:
+        answers = options.gold, options.known, options.corrections
+        for table in chain(*map(as_list, answers)):
             try:
-                if table is not None:
-                    found.append(
-                        read_by_item(table, options.item, options.encoding).index
-                    )
+                found.append(read_by_item(table, options.item, options.encoding).index)
             except InputError:  # `join_answers` reads it again, and has the last word
                 continue
         ids = pd.Index([], dtype=object).append(found).unique()

@@ -31,6 +31,7 @@ from ._log import Log
 from ._pipeline import label_votes
 from ._result import FilePath, JobResult, check_paths
 from ._sample import draw_sample
+from ._tables import with_whole_ids
 
 
 def _described(value: object) -> str:
@@ -226,7 +227,7 @@ class Job(Options):
         log.repeat()
         if output is not None:
             sample.write(output)
-        return sample.frame()
+        return with_whole_ids(sample.table) if "item" in sample.table else sample.table
 
 
 def check_runnable(job: Job) -> None:

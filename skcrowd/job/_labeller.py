@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._kinds import Labelling, Options, Question, Totals, VoteKind, vote_kind
+from .._kinds import Labelling, Options, Question, Sheet, Totals, VoteKind, vote_kind
 from .._report import Section
 from .._utils import arg, warn
 from .._votes import Votes
@@ -27,7 +27,7 @@ from ._saved import (
     for_question,
     open_models,
 )
-from ._tables import with_kept
+from ._tables import review_sheet, with_kept
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,6 @@ class Labeller:
         evidence = question.votes, None
         question = without_workers(question, self.excluded)
         kind = vote_kind(self.options, question.file, saved and saved.model)
-        kind.check_options(self.options)
         votes, aggregator = question.votes, kind.aggregator
         if saved is None:
             aggregator = fit_on(kind, votes, question.answers_for_fit())
@@ -154,6 +153,10 @@ class Labeller:
         options = self.options
         answers = options.known, options.corrections, options.model
         return options.learn_from_gold or any(each is not None for each in answers)
+
+    def review(self, labelling: Labelling, marked: NDArray | None) -> Sheet:
+        """Return the sheet for experts."""
+        return review_sheet(labelling, marked)
 
     def output(
         self, labelling: Labelling, table: pd.DataFrame

@@ -28,7 +28,6 @@ from ..exceptions import CrowdWarning
 from ._history import History, history_of
 from ._labeller import Fit, Labeller, fit_on, with_source
 from ._saved import Saved, record_of
-from ._tables import review_sheet
 from ._workers import judge_workers
 
 
@@ -175,7 +174,7 @@ def _outcome(labeller: Labeller, fit: Fit, own_warnings: list[str]) -> Outcome:
         record = record_of(table, judged, fit.hashes, fit.saved)
         return labeller.to_save(labelling, record | {"excluded": labeller.excluded})
 
-    sheet = partial(review_sheet, labelling, plan.marked if plan.has_goal else None)
+    sheet = partial(labeller.review, labelling, plan.marked if plan.has_goal else None)
     return Outcome(
         labeller.output(
             labelling,

@@ -141,12 +141,12 @@ def _controls(options: Options, file: VoteFile) -> NDArray | None:
     return None
 
 
-def _drawn_rows(gold: Gold, options: Options) -> NDArray:
+def _drawn_rows(gold: Gold, table: object, options: Options) -> NDArray:
     """Tell a sheet with rows left blank from a whole table with a few filled in."""
     answered, n_blank = pd.notna(gold.labels), int(gold.is_blank.sum())
-    name, is_source = arg("gold"), options.gold is options.source
-    if isinstance(options.gold, str | PathLike):
-        name = str(options.gold)
+    name, is_source = arg("gold"), table is options.source
+    if isinstance(table, str | PathLike):
+        name = str(table)
         is_source = any(map(Path(name).samefile, source_paths(options)))
     if is_source:
         return answered
@@ -180,6 +180,7 @@ def join_answers(
     sheets = [
         (
             role,
+            table,
             read_gold(
                 table,
                 files,
@@ -194,16 +195,18 @@ def join_answers(
     ]
     questions = {}
     for name, file in files.items():
-        _check_consistent(file, [(role, sheet[name].labels) for role, sheet in sheets])
+        _check_consistent(
+            file, [(role, sheet[name].labels) for role, _, sheet in sheets]
+        )
         roles = ("controls", "known", "corrections", "gold")
         answers = {role: np.full(len(file.votes), None, object) for role in roles}
         drawn = np.zeros(len(file.votes), bool)
         if (controls := _controls(options, file)) is not None:
             answers["controls"] = controls
-        for role, sheet in sheets:
+        for role, table, sheet in sheets:
             labels = sheet[name].labels
             np.copyto(answers[role], labels, where=pd.notna(labels))
             if role == "gold":
-                drawn = _drawn_rows(sheet[name], options)
+                drawn |= _drawn_rows(sheet[name], table, options)
         questions[name] = Question(file, drawn=drawn, **answers)
     return questions

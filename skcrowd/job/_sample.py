@@ -48,12 +48,6 @@ class Sample:
     table: pd.DataFrame
     choices: DropDown | None
     lines: list[str]
-    has_whole_ids: bool = False
-
-    def frame(self) -> pd.DataFrame:
-        """Return the sheet with its ids as numbers, if the votes' are."""
-        table = self.table
-        return table.astype({"item": np.int64}) if self.has_whole_ids else table
 
     def write(self, path: Path | None) -> None:
         write_table(self.table, path, sheet="audit", choices=self.choices)
@@ -128,9 +122,7 @@ def _sample_votes(options: Options, draw: _Draw, log: Log) -> Sample:
     if drawn.columns.empty:
         lines.append("To show each item's text or link, name its column with --keep.")
     choices = drop_down("gold", sheets, by_question)
-    are_whole = all(file.votes.item_ids.dtype.kind == "i" for file in files.values())
-    table = table.iloc[order].reset_index(drop=True)
-    return Sample(table, choices, lines, are_whole and not has_features)
+    return Sample(table.iloc[order].reset_index(drop=True), choices, lines)
 
 
 def _own_sample(sheet: Sheet, how_to: str) -> Sample:

@@ -26,6 +26,13 @@ def with_kept(table: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def with_whole_ids(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the items' ids as numbers, if they are all the plain text of one."""
+    ids = table["item"].astype(str)
+    are_whole = ids.str.fullmatch("0|[1-9][0-9]{0,14}").all()
+    return table.assign(item=ids.astype(np.int64)) if are_whole else table
+
+
 def stack(tables: Mapping[str, pd.DataFrame], by_question: bool) -> pd.DataFrame:
     """Join the questions' tables, with the scores of all their classes last."""
     if not by_question:

@@ -45,7 +45,9 @@ class Review(Section):
         items = counted(self._n_marked, "item")
         if options.corrections is not None:
             items = counted(self._n_marked, "more item")
-        if not self.plan.has_goal:
+        if options.corrections is not None and not plan.has_corrections:
+            yield "The --corrections hold no answer yet: they go in the column 'known'."
+        if not plan.has_goal:
             return
         if plan.is_done:
             goal = percent(options.max_error or 0)
@@ -53,7 +55,7 @@ class Review(Section):
         elif plan.budget_left == 0:
             yield f"The --budget of {counted(options.budget or 0, 'check')} is spent."
         elif not self._n_marked:
-            yield "Nothing is left for experts to check."
+            yield "Only a random sample can show whether the labels meet the goal."
         elif self.certifies:
             is_goal = options.budget is None and options.max_error is not None
             bound = options.max_error if is_goal else plan.promised(plan.marked)

@@ -46,17 +46,6 @@ def _beats_guessing(error: float, labelling: Labelling) -> bool:
     return error < NEARLY_GUESSING * max(1 - commonest, 0.5)
 
 
-def _suggested_errors(plan: ReviewPlan, bound: ErrorBound) -> float:
-    """Share the errors that the votes suggest among the labels, by their confidence."""
-    labelling = plan.labelling
-    doubt = 1 - labelling.refitted["confidence"].to_numpy()
-    doubt[labelling.initial["source"] == "model"] = 0
-    unchecked = doubt[~plan.checked].sum() / doubt.sum() if doubt.any() else 1.0
-    if labelling.totals.n_unfetched:
-        unchecked = 1 - plan.checked.sum() / labelling.n_labels
-    return bound.estimate * unchecked + plan.proved_wrong.sum() / labelling.n_labels
-
-
 def guess_from_votes(
     plan: ReviewPlan, bound: ErrorBound | None, agreement: Agreement
 ) -> Guess:
@@ -75,7 +64,9 @@ def guess_from_votes(
     finding = f"The votes alone cannot tell how many of the {subject} are wrong."
     caveat = "The workers agree too little, or on too few items."
     if _beats_guessing(bound.upper, labelling):
-        estimate = float(_suggested_errors(plan, bound))
+        n_unchecked = labelling.n_labels - int(plan.checked.sum())
+        n_wrong = bound.estimate * n_unchecked + int(plan.proved_wrong.sum())
+        estimate = n_wrong / labelling.n_labels
         finding = (
             f"The workers' disagreement suggests that about {percent(estimate)} of the "
             f"{subject} are wrong."
