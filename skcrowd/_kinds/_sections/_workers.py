@@ -49,7 +49,7 @@ class WorkerTable:
         if gold is not None:  # a gold rating may lie between the grades
             gold = only_classes(gold, votes.classes)
         codes = encode_gold(gold, len(votes), votes.classes, np.nan)
-        proba = pin_gold(model.proba.copy(), codes)
+        proba = pin_gold(model.reference.copy(), codes)
         is_by_gold = (self.table["basis"] == "gold").all()
         if codes is not None and (codes >= 0).any() and is_by_gold:
             return WorkerModel(votes[codes >= 0], proba[codes >= 0])
