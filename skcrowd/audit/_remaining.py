@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy.special import ndtri
 
 from ._exact import most_marked
 
@@ -63,7 +63,7 @@ class Checks:
         n_after = is_open.sum() - np.r_[0, is_open.cumsum()]
         n_found = np.r_[0, (self.wrong & ~self.drawn).cumsum()]
         weight = self.n_items / self.drawn.sum()
-        slack = stats.norm.isf(self.delta) * np.sqrt(weight * (weight + n_found))
+        slack = ndtri(1 - self.delta) * np.sqrt(weight * (weight + n_found))
         return self._past_sample(int(np.argmin(n_after + slack)))
 
     def errors_left(self, cut: int | None = None) -> tuple[int, float]:
