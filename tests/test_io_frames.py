@@ -121,3 +121,23 @@ def test_a_verbatim_column_keeps_its_blanks():
     frame = pd.DataFrame({"Text": [" Paris"], "label": [" city"]})
     cells = read_table(frame, Hints(verbatim=["text"])).cells
     assert cells.iloc[0].tolist() == [" Paris", "city"]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_boolean_labels_stay_boolean(library):
+    table = {"item": [1, 1, 2], "worker": [*"aba"], "label": [True, False, None]}
+    file = read_votes(library.DataFrame(table))
+    assert file.votes.classes.dtype == bool
+    assert file.labels_of(["TRUE", 0]).tolist() == [True, False]
+    texts = library.DataFrame(table | {"label": ["true", "false", None]})
+    assert read_votes(texts).votes.classes.tolist() == ["false", "true"]
+
+
+def test_a_sheets_row_numbers_are_not_taken_for_ids():
+    files = {"q": vote_file_of(Votes([[0], [1], [1]]))}
+    sheet = pd.DataFrame({"item": [2, 1], "gold": [0, 1]})
+    with pytest.raises(InputError, match="indexed by row number"):
+        read_gold(sheet["gold"], files)
+    named = sheet["gold"].rename_axis("item")
+    assert read_gold(named, files)["q"].labels.tolist() == [0, 1, None]
+    assert read_gold(pd.Series([1, 1, 0], name="gold"), files)["q"].labels[2] == 0

@@ -9,7 +9,7 @@ import pytest
 
 from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import DropDown, check_outputs, read_questions, write_table
-from skcrowd.io._item_tables import read_gold
+from skcrowd.io._item_tables import read_by_item, read_gold
 
 IDS = ["'=kept", "-Ab0", "007", "=1+1", "a_x000D_", "b\r\nc"]
 
@@ -173,3 +173,22 @@ def test_answers_are_guarded_however_the_sheet_was_saved():
             check_outputs([], tables=[Path(name)])
     Path("page.html").write_text("<!doctype html>\ngold\nitem,gold\n1,x\n")
     check_outputs([], report=Path("page.html"))
+
+
+def test_our_own_scores_cannot_certify_themselves(files):
+    scores = pd.DataFrame({"item": IDS, "label": 1, "n_votes": 2, "rating_sd": 0.1})
+    with pytest.raises(InputError, match="cannot certify"):
+        read_gold(scores, {"stars": files["stars"]})
+
+
+@pytest.mark.parametrize("rows", ["007,mood,+ok\n", "007,stars,1\n007,moood,+ok\n"])
+def test_a_correction_of_another_question_is_refused(files, rows):
+    with pytest.raises(InputError, match="questions not read: 'moo"):
+        corrections(files, "item,question,known\n" + rows)
+    unanswered = "item,question,known\n007,stars,2\n007,mood,\n"
+    assert corrections(files, unanswered)[2] == 2
+
+
+def test_long_whole_ids_survive_a_workbook():
+    write_table(pd.DataFrame({"item": [10**18 + 1], "gold": "x"}), Path("a.xlsx"))
+    assert read_by_item("a.xlsx", None, None).index.tolist() == [str(10**18 + 1)]

@@ -15,8 +15,6 @@ from ._names import Hints, matching, usual_columns
 from ._read import VoteFile
 from ._write import without_apostrophe
 
-_CORRECTIONS = ("correction", "corrections")
-
 
 @dataclass(frozen=True)
 class Gold:
@@ -109,12 +107,13 @@ def _is_asked(cells: pd.DataFrame, vote_file: VoteFile) -> np.ndarray:
 
 
 def _answer_cells(
-    cells: pd.DataFrame, vote_files: Mapping[str, VoteFile], column: str | None
+    cells: pd.DataFrame, vote_files: Mapping[str, VoteFile], use: str
 ) -> dict[str, pd.Series]:
     """Return each question's known answers, from its rows or from its column."""
-    names = [column or "gold", *(_CORRECTIONS if column == "known" else ())]
+    names = [use] if use == "gold" else ["known", "correction", "corrections"]
     surest = [*(matching(cells, n) for n in names), *usual_columns(cells, "gold")]
-    if {"label", "confidence", "n_votes"} <= set(cells) and not any(surest):
+    is_ours = len({"label", "n_votes", "confidence", "rating_sd"} & {*cells}) > 2
+    if is_ours and not any(surest):
         raise InputError(
             "These are skcrowd's own labels, which cannot certify themselves. Put "
             "the checked labels in a column named 'gold'."
@@ -122,11 +121,18 @@ def _answer_cells(
     rows = {}
     if stacked := matching(cells, "question"):
         rows = {name: _is_asked(cells, file) for name, file in vote_files.items()}
-        if any(is_asked.any() for is_asked in rows.values()):
+        is_read, asked = np.any([*rows.values()], axis=0), cells[stacked[0]]
+        # The column may also be the text of each item.
+        are_names = is_read.any() or 2 * asked.nunique() <= len(cells)
+        if use == "corrections" and (are_names or "known" in cells):
+            typed = cells[next(filter(None, surest), cells.columns[-1:])[0]]
+            if len(others := asked[~is_read & is_filled(typed)].unique()):
+                raise InputError(f"It corrects questions not read: {listed(others)}.")
+        if is_read.any():
             cells = cells.drop(columns=stacked)
-        else:  # The column may be the text of each item.
-            questions, rows = cells[stacked[0]].unique(), {}
-            if len(questions) <= len(cells) / 2:
+        else:
+            questions, rows = asked.unique(), {}
+            if are_names and use != "corrections":
                 warn(
                     f"The file's questions ({listed(questions, 3)}) are none of the "
                     f"votes' ({listed(vote_files, 3)}), so all its rows count."
@@ -137,7 +143,7 @@ def _answer_cells(
         own = matching(cells, name) or matching(cells, file.question or "")
         if rows or is_one:
             groups = [*surest, own, *usual_columns(cells, "label"), list(cells)]
-            answers = cells[_only_column(cells, *groups, name=column or "gold")]
+            answers = cells[_only_column(cells, *groups, name=names[0])]
             found[name] = answers[rows[name]] if rows else answers
         elif own:
             found[name] = cells[own[0]]
@@ -208,6 +214,14 @@ def read_gold(
     is indexed by item. Corrections may be none yet, and must all be of voted items.
     """
     voted = pd.Index([], dtype=object).append([*map(id_texts, vote_files.values())])
+    use = "corrections" if are_corrections else column or "gold"
+    if isinstance(path, pd.Series) and path.name in ("gold", "known"):
+        is_counter = path.index.name is None and [*path.index] == [*range(len(path))]
+        if is_counter and len(path) and {*voted} != {*map(str, path.index)}:
+            raise InputError(
+                f"The series {path.name!r} is indexed by row number. Pass the whole "
+                "sheet or, if those are the ids, add .rename_axis('item')."
+            )
     try:
         cells = read_by_item(path, item, encoding, voted)
     except NoRowsError:
@@ -217,10 +231,9 @@ def read_gold(
         return {q: Gold(np.full(n, None), np.zeros(n, bool)) for q, n in sizes.items()}
     path = "data frame" if isinstance(path, pd.Series) else source_of(path).name
     with about(path):
-        answers = _answer_cells(cells, vote_files, column)
+        answers = _answer_cells(cells, vote_files, use)
         if not are_corrections:
             check_overlap(cells.index, voted)
-        use = "corrections" if are_corrections else column or "gold"
         found = {
             name: _align(answers.get(name, cells.iloc[:0, 0]), file, path, use)
             for name, file in vote_files.items()

@@ -98,6 +98,7 @@ class LabelRules:
     blank: str = "missing"
     order: Sequence[object] | None = None
     numeric: bool = False
+    booleans: bool = False  # whether true and false were typed values, and no text
     _separator: str | None = field(default=None, init=False)
     _scores: Sequence[float] = field(default=(), init=False)
     _classes: dict[str, Label] = field(default_factory=dict, init=False)
@@ -318,6 +319,8 @@ class LabelRules:
         if self.is_ordered:
             labels = self._in_order(labels)
         numbers = _as_numbers(labels)
+        if self.booleans and {*map(label_key, labels)} <= {"true", "false"}:
+            numbers = {label: label_key(label) == "true" for label in labels}
         self._classes = {self._key(text): numbers.get(text, text) for text in labels}
         _checks.warn_of_broken_lists(counts)
         if self.option is None:

@@ -23,7 +23,7 @@ from ._clean import (
     no_votes,
     votes_of,
 )
-from ._files import Data, as_list
+from ._files import Data, as_list, has_booleans
 from ._formats import FORMATS, Answers, Request
 from ._job import JobAnswers, job_sources, read_job
 from ._labels import BLANK, LabelRules
@@ -126,6 +126,7 @@ def parse_settings(given: Mapping[str, Any]) -> tuple[Request, LabelRules]:
         given[name] = as_list(given[name])
     given["labels"] = as_list(given.get("label", ()))
     given["options"] = [*map(as_text, as_list(given.get("option", ())))]
+    given["booleans"] = has_booleans(given.get("path"))
     request = {f.name: given[f.name] for f in fields(Request) if f.name in given}
     rules = {f.name: given[f.name] for f in fields(LabelRules) if f.name in given}
     return Request(**request), LabelRules(**rules)

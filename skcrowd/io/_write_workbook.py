@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -44,6 +45,8 @@ def _escaped(text: str) -> str:
 def _cell(sheet: "Worksheet", value: object) -> "Cell":
     from openpyxl.cell import WriteOnlyCell
 
+    if isinstance(value, Integral) and abs(int(value)) >= 10**15:  # Excel rounds it.
+        value = str(value)
     if not isinstance(value, str):
         return WriteOnlyCell(sheet, None if pd.isna(value) else value)
     cell = WriteOnlyCell(sheet, _escaped(value))

@@ -1,6 +1,5 @@
 """From bytes to cells: files of any kind, as tables of text or as JSON values."""
 
-from .._cells import UNNAMED as UNNAMED
 from .._cells import NoRowsError as NoRowsError
 from .._cells import Table as Table
 from .._cells import as_text as as_text
@@ -16,6 +15,7 @@ from .._json import records_table as records_table
 from .._messages import about as about
 from ._content import read_content as read_content
 from ._content import read_table as read_table
+from ._frames import has_booleans as has_booleans
 from ._sources import Data as Data
 from ._sources import Source as Source
 from ._sources import as_list as as_list

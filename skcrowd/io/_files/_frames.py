@@ -51,6 +51,13 @@ def _pandas_columns(frame: pd.DataFrame, hints: Hints) -> list[tuple[str, pd.Ser
     return [*levels, *zip(names, (column for _, column in frame.items()), strict=True)]
 
 
+def has_booleans(data: Any) -> bool:
+    """Tell whether something is a data frame with a column of booleans."""
+    if isinstance(data, pd.DataFrame):
+        return any(pd.api.types.infer_dtype(c) == "boolean" for _, c in data.items())
+    return "Boolean" in map(str, getattr(data, "dtypes", ()))
+
+
 def read_frame(frame: Any, hints: Hints) -> Table | list[Record]:
     """Return a frame's table or, where cells hold lists or objects, its records."""
     if isinstance(frame, pd.DataFrame):
