@@ -54,11 +54,12 @@ def _promptfoo_grades(result: Record, default: JSONValue) -> Iterator[Record]:
         test = field_at(part, "assertion")
         kind, provider = field_at(test, "type"), field_at(test, "provider")
         if provider or str(kind).removeprefix("not-").startswith(_MODEL_GRADED):
+            rubric = " ".join(as_text(test.get("value") or kind).split())
             has_failed = field_at(part, "metadata", "graderError")
             yield {key: part.get(key) for key in ("pass", "score")} | {
-                "@question": test.get("metric") or test.get("value") or kind,
+                "@question": test.get("metric") or rubric,
                 "@reason": "unparsed" if has_failed else "",
-                "rubric": test.get("value") or kind,
+                "rubric": rubric,
                 "judge": _name(provider or default) or "default",
             }
         # The members of a set of assertions follow it.

@@ -41,7 +41,8 @@ def _option_texts(cell: str) -> dict[str, str]:
 
 def _meanings(texts: dict[str, str]) -> frozenset[str]:
     """Return what the options stand for: an id such as 0 or B is only a position."""
-    return frozenset(t if k.isdigit() or len(k) < 2 else k for k, t in texts.items())
+    names = (t if k.isdigit() or len(k) < 2 else k for k, t in texts.items())
+    return frozenset(map(label_key, names))
 
 
 def _choices(table: VoteTable, lists: Lists, by_text: bool) -> pd.Series:

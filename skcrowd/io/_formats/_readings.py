@@ -20,7 +20,7 @@ def looks_like_survey(table: VoteTable) -> bool:
     """Tell whether the rows begin with a time or a response's id, and name no item."""
     names = table.names[:2]
     is_timed = usual_names(names, "time") and any(table[n].holds_times for n in names)
-    return not table.has("item") and (bool(is_timed) or table.has("ResponseId"))
+    return not table.has("item") and bool(is_timed or table.found(["ResponseId"]))
 
 
 @contextmanager

@@ -282,12 +282,12 @@ def detect(table: VoteTable) -> bool:
         return False
     if not looks_like_survey(table) or len(table.raters) > 1:
         return False
-    is_office, titles = table.has("ID", "Completion time"), [*map(name_key, names)]
+    is_office = {"id", "completiontime"} <= {*(titles := [*map(name_key, names)])}
     roles = map(name_key, usual_names(names, "item") + usual_names(names, "label"))
     own = {"score", "id"} if is_office else {"score"}
     if {key for key in roles if titles.count(key) == 1} - own:
         return _count_headers(table.cells) > 0
-    if table.has("ResponseId"):
+    if table.found(["ResponseId"]):
         return bool(table.found(["StartDate", "RecordedDate", "Finished"]))
     # A form may also be filled in once for each item.
     people = usual_names(names, "worker") + table.found([*_WORKERS, asked.worker or ""])
