@@ -7,19 +7,10 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from ..exceptions import InputError
+from . import _formats
 from ._cells import NoRowsError, Table, constant
 from ._files import Data, Source, as_list, list_sources, read_content
-from ._formats import (
-    FILE_NAME,
-    FORMATS,
-    Answers,
-    Format,
-    Request,
-    VoteTable,
-    pointing_to_comparisons,
-    select_responses,
-    unknown_layout,
-)
+from ._formats import FILE_NAME, FORMATS, Answers, Format, Request, VoteTable
 from ._json import Record, records_table
 from ._messages import about, arg, listed, warn
 from ._names import named_columns, usual_names
@@ -41,7 +32,7 @@ def job_sources(paths: Data | Sequence[Data]) -> list[Source]:
     """Return the files to read, those in folders and archives too."""
     if not (paths := as_list(paths)):
         raise InputError(f"{arg('path')} is an empty list. Pass at least one file.")
-    return list_sources(paths, select_responses)
+    return list_sources(paths, _formats.select_responses)
 
 
 def _flatten(records: list[Record], source: Source) -> tuple[list[Record], bool]:
@@ -125,7 +116,7 @@ def _shared_format(files: list[_File], request: Request) -> Format:
         with about(source.name):
             fitting = (f.name for f in FORMATS.values() if f.detect and f.detect(table))
             if (name := next(fitting, None)) is None:
-                raise unknown_layout(table)
+                raise _formats.unknown_layout(table)
         names.add(name)
     if len(names) > 1:
         raise InputError(
@@ -188,7 +179,7 @@ def read_job(sources: Sequence[Source], request: Request) -> JobAnswers:
     dropped: Counter[str] = Counter()
     files = _read_files(sources, request, dropped)
     name = sources[0].name + (f" and {len(sources) - 1:,} more" if sources[1:] else "")
-    with pointing_to_comparisons(table := files[0][1]):
+    with _formats.pointing_to_comparisons(table := files[0][1]):
         format = _shared_format(files, request)
         if format.is_platform or request.worker == FILE_NAME:
             for source, each in files:

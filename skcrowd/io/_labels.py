@@ -13,21 +13,12 @@ import numpy as np
 import pandas as pd
 
 from ..exceptions import InputError
-from . import _checks
+from . import _checks, _options
 from ._cells import as_text
 from ._json import parse_cell
 from ._messages import arg, listed, quoted, warn
 from ._names import label_key
-from ._options import (
-    YES_OR_NO,
-    Cell,
-    NotClassesError,
-    distinct_cells,
-    grouped,
-    list_separator,
-    options_in,
-    split_options,
-)
+from ._options import YES_OR_NO, Cell, NotClassesError, distinct_cells, grouped
 
 MAX_CLASSES = 1_000
 MISSING_VALUES = ("NA", "NaN", "nan")
@@ -137,8 +128,10 @@ class LabelRules:
         if isinstance(cell, tuple):
             return cell
         if (parsed := parse_cell(cell)) is not cell:
-            return options_in(parsed)
-        return split_options(cell, self._separator) if self._separator else [cell]
+            return _options.options_in(parsed)
+        return (
+            _options.split_options(cell, self._separator) if self._separator else [cell]
+        )
 
     def _selected(self, cell: Cell) -> list[str] | None:
         """Return the options that a cell selects, or None where it is no answer."""
@@ -202,7 +195,7 @@ class LabelRules:
             raise _too_many(len(counts), sum(counts.values()))
         texts = [cell for cell in counts if isinstance(cell, str)]
         plain = [c for c in texts if parse_cell(c) is c and self._rename(c) == c]
-        self._separator = list_separator(plain, self.option)
+        self._separator = _options.list_separator(plain, self.option)
         chosen = {cell: self._selected(cell) or [] for cell in counts}
         uses: Counter[str] = Counter()
         for cell, selected in chosen.items():

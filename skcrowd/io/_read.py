@@ -13,16 +13,10 @@ import pyarrow as pa
 from .._utils import check_option
 from .._votes import ANONYMOUS, DUPLICATES, Votes
 from ..exceptions import InputError, InputWarning
+from . import _clean
 from ._cells import as_text, text_column
 from ._checks import Given, warn_of_other_scales, warn_of_unmatched
-from ._clean import (
-    CleanAnswers,
-    clean_answers,
-    item_data,
-    known_labels,
-    no_votes,
-    votes_of,
-)
+from ._clean import CleanAnswers, item_data, known_labels, no_votes, votes_of
 from ._files import Data, as_list, has_booleans
 from ._formats import FORMATS, Answers, Request
 from ._job import JobAnswers, job_sources, read_job
@@ -154,8 +148,8 @@ def _vote_file(
     return VoteFile(votes, gold, *found, clean.workers is None, kept)
 
 
-def _clean(answers: Answers, rules: LabelRules) -> CleanAnswers:
-    clean = clean_answers(answers.rows, rules.missing)
+def _cleaned(answers: Answers, rules: LabelRules) -> CleanAnswers:
+    clean = _clean.clean_answers(answers.rows, rules.missing)
     # The text of the ids is most of a large file's memory.
     parsed = {"item", "worker", "label"} & set(answers.rows)
     answers.rows = answers.rows.drop(columns=list(parsed))
@@ -279,7 +273,7 @@ def read_votes(
         raise InputError(f"{arg('label')} names several questions. Use read_questions.")
     (answers,) = job.answers
     with about(job.name):
-        clean = _clean(answers, rules)
+        clean = _cleaned(answers, rules)
         vote_file = _vote_file(job, answers, clean, rules, duplicates)
         warn_of_unmatched(_unmatched(answers, clean, rules))
     return vote_file
@@ -373,7 +367,7 @@ def _read_each(
     for answers in job.answers:
         try:
             with _noting(answers.question or "label", warned):
-                clean = _clean(answers, asked)
+                clean = _cleaned(answers, asked)
                 options, is_multiple = request.options, answers.is_multiple
                 for rules in rules_for(clean.counts, asked, options, is_multiple):
                     found.append(_vote_file(job, answers, clean, rules, duplicates))

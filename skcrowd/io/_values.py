@@ -127,7 +127,7 @@ def _decimal_mark(name: object, digits: set[str], unit: str, known: str) -> str:
 
 def _only_unit(name: object, amounts: list[re.Match[str]]) -> str:
     units = {each[end] for each in amounts for end in ("prefix", "suffix") if each[end]}
-    # A spreadsheet shows some prices bare; a bare 12 beside 12% or 12k is in doubt.
+    # A spreadsheet shows some prices bare; a bare 12 beside 12% or 12k is unclear.
     is_bare = (
         not (each["prefix"] or each["suffix"]) and each["digits"].strip("0.,")
         for each in amounts
@@ -160,7 +160,7 @@ def usual_mark(table: pd.DataFrame) -> str:
 
 
 def _plain_numbers(cells: pd.Series) -> NDArray | None:
-    """Read at NumPy's speed what a program wrote, if it leaves no doubt of the mark."""
+    """Read at NumPy's speed what a program wrote, if its decimal mark is clear."""
     dotted = cells[cells.str.contains(".", regex=False)]
     if len(dotted) and dotted.str.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{3}").all():
         return None
@@ -171,7 +171,7 @@ def _plain_numbers(cells: pd.Series) -> NDArray | None:
 
 
 def read_numbers(cells: pd.Series, known: str = "") -> Values:
-    """Read numbers, prices or percentages; `known` is the decimal mark, if in doubt."""
+    """Read numbers, prices or percentages; `known` is the decimal mark, if unclear."""
     cells = blanked(cells).str.replace("\u2212", "-")
     numbers, unit = _plain_numbers(cells), ""
     mark = "." if cells.str.contains(".", regex=False).any() else ""
@@ -198,14 +198,14 @@ def _date_order(name: object, dates: list[re.Match[str]], known: str) -> str:
         )
     if day_first or month_first:
         return "day first" if day_first else "month first"
-    in_doubt = [date for date in dates if int(date[1]) != int(date[3])]
-    if known or not in_doubt:
+    ambiguous = [date for date in dates if int(date[1]) != int(date[3])]
+    if known or not ambiguous:
         return known
-    if all(date[2] == "." for date in in_doubt):  # Nobody writes month.day.year.
+    if all(date[2] == "." for date in ambiguous):  # Nobody writes month.day.year.
         return "day first"
     raise InputError(
         f"In column {quoted(name)} the day or the month may come first, as in "
-        f"{quoted(in_doubt[0][0])}. Write its dates as year-month-day."
+        f"{quoted(ambiguous[0][0])}. Write its dates as year-month-day."
     )
 
 
@@ -218,7 +218,7 @@ def _days(texts: list[str], day_first: bool) -> dict[str, float]:
 
 
 def read_dates(cells: pd.Series, known: str = "") -> Values:
-    """Read dates and times; `known` is the order of day and month, if in doubt."""
+    """Read dates and times; `known` is the order of day and month, if unclear."""
     cells = blanked(cells)
     texts = list(cells.unique())
     plain = [text for text in texts if _PLAIN_DATE.fullmatch(text)]

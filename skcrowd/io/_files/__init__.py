@@ -9,7 +9,6 @@ from .._cells import matches as matches
 from .._cells import text_column as text_column
 from .._json import JSONValue as JSONValue
 from .._json import Record as Record
-from .._json import field_at as field_at
 from .._json import parse_cell as parse_cell
 from .._json import records_table as records_table
 from .._messages import about as about

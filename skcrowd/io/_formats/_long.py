@@ -22,8 +22,7 @@ def _item_names(table: VoteTable, worker: str | None) -> list[str]:
     taken = [worker, *table.found(table.asked.labels)]
     usual = usual_names([name for name in table.names if name not in taken], "item")
     n_rows = len(table.cells)
-    if len(usual) > 1:
-        # An "id" may number the rows, and a "task" may name the whole job.
+    if len(usual) > 1:  # An "id" may number the rows, and a "task" may name the job.
         usual = [n for n in usual if 1 < table[n].n_distinct < n_rows] or usual
     if (item := find_column(usual, "item")) is not None:
         return [item]

@@ -154,8 +154,8 @@ def read(table: VoteTable) -> list[Answers]:
     plain = [_with_widget_suffix(cells, label) for label in labels if "*" not in label]
     table = table.having(cells, labels=plain)
     if plain or not questions:
-        picked = table.questions(starting(cells, _ANSWER), _ANSWER, _SLOTS)
-        questions |= {name.removeprefix(_ANSWER): {"": name} for name in picked}
+        for name in table.questions(starting(cells, _ANSWER), _ANSWER, _SLOTS):
+            questions[name.removeprefix(_ANSWER)] = {"": name}
     found = []
     for question, slots in questions.items():
         parts = [_slot_rows(table, question, n, slot) for slot, n in slots.items()]

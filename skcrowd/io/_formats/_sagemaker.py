@@ -85,8 +85,7 @@ def _items(table: VoteTable) -> pd.Series:
     if table.asked.item:
         return items
     shown = [name for name in starting(table, _DATA) if is_filled(cells[name]).all()]
-    jobs = cells[_JOB].unique()
-    if len(jobs) > 1 and shown:
+    if len(jobs := cells[_JOB].unique()) > 1 and shown:
         return table.ids(shown) if table.varying(shown, items) else items
     if len(jobs) > 1:
         warn(

@@ -51,12 +51,12 @@ _MIN_ROUTED = 4
 def _count_headers(cells: pd.DataFrame) -> int:
     """Count the further headers of Qualtrics and SurveyMonkey."""
     n_rows = 0
-    for position, (_, row) in enumerate(cells.head(2).iterrows()):
+    for position, (_, row) in enumerate(cells.head(2).iterrows(), 1):
         repeats_names = row.str.replace(" ", "").isin(["StartDate", "ResponseID"]).any()
         has_ids = row.str.contains('"ImportId"', regex=False).any()
         names_kinds = row.iloc[0] == "" and row.isin(["Response"]).any()
         if repeats_names or has_ids or names_kinds:
-            n_rows = position + 1
+            n_rows = position
     return n_rows
 
 

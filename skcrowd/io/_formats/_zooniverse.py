@@ -182,9 +182,8 @@ def read(table: VoteTable) -> list[Answers]:
 
 def detect(table: VoteTable) -> bool:
     """Tell whether a table has Zooniverse's columns, and the user names no other."""
-    own = ("classification_id", "annotations", "subject_ids")
-    has_own = all(matching(table, name) for name in own)
-    return has_own and not table.found(table.asked.labels)
+    own = table.found(["classification_id", "annotations", "subject_ids"])
+    return len(own) > 2 and not table.found(table.asked.labels)
 
 
 ZOONIVERSE = Format("zooniverse", read, detect)
