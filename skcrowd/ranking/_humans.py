@@ -1,0 +1,106 @@
+"""Correct the judges' win rates by people's verdicts on a random sample."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+from .._utils import MISSING, arg, counted, locate, warn
+from ..audit import bias_warnings, mean_interval, share_interval
+from ..exceptions import CrowdWarning, InputError
+from ._comparisons import Comparisons
+from ._encoding import POINTS, combine, representatives
+
+_FALSE_ALARM = 0.001
+
+
+def _turns(codes: NDArray) -> NDArray:
+    """Number the entries of each code from 0."""
+    order = np.argsort(codes, kind="stable")
+    turns = np.empty_like(order)
+    turns[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
+    return turns
+
+
+def _items(
+    comparisons: Comparisons, humans: Comparisons
+) -> tuple[NDArray, NDArray, NDArray, int]:
+    """Match people's verdicts to the judges' items.
+
+    Returns both things of each item, the first one's points by the judges and by
+    people (NaN where unchecked), and the number of people's rows left over.
+    """
+    ids, pair, outcomes = comparisons._pairs()
+    sides = np.sort(comparisons._sides[:, representatives(pair)], axis=0)
+    n_rows = np.bincount(pair)
+    scores = np.bincount(pair, POINTS[outcomes]) / n_rows
+    human_ids, human_pair, human_outcomes = humans._pairs()
+    item = locate(human_ids, ids)[human_pair]
+    matched = item != MISSING
+    if not comparisons._prompts:
+        # Each row is then an item, known only by its pair: any of its rows will do.
+        turn = _turns(item)
+        matched &= turn < n_rows[item]
+        item = (n_rows.cumsum() - n_rows)[item] + turn
+        sides, scores = sides.repeat(n_rows, axis=1), scores.repeat(n_rows)
+    n_people = np.bincount(item[matched], minlength=len(scores))
+    points = np.bincount(item[matched], POINTS[human_outcomes[matched]], len(scores))
+    gold = points / np.where(n_people, n_people, np.nan)
+    return sides, scores, gold, len(humans) - int(matched.sum())
+
+
+def _looks_random(sides: NDArray, scores: NDArray, checked: NDArray) -> bool:
+    """Tell whether a sample is spread over pairs, and over close and clear calls."""
+    pair = combine(*sides)
+    n_all, n_checked = np.bincount(pair), np.bincount(pair, checked)
+    # Few distinct counts occur, and the distribution is slow.
+    n_all, n_checked = np.unique([n_all, n_checked], axis=1)
+    counts = stats.hypergeom(len(pair), n_all, checked.sum())
+    tail = np.minimum(counts.cdf(n_checked), counts.sf(n_checked - 1)).min()
+    is_even = tail * 2 * (pair.max() + 1) > _FALSE_ALARM
+    return bool(is_even) and not bias_warnings(checked, abs(scores - 0.5))
+
+
+def corrected_win_rates(
+    comparisons: Comparisons, humans: Comparisons, delta: float
+) -> tuple[dict[str, NDArray], tuple[str, ...], bool]:
+    """Return the columns that rest on people, warnings, and if they look random."""
+    names, rows = comparisons.names, comparisons._without_self_comparisons()
+    sides, scores, gold, n_unmatched = _items(rows, humans)
+    if n_unmatched == len(humans):
+        raise InputError(
+            f"No row of {arg('humans')} is among the judges' comparisons. Both need "
+            "the same names, and the same prompts or none, spelt alike and of one type."
+        )
+    is_random = _looks_random(sides, scores, ~np.isnan(gold))
+    things = locate(rows.names, names)[sides.ravel()]
+    scores, gold = np.r_[scores, 1 - scores], np.r_[gold, 1 - gold]
+    order = np.argsort(things, kind="stable")
+    ends = np.bincount(things, minlength=len(names)).cumsum()
+
+    limits = np.tile([[np.nan], [0.0], [1.0], [np.nan]], len(names))
+    n_checked = np.zeros(len(names), dtype=int)
+    for thing, own in enumerate(np.split(order, ends[:-1])):
+        limits[3, thing] = scores[own].mean() if len(own) else np.nan
+        seen = gold[own][~np.isnan(gold[own])]
+        if len(seen):
+            estimate = share_interval if np.isin(seen, [0, 1]).all() else mean_interval
+            found = estimate(scores[own], gold[own], delta=delta)
+            limits[:3, thing] = found.estimate, found.lower, found.upper
+            n_checked[thing] = len(seen)
+
+    warnings = []
+    if n_unmatched:
+        warnings.append(
+            f"{counted(n_unmatched, 'verdict')} by people matched no comparison of the "
+            "judges, and went unused."
+        )
+    if not is_random:
+        warnings.append(
+            "The comparisons that people checked do not look like a random sample of "
+            "the judges', so the win rates' intervals may not hold. Draw a new one."
+        )
+    for message in warnings:
+        warn(message, CrowdWarning)
+    keys = ["win_rate", "win_rate_lower", "win_rate_upper", "judges_win_rate"]
+    columns = dict(zip(keys, limits, strict=True)) | {"n_checked": n_checked}
+    return columns, tuple(warnings), is_random
