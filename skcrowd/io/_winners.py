@@ -1,0 +1,113 @@
+"""Read a column of verdicts on pairs, however it spells the winner."""
+
+import re
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..exceptions import InputError
+from ._files import as_text
+from ._messages import arg, listed, quoted
+from ._names import name_key
+
+NO_VERDICT, NEITHER_SIDE = UNREAD = ("no verdict", "winner is neither side")
+
+_THING = "(model|output|response|answer|system|assistant|option|generator|candidate)"
+# Matched against a verdict in lower case, with only its letters, digits and < = >.
+_SPELLINGS = {
+    "left": rf"(left|l|first|{_THING}?a|{_THING}1)(wins|isbetter|better)?|a>+b|b<+a",
+    "right": rf"(right|r|second|{_THING}?b|{_THING}2)(wins|isbetter|better)?|b>+a|a<+b",
+    "tie": "tie(d|bothbad|inconsistent)?|draw|equal|same|both(good|bad)?|neither|c"
+    "|a=b|b=a|=|nopreference",
+    NO_VERDICT: "|n/?a|nan|null|none|unknown|error|invalid|unparsed|skip(ped)?",
+}
+
+
+def _key(text: str) -> str:
+    """Return what the spellings of a verdict or name share, such as 1 and 1.0."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.casefold())
+
+
+def _meaning(text: str, left: str, right: str) -> str:
+    """Return what a verdict means as a word, given the sides' columns, or else ""."""
+    word = re.sub(r"[^\w<=>]|_", "", text.casefold())
+    if not word and text.strip("-?"):  # an arrow, say
+        return ""
+    for meaning, pattern in _SPELLINGS.items():
+        if re.fullmatch(pattern, word):
+            return meaning
+    return {name_key(left): "left", name_key(right): "right"}.get(word, "")
+
+
+def _preference(text: str) -> str:
+    """Read AlpacaEval's scale, which runs from 1 to 2 and keeps 0 for equal answers."""
+    value = pd.to_numeric(text.replace(",", "."), errors="coerce")
+    if value in (0, 1.5):
+        return "tie"
+    return "left" if 1 <= value < 1.5 else "right" if 1.5 < value <= 2 else ""
+
+
+def _by_value(column: pd.Series, read: Callable[[str], object]) -> NDArray:
+    codes, distinct = pd.factorize(column)
+    return np.array([*map(read, distinct)], dtype=object)[codes]
+
+
+def read_winners(
+    winner: pd.Series,
+    left: pd.Series,
+    right: pd.Series,
+    label_map: Mapping[object, object],
+) -> NDArray:
+    """Return "left", "right", "tie" or one of `UNREAD` for each row."""
+    given = {
+        _key(as_text(text)): as_text(to) or NO_VERDICT for text, to in label_map.items()
+    }
+    if odd := [to for to in given.values() if to not in _SPELLINGS]:
+        raise InputError(
+            f"{arg('label_map')} must turn verdicts into 'left', 'right' or 'tie'; got "
+            f"{listed(odd)}."
+        )
+    is_scale = (name_key(left.name), name_key(winner.name)) == (
+        "generator1",
+        "preference",
+    )
+
+    def as_word(text: str) -> str:
+        on_scale = _preference(text) if is_scale else ""
+        return on_scale or _meaning(text, left.name, right.name)
+
+    words = _by_value(winner, as_word)
+    keys, *sides = (_by_value(column, _key) for column in (winner, left, right))
+    named = np.full(len(winner), "", dtype=object)
+    # Names that differ only in case are settled by the exact spelling, which is last.
+    for outcome, rows in [
+        ("left", keys == sides[0]),
+        ("right", keys == sides[1]),
+        ("left", winner == left),
+        ("right", winner == right),
+    ]:
+        named[np.asarray(rows, dtype=bool)] = outcome
+
+    # "a" or "1" can be a side or a thing. The reading that explains more rows comes
+    # first, and names must explain most of them: codes match some ids by chance.
+    n_named, n_sides = (named != "").sum(), np.isin(words, ["left", "right"]).sum()
+    n_decided = ((named != "") | ~np.isin(words, ["tie", NO_VERDICT])).sum()
+    is_thing = pd.Series(keys).isin({*sides[0], *sides[1]}).to_numpy()
+    is_code = _by_value(winner, lambda text: bool(re.fullmatch(r"-?\d+", _key(text))))
+    named[(named == "") & is_thing] = NEITHER_SIDE
+    if n_named >= n_sides and n_named > 0.9 * n_decided:
+        outcomes = np.where(named != "", named, words)
+    else:
+        outcomes = np.where((words != "") | is_code.astype(bool), words, named)
+    mapped = _by_value(winner, lambda text: given.get(_key(text), ""))
+    outcomes = np.where(mapped != "", mapped, outcomes)
+
+    if (unknown := outcomes == "").any():
+        raise InputError(
+            f"Cannot tell which side won where {quoted(winner.name)} is "
+            f"{listed(winner[unknown].unique())}. Pass {arg('label_map')} to turn each "
+            "into 'left', 'right' or 'tie'."
+        )
+    return outcomes
