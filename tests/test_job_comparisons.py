@@ -1,0 +1,101 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from skcrowd import Job
+from skcrowd._cli import main
+from skcrowd.exceptions import CrowdWarning, InputError
+from skcrowd.io import read_comparisons
+from skcrowd.ranking import leaderboard
+
+FILE = Path(__file__).parents[1] / "doc" / "examples" / "data" / "battles.csv"
+
+
+@pytest.fixture(scope="module")
+def rows():
+    return pd.read_csv(FILE)
+
+
+def test_the_job_gives_the_leaderboard_of_the_python_calls(rows):
+    result = Job(rows).run()
+    expected = leaderboard(read_comparisons(rows)).reset_index()
+    pd.testing.assert_frame_equal(result.labels, expected)
+    summary = result.summary
+    assert (summary["kind"], summary["clustered_by"]) == ("comparisons", "prompt")
+    assert not summary["delivered"]["certified"]
+    assert "Clearest side bias: 'hasty'" in str(result)
+    assert len(result.review) * 6 == result.review["n"].sum() == len(rows)
+
+
+def test_the_advice_on_length_can_be_followed(rows):
+    assert "pass --covariates length" in str(Job(rows).run())
+    result = Job(rows, covariates="length").run()
+    assert result.labels["name"].tolist() == ["atlas", "birch", "cedar", "dune"]
+    assert "--covariates" not in str(result)
+
+
+def test_the_command_writes_every_output(rows, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    odd = rows.replace("atlas", "<b>$x^$").set_axis([*"qjxyw", "la", "lb"], axis=1)
+    odd.to_csv("odd.csv", index=False)
+    command = (
+        "aggregate odd.csv --left x --right y --winner w --prompt q --worker j --json "
+        "-o board.csv --workers judges.csv --review pairs.csv --report page.html "
+        "--exclude-worker hasty"
+    )
+    assert main(command.split()) == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["dropped"] == {"excluded worker": len(rows) / 3}
+    assert [row["name"] for row in summary["leaderboard"]] == [
+        *pd.read_csv("board.csv").name
+    ]
+    assert {*pd.read_csv("judges.csv").worker} == {"careful", "wordy"}
+    assert pd.read_csv("pairs.csv").confidence.is_monotonic_increasing
+    page = Path("page.html").read_text()
+    assert (
+        page.index("The leaderboard")
+        < page.index("<img")
+        < page.index("<h2>The judges")
+    )
+    assert "<b>$" not in page
+
+
+@pytest.mark.parametrize("dropped", [[], ["question_id"]])
+def test_a_filled_sample_certifies_the_win_rates(rows, dropped):
+    rows = rows.drop(columns=dropped)
+    sheet = Job(rows).sample(80)
+    sheet["gold"] = (sheet.left < sheet.right).map({True: "left", False: "right"})
+    result = Job(rows, humans=sheet).run()
+    board = result.labels.set_index("name").sort_index()
+    truth = pd.Series([1, 2 / 3, 1 / 3, 0], board.index)
+    assert truth.between(board.win_rate_lower, board.win_rate_upper).all()
+    assert result.summary["delivered"]["certified"]
+    assert result.summary["delivered"]["n_checked"] == 80
+    sheet.loc[0, "gold"] = None
+    with pytest.warns(UserWarning, match="no verdict in 1 row"):
+        assert not Job(rows, gold=sheet).run().summary["delivered"]["certified"]
+
+
+def test_rankings_in_parts():
+    table = pd.DataFrame(
+        {"list": [1, 1, 2, 2], "dish": list("abyx"), "place": [1, 2] * 2}
+    )
+    with pytest.warns(CrowdWarning, match="2 parts"):
+        result = Job(table, ranking="list", item="dish", rank="place").run()
+    assert result.labels["name"].tolist() == list("abyx")
+    assert str(result).startswith("There is no single ranking")
+    assert result.workers is None
+
+
+def test_votes_stay_votes_and_their_flags_are_refused(rows):
+    flags = {"item": ["question_id", "model_a", "model_b"], "label": "winner"}
+    assert (
+        Job(rows[:60], **flags, aggregator="majority").run().summary["kind"]
+        == "classes"
+    )
+    with pytest.raises(InputError, match="`budget` does not work with comparisons"):
+        Job(rows, budget=5).run()
+    with pytest.raises(InputError, match="names 'nobody'"):
+        Job(rows, exclude_worker="nobody").run()
