@@ -5,6 +5,8 @@ from ._checks import warn_of_unmatched as warn_of_unmatched
 from ._clean import CleanAnswers as CleanAnswers
 from ._clean import clean_answers as clean_answers
 from ._clean import no_votes as no_votes
+from ._comparison_columns import holds_comparisons as holds_comparisons
+from ._comparisons import ComparisonFile, read_comparisons
 from ._features import read_feature_cells as read_feature_cells
 from ._features import read_training_cells as read_training_cells
 from ._files import Data as Data
@@ -52,4 +54,12 @@ from ._write import write_table as write_table
 from ._write_workbook import DropDown as DropDown
 
 # The other names serve the packages below this one.
-__all__ = ["VoteFile", "load_model", "read_questions", "read_votes", "save_model"]
+__all__ = [
+    "ComparisonFile",
+    "VoteFile",
+    "load_model",
+    "read_comparisons",
+    "read_questions",
+    "read_votes",
+    "save_model",
+]
