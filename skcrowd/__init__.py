@@ -67,6 +67,7 @@ _SUBPACKAGES = [
     "job",
     "metrics",
     "plot",
+    "ranking",
 ]
 
 

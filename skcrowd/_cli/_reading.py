@@ -121,3 +121,26 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     )
     add("--encoding", help="the text encoding, if not UTF-8, UTF-16 or Windows-1252")
     add("--sheet", help="the sheet of a workbook")
+
+
+def add_comparison_flags(command: argparse.ArgumentParser) -> None:
+    """Add the flags that say how to read and rank comparisons."""
+    add = command.add_argument_group(
+        "comparisons and rankings", "The output is a leaderboard."
+    ).add_argument
+    for flag, help in {
+        "--left": "the thing shown first",
+        "--right": "the thing shown second",
+        "--winner": "the verdict; --label-map can turn it into left, right or tie",
+        "--prompt": "what the things were compared on",
+        "--rank": "in a table of rankings, the rank of the thing in --item",
+        "--ranking": "what the rows of one ranking share",
+    }.items():
+        add(flag, metavar="COLUMN", help=help)
+    add(
+        "--covariates",
+        action="append",
+        metavar="NAME",
+        help="rank as if the things were equal in 'length', or in a column of "
+        "differences; repeat for more",
+    )

@@ -80,6 +80,14 @@ class Options:
     encoding: str | None = None
     sheet: str | None = None
 
+    left: str | None = None
+    right: str | None = None
+    winner: str | None = None
+    prompt: str | None = None
+    rank: str | None = None
+    ranking: str | None = None
+    covariates: Names = None
+
     def __post_init__(self) -> None:
         """Let a subclass check the fields."""
 

@@ -21,11 +21,14 @@ from ..exceptions import InputError
 from ..io import VoteFile
 from ._base import StructuredKind
 from ._classes import Classes, OrderedClasses
+from ._comparisons import PairwiseComparisons
 from ._labelling import VoteKind
 from ._options import Options, given_options
 from ._ratings import Grades, Scores
 
-STRUCTURED_KINDS: list[StructuredKind] = []
+STRUCTURED_KINDS: list[StructuredKind] = [
+    PairwiseComparisons(),
+]
 KINDS = [Classes.name, Grades.name, Scores.name, *(k.name for k in STRUCTURED_KINDS)]
 AGGREGATORS = {
     "calibrated": CalibratedAggregator,

@@ -81,8 +81,8 @@ class Job(Options):
     epsilon : float, default=0.15
         By how much a judge may trail the people and still stand in for them.
     kind : str, optional
-        What the judgements are: "classes", "grades" or "scores". By default the source
-        and the other options tell, and the summary says which it was.
+        What the judgements are: "classes", "grades", "scores" or "comparisons". By
+        default the source and the other options tell, and the summary says which.
     aggregator : str or estimator, optional
         "calibrated", "dawid-skene", "majority", "rating", "glad", "mace", or an
         aggregator, which is cloned. By default the one that suits the kind.
@@ -113,6 +113,12 @@ class Job(Options):
         What means no vote, in place of ``NA`` and ``NaN``.
     all_questions : bool, default=False
         Read every question, and every option of a multi-select.
+    left, right, winner, prompt, rank, ranking : str, optional
+        Columns of comparisons, as in :func:`~skcrowd.io.read_comparisons`; `item` names
+        the things that `rank` ranks. The labels are then a leaderboard: see
+        :ref:`ranking`.
+    covariates : str or list of str, optional
+        What to control comparisons for: "length", or a column of differences.
 
     Examples
     --------

@@ -47,3 +47,4 @@ def add_flags(command: argparse.ArgumentParser) -> None:
         "are then Parquet or CSV files with a row for each vote, or folders of them",
     )
     _reading.add_flags(command)
+    _reading.add_comparison_flags(command)
