@@ -159,6 +159,10 @@ class Job(Options):
             refuse_options(
                 self, ["aggregator", "learn_from_gold"], f"a saved {arg('model')}"
             )
+        if as_list(self.humans):
+            refuse_options(self, ["features", "scheduler"], arg("humans"))
+        else:
+            refuse_options(self, ["epsilon"], f"no {arg('humans')}")
         if self.features is not None:
             refuse_options(self, ["learn_from_gold", "group"], arg("features"))
         else:

@@ -25,7 +25,9 @@ from .._utils import quoted, warn
 from ..aggregation import MajorityVote, MedianScore
 from ..audit import bias_warnings
 from ..exceptions import CrowdWarning
+from ..io import VoteFile
 from ._history import History, history_of
+from ._humans import against_humans, split_humans
 from ._labeller import Fit, Labeller, fit_on, with_source
 from ._saved import Saved, record_of
 from ._workers import judge_workers
@@ -146,7 +148,9 @@ def _input(labelling: Labelling, since_saved: SinceSaved | None) -> Input:
     )
 
 
-def _outcome(labeller: Labeller, fit: Fit, own_warnings: list[str]) -> Outcome:
+def _outcome(
+    labeller: Labeller, fit: Fit, people: VoteFile | None, own_warnings: list[str]
+) -> Outcome:
     history = since_saved = None
     if fit.saved is not None:
         history = history_of(fit.saved.record.get("labels"), fit.hashes)
@@ -159,8 +163,13 @@ def _outcome(labeller: Labeller, fit: Fit, own_warnings: list[str]) -> Outcome:
     verdict, review, *findings = fit.kind.describe(labelling, plan)
     workers = judge_workers(labelling, fit.saved, history.is_new if history else None)
     judged = workers.judged if workers else None
+    judges = None if people is None else against_humans(labelling, people)
+    by_worker = None if judged is None else judged.table
+    if judges is not None and by_worker is not None:
+        by_worker = judges.joined_to(by_worker)
     sections = [
         verdict,
+        *([judges] if judges else []),
         _Keys(_ABSENT | {"n_labels": labelling.n_labels, "warnings": own_warnings}),
         review,
         _input(labelling, since_saved),
@@ -181,7 +190,7 @@ def _outcome(labeller: Labeller, fit: Fit, own_warnings: list[str]) -> Outcome:
             table if plan.marked is None else table.assign(review=plan.marked),
         ),
         sections,
-        None if judged is None else judged.table.reset_index(),
+        None if by_worker is None else by_worker.reset_index(),
         None if labelling.totals.n_unfetched else sheet,
         model,
     )
@@ -192,10 +201,11 @@ def label_votes(labeller: Labeller, names_questions: bool) -> dict[str, Outcome]
     log, outcomes = labeller.log, {}
     with labeller.connected():
         with log.step("Reading the votes"), log.renaming("trusted", "trust"):
-            questions = labeller.read()
+            questions, people = split_humans(labeller.options, log, labeller.read())
         by_question = names_questions or len(questions) > 1
         for name, question in questions.items():
             title = f"Labelling {quoted(name)}" if by_question else "Weighing the votes"
             with log.about(name if by_question else None) as own, log.step(title):
-                outcomes[name] = _outcome(labeller, labeller.fit(name, question), own)
+                fit = labeller.fit(name, question)
+                outcomes[name] = _outcome(labeller, fit, people.get(name), own)
     return outcomes

@@ -6,6 +6,7 @@ from ._classifier import Classifier, CrossValidation
 from ._counts import ClassCounts
 from ._input import Input, SinceSaved
 from ._items import Items
+from ._judges import Judges
 from ._plots import LabelPlots
 from ._ratings import Ratings
 from ._review import Review
@@ -32,6 +33,7 @@ __all__ = [
     "Guess",
     "Input",
     "Items",
+    "Judges",
     "LabelPlots",
     "Quantity",
     "Ratings",
