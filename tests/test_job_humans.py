@@ -78,6 +78,20 @@ def test_each_file_has_its_own_layout_and_spelling(result, tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["judges"] == result.summary["judges"]
 
 
+def test_a_column_for_each_person_needs_no_option(result):
+    wide = PEOPLE.pivot(index="item", columns="worker", values="label").reset_index()
+    found = run(humans=wide.assign(text="an answer"))
+    assert found.summary["judges"] == result.summary["judges"]
+    assert "the people are 'p0', 'p1', 'p2')" in str(found)
+    lone = wide[["item", "p0"]].rename(columns={"p0": "label"})
+    assert "one person an item" in str(run(humans=lone))
+
+
+def test_one_judge_needs_no_name():
+    source = JUDGES[JUDGES.worker == "good"].drop(columns="worker")
+    assert run(source, worker="@none").summary["judges"][0]["replaces"]
+
+
 def test_ids_match_as_text_and_ready_votes_serve(result):
     people = Votes.from_long(PEOPLE.astype({"item": str}))
     found = pd.DataFrame(run(Votes.from_long(JUDGES), people).summary["judges"])

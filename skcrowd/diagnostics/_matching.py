@@ -7,7 +7,7 @@ from .._utils import MISSING, arg, counted, join, locate, preview, warn
 from .._votes import ANONYMOUS, Votes, with_columns
 from ..exceptions import InputError
 
-# A share of the items or the votes that is worth a warning.
+# A share of the items, the votes or the scale that is worth a warning.
 _MANY = 0.1
 
 
@@ -89,7 +89,8 @@ def grade_values(judges: Votes, humans: Votes) -> tuple[NDArray, NDArray]:
     """Return the number that each of the judges' and the people's classes means."""
     ours, theirs = judges.classes, humans.classes
     if object not in (ours.dtype, theirs.dtype):
-        beyond = (ours < theirs.min()) | (ours > theirs.max())
+        reach = np.ptp(theirs.astype(float)) * _MANY
+        beyond = (ours < theirs.min() - reach) | (ours > theirs.max() + reach)
         if judges.votes_per_class[beyond].sum() > _MANY * judges.n_votes:
             warn(
                 f"The judges' grades run from {ours.min():g} to {ours.max():g}, and "

@@ -1,7 +1,7 @@
 """Keep the people's votes apart from the judges', and test the judges against them."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from itertools import combinations
@@ -24,7 +24,7 @@ from .._utils import MISSING, arg, listed, locate, quoted, warn
 from .._votes import Votes, with_columns
 from ..diagnostics import compare_judges, disagreement_by_class
 from ..exceptions import InputError
-from ..io import VoteFile, id_texts, label_key, vote_file_of
+from ..io import VoteFile, id_texts, label_key, read_by_item, vote_file_of
 from ._log import Log
 from ._read import read_files
 
@@ -84,28 +84,55 @@ def _take_out(
     return judged, people
 
 
-def _read(options: Options, log: Log, numeric: bool) -> dict[str, VoteFile]:
-    """Read the people's file, with as many of the judges' layout options as fit it."""
-    if isinstance(options.humans, Votes):
-        return {"label": vote_file_of(options.humans)}
-    given = {k: v for k, v in given_options(options).items() if k in _LAYOUT}
-    own = {
-        "source": options.humans,
-        "keep": None,
-        "control_column": None,
+def _rater_columns(options: Options, classes: np.ndarray) -> list[str]:
+    """Return the columns that hold the judges' labels, if people have a row an item."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            cells = read_by_item(as_list(options.humans)[0], None, None)
+    except InputError:
+        return []
+    labels = {label_key(str(label)) for label in [*classes, *(options.label_map or ())]}
+
+    def holds_labels(column: pd.Series) -> bool:
+        filled = column[column != ""]
+        if classes.dtype.kind == "f":
+            numbers = pd.to_numeric(filled, errors="coerce")
+            return bool(numbers.between(classes.min(), classes.max()).mean() > 0.5)
+        return bool(filled.map(label_key).isin(labels).mean() > 0.5)
+
+    found = [name for name, column in cells.items() if holds_labels(column)]
+    return found if cells.index.is_unique else []
+
+
+def _layouts(options: Options, classes: np.ndarray) -> Iterator[dict[str, Any]]:
+    """Yield ever fewer of the judges' layout options, and last a column a person."""
+    given = {
+        name: value
+        for name, value in given_options(options).items()
+        if name in _LAYOUT and (name, str(value)) != ("worker", "@none")
     }
     for size in range(len(given), -1, -1):
-        for names in combinations(given, size):
-            layout: Any = own | _LAYOUT | {name: given[name] for name in names}
-            try:
-                with warnings.catch_warnings(record=True) as caught:
-                    files = read_files(replace(options, **layout), log, numeric=numeric)
-            except InputError as error:
-                reason = error.args[0]
-                continue
-            for warning in caught:
-                warnings.warn(warning.message, stacklevel=1)
-            return files
+        yield from map(dict, combinations(given.items(), size))
+    if raters := _rater_columns(options, classes):
+        yield {"raters": raters}
+
+
+def _read(options: Options, log: Log, classes: np.ndarray) -> dict[str, VoteFile]:
+    """Read the people's file in the first layout that fits it."""
+    if isinstance(options.humans, Votes):
+        return {"label": vote_file_of(options.humans)}
+    own: Any = {"source": options.humans, "keep": None, "control_column": None}
+    for layout in _layouts(options, classes):
+        attempt = replace(options, **own | _LAYOUT | layout)
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                files = read_files(attempt, log, numeric=classes.dtype.kind == "f")
+        except InputError as error:
+            reason = error.args[0]
+            continue
+        for warning in caught:
+            warnings.warn(warning.message, stacklevel=1)
+        return files
     raise InputError(
         f"{reason} If its columns differ from the judges', name them 'item', 'worker' "
         "and 'label'."
@@ -120,9 +147,8 @@ def split_humans(
         return questions, {}
     if all(map(_is_id, given)):
         return _take_out(options, questions)
-    numeric = all(each.votes.classes.dtype.kind == "f" for each in questions.values())
     with log.about(arg("humans")):
-        files = _read(options, log, numeric)
+        files = _read(options, log, next(iter(questions.values())).votes.classes)
     if len(files) == len(questions) == 1:
         return questions, dict(zip(questions, files.values(), strict=True))
     if absent := [name for name in questions if name not in files]:

@@ -18,7 +18,7 @@ from ..._report import (
     Section,
     Table,
 )
-from ..._utils import confidence_level, counted, quoted
+from ..._utils import confidence_level, counted, listed, quoted
 from ...io import VoteFile
 
 _MAX_JUDGES, _MAX_CLASSES = 40, 8
@@ -70,6 +70,8 @@ class Judges(Section):
         file, level = self.people, self._range(*self.table[_YARDSTICK].iloc[0])
         votes, n_people = file.votes, np.count_nonzero(file.votes.votes_per_worker)
         read = [f"{file.format} format"]
+        if file.format == "wide":  # its columns may have been guessed
+            read.append(f"the people are {listed(votes.worker_ids, 5)}")
         read += [f"{k} is {quoted(v)}" for k, v in file.columns.items() if k != v]
         read += [f"{n:,} dropped: {why}" for why, n in file.dropped.items()]
         text = (
