@@ -10,6 +10,16 @@ from ._iterative import once_an_item as once_an_item
 from ._iterative import pin_gold as pin_gold
 from ._mace import MACEAggregator
 from ._majority_vote import MajorityVote
+from ._marks import BOX as BOX
+from ._marks import SPAN as SPAN
+from ._marks import BoxAggregator, SpanAggregator, TextAggregator
+from ._marks import Tokenizer as Tokenizer
+from ._marks import column as column
+from ._marks import group_codes as group_codes
+from ._marks import overlapping_boxes as overlapping_boxes
+from ._marks import read_boxes as read_boxes
+from ._marks import read_spans as read_spans
+from ._marks import read_texts as read_texts
 from ._median import MedianScore as MedianScore
 from ._protocol import Aggregator as Aggregator
 from ._protocol import check_aggregator as check_aggregator
@@ -28,6 +38,7 @@ from ._worker_model import linear_rule as linear_rule
 # The other names serve the packages below this one.
 __all__ = [
     "BaseAggregator",
+    "BoxAggregator",
     "CalibratedAggregator",
     "DawidSkeneAggregator",
     "GLADAggregator",
@@ -35,6 +46,8 @@ __all__ = [
     "MajorityVote",
     "OracleMAP",
     "RatingAggregator",
+    "SpanAggregator",
+    "TextAggregator",
     "WeightedMajorityVote",
     "WorkerModel",
 ]

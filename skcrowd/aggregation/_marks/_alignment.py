@@ -1,0 +1,103 @@
+"""Align one item's answers, and vote on their words and then on their spelling."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
+
+from ._words import Tokenizer, Words
+
+_NO_WORD = -1
+
+
+def distances(answers: Sequence[Words]) -> NDArray:
+    """Return the share of words in which each two answers differ."""
+    return cdist(answers, answers, scorer=Levenshtein.normalized_distance, dtype=float)
+
+
+def errors(targets: Sequence[Words], answers: Sequence[Words]) -> NDArray:
+    """Return the share of words in which each answer differs from its target."""
+    return np.array([*map(Levenshtein.normalized_distance, targets, answers)])
+
+
+def count_edits(
+    targets: Sequence[Words], answers: Sequence[Words]
+) -> dict[str, NDArray]:
+    """Count the words of each target, and what its answer did to them."""
+    counts = []
+    for target, answer in zip(targets, answers, strict=True):
+        tags = [edit[0] for edit in Levenshtein.editops(target, answer).as_list()]
+        counts.append([len(target), *map(tags.count, ("delete", "replace", "insert"))])
+    names = "n_words", "missed", "changed", "invented"
+    return dict(zip(names, np.array(counts).T, strict=True))
+
+
+def vote_on_words(
+    pivot: Words, answers: Sequence[Words], weights: Sequence[float]
+) -> Words:
+    """Align each answer with the pivot, and take the heaviest word in each slot."""
+    # Slot (i, 0) is the pivot's word i, and (i, -k) the kth inserted word before it.
+    edits: dict[tuple[int, int], dict[int, float]] = {}
+    for answer, weight in zip(answers, weights, strict=True):
+        slot = (-1, 0)
+        for edit, i, j, *_ in reversed(Levenshtein.editops(pivot, answer).as_list()):
+            n_after = slot[1] if slot[0] == i else 0
+            slot = (i, n_after - 1 if edit == "insert" else 0)
+            word = _NO_WORD if edit == "delete" else answer[j]
+            tally = edits.setdefault(slot, {})
+            tally[word] = tally.get(word, 0) + weight
+    words, total = list(pivot), sum(weights)
+    for (i, place), tally in sorted(edits.items(), reverse=True):
+        word = max(tally, key=tally.__getitem__)
+        if tally[word] > total - sum(tally.values()) + 1e-9:
+            words[i : i if place else i + 1] = [] if word == _NO_WORD else [word]
+    return words
+
+
+def _lined_up(words: Words, answer: Words, parts: list[str]) -> list[str | None]:
+    """Place an answer's words and punctuation where it agrees with `words`."""
+    placed: list[str | None] = [None] * (2 * len(words) + 1)
+    for run in Levenshtein.editops(words, answer).as_matching_blocks()[:-1]:
+        i, j, size = 2 * run.a, 2 * run.b, 2 * run.size
+        placed[i + 1 : i + size] = parts[j + 1 : j + size]
+    if answer[:1] == words[:1]:
+        placed[0] = parts[0]
+    if answer[-1:] == words[-1:]:
+        placed[-1] = parts[-1]
+    return placed
+
+
+def _heaviest(choices: Sequence[str | None], weights: Sequence[float]) -> str | None:
+    if choices.count(choices[0]) == len(choices):
+        return choices[0]
+    tally: dict[str, float] = defaultdict(float)
+    for choice, weight in zip(choices, weights, strict=True):
+        if choice is not None:
+            tally[choice] += weight
+    return max(tally, key=tally.__getitem__)
+
+
+def spell(
+    words: Words,
+    answers: Sequence[Words],
+    texts: Sequence[str],
+    weights: Sequence[float],
+    tokenizer: Tokenizer,
+) -> str:
+    """Write the words with the case and punctuation that most of the workers used."""
+    placed = [
+        _lined_up(words, answer, tokenizer.split(text))
+        for answer, text in zip(answers, texts, strict=True)
+    ]
+    parts = [_heaviest(choices, weights) for choices in zip(*placed, strict=True)]
+    written = [part or "" for part in parts]
+    # What lines up with no answer: a word that moved, or a gap where two were spliced.
+    for place in range(1, len(parts), 2):
+        written[place] = written[place] or tokenizer.spellings[words[place // 2]]
+    for place in range(2, len(parts) - 1, 2):
+        if parts[place] is None:
+            written[place] = tokenizer.gap(written[place - 1], written[place + 1])
+    return "".join(written)

@@ -1,0 +1,209 @@
+"""Agree on bounding boxes."""
+
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from ..._utils import check_fraction
+from .._protocol import Aggregator
+from ._base import Candidates, MarkAggregator, mark_table
+from ._tables import (
+    BOX,
+    Marks,
+    encode_marks,
+    first_rows,
+    group_codes,
+    read_coordinates,
+    refuse,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BLOCK = 2048  # boxes whose neighbours are in memory at once
+
+
+def read_boxes(boxes: Any, argument: str) -> NDArray:
+    """Return each row's corners, or raise if one is no box."""
+    corners = read_coordinates(boxes, BOX, argument)
+    x0, y0, x1, y1 = corners.T
+    is_flat = (x1 <= x0) | (y1 <= y0)
+    refuse(boxes, is_flat, BOX, "A box has no area (it needs x0 < x1 and y0 < y1)")
+    for name in ("rotation", "angle"):
+        if name in boxes.columns:
+            angles = np.nan_to_num(read_coordinates(boxes, [name], argument)[:, 0])
+            refuse(boxes, angles % 360 != 0, [name], "A box is rotated")
+    return corners
+
+
+def _iou(first: NDArray, second: NDArray) -> NDArray:
+    """Return the intersection over union of boxes, row by row."""
+    low = np.maximum(first[:, :2], second[:, :2])
+    high = np.minimum(first[:, 2:], second[:, 2:])
+    common = (high - low).clip(min=0).prod(axis=1)
+    areas = [(box[:, 2:] - box[:, :2]).prod(axis=1) for box in (first, second)]
+    return common / (areas[0] + areas[1] - common)
+
+
+def overlapping_boxes(
+    items: NDArray, corners: NDArray, min_iou: float
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Return the pairs of an item's boxes that overlap enough, and their IoU."""
+    found = [(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]
+    # No corner of such a neighbour is further off, so a tree can find them all.
+    reach = (corners[:, 2:] - corners[:, :2]).max(axis=1) * (1 / min_iou - 1 + 1e-9)
+    points = np.column_stack([items * 2 * reach.max(initial=0), corners])
+    tree = KDTree(points)
+    for start in range(0, len(points), _BLOCK):
+        rows = np.arange(start, min(start + _BLOCK, len(points)))
+        near = tree.query_ball_point(points[rows], reach[rows], p=np.inf)
+        first = np.repeat(rows, [len(others) for others in near])
+        second = np.fromiter(chain.from_iterable(near), np.intp)
+        iou = _iou(corners[first], corners[second])
+        is_pair = (first < second) & (iou >= min_iou) & (items[first] == items[second])
+        found.append((first[is_pair], second[is_pair], iou[is_pair]))
+    first, second, iou = map(np.concatenate, zip(*found, strict=True))
+    return first, second, iou
+
+
+def _match(marks: Marks, min_iou: float) -> NDArray:
+    """Group the boxes, closest pairs first, with at most one a worker in a group."""
+    first, second, iou = overlapping_boxes(marks.items, marks.coordinates, min_iou)
+    # A rider's box is more like another rider's than like the bicycle's below it.
+    similarity = np.where(marks.labels[first] == marks.labels[second], iou, iou / 2)
+    order = np.lexsort([second, first, -similarity])
+    # Each box's group, as {worker: box}.
+    groups = [{worker: box} for box, worker in enumerate(marks.workers.tolist())]
+    for one, other in zip(first[order].tolist(), second[order].tolist(), strict=True):
+        kept, added = groups[one], groups[other]
+        if kept is not added and kept.keys().isdisjoint(added.keys()):
+            if len(kept) < len(added):
+                kept, added = added, kept
+            kept.update(added)
+            for box in added.values():
+                groups[box] = kept
+    return group_codes(np.array([next(iter(group.values())) for group in groups]))
+
+
+def _medians(groups: NDArray, values: NDArray) -> NDArray:
+    """Return the median of each column in each group."""
+    sizes = np.bincount(groups)
+    stops = np.cumsum(sizes)
+    ordered = np.column_stack([v[np.lexsort([v, groups])] for v in values.T])
+    return (ordered[stops - 1 - sizes // 2] + ordered[stops - sizes + sizes // 2]) / 2
+
+
+class BoxAggregator(MarkAggregator):
+    """Agree on bounding boxes, by letting each worker who saw an item vote on them.
+
+    Boxes are grouped by overlap, with at most one a worker in each group. A group is a
+    candidate, whose corners are the medians of its boxes'. See :ref:`marks`.
+
+    Parameters
+    ----------
+    aggregator : estimator, default=None
+        What counts the votes. By default :class:`CalibratedAggregator`, or
+        :class:`MajorityVote` with under 100 marks or only two workers an item.
+    min_iou : float, default=0.3
+        The least intersection over union at which two boxes can show one object.
+    threshold : float, default=0.5
+        The least probability of being an object, with any label. Lower it for recall.
+
+    Attributes
+    ----------
+    consensus_ : data frame
+        What :meth:`fit_predict` returns.
+    candidates_ : data frame
+        Every candidate in the same columns, and whether it was ``kept``.
+    votes_ : Votes
+        A row for each candidate. A vote is a label, as text, or "(nothing)".
+    aggregator_ : estimator
+        The fitted clone of `aggregator`.
+    workers_, items_ : data frame
+        As for :class:`SpanAggregator`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skcrowd.aggregation import BoxAggregator
+    >>> boxes = pd.DataFrame(
+    ...     [(1, "a", 0, 0, 10, 10), (1, "b", 1, 0, 11, 9), (1, "c", 1, 2, 15, 10)],
+    ...     columns=["item", "worker", "x0", "y0", "x1", "y1"],
+    ... )
+    >>> BoxAggregator().fit_predict(boxes).drop(columns="score")
+       item   x0   y0    x1    y1
+    0     1  1.0  0.0  11.0  10.0
+    """
+
+    def __init__(
+        self,
+        aggregator: Aggregator | None = None,
+        *,
+        min_iou: float = 0.3,
+        threshold: float = 0.5,
+    ) -> None:
+        self.aggregator = aggregator
+        self.min_iou = min_iou
+        self.threshold = threshold
+
+    def fit(self, boxes: Any, y: object = None, *, seen: Any = None) -> Self:
+        """Find the consensus, and judge the workers.
+
+        Parameters
+        ----------
+        boxes : data frame
+            ``item``, ``worker``, ``x0``, ``y0``, ``x1``, ``y1`` and, if there are
+            labels, ``label``. A row with no corners says that the worker saw the item.
+        y : object, default=None
+            Ignored.
+        seen : data frame, default=None
+            More pairs of ``item`` and ``worker`` that were shown. Marking nothing is
+            a vote, and not having seen the item is none.
+
+        Returns
+        -------
+        self
+            The fitted aggregator.
+        """
+        check_fraction("min_iou", self.min_iou)
+        marks = encode_marks(boxes, read_boxes(boxes, "boxes"), seen, "boxes")
+        groups = _match(marks, self.min_iou)
+        items = marks.items[first_rows(groups)]
+        corners = _medians(groups, marks.coordinates)
+        candidates = Candidates(
+            items,
+            corners,
+            weights=np.ones(len(items)),
+            marks=np.arange(len(groups)),
+            targets=groups,
+            is_segment=np.zeros(len(items), dtype=bool),
+        )
+        kept, labels, scores = self._vote(
+            marks, candidates, np.ones(len(marks.item_ids))
+        )
+        table = mark_table(marks, BOX, items, corners, labels, scores)
+        self.candidates_ = table.assign(kept=kept)
+        self.consensus_ = table[kept].sort_values(["item", *BOX], ignore_index=True)
+        self._describe(marks, candidates, kept, labels)
+        return self
+
+    def fit_predict(
+        self, boxes: Any, y: object = None, *, seen: Any = None
+    ) -> "pd.DataFrame":
+        """Return the boxes that the workers agree on.
+
+        Parameters
+        ----------
+        boxes, y, seen
+            As in :meth:`fit`.
+
+        Returns
+        -------
+        data frame
+            ``item``, ``x0``, ``y0``, ``x1``, ``y1``, any ``label``, and the
+            probability of such an object there, ``score``.
+        """
+        return self.fit(boxes, seen=seen).consensus_

@@ -1,0 +1,240 @@
+"""Agree on transcripts and other free text."""
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._utils import Stored, check_option, counted, is_missing, warn
+from ...exceptions import InputError
+from ._tables import column, data_frame, first_rows, group_codes, id_codes, shares
+from ._words import Tokenizer, Words
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# How many answers of the crowd's mean error a worker's own error starts from.
+_PRIOR_ANSWERS = 2
+# Where the others differ from the medoid in more of their words, answers are free.
+_FREE_DISTANCE = 0.5
+
+
+def read_texts(table: Any, argument: str) -> list[str | None]:
+    """Return the column of text, with None where it is missing."""
+    values = column(table, "text", argument).tolist()
+    for value in values:
+        if not isinstance(value, str) and not is_missing(value):
+            raise InputError(
+                f"The column 'text' must hold text; got {value!r}. Read it with "
+                "dtype=str, which also keeps leading zeros."
+            )
+    return [value.strip() if isinstance(value, str) else None for value in values]
+
+
+class _Answers:
+    """The answers as words, by item and worker whatever order they came in."""
+
+    def __init__(self, table: Any) -> None:
+        texts = read_texts(table, "texts")
+        item_ids, items = id_codes("item", {"texts": table})
+        worker_ids, workers = id_codes("worker", {"texts": table})
+        rows = zip(items.tolist(), workers.tolist(), texts, strict=True)
+        given = sorted(
+            (i, worker, text) for i, worker, text in rows if text is not None
+        )
+        if not given:
+            raise InputError("`texts` holds no text. Pass at least one answer.")
+        if n_missing := len(texts) - len(given):
+            warn(
+                f"Left out {counted(n_missing, 'row')} whose text is missing. For an "
+                "answer of no words, pass an empty string."
+            )
+        used, self.items = np.unique([row[0] for row in given], return_inverse=True)
+        self.item_ids = item_ids[used]
+        used, self.workers = np.unique([row[1] for row in given], return_inverse=True)
+        self.worker_ids = worker_ids[used]
+        self.pairs = group_codes(self.items, self.workers)
+        self.texts = [row[2] for row in given]
+        self.tokenizer = Tokenizer(self.texts)
+        self.words = [self.tokenizer.encode(text) for text in self.texts]
+        bounds = [*first_rows(self.items).tolist(), len(given)]
+        self.groups = [slice(*pair) for pair in pairwise(bounds)]
+
+    def medoids(self, distances: list[NDArray], weights: NDArray) -> list[int]:
+        """Return each item's row nearest the others; in a tie, the best worker's."""
+        return [
+            rows.start + np.lexsort([-weights[rows], (d @ weights[rows]).round(9)])[0]
+            for rows, d in zip(self.groups, distances, strict=True)
+        ]
+
+    def targets(self, consensus: list[Words]) -> list[Words]:
+        """Return the consensus on each answer's item."""
+        return [consensus[item] for item in self.items.tolist()]
+
+    def worker_weights(self, errors: NDArray) -> NDArray:
+        """Weigh each answer by its worker's mean distance from the consensus."""
+        if not errors.any():
+            return np.ones(len(errors))
+        is_compared = np.bincount(self.items)[self.items] > 1
+        prior = _PRIOR_ANSWERS * errors[is_compared].mean()
+        n_answers = np.bincount(self.workers, is_compared) + _PRIOR_ANSWERS
+        rates = (np.bincount(self.workers, errors) + prior) / n_answers
+        # -log would suit independent errors; it is squared as poor workers err alike.
+        return np.log(rates[self.workers]) ** 2
+
+
+class TextAggregator(Stored):
+    """Agree on transcripts, by aligning the answers and voting on each word.
+
+    Workers are weighed by how near they are to a first, unweighted consensus. Words are
+    compared without case or punctuation, which are then voted on in turn. In scripts
+    without spaces each character is a word. See :ref:`marks`.
+
+    Parameters
+    ----------
+    method : {"auto", "vote", "medoid"}, default="auto"
+        "medoid" picks each item's most central answer whole, as suits translations,
+        where splicing makes nonsense. "auto" does so if the other answers differ from
+        it in over half of their words, on average over all the items.
+
+    Attributes
+    ----------
+    consensus_ : data frame
+        What :meth:`fit_predict` returns.
+    method_ : {"vote", "medoid"}
+        The method that was used.
+    votes_ : data frame
+        A row for each answer: ``item``, ``worker``, ``text``, its ``weight``, and how
+        many of the consensus's ``n_words`` it ``missed`` or ``changed``, and how many
+        words it ``invented``.
+    workers_ : data frame
+        ``worker``, ``n_items``, and those three counts as shares of the words. Their
+        sum is ``word_error_rate``, against the consensus.
+    items_ : data frame
+        ``item``, ``n_workers``, and ``disagreement`` with the consensus, from 0 to 1.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skcrowd.aggregation import TextAggregator
+    >>> heard = ["Yes, the tide is low.", "Yes, a tide is slow.", "yes the time is low"]
+    >>> texts = pd.DataFrame({"item": 1, "worker": ["a", "b", "c"], "text": heard})
+    >>> TextAggregator().fit_predict(texts)
+       item                   text  score
+    0     1  Yes, the tide is low.    0.8
+    """
+
+    def __init__(self, *, method: str = "auto") -> None:
+        self.method = method
+
+    def fit(self, texts: Any, y: object = None) -> Self:
+        """Find the consensus, and judge the workers.
+
+        Parameters
+        ----------
+        texts : data frame
+            ``item``, ``worker`` and ``text``. Empty text is an answer, and missing text
+            is none. A worker's several answers to one item share one vote.
+        y : object, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted aggregator.
+        """
+        from ._alignment import distances, errors, spell, vote_on_words
+
+        check_option("method", self.method, ["auto", "vote", "medoid"])
+        answers = _Answers(texts)
+        words, groups = answers.words, answers.groups
+        between = [distances(words[rows]) for rows in groups]
+
+        def vote(weights: NDArray) -> list[Words]:
+            return [
+                vote_on_words(words[pivot], words[rows], weights[rows].tolist())
+                for rows, pivot in zip(
+                    groups, answers.medoids(between, weights), strict=True
+                )
+            ]
+
+        weights = 1 / np.bincount(answers.pairs)[answers.pairs]
+        medoids = answers.medoids(between, weights)
+        consensus = [words[row] for row in medoids]
+        results = [answers.texts[row] for row in medoids]
+        self.method_ = self.method
+        if self.method == "auto":
+            total = errors(answers.targets(consensus), words).sum()
+            is_free = total > _FREE_DISTANCE * (len(words) - len(groups))
+            self.method_ = "medoid" if is_free else "vote"
+        if self.method_ == "vote":
+            first_errors = errors(answers.targets(vote(weights)), words)
+            weights = weights * answers.worker_weights(first_errors)
+            consensus, listed = vote(weights), weights.tolist()
+            results = [
+                spell(c, words[r], answers.texts[r], listed[r], answers.tokenizer)
+                for c, r in zip(consensus, groups, strict=True)
+            ]
+        self._describe(answers, consensus, results, weights)
+        return self
+
+    def _describe(
+        self,
+        answers: _Answers,
+        consensus: list[Words],
+        results: list[str],
+        weights: NDArray,
+    ) -> None:
+        from ._alignment import count_edits, errors
+
+        items, workers = answers.items, answers.workers
+        targets, distinct = answers.targets(consensus), first_rows(answers.pairs)
+        total = np.bincount(items, errors(targets, answers.words))
+        disagreement = total / np.bincount(items)
+        self.consensus_ = data_frame(
+            {"item": answers.item_ids, "text": results, "score": 1 - disagreement}
+        )
+        self.items_ = data_frame(
+            {
+                "item": answers.item_ids,
+                "n_workers": np.bincount(items[distinct]),
+                "disagreement": disagreement,
+            }
+        )
+        edits = count_edits(targets, answers.words)
+        self.votes_ = data_frame(
+            {
+                "item": answers.item_ids[items],
+                "worker": answers.worker_ids[workers],
+                "text": answers.texts,
+                "weight": weights,
+                **edits,
+            }
+        )
+        n_words = np.bincount(workers, edits.pop("n_words"))
+        rates = {k: shares(np.bincount(workers, n), n_words) for k, n in edits.items()}
+        self.workers_ = data_frame(
+            {
+                "worker": answers.worker_ids,
+                "n_items": np.bincount(workers[distinct]),
+                "word_error_rate": sum(rates.values()),
+                **rates,
+            }
+        )
+
+    def fit_predict(self, texts: Any, y: object = None) -> "pd.DataFrame":
+        """Return the text that the workers agree on.
+
+        Parameters
+        ----------
+        texts, y
+            As in :meth:`fit`.
+
+        Returns
+        -------
+        data frame
+            ``item``, ``text`` and ``score``: the mean share of words in which an answer
+            agrees with the text. It is no probability, and is 1 for a lone answer.
+        """
+        return self.fit(texts).consensus_
