@@ -11,6 +11,7 @@ from ._intervals import (
 )
 from ._labels import audit_labels
 from ._labels import refutal_warnings as refutal_warnings
+from ._marks import MarkAudit, audit_boxes, audit_spans, audit_texts
 from ._ratings import RatingAudit, audit_ratings
 from ._remaining import Checks as Checks
 from ._sample import Sample as Sample
@@ -26,10 +27,14 @@ from ._triage import too_small_warning as too_small_warning
 __all__ = [
     "Certificate",
     "Interval",
+    "MarkAudit",
     "RatingAudit",
     "Triage",
+    "audit_boxes",
     "audit_labels",
     "audit_ratings",
+    "audit_spans",
+    "audit_texts",
     "certify",
     "difference_interval",
     "gold_needed_for_share",
