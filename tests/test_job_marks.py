@@ -1,0 +1,135 @@
+"""Spans, boxes and text through the job and the command."""
+
+import json
+import pickle
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skcrowd import Job
+from skcrowd._cli import main
+from skcrowd.exceptions import InputError
+
+TEXT = "<script>Ada</script> flew to Oslo"
+ADA, OSLO, FLEW = (8, 11, "<b>"), (29, 33, "LOC"), (21, 25, "LOC")
+N_ITEMS = 20
+
+
+def marked(worker, item):
+    """Lazy misses Oslo, eager invents a place, and on odd items all miss Ada."""
+    spans = {"lazy": [ADA], "eager": [ADA, OSLO, FLEW]}.get(worker, [ADA, OSLO])
+    return spans[item % 2 :]
+
+
+@pytest.fixture(scope="module")
+def export(tmp_path_factory):
+    def result(start, end, label):
+        value = {"start": start, "end": end, "labels": [label]}
+        return {"from_name": "ner", "type": "labels", "value": value}
+
+    tasks = [
+        {
+            "id": item,
+            "data": {"text": TEXT},
+            "annotations": [
+                {"completed_by": w, "result": [result(*s) for s in marked(w, item)]}
+                for w in ("a", "b", "c", "lazy", "eager")
+            ],
+        }
+        for item in range(N_ITEMS)
+    ]
+    tasks.append({"id": 99, "data": {"text": "not begun"}, "annotations": []})
+    path = tmp_path_factory.mktemp("marks") / "export.json"
+    path.write_text(json.dumps(tasks))
+    return path
+
+
+def test_an_export_of_spans_needs_no_flag(export, tmp_path):
+    out, workers, page = (tmp_path / n for n in ("o.jsonl", "w.csv", "r.html"))
+    flags = ["-o", out, "--workers", workers, "--report", page]
+    assert not main(["aggregate", *map(str, [export, *flags])])
+    records = [json.loads(line) for line in out.read_text().splitlines()]
+    assert [record["id"] for record in records] == list(range(N_ITEMS))
+    assert records[0]["label"] == [list(ADA), list(OSLO)]
+    reasons = pd.read_csv(workers, index_col="worker").reason.dropna()
+    assert reasons.str.split().str[0].to_dict() == {
+        "lazy": "misses",
+        "eager": "invents",
+    }
+    html = page.read_text()
+    assert re.search(r"&lt;script&gt;<mark[^>]*>Ada</mark><sup[^>]*>&lt;b&gt;", html)
+    assert not re.search("<script|<b>|https?:", html)
+
+
+def test_the_sample_filled_in_finds_what_every_worker_missed(export):
+    sheet = Job(export).sample(12)
+    assert list(sheet) == ["item", "text", "start", "end", "label"]
+    gold = pd.concat(sheet.assign(start=a, end=b, label=x) for a, b, x in (ADA, OSLO))
+    result = Job(export, gold=gold).run()
+    delivered, n_odd = result.summary["delivered"], (sheet["item"] % 2).sum()
+    assert (delivered["certified"], delivered["n_proved_wrong"]) == (True, n_odd)
+    assert delivered["precision"]["estimate"] == 1
+    assert delivered["recall"]["estimate"] == 1 - n_odd / 24
+    assert delivered["recall"]["lower"] < 0.75 < delivered["recall"]["upper"] < 1
+    assert set(result.labels.text) == {"Ada", "Oslo"}
+    assert pickle.loads(pickle.dumps(result)).summary == result.summary
+
+
+def test_the_advice_to_exclude_a_worker_works(export):
+    summary = Job(export, exclude_worker="eager", aggregator="majority").run().summary
+    assert [row["worker"] for row in summary["doubtful_workers"]] == ["lazy"]
+    assert summary["dropped"] == {"excluded worker": 50}
+    assert not summary["delivered"]["certified"]
+    with pytest.raises(InputError, match="names 'nobody'"):
+        Job(export, exclude_worker="nobody").run()
+
+
+def test_a_table_of_boxes_becomes_coco_and_is_drawn_to_scale(tmp_path):
+    corners = [(0, 0, 40, 20), (2, 0, 40, 20), (4, 0, 40, 20), (60, 60, 70, 90)]
+    table = pd.DataFrame(corners, columns=["x0", "y0", "x1", "y1"])
+    table = table.assign(item="a.png", worker=[1, 2, 3, 3], width=200, height=100)
+    result = Job(table).run()
+    result.write(tmp_path / "o.json")
+    coco = json.loads((tmp_path / "o.json").read_text())
+    assert [box["bbox"] for box in coco["annotations"]] == [[2, 0, 38, 20]]
+    assert 'viewBox="0 0 200 100"' in result.to_html()
+    assert '<rect x="60" y="60" width="10" height="30"' in result.to_html()
+    seen = pd.DataFrame({"item": "a.png", "worker": range(8)})
+    assert Job(table, seen=seen).run().labels.empty
+
+
+@pytest.fixture(scope="module")
+def transcripts():
+    rows = [
+        (item, worker, "Go <left> now" if worker or item < 180 else "Go right")
+        for item in range(200)
+        for worker in range(3)
+    ]
+    return pd.DataFrame(rows, columns=["item", "worker", "text"])
+
+
+def test_text_gets_a_word_error_rate_and_shows_the_words_that_differ(transcripts):
+    sheet = Job(transcripts).sample(40).assign(gold="go left, right now")
+    result = Job(transcripts, gold=sheet).run()
+    assert result.summary["kind"] == "text"
+    assert result.summary["delivered"]["estimate"] == 0.25
+    assert set(result.labels.text) == {"Go <left> now"}
+    assert set(result.review["item"]) == set(range(180, 200))
+    assert re.search("<mark[^>]*>right</mark>", result.to_html())
+    assert "<left>" not in result.to_html()
+
+
+def test_gold_on_the_disputed_items_certifies_nothing(transcripts):
+    gold = pd.Series("go left now", index=np.arange(180, 200))
+    delivered = Job(transcripts, gold=gold).run().summary["delivered"]
+    assert (delivered["certified"], delivered["upper"]) == (False, None)
+
+
+def test_options_of_another_kind_are_refused(transcripts):
+    with pytest.raises(InputError, match="`budget` does not work with text"):
+        Job(transcripts, budget=3).run()
+    votes = pd.DataFrame({"item": [1, 1], "worker": [1, 2], "label": ["x", "y"]})
+    with pytest.raises(InputError, match="`seen` does not work with votes"):
+        Job(votes, seen=votes).run()
