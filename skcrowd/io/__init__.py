@@ -26,6 +26,9 @@ from ._job import read_job as read_job
 from ._label_table import label_table as label_table
 from ._labels import Label as Label
 from ._labels import LabelRules as LabelRules
+from ._marks import MarkFile, read_marks, write_marks
+from ._marks import mark_kind as mark_kind
+from ._marks import read_gold_marks as read_gold_marks
 from ._messages import about as about
 from ._messages import collected_warnings as collected_warnings
 from ._models import ModelFile as ModelFile
@@ -56,10 +59,13 @@ from ._write_workbook import DropDown as DropDown
 # The other names serve the packages below this one.
 __all__ = [
     "ComparisonFile",
+    "MarkFile",
     "VoteFile",
     "load_model",
     "read_comparisons",
+    "read_marks",
     "read_questions",
     "read_votes",
     "save_model",
+    "write_marks",
 ]
