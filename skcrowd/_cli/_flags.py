@@ -6,7 +6,7 @@ from typing import Any
 
 # For --help, which cannot wait for the lists themselves. A test holds them together.
 AGGREGATORS = ("calibrated", "dawid-skene", "majority", "rating", "glad", "mace")
-KINDS = ("classes", "grades", "scores", "comparisons")
+KINDS = ("classes", "grades", "scores", "comparisons", "spans", "boxes", "text")
 TABLE = "a .csv, .tsv, .xlsx or .parquet file"
 
 Flags = Any  # a command or a group of its flags, for which argparse has no public type

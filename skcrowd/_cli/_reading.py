@@ -1,6 +1,7 @@
 """The flags for reading votes."""
 
 import argparse
+from pathlib import Path
 
 from ._flags import KINDS
 
@@ -121,6 +122,21 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     )
     add("--encoding", help="the text encoding, if not UTF-8, UTF-16 or Windows-1252")
     add("--sheet", help="the sheet of a workbook")
+
+
+def add_mark_flags(command: argparse.ArgumentParser) -> None:
+    """Add the flags that say how to read spans and boxes."""
+    add = command.add_argument_group("spans and boxes").add_argument
+    add(
+        "--seen",
+        type=Path,
+        metavar="FILE",
+        help="a table of each item and worker who saw it, as marking nothing is a vote",
+    )
+    add(
+        "--drop-invalid",
+        action="store_true",
+        help="leave out and count reversed spans, rotated boxes, polygons and the like",
 
 
 def add_comparison_flags(command: argparse.ArgumentParser) -> None:

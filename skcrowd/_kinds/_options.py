@@ -79,6 +79,8 @@ class Options:
     duplicates: str = "last"
     encoding: str | None = None
     sheet: str | None = None
+    seen: Data | None = None
+    drop_invalid: bool = False
 
     left: str | None = None
     right: str | None = None
@@ -124,7 +126,7 @@ def file_names(options: Options) -> list[str]:
 
 def input_paths(options: Options) -> list[Path]:
     """Return every file and folder that the job reads."""
-    answers = options.gold, options.known, options.corrections
+    answers = options.gold, options.known, options.corrections, options.seen
     paths = _paths(options.source, options.features, *answers, options.model)
     # A name that is no file is a worker's.
     return paths + [path for path in _paths(options.humans) if path.exists()]

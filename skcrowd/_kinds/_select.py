@@ -23,13 +23,10 @@ from ._base import StructuredKind
 from ._classes import Classes, OrderedClasses
 from ._comparisons import PairwiseComparisons
 from ._labelling import VoteKind
+from ._marks import mark_kinds
 from ._options import Options, given_options
 from ._ratings import Grades, Scores
 
-STRUCTURED_KINDS: list[StructuredKind] = [
-    PairwiseComparisons(),
-]
-KINDS = [Classes.name, Grades.name, Scores.name, *(k.name for k in STRUCTURED_KINDS)]
 AGGREGATORS = {
     "calibrated": CalibratedAggregator,
     "dawid-skene": DawidSkeneAggregator,
@@ -38,6 +35,11 @@ AGGREGATORS = {
     "glad": GLADAggregator,
     "mace": MACEAggregator,
 }
+STRUCTURED_KINDS: list[StructuredKind] = [
+    PairwiseComparisons(),
+    *mark_kinds(AGGREGATORS),
+]
+KINDS = [Classes.name, Grades.name, Scores.name, *(k.name for k in STRUCTURED_KINDS)]
 
 
 def structured_kind(options: Options, votes_failed: bool) -> StructuredKind | None:

@@ -3,11 +3,23 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from .._kinds import Options, StructuredKind, structured_kind
+from .._kinds import Options, StructuredKind, refuse_options, structured_kind
 from ..exceptions import InputError
 from ._log import Log
 
 Result = TypeVar("Result")
+
+_NOT_FOR_VOTES = (
+    "prompt",
+    "covariates",
+    "seen",
+    "drop_invalid",
+    "left",
+    "right",
+    "winner",
+    "rank",
+    "ranking",
+)
 
 
 def by_kind(
@@ -20,6 +32,7 @@ def by_kind(
     with log.collecting():
         if (kind := structured_kind(options, votes_failed=False)) is None:
             try:
+                refuse_options(options, _NOT_FOR_VOTES, "votes")
                 return votes()
             except InputError:
                 if log.has_votes or not (kind := structured_kind(options, True)):

@@ -81,8 +81,8 @@ class Job(Options):
     epsilon : float, default=0.15
         By how much a judge may trail the people and still stand in for them.
     kind : str, optional
-        What the judgements are: "classes", "grades", "scores" or "comparisons". By
-        default the source and the other options tell, and the summary says which.
+        What the judgements are: "classes", "grades", "scores", "comparisons", "spans",
+        "boxes" or "text". By default the source and the other options tell.
     aggregator : str or estimator, optional
         "calibrated", "dawid-skene", "majority", "rating", "glad", "mace", or an
         aggregator, which is cloned. By default the one that suits the kind.
@@ -109,6 +109,8 @@ class Job(Options):
         several questions.
     label_map, merge_labels, order, numeric, duplicates, encoding, sheet : optional
         As in :func:`~skcrowd.io.read_votes`.
+    seen, drop_invalid : optional
+        For spans and boxes, as in :func:`~skcrowd.io.read_marks`.
     missing : value or list of values, optional
         What means no vote, in place of ``NA`` and ``NaN``.
     all_questions : bool, default=False

@@ -48,3 +48,4 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     )
     _reading.add_flags(command)
     _reading.add_comparison_flags(command)
+    _reading.add_mark_flags(command)

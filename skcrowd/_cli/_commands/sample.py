@@ -33,6 +33,7 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     _flags.add_delta(command)
     _reading.add_flags(command)
     _reading.add_comparison_flags(command)
+    _reading.add_mark_flags(command)
 
 
 def run(arguments: argparse.Namespace) -> None:
