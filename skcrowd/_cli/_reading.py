@@ -137,6 +137,7 @@ def add_mark_flags(command: argparse.ArgumentParser) -> None:
         "--drop-invalid",
         action="store_true",
         help="leave out and count reversed spans, rotated boxes, polygons and the like",
+    )
 
 
 def add_comparison_flags(command: argparse.ArgumentParser) -> None:
