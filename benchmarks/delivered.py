@@ -13,6 +13,7 @@ import pandas as pd
 from _common import write_table
 from _crowds import load
 from _gold_sets import NAMES
+from joblib import Parallel, delayed
 
 from skcrowd import Job
 from skcrowd._kinds import ReviewPlan
@@ -64,6 +65,7 @@ class Experiment:
 
 
 def measure(name, n_draws):
+    warnings.simplefilter("ignore")
     votes, truth = load(name)
     if pd.isna(truth).any() or len(votes) < N_GOLD:
         return []
@@ -85,9 +87,9 @@ if __name__ == "__main__":
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("sets", nargs="*")
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
     names = arguments.sets or NAMES
-    rows = [row for name in names for row in measure(name, arguments.draws)]
+    parts = Parallel(-1)(delayed(measure)(name, arguments.draws) for name in names)
+    rows = [row for part in parts for row in part]
     table = pd.DataFrame(rows, columns=["set", "scenario", "upper", "real"])
     table = table.eval("holds = upper >= real - 1e-12").eval("gap = upper - real")
     by_set = table.groupby(["scenario", "set"], sort=False).agg(
