@@ -85,10 +85,10 @@ def test_every_field_is_filled_and_the_same_on_every_call():
     assert "hidden" in bound.assumptions
     assert "not the truth" not in bound.assumptions
     wrong = fitted.predict(votes) != TRUTH
-    sure = bound.item_upper <= np.median(bound.item_upper)
-    for rows in (sure, ~sure):
+    confident = bound.item_upper <= np.median(bound.item_upper)
+    for rows in (confident, ~confident):
         assert wrong[rows].mean() < bound.item_upper[rows].mean() < 0.5
-    assert wrong[sure].mean() < wrong[~sure].mean()
+    assert wrong[confident].mean() < wrong[~confident].mean()
 
 
 def test_a_small_panel_is_told_what_is_measured():

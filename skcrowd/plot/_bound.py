@@ -136,5 +136,6 @@ class ErrorBoundDisplay(Display):
         ax.plot(self.votes_per_item, self.estimate, ".:", color=color, label="Expected")
         ax.set(xlabel="Votes an item", ylabel="Share of wrong labels", ylim=(0, None))
         ax.locator_params(axis="x", integer=True)
-        ax.legend(title="Shared mistakes come on top")
+        ax.set_title("Shared mistakes come on top", fontsize="medium")
+        ax.legend()
         return self
