@@ -30,7 +30,7 @@ def run(command, capsys):
             lambda: pd.read_excel("audit.xlsx", engine="openpyxl"),
             "tickets",
         ),
-        ("llm_judges", 4, lambda: pd.read_csv("audit.csv"), "answers"),
+        ("llm_judges", 5, lambda: pd.read_csv("audit.csv"), "answers"),
     ],
 )
 def test_a_walk_through(
