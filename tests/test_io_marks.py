@@ -238,7 +238,10 @@ def test_one_span_a_worker_may_be_a_timed_vote_so_the_user_is_told(save):
 def test_gold_needs_no_workers_and_may_say_that_an_item_has_nothing(save):
     found = read_marks(save(SPANS + "2,a,0,3,PER\n"))
     with pytest.warns(InputWarning, match="only in case"):
-        gold = read_gold_marks(save("item,start,end,label\n1,1,4,per\n2,,,"), found)
+        gold, blank = read_gold_marks(
+            save("item,start,end,label\n1,1,4,per\n2,,,"), found
+        )
+    assert blank == [2]
     assert rows(gold.fillna(-1)) == [(1, 1, 4, "PER"), (2, -1, -1, -1)]
     with pytest.raises(InputError, match="not among the job's"):
         read_gold_marks(save("item,start,end\n3,1,4"), found)
@@ -246,12 +249,19 @@ def test_gold_needs_no_workers_and_may_say_that_an_item_has_nothing(save):
         read_gold_marks(save("item,start,end\n1,,\n2,,"), found)
 
 
+@pytest.mark.parametrize("cells", ["None,,", "nothing,nothing,", ",,none", "-,-,-"])
+def test_gold_that_says_none_is_not_blank(save, cells):
+    found = read_marks(save(SPANS))
+    gold, blank = read_gold_marks(save(f"item,start,end,label\n1,{cells}"), found)
+    assert (rows(gold.fillna(-1)), blank) == ([(1, -1, -1)], [])
+
+
 def test_written_spans_read_back(save, tmp_path):
     found = read_marks(save(EXPORTS["label_studio"]))
     agreed = found.marks[:2].drop(columns="worker")
     for name in ("out.jsonl", "out.json"):
         write_marks(agreed, tmp_path / name, found.item_data)
-        assert rows(read_gold_marks(tmp_path / name, found)) == rows(agreed)
+        assert rows(read_gold_marks(tmp_path / name, found)[0]) == rows(agreed)
     (record,) = json.loads((tmp_path / "out.json").read_text())
     assert [record["text"][a:b] for a, b, _ in record["entities"]] == ["Ada", "Oslo"]
 

@@ -101,6 +101,52 @@ def test_a_table_of_boxes_becomes_coco_and_is_drawn_to_scale(tmp_path):
 
 
 @pytest.fixture(scope="module")
+def boxes():
+    """Two of three workers draw a box on items 0 to 9, and nobody on 10 to 19."""
+    seen = pd.DataFrame(
+        [(i, w) for i in range(20) for w in "abc"], columns=["item", "worker"]
+    )
+    marks = seen.query("item < 10 and worker != 'c'").assign(x0=0, y0=0, x1=9, y1=9)
+    return marks, seen
+
+
+@pytest.mark.filterwarnings("ignore::skcrowd.exceptions.InputWarning")
+@pytest.mark.parametrize(
+    ("n_filled", "rest", "certified", "precision"),
+    [
+        (6, None, False, 1),
+        (6, "none", True, 0.6),
+        (10, None, True, 1),
+        (0, "none", True, 0),
+    ],
+)
+def test_blank_gold_certifies_only_where_the_consensus_is_empty(
+    boxes, tmp_path, n_filled, rest, certified, precision
+):
+    marks, seen = boxes
+    filled = marks.drop(columns="worker").drop_duplicates()[:n_filled]
+    others = pd.DataFrame({"item": range(n_filled, 20), "x0": rest or ""})
+    pd.concat([filled, others]).to_csv(gold := tmp_path / "gold.csv", index=False)
+    result = Job(marks, seen=seen, gold=gold).run()
+    delivered, page = result.summary["delivered"], result.to_html()
+    assert delivered["certified"] == certified
+    assert delivered["precision"]["estimate"] == precision
+    warnings = " ".join(result.summary["warnings"])
+    assert bool(re.search("blank for 4 items.*write 'none'", warnings)) != certified
+    assert "an overlap of 50%" in page
+    assert "IoU" not in page
+
+
+def test_items_that_nobody_marked_are_counted_and_add_no_agreement(boxes):
+    marks, seen = boxes
+    for shown, n_unmarked in (seen.query("item < 10"), 0), (seen, 10):
+        result = Job(marks, seen=shown).run()
+        assert result.summary["n_items_unmarked"] == n_unmarked
+        assert re.search(r"agree 80(\.0)?% with", result.to_html())
+        assert ("Nobody marked 10 of the 20" in result.to_html()) == bool(n_unmarked)
+
+
+@pytest.fixture(scope="module")
 def transcripts():
     rows = [
         (item, worker, "Go <left> now" if worker or item < 180 else "Go right")

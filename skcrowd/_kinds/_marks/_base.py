@@ -132,8 +132,11 @@ class MarkKind(StructuredKind):
         if self.name != "text":
             subject += f" on {counted(len(items), 'item')}"
         if options.gold is None:
-            return unchecked_verdict(self.name, subject, items, options.delta)
-        gold = read_gold_marks(options.gold, file, options.drop_invalid)
+            is_marked = items["item"].isin(file.marks["item"])
+            return unchecked_verdict(
+                self.name, subject, items, is_marked, options.delta
+            )
+        gold, blank = read_gold_marks(options.gold, file, options.drop_invalid)
         is_delivered = gold["item"].isin(items["item"])
         if not is_delivered.any():
             raise InputError(f"No worker saw any item of {arg('gold')}.")
@@ -142,9 +145,23 @@ class MarkKind(StructuredKind):
                 f"Left out {counted(n_unseen, 'item')} of the gold that no worker saw."
             )
         gold = gold[is_delivered]
+        # A blank is plausible as "none" only where the consensus has nothing either.
+        found = fitted.consensus_["item"]
+        if len(unfilled := found[found.isin(blank)].unique()):
+            warn(
+                f"The gold is blank for {counted(len(unfilled), 'item')} where the "
+                f"workers found {self.name} ({listed(unfilled, 3)}), so blanks are "
+                f"left out and nothing is certified. Fill them in; for an item with no "
+                f"{self.name}, write 'none' under {self.answer_columns(file)[0]!r}."
+            )
+            gold = gold[~gold["item"].isin(blank)]
+            if gold.empty:
+                raise InputError(f"No worker saw any answered item of {arg('gold')}.")
         measured = self.measure(fitted, gold, options.delta)
         drawn = items["item"].isin(gold["item"]).to_numpy()
-        return verdict_by_gold(subject, measured, items, drawn, options.delta)
+        return verdict_by_gold(
+            subject, measured, items, drawn, len(unfilled), options.delta
+        )
 
     def run(self, options: Options, progress: Progress) -> Outcome:
         with progress(f"Reading the {self.name}"):
@@ -180,5 +197,6 @@ class MarkKind(StructuredKind):
         items = file.item_data.loc[file.seen["item"].unique()]
         drawn = items.iloc[draw(len(items))].filter(["source", "text"]).reset_index()
         table = drawn.assign(**dict.fromkeys(self.answer_columns(file)))
-        choices = sorted(set(file.marks["label"])) if "label" in file.marks else []
+        labels = sorted(set(file.marks.get("label", ())) - {"none"})
+        choices = [*labels, "none"] if "label" in file.marks else []
         return Sheet(table, choices), self.how_to_check

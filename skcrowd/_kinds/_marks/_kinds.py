@@ -36,9 +36,9 @@ class _Located(MarkKind):
     estimator: type[SpanAggregator | BoxAggregator]
     coordinates: tuple[str, ...]
     how_to_check = (
-        "Give each item a row for each of its right marks, leave the row of an item "
-        "that has none blank, and pass the file as --gold. An expert's export of these "
-        "items from the labelling tool will do as well."
+        "Give each item a row for each of its right marks or, if it has none, write "
+        "'none' in place of a mark, and pass the file as --gold. An expert's export of "
+        "these items from the labelling tool will do as well."
     )
 
     def fit(self, file: MarkFile, options: Options) -> tuple[Any, str]:
@@ -109,7 +109,9 @@ class Boxes(_Located):
     def measure(self, fitted: Any, gold: pd.DataFrame, delta: float) -> Measured:
         items = fitted.items_["item"]
         audit = audit_boxes(fitted.consensus_, gold, items=items, delta=delta)
-        return Measured.of(audit, "at an IoU of 0.5")
+        return Measured.of(
+            audit, "at an overlap of 50% or more of the area that two boxes cover"
+        )
 
     def draw(self, file: MarkFile, fitted: Any, item: object) -> Markup:
         size = file.item_data.loc[item].reindex(["width", "height"]).to_numpy(float)

@@ -96,6 +96,11 @@ class MarkInput(Section):
                 "Workers count only on items that they marked. If some marked nothing, "
                 "list who saw what with --seen."
             )
+        if n_unmarked := n_items - file.marks["item"].nunique():
+            sentences.append(
+                f"Nobody marked {n_unmarked:,} of the {n_items:,} items. Such items go "
+                f"out with no {file.kind}, and do not count towards agreement."
+            )
         if n_unseen := len(file.item_data) - n_items:
             sentences.append(
                 f"Left out, as no worker did them: {counted(n_unseen, 'item')}."
@@ -107,6 +112,7 @@ class MarkInput(Section):
             "n_marks": len(file.marks),
             "n_items": n_items,
             "n_items_without_votes": n_unseen,
+            "n_items_unmarked": n_unmarked,
             "n_workers": n_workers,
             "n_labels": len(given),
             "label_counts": labels,

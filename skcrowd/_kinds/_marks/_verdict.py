@@ -46,17 +46,20 @@ class DeliveredMarks(Delivered):
 
 
 def unchecked_verdict(
-    kind: str, subject: str, items: pd.DataFrame, delta: float
+    kind: str, subject: str, items: pd.DataFrame, is_marked: pd.Series, delta: float
 ) -> Verdict:
     """Say how far the workers agree, and promise nothing."""
     measure = _RATE if kind == "text" else "one_minus_f1"
     delivered = DeliveredMarks(measure, None, None, False, delta, len(items), 0, 0)
-    compared = items["disagreement"][items["n_workers"] > 1]
-    headline, detail = "No item has a second worker, so nothing shows the error.", ""
+    # Items that nobody marked would all count as full agreement.
+    compared = items["disagreement"][is_marked & (items["n_workers"] > 1)]
+    item = "item" if is_marked.all() else "marked item"
+    headline, detail = f"No {item} has a second worker, so nothing shows the error.", ""
     if len(compared):
         headline = (
-            f"On the average item, the workers' {'words' if kind == 'text' else kind} "
-            f"agree {percent(1 - compared.mean())} with the consensus."
+            f"On the average {item}, the workers' "
+            f"{'words' if kind == 'text' else kind} agree "
+            f"{percent(1 - compared.mean())} with the consensus."
         )
         detail = "That is not its accuracy: mistakes that they share do not show."
     return Verdict(subject, headline, detail, False, delivered, [_SAMPLE.format("")])
@@ -70,11 +73,19 @@ def _figure(name: str, value: Range, is_exact: bool) -> str:
 
 
 def verdict_by_gold(
-    subject: str, measured: Measured, items: pd.DataFrame, drawn: NDArray, delta: float
+    subject: str,
+    measured: Measured,
+    items: pd.DataFrame,
+    drawn: NDArray,
+    n_unfilled: int,
+    delta: float,
 ) -> Verdict:
-    """Give the gold's figures, for all the items if the sample can be random."""
+    """Give the gold's figures, for all the items if the sample is filled and random."""
     n_checked, is_whole = int(drawn.sum()), bool(drawn.all())
-    is_random = not bias_warnings(drawn, items["disagreement"].to_numpy())
+    # The filled part of a random sample need not be random.
+    is_random = not (
+        n_unfilled or bias_warnings(drawn, items["disagreement"].to_numpy())
+    )
     ranges = {
         name: Range.of(interval) if is_random else Range(interval.estimate)
         for name, interval in measured.intervals.items()
@@ -86,7 +97,16 @@ def verdict_by_gold(
         f"{measured.n_wrong_items:,} had a mistake."
     )
     headline, advice = f"{found[0].upper()}{found[1:]}.", []
-    if not is_random:
+    if n_unfilled:
+        headline = (
+            f"The gold is blank for {counted(n_unfilled, 'item')} that the workers "
+            "marked, so it certifies nothing."
+        )
+        detail = f"On the filled items alone: {found}. {counts}"
+        advice = [
+            "Fill in the whole sample, with 'none' for an item that has no marks."
+        ]
+    elif not is_random:
         headline = "The checked items are not a random sample, so they certify nothing."
         detail = f"On them alone: {found}. {counts}"
         advice = [_SAMPLE.format(" and a new --seed")]

@@ -35,7 +35,8 @@ class Rows:
 
     Beside its kind's values a row has ``item``, ``worker`` and ``label`` as text, and
     ``problem``, which says why it is no valid mark. It may have ``quote``, a span's own
-    text. `items` has ``item`` and some of `ITEM_DATA`, any number of times an item.
+    text, and ``says_none``, which in a table tells "none" from a row left blank.
+    `items` has ``item`` and some of `ITEM_DATA`, any number of times an item.
     """
 
     kind: str

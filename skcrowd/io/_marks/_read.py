@@ -334,10 +334,12 @@ def read_marks(
 
 def read_gold_marks(
     path: Data, found: MarkFile, drop_invalid: bool = False
-) -> pd.DataFrame:
-    """Return the right marks of a sample, with a blank row for an item that has none.
+) -> tuple[pd.DataFrame, list[object]]:
+    """Return the right marks of a sample, and the items that were left blank.
 
-    The source is in any format of marks, and needs no workers.
+    An item with no marks has a row with no coordinates. It was left blank unless a
+    table says "none", or an export holds an empty annotation. The source is in any
+    format of marks, and needs no workers.
     """
     if isinstance(path, pd.Series):
         path = path.rename("gold").rename_axis("item").reset_index()
@@ -351,11 +353,17 @@ def read_gold_marks(
     with about(name):
         gold = _valid(rows, drop_invalid, _item_data(rows.items)).drop(columns="worker")
         checked = rows.marks[["item"]].drop_duplicates()
-        n_blank = len(checked) - gold["item"].nunique()
-        if gold.empty or (found.kind == "text" and n_blank):
+        answered, is_text = set(gold["item"]), found.kind == "text"
+        if not is_text:
+            is_none = rows.marks.get("says_none", True) & (rows.marks["problem"] == "")
+            is_none &= rows.marks[VALUES[found.kind]].isna().all(axis=1)
+            answered.update(rows.marks["item"][is_none])
+        blank = [item for item in checked["item"] if item not in answered]
+        if not answered or (is_text and blank):
+            how = "a dash is no words" if is_text else f"'none' is no {found.kind}"
             raise InputError(
-                f"There is no answer for {counted(n_blank, 'item')}. Fill in the whole "
-                "sample" + ("; a dash is no words." if found.kind == "text" else ".")
+                f"There is no answer for {counted(len(blank), 'item')}. Fill in the "
+                f"whole sample; {how}."
             )
         ids = {as_text(item): item for item in found.item_data.index.tolist()}
         if strays := [item for item in checked["item"] if item not in ids]:
@@ -368,4 +376,4 @@ def read_gold_marks(
     if (lost := +rows.dropped) and drop_invalid:
         warn(f"{name}: Left out: {listed(f'{why}: {n}' for why, n in lost.items())}.")
     gold = checked.merge(gold, how="left")
-    return gold.assign(item=gold["item"].map(ids))
+    return gold.assign(item=gold["item"].map(ids)), [ids[item] for item in blank]

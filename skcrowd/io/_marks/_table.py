@@ -42,6 +42,7 @@ TEXT_NAMES = ["transcript", "transcription", "translation", "caption", "text"]
 _ANSWER_NAMES = [*TEXT_NAMES[:-1], "answer", "response", "output", "text", "label"]
 _LABEL_NAMES = ["label", "tag", "class", "category", "entity_type", "type"]
 _SOURCE_NAMES = ["source", "file_name", "image", "audio", "file", "url"]
+_NONE = r"(?i:none|nothing|-)"  # in place of a mark
 
 
 def layout_of(names: Iterable[str], kind: str | None = None) -> Layout | None:
@@ -174,7 +175,10 @@ def table_rows(cells: pd.DataFrame, options: Options) -> Rows:
         label = find_column(others, "label", options.label, _LABEL_NAMES) or ""
         if options.label is None and not matching(_LABEL_NAMES, label):
             label = ""  # A score, say, is no label of a mark.
+        is_none = {n: matches(cells[n], _NONE) for n in (*layout.names, label) if n}
+        cells = cells.assign(**{n: cells[n].mask(is_none[n], "") for n in layout.names})
         marks = _read_coordinates(cells, layout, id_table(cells, item, worker, options))
+        marks["says_none"] = np.any(list(is_none.values()), axis=0)
         marks["label"] = without_apostrophe(cells[label]) if label else ""
         kind, taken = layout.kind, [*layout.names, label]
     else:
