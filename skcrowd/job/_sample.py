@@ -23,7 +23,8 @@ from .._utils import (
     percent_up,
     warn,
 )
-from ..bounds import audit_error_bound, draw_audit_sample, gold_needed
+from ..audit import most_marked
+from ..bounds import draw_audit_sample, gold_needed
 from ..exceptions import InputError
 from ..io import (
     DropDown,
@@ -113,8 +114,7 @@ def _sample_votes(options: Options, draw: _Draw, log: Log) -> Sample:
         "left blank counts as wrong."
     ]
     if not are_numbers(options):
-        clean = np.zeros(draw.size)
-        best = audit_error_bound(clean, clean, delta=options.delta).upper
+        best = most_marked(0, draw.size, draw.n_items, options.delta) / draw.n_items
         lines.append(
             "If no label proves wrong, that certifies an error of at most "
             f"{percent_up(best)} with {confidence_level(options.delta)} confidence."
