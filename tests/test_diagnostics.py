@@ -320,3 +320,12 @@ def test_whole_numbers_are_grades_only_if_misses_are_near():
     assert suggest_order(make_crowd(truth, 4, random_state=0)) is None
     near = (truth[:, None] + rng.normal(0, 0.5, (300, 4))).round().clip(1, 5)
     assert suggest_order(near).tolist() == [1, 2, 3, 4, 5]
+
+
+def test_a_few_votes_flag_nobody():
+    truth = np.arange(300) % 2
+    crowd = np.tile(truth[:, None], 7).astype(float)
+    crowd[:, 5:] = np.nan
+    crowd[:3, 5], crowd[:40, 6] = 1 - truth[:3], 1 - truth[:40]
+    table = worker_table(MajorityVote().fit(crowd), crowd)
+    assert (table["reason"] != "").tolist()[5:] == [False, True]

@@ -72,7 +72,13 @@ def _weigh_gold(
 
 
 def _class_flags(tally: Tally, reference: str, delta: float) -> Flags:
-    scores = tally.scores(per_test(delta, tally.n_items, 2))
+    level = per_test(delta, tally.n_items, 2)
+    # With n < log2(1 / level) votes, even a coin may be wrong every time.
+    has_enough = tally.n_items >= -np.log2(level)
+    scores = {
+        name: score._replace(high=np.where(has_enough, score.high, 1.0))
+        for name, score in tally.scores(level).items()
+    }
     return flag_workers(scores, tally.n_items, reference)
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .._kinds import Labelling, Options, Question, Sheet, Totals, VoteKind, vote_kind
 from .._report import Section
 from .._utils import arg, warn
-from .._votes import Votes
+from .._votes import ANONYMOUS, Votes
 from ..aggregation import Aggregator, fit_aggregator, gives_scores
 from ..exceptions import InputError
 from ._history import fingerprints
@@ -54,10 +54,9 @@ class Fit:
 def fit_on(kind: VoteKind, votes: Votes, answers: NDArray) -> Aggregator:
     """Fit a clone of the kind's aggregator, with those answers that it can take."""
     if votes.votes_per_item.max() < 2:
-        warn(
-            "No item has two votes, so the workers cannot be judged. "
-            f"Check that {arg('item')} is the right column."
-        )
+        is_alone = votes.shape[1] == 1 and votes.worker_ids[0] != ANONYMOUS
+        advice = "" if is_alone else f" Check that {arg('item')} is the right column."
+        warn(f"No item has two votes, so the workers cannot be judged.{advice}")
     return fit_aggregator(kind.aggregator, votes, kind.gold_for(answers, votes.classes))
 
 

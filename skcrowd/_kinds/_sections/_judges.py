@@ -82,7 +82,10 @@ class Judges(Section):
             return text
         if self._are_grades:
             return f"{text} Two people differ by {level}, in root mean square (RMS)."
-        return f"{text} Two people agree on {level} of the items."
+        text += f" Two people agree on {level} of the items."
+        if self.table[_YARDSTICK].iloc[0, 0] < 0.5:
+            text += " They mostly disagree, so matching them says little."
+        return text
 
     def _sentences(self) -> Iterator[tuple[str, str]]:
         for judge in self.table.head(_MAX_JUDGES).itertuples():
