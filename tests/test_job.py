@@ -208,6 +208,12 @@ def test_a_pipeline_saved_from_python_labels_features(on_votes):
     assert again.summary["since_saved"]["n_new_items"] == 0
 
 
+def test_too_many_scores_are_refused_with_their_memory():
+    items = np.arange(60_000)
+    with pytest.raises(InputError, match="1,000 classes would take about 4 GB"):
+        Job(Votes.from_long(items, items % 7, items % 1000)).run()
+
+
 def test_ready_votes_refuse_the_options_of_a_table():
     with pytest.raises(InputError, match="`label` does not work with ready Votes"):
         Job(Votes([["a", "b"], ["a", "a"]]), label="mood").run()

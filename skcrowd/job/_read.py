@@ -34,8 +34,8 @@ from ..io import (
 )
 from ._log import Log
 
-# As floats, so many take 1.6 GB.
-MAX_SCORES = 200_000_000
+# Every item has a score for every class, which a run holds several times over.
+MAX_SCORES, _BYTES_A_SCORE = 50_000_000, 60
 # The options that the readers take as they are.
 _PASSED_ON = (
     *("format", "item", "worker", "label", "raters", "blank", "label_map"),
@@ -65,11 +65,11 @@ def _decidable(
         warn(f"Left out, as every vote on them is the same: {listed(settled)}.")
     for votes in (file.votes for file in kept.values()):
         is_scores = numeric and votes.classes.dtype != object
-        if not is_scores and len(votes) * len(votes.classes) > MAX_SCORES:
+        if not is_scores and (n_scores := len(votes) * len(votes.classes)) > MAX_SCORES:
             raise InputError(
-                f"{len(votes):,} items of {len(votes.classes):,} classes would pass "
-                f"the limit of {MAX_SCORES:,} scores. Check {arg('label')}, or split "
-                "the items."
+                f"{len(votes):,} items of {len(votes.classes):,} classes would take "
+                f"about {n_scores * _BYTES_A_SCORE / 1e9:,.0f} GB, and pass the limit "
+                f"of {MAX_SCORES:,} scores. Check {arg('label')}, or split the items."
             )
     return kept
 
