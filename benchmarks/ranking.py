@@ -27,6 +27,7 @@ from skcrowd.ranking import (
 
 FOLDER = DATA / "comparisons"
 SETS = sorted(path.name for path in FOLDER.iterdir())
+PEER_ROWS = 13_000  # crowd-kit takes minutes on more
 warnings.simplefilter("ignore", CrowdWarning)
 
 
@@ -120,6 +121,9 @@ def against_peer(name: str) -> dict:
     from crowdkit.aggregation import NoisyBradleyTerry
 
     comparisons, truth = load(name), load_truth(name)
+    if len(comparisons) > PEER_ROWS:
+        rows = np.random.default_rng(0).permutation(len(comparisons))
+        comparisons = comparisons[rows[:PEER_ROWS]]
     wins = comparisons.to_frame().query("winner != 'tie'")
     wins["label"] = wins.left.where(wins.winner == "left", wins.right)
     start = time.process_time()
@@ -243,25 +247,19 @@ def next_pairs() -> None:
     write_table("ranking_next_pairs", table.loc[[400, 800, 1200, 1600]].reset_index())
 
 
-def many_things() -> tuple[float, float]:
+def many_things() -> float:
     rng = np.random.default_rng(0)
     scores = rng.normal(size=100_000)
     frame = simulate(rng, scores, *random_pairs(rng, len(scores), 1_000_000))
     frame["worker"] = rng.integers(1000, size=len(frame))
-    start = time.process_time()
     board = leaderboard(from_frame(frame)).sort_index()
     truth = pd.Series(scores - scores.mean())
-    return time.process_time() - start, truth.between(board.lower, board.upper).mean()
+    return truth.between(board.lower, board.upper).mean()
 
 
 def memory() -> None:
-    (seconds, covered), peak = in_fresh_process(many_things)
-    row = {
-        "things": 100_000,
-        "CPU seconds": seconds,
-        "peak GB": peak,
-        "covered": covered,
-    }
+    covered, peak = in_fresh_process(many_things)
+    row = {"things": 100_000, "peak GB": peak, "covered": covered}
     write_table("ranking_memory", pd.DataFrame([row]), digits=2)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..exceptions import InputError
 from ..ranking import Comparisons
+from ._cells import is_filled
 from ._comparison_columns import (
     LENGTHS,
     TEXTS,
@@ -18,10 +19,11 @@ from ._comparison_columns import (
     find_pair,
     find_roles,
 )
-from ._files import Data, about, as_list, is_filled, parse_cell, source_of
+from ._files import Data, as_list, source_of
 from ._ids import parse_ids
 from ._job import read_cells
-from ._messages import arg, counted, listed, quoted, warn
+from ._json import parse_cell
+from ._messages import about, arg, counted, listed, quoted, warn
 from ._names import find_column, matching, named_column
 from ._values import read_numbers
 from ._winners import UNREAD, read_winners

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..exceptions import InputError
-from ._files import as_text
+from ._cells import as_text
 from ._messages import arg, listed, quoted
 from ._names import name_key
 
