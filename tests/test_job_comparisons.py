@@ -74,8 +74,17 @@ def test_a_filled_sample_certifies_the_win_rates(rows, dropped):
     assert result.summary["delivered"]["certified"]
     assert result.summary["delivered"]["n_checked"] == 80
     sheet.loc[0, "gold"] = None
-    with pytest.warns(UserWarning, match="no verdict in 1 row"):
-        assert not Job(rows, gold=sheet).run().summary["delivered"]["certified"]
+    for bad, why in (sheet, "no verdict in 1 row"), (sheet[1:9], "too few pairs"):
+        result = Job(rows, gold=bad).run()
+        assert why in str(result)
+        assert not result.summary["delivered"]["certified"]
+
+
+def test_whole_prompts_are_no_random_sample(rows):
+    with pytest.warns(CrowdWarning, match="random sample"):
+        result = Job(rows, humans=rows[rows.question_id < 8]).run()
+    assert "not a random sample" in str(result)
+    assert result.labels["win_rate"].equals(Job(rows).run().labels["win_rate"])
 
 
 def test_rankings_in_parts():

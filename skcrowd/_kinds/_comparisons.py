@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._utils import arg, counted, listed, warn
+from .._utils import arg, counted, listed
 from ..exceptions import InputError
 from ..io import (
     ComparisonFile,
@@ -32,7 +32,9 @@ from ._sections._leaderboard import (
 )
 
 _OWN_COLUMNS = ("left", "right", "winner", "prompt", "rank", "ranking")
+_BY_PEOPLE = ["win_rate_lower", "win_rate_upper", "judges_win_rate", "n_checked"]
 _N_NEXT_PAIRS = 20
+_MIN_CHECKED = 10  # pairs of a thing, below which a correction is mostly noise
 
 
 def _keywords(options: Options) -> dict[str, Any]:
@@ -93,6 +95,21 @@ def _read_people(options: Options) -> ComparisonFile | None:
     )
 
 
+def _objection(board: pd.DataFrame, people: ComparisonFile) -> str:
+    """Say why people's verdicts cannot correct the win rates, if so."""
+    if not board.attrs["is_random_sample"]:
+        return "People's verdicts are not a random sample of the pairs"
+    if n_blank := people.dropped.get("no verdict"):
+        return f"People gave no verdict in {counted(n_blank, 'row')}"
+    is_open = board["win_rate_upper"] - board["win_rate_lower"] > 1e-9
+    if (is_open & (board["n_checked"] < _MIN_CHECKED)).any():
+        return (
+            f"People checked too few pairs ({_MIN_CHECKED} of each thing are needed, "
+            f"which takes a sample of about {_MIN_CHECKED * len(board):,})"
+        )
+    return ""
+
+
 class PairwiseComparisons(StructuredKind):
     """The labels are a leaderboard, and the review is a verdict for each pair."""
 
@@ -121,16 +138,13 @@ class PairwiseComparisons(StructuredKind):
             next_pairs = suggest_pairs(model, found, _N_NEXT_PAIRS)
         judges = judges.sort_values("reliability", kind="stable")
         judges = judges.rename_axis("worker").reset_index()
-        is_random = board.attrs.get("is_random_sample", False)
-        if people and (n_blank := people.dropped.get("no verdict")):
-            is_random = False
-            warn(
-                f"People gave no verdict in {counted(n_blank, 'row')}. The rest may "
-                "not be a random sample, so fill those in."
-            )
+        objection = _objection(board, people) if people else ""
+        if objection:
+            board = board.assign(win_rate=board["judges_win_rate"])
+            board = board.drop(columns=_BY_PEOPLE)
         read = ComparisonInput.of(found, people, options.delta)
         sections = [
-            verdict_on_ranking(board, read, is_random),
+            verdict_on_ranking(board, read, objection),
             read,
             Leaderboard(board, next_pairs, read),
             Judges(judges, "side" in model.confounded_, read),

@@ -8,7 +8,16 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import arg, check_count, check_number, listed, locate, quoted, warn
+from .._utils import (
+    Stored,
+    arg,
+    check_count,
+    check_number,
+    listed,
+    locate,
+    quoted,
+    warn,
+)
 from ..exceptions import CrowdWarning, InputError
 from ._comparisons import Comparisons, check_comparisons
 from ._design import Parameters
@@ -30,7 +39,7 @@ _MIN_SIDE_SHARE = 0.5
 _MIN_COVARIATE_SHARE = 0.1
 
 
-class BradleyTerry(BaseEstimator):
+class BradleyTerry(Stored, BaseEstimator):
     """Score things from pairwise comparisons, allowing for each judge's habits.
 
     The log odds that a judge prefers the left thing, with a tie as half a win, are

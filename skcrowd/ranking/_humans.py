@@ -48,16 +48,14 @@ def _items(
     return sides, scores, gold, len(humans) - int(matched.sum())
 
 
-def _looks_random(sides: NDArray, scores: NDArray, checked: NDArray) -> bool:
-    """Tell whether a sample is spread over pairs, and over close and clear calls."""
-    pair = combine(*sides)
-    n_all, n_checked = np.bincount(pair), np.bincount(pair, checked)
+def _is_spread(groups: NDArray, checked: NDArray) -> bool:
+    """Tell whether each group has about its share of a sample."""
+    n_all, n_checked = np.bincount(groups), np.bincount(groups, checked)
     # Few distinct counts occur, and the distribution is slow.
     n_all, n_checked = np.unique([n_all, n_checked], axis=1)
-    counts = stats.hypergeom(len(pair), n_all, checked.sum())
+    counts = stats.hypergeom(len(groups), n_all, checked.sum())
     tail = np.minimum(counts.cdf(n_checked), counts.sf(n_checked - 1)).min()
-    is_even = tail * 2 * (pair.max() + 1) > _FALSE_ALARM
-    return bool(is_even) and not bias_warnings(checked, abs(scores - 0.5))
+    return bool(tail * 2 * (groups.max() + 1) > _FALSE_ALARM)
 
 
 def corrected_win_rates(
@@ -71,7 +69,12 @@ def corrected_win_rates(
             f"No row of {arg('humans')} is among the judges' comparisons. Both need "
             "the same names, and the same prompts or none, spelt alike and of one type."
         )
-    is_random = _looks_random(sides, scores, ~np.isnan(gold))
+    # A random sample is spread over pairs, prompts, and close and clear calls.
+    checked, groupings = ~np.isnan(gold), [combine(*sides)]
+    if rows._prompts:
+        groupings.append(rows._prompts.codes[representatives(rows._pair_codes())])
+    is_random = all(_is_spread(groups, checked) for groups in groupings)
+    is_random = is_random and not bias_warnings(checked, abs(scores - 0.5))
     things = locate(rows.names, names)[sides.ravel()]
     scores, gold = np.r_[scores, 1 - scores], np.r_[gold, 1 - gold]
     order = np.argsort(things, kind="stable")

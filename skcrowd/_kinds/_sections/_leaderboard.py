@@ -118,7 +118,7 @@ def _largest_part(board: pd.DataFrame) -> pd.DataFrame:
 
 
 def verdict_on_ranking(
-    board: pd.DataFrame, read: ComparisonInput, is_random: bool
+    board: pd.DataFrame, read: ComparisonInput, objection: str
 ) -> Verdict:
     """Say who leads, and whether people's verdicts certify the win rates."""
     main = _largest_part(board)
@@ -139,18 +139,17 @@ def verdict_on_ranking(
             f"{board['part'].nunique():,} parts, and the largest has {len(main):,}."
         )
         advice.append("For a verdict on each pair, pass --review FILE.")
-    margin, n_checked = None, 0
-    if "n_checked" in board:
+    if objection:
+        detail = f"{objection}, so the win rates are the judges'. {detail}"
+    margin, n_checked, is_random = None, 0, "n_checked" in board
+    if is_random:
         rate, lower, upper = (board[name] for name in _limits("win_rate"))
         n_checked, best = int(board["n_checked"].sum()) // 2, rate.idxmax()
         (shown,) = _ranges(board.loc[[best]], "win_rate", ".1%")
         detail = f"Corrected by people, {quoted(best)} has the best win rate: {shown}"
-        if is_random:
-            margin = float(pd.concat([rate - lower, upper - rate]).fillna(1).max())
-            advice = advice[1:]
-        if margin is None:
-            detail += ". Their sample certifies nothing."
-        elif margin > 1e-9:
+        margin = float(pd.concat([rate - lower, upper - rate]).fillna(1).max())
+        advice = advice[1:]
+        if margin > 1e-9:
             detail += (
                 f", with about {confidence_level(read.delta)} confidence. This rests "
                 f"on their {counted(n_checked, 'pair')} being a random sample, and "
