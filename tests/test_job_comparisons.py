@@ -84,7 +84,7 @@ def test_whole_prompts_are_no_random_sample(rows):
     with pytest.warns(CrowdWarning, match="random sample"):
         result = Job(rows, humans=rows[rows.question_id < 8]).run()
     assert "not a random sample" in str(result)
-    assert result.labels["win_rate"].equals(Job(rows).run().labels["win_rate"])
+    pd.testing.assert_frame_equal(result.labels, Job(rows).run().labels)
 
 
 def test_rankings_in_parts():

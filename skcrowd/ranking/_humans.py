@@ -51,6 +51,11 @@ def _items(
 def _is_spread(groups: NDArray, checked: NDArray) -> bool:
     """Tell whether each group has about its share of a sample."""
     n_all, n_checked = np.bincount(groups), np.bincount(groups, checked)
+    # Drawing whole groups leaves too many untouched; a binomial bounds that tail.
+    touched = 1 - (1 - checked.mean()) ** n_all
+    n_touched = np.count_nonzero(n_checked)
+    if stats.binom.cdf(n_touched, len(n_all), touched.mean()) < _FALSE_ALARM:
+        return False
     # Few distinct counts occur, and the distribution is slow.
     n_all, n_checked = np.unique([n_all, n_checked], axis=1)
     counts = stats.hypergeom(len(groups), n_all, checked.sum())
