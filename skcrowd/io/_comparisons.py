@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..exceptions import InputError
 from ..ranking import Comparisons
-from ._cells import is_filled
+from ._cells import is_filled, text_column
 from ._comparison_columns import (
     LENGTHS,
     TEXTS,
@@ -81,7 +81,7 @@ class _Rows:
         if (gaps := self.keep & ~is_filled(column)).any():
             alone = role != "worker"
             stand_in = "row " + column.index.astype(str) if alone else "anonymous"
-            column = column.mask(gaps, np.array(stand_in, dtype=object))
+            column = text_column(np.where(gaps, stand_in, column.to_numpy(object)))
             taken = f"a {role} of its own" if alone else "the anonymous judge's"
             warn(
                 f"{quoted(self.roles[role])} is empty in "
