@@ -4,7 +4,6 @@ For each set with gold for every item, draw many samples and play the experts. T
 own last steps give the verdict; the report, which changes none, is left out.
 """
 
-import argparse
 import warnings
 from dataclasses import replace
 
@@ -21,7 +20,7 @@ from skcrowd.job._labeller import Labeller
 from skcrowd.job._log import Log
 from skcrowd.job._pipeline import _deliver
 
-N_GOLD, MAX_ERROR, BUDGET_SHARE = 100, 0.05, 0.2
+N_DRAWS, N_GOLD, MAX_ERROR, BUDGET_SHARE = 200, 100, 0.05, 0.2
 
 
 class Experiment:
@@ -82,29 +81,22 @@ def measure(name, n_draws):
     ]
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("sets", nargs="*")
-    arguments = parser.parse_args()
-    names = arguments.sets or NAMES
-    parts = Parallel(-1)(delayed(measure)(name, arguments.draws) for name in names)
-    rows = [row for part in parts for row in part]
+def summarise(rows):
     table = pd.DataFrame(rows, columns=["set", "scenario", "upper", "real"])
     table = table.eval("holds = upper >= real - 1e-12").eval("gap = upper - real")
     by_set = table.groupby(["scenario", "set"], sort=False).agg(
         holds=("holds", "mean"), gap=("gap", "median")
     )
-    print(by_set.unstack("scenario").round(3).to_string())
-    summary = by_set.groupby("scenario", sort=False).agg(
-        **{
-            "sets": ("holds", "size"),
-            "holds, mean": ("holds", "mean"),
-            "holds, lowest": ("holds", "min"),
-            "median distance": ("gap", "median"),
-        }
-    )
-    if arguments.sets:
-        print(summary.round(3))
-    else:
-        write_table("delivered", summary.reset_index())
+    print(by_set.round(3).to_string())
+    columns = {
+        "sets": ("holds", "size"),
+        "holds, mean": ("holds", "mean"),
+        "holds, lowest": ("holds", "min"),
+        "median distance": ("gap", "median"),
+    }
+    return by_set.groupby("scenario", sort=False).agg(**columns).reset_index()
+
+
+if __name__ == "__main__":
+    parts = Parallel(-1)(delayed(measure)(name, N_DRAWS) for name in NAMES)
+    write_table("delivered", summarise([row for part in parts for row in part]))
