@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
+from skcrowd import Job
 from skcrowd._cli import main
 from skcrowd.bounds import label_error_bound
 from skcrowd.diagnostics import worker_table
@@ -32,7 +33,7 @@ def load(name):
     return pickle.loads(path.read_bytes())
 
 
-@pytest.fixture(params=["format-1-wide", "format-2-wide"])
+@pytest.fixture(params=["format-1-wide", "format-2-wide", "format-3-wide"])
 def stored(request):
     return load(request.param)
 
@@ -96,15 +97,29 @@ def test_results_open_whole(stored):
         assert display.plot(Figure().subplots()).ax_.has_data()
 
 
-def test_a_saved_model_gives_the_labels_that_it_gave(tmp_path):
+def test_a_leaderboard_marks_and_a_jobs_result_open_whole(tmp_path):
+    stored = load("format-3-wide")
+    model, comparisons, proba = stored["ranking"]
+    assert_allclose(model.predict_proba(comparisons), proba)
+    assert len(model.judges_) == stored["marks"].votes_.n_votes == 3
+    result = stored["job"]
+    assert (len(result.labels), result.summary["n_known"]) == (45, 5)
+    assert "Read 225 votes" in str(result)
+    result.write(tmp_path / "labels.csv", model=tmp_path / "m")
+    again = Job(stored["votes"], model=tmp_path / "m").run()
+    assert_array_equal(again.labels["label"], result.labels["label"])
+
+
+@pytest.mark.parametrize("name", ["format-2", "format-3"])
+def test_a_saved_model_gives_the_labels_that_it_gave(name, tmp_path):
     """The model and the labels are those of the labelling walk-through."""
     stored, data = (
         Path(__file__).parent / "stored",
         Path(__file__).parents[1] / "doc/examples/data",
     )
     weeks = [data / "tickets.csv", data / "tickets_next_week.csv"]
-    flags = ["--model", stored / "format-2.skops", "-o", tmp_path / "labels.csv"]
+    flags = ["--model", stored / f"{name}.skops", "-o", tmp_path / "labels.csv"]
     assert main(["aggregate", *map(str, weeks + flags)]) == 0
-    expected = pd.read_csv(stored / "format-2-labels.csv")
+    expected = pd.read_csv(stored / f"{name}-labels.csv")
     found = pd.read_csv(tmp_path / "labels.csv")[expected.columns]
     pd.testing.assert_frame_equal(found, expected, atol=2e-6)

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import maxabs_scale, scale
 from sklearn.utils import check_array
 
@@ -40,6 +39,8 @@ def is_related(X: NDArray | sparse.csr_array, proba: NDArray) -> bool:
     squares = np.array([np.square(Z.T @ centred[each]).sum(axis=1) for each in orders])
     if _stands_out(np.c_[squares.sum(axis=1), squares.max(axis=1)]):
         return True
+    from sklearn.neighbors import NearestNeighbors  # slow to import, and seldom needed
+
     search = NearestNeighbors(n_neighbors=10, algorithm="brute").fit(Z[:_MAX_ROWS])
     near, shuffles = search.kneighbors_graph(), (centred[o[:_MAX_ROWS]] for o in orders)
     return _stands_out(np.array([np.sum(each * (near @ each)) for each in shuffles]))

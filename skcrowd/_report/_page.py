@@ -21,17 +21,18 @@ _MAX_PLOTTED_QUESTIONS = 12
 class _Question:
     name: str
     verdict: Section
+    opening: list[Block]
     blocks: list[Block]
 
 
 def _question(name: str, sections: Sequence[Section], has_plots: bool) -> _Question:
-    blocks = [
-        block
-        for section in sorted(sections, key=lambda section: section.is_appendix)
-        for block in section.blocks()
-        if has_plots or not isinstance(block, Figures)
-    ]
-    return _Question(name, sections[0], blocks)
+    question = _Question(name, sections[0], [], [])
+    for section in sorted(sections, key=lambda section: section.is_appendix):
+        blocks = (
+            b for b in section.blocks() if has_plots or not isinstance(b, Figures)
+        )
+        (question.opening if section.is_opening else question.blocks).extend(blocks)
+    return question
 
 
 def render_page(summary: Summary) -> str:

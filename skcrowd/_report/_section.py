@@ -10,6 +10,11 @@ class Section:
     """A small value. Each method gives nothing unless a subclass says otherwise."""
 
     @property
+    def is_opening(self) -> bool:
+        """Whether the page shows it straight after the verdict, before any advice."""
+        return False
+
+    @property
     def is_appendix(self) -> bool:
         """Whether the page shows it last, wherever the console does."""
         return False

@@ -23,7 +23,6 @@ from .._utils import arg, check_count, check_fraction, check_option
 from .._votes import Votes
 from ..aggregation import check_aggregator
 from ..exceptions import InputError
-from ._classify import FeatureLabeller
 from ._cluster import ClusterLabeller
 from ._dispatch import by_kind
 from ._labeller import Labeller
@@ -41,6 +40,17 @@ def _described(value: object) -> str:
     if hasattr(value, "shape") and not isinstance(value, Votes):
         return f"<{type(value).__name__} of shape {value.shape}>"
     return repr(value)
+
+
+def _labeller(options: Options, log: Log) -> Labeller:
+    """Return the step that gives the model's labels."""
+    if options.scheduler:
+        return ClusterLabeller(options, log)
+    if options.features is None:
+        return Labeller(options, log)
+    from ._classify import FeatureLabeller  # slow to import
+
+    return FeatureLabeller(options, log)
 
 
 class Job(Options):
@@ -189,13 +199,11 @@ class Job(Options):
         """
         check_runnable(self)
         log = Log(progress)
-        labeller = Labeller if self.features is None else FeatureLabeller
-        labeller = ClusterLabeller if self.scheduler else labeller
         outcomes = by_kind(
             self,
             log,
             lambda kind: {"label": kind.run(self, log.step)},
-            lambda: label_votes(labeller(self, log), asks_for_several(self)),
+            lambda: label_votes(_labeller(self, log), asks_for_several(self)),
         )
         log.repeat()
         summary = Summary(

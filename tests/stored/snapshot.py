@@ -7,6 +7,7 @@ import pickle
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,11 @@ from sklearn.model_selection import GridSearchCV, KFold
 
 import skcrowd
 from skcrowd import bounds, plot
+from skcrowd.aggregation import SpanAggregator
 from skcrowd.datasets import make_crowd
 from skcrowd.io import read_votes
 from skcrowd.metrics import BoundScorer
+from skcrowd.ranking import BradleyTerry, Comparisons
 
 
 def estimators(X, votes):
@@ -75,6 +78,21 @@ def vote_file():
         return read_votes(path, label_map={"Cat": "cat"})
 
 
+def ranking():
+    left, right = np.random.default_rng(0).permuted([[*"abcd"]] * 60, axis=1).T[:2]
+    winner = np.where(np.arange(60) % 5, np.where(left < right, left, right), "tie")
+    comparisons = Comparisons(left, right, winner, workers=np.arange(60) % 3)
+    model = BradleyTerry().fit(comparisons)
+    return model, comparisons, model.predict_proba(comparisons)
+
+
+def marks():
+    spans = {"item": 1, "worker": [*"abc"], "start": [0, 5, 9], "end": [80, 90, 70]}
+    aggregator = SpanAggregator()
+    aggregator.fit_predict(pd.DataFrame(spans))
+    return aggregator
+
+
 def snapshot():
     X = np.random.default_rng(0).normal(size=(45, 3))
     truth = np.array(["elk", "fox", "owl"])[X.argmax(axis=1)]
@@ -96,7 +114,10 @@ def snapshot():
         plot.WorkerConfusionDisplay(np.eye(2), ["fox", "owl"], worker=1),
         plot.WorkerQualityDisplay([0.9], [0.8], n_votes=[3]),
     ]
-    return {"votes": votes, "estimators": fitted, "results": results}
+    with mock.patch.dict(sys.modules, matplotlib=None):  # plots would fill the file
+        job = pickle.dumps(skcrowd.Job(votes, known=pd.Series(truth[:5])).run())
+    new = {"ranking": ranking(), "marks": marks(), "job": pickle.loads(job)}
+    return {"votes": votes, "estimators": fitted, "results": results, **new}
 
 
 if __name__ == "__main__":

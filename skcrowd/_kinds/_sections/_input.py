@@ -68,7 +68,7 @@ class Input(Section):
         if self.n_known:
             yield f"Known answers in place of the votes' labels: {self.n_known:,}."
         if self.n_corrections:
-            yield f"Items that experts checked beyond the sample: {self.n_corrections:,}."
+            yield f"Checked by experts, beyond the sample: {self.n_corrections:,}."
         if (since := self.since_saved) is not None:
             yield (
                 f"Since the model was saved: {counted(since.n_new_items, 'new item')}, "

@@ -171,6 +171,10 @@ class Leaderboard(Section):
     next_pairs: pd.DataFrame
     read: ComparisonInput
 
+    @property
+    def is_opening(self) -> bool:
+        return True
+
     def _method(self) -> str:
         read = self.read
         clusters = "taking rows as independent"

@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
@@ -15,9 +15,11 @@ from sklearn.utils.validation import check_is_fitted
 from ... import __version__
 from ..._utils import arg, atomic_write, quoted, warn
 from ...exceptions import InputError
-from ._classifier import SavedClassifier
-from ._indices import check_indices, parts
 from ._types import REQUESTS, DamageError, check_calls, is_safe, type_name
+
+# `_classifier` and `_indices` import much of scikit-learn, so they wait for a model.
+if TYPE_CHECKING:
+    from ._classifier import SavedClassifier
 
 FORMAT = 3
 MAX_UNPACKED_BYTES = 4_000_000_000
@@ -30,8 +32,10 @@ class ModelFile:
     models: dict[str, BaseEstimator]
     records: dict[str, dict[str, Any]] = field(default_factory=dict)
 
-    def classifier(self) -> SavedClassifier | None:
+    def classifier(self) -> "SavedClassifier | None":
         """Return the file's one model, if it is a classifier."""
+        from ._classifier import SavedClassifier
+
         model, *others = self.models.values() or [None]
         is_one = not others and isinstance(model, BaseEstimator)
         return SavedClassifier(model) if is_one and is_classifier(model) else None
@@ -58,6 +62,8 @@ def _in_full(names: list[str]) -> str:
 def _load(data: bytes, names: list[str]) -> Any:
     import skops.io
 
+    from ._indices import check_indices
+
     content = skops.io.loads(data, trusted=names)
     check_indices(content)
     return content
@@ -65,6 +71,8 @@ def _load(data: bytes, names: list[str]) -> Any:
 
 def _without_cycles(models: dict[str, BaseEstimator]) -> dict[str, BaseEstimator]:
     """Have metadata requests name their estimator: skops cannot store a cycle."""
+    from ._indices import parts
+
     if not any(type_name(part) in REQUESTS for part in parts(models)):
         return models
     models = deepcopy(models)
