@@ -234,7 +234,7 @@ class InducingPointRegressor(MultiOutputMixin, RegressorMixin, Stored):
             gram += basis @ basis.T
             moments += basis @ (weights[:, np.newaxis] * Y[rows])
         # Unlike a Cholesky factor, this cannot fail when the noise is tiny.
-        eigenvalues, eigenvectors = linalg.eigh(gram, driver="evd")
+        eigenvalues, eigenvectors = np.linalg.eigh(gram)
         self._posterior_root = eigenvectors / np.sqrt(1 + eigenvalues.clip(min=0))
         mean = self._posterior_root @ (self._posterior_root.T @ moments)
         self._dual_coef = linalg.solve_triangular(

@@ -15,7 +15,9 @@ _NO_WORD = -1
 
 def distances(answers: Sequence[Words]) -> NDArray:
     """Return the share of words in which each two answers differ."""
-    return cdist(answers, answers, scorer=Levenshtein.normalized_distance, dtype=float)
+    return cdist(
+        answers, answers, scorer=Levenshtein.normalized_distance, dtype=np.float64
+    )
 
 
 def errors(targets: Sequence[Words], answers: Sequence[Words]) -> NDArray:
