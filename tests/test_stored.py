@@ -101,7 +101,7 @@ def test_a_leaderboard_marks_and_a_jobs_result_open_whole(tmp_path):
     stored = load("format-3-wide")
     model, comparisons, proba = stored["ranking"]
     assert_allclose(model.predict_proba(comparisons), proba)
-    assert len(model.judges_) == stored["marks"].votes_.n_votes == 3
+    assert len(model.judges_) == stored["marks"].votes_.shape[1] == 3
     result = stored["job"]
     assert (len(result.labels), result.summary["n_known"]) == (45, 5)
     assert "Read 225 votes" in str(result)
