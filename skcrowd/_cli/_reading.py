@@ -71,7 +71,7 @@ def add_flags(command: argparse.ArgumentParser) -> None:
         choices=("missing", "no"),
         default="missing",
         help="whether an empty cell of a multi-select is no vote, or has nothing "
-        "ticked (default: %(default)s)",
+        "selected (default: %(default)s)",
     )
     add(
         "--keep",
