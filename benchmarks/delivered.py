@@ -21,6 +21,7 @@ from skcrowd.job._log import Log
 from skcrowd.job._pipeline import _deliver
 
 N_DRAWS, N_GOLD, MAX_ERROR, BUDGET_SHARE = 200, 100, 0.05, 0.2
+MAX_ITEMS = 20_000  # each draw with known answers is a new fit
 
 
 class Experiment:
@@ -66,7 +67,7 @@ class Experiment:
 def measure(name, n_draws):
     warnings.simplefilter("ignore")
     votes, truth = load(name)
-    if pd.isna(truth).any() or len(votes) < N_GOLD:
+    if pd.isna(truth).any() or not N_GOLD <= len(votes) <= MAX_ITEMS:
         return []
     experiment, rng = Experiment(votes, truth), np.random.default_rng(0)
     return [
