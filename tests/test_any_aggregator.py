@@ -23,7 +23,7 @@ from skcrowd import (
     WeightedMajorityVote,
     plot,
 )
-from skcrowd.aggregation import read_as_fitted
+from skcrowd.aggregation._protocol import read_as_fitted
 from skcrowd.bounds import label_error_bound
 from skcrowd.datasets import make_crowd
 from skcrowd.diagnostics import suggest_items, worker_table

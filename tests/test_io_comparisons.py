@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from skcrowd.exceptions import InputError, InputWarning
-from skcrowd.io import holds_comparisons, read_comparisons
+from skcrowd.io import read_comparisons
+from skcrowd.io._comparison_columns import holds_comparisons
 
 SIDES = {"left": ["x", "y", "z"], "right": ["y", "z", "x"]}
 TABLE = pd.DataFrame(SIDES | {"winner": ["left", "right", "tie"]})

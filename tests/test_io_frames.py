@@ -9,18 +9,13 @@ import pytest
 
 from skcrowd import Votes
 from skcrowd.exceptions import InputError
-from skcrowd.io import (
-    find_column,
-    read_cells,
-    read_feature_cells,
-    read_gold,
-    read_questions,
-    read_training_cells,
-    read_votes,
-    vote_file_of,
-)
+from skcrowd.io import read_questions, read_votes
+from skcrowd.io._features import read_feature_cells, read_training_cells
 from skcrowd.io._files import read_table
-from skcrowd.io._names import Hints
+from skcrowd.io._item_tables import read_gold
+from skcrowd.io._job import read_cells
+from skcrowd.io._names import Hints, find_column
+from skcrowd.io._read import vote_file_of
 
 LONG = "Task,Rater,Answer,gold\n1,a,1,1\n1,b,,1\n2,a,0,\n2,b,1,\n3,a,0,0\n"
 TABLES = {

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from skcrowd.exceptions import InputError, InputWarning
-from skcrowd.io import mark_kind, read_gold_marks, read_marks, write_marks
+from skcrowd.io import read_marks, write_marks
+from skcrowd.io._marks import mark_kind, read_gold_marks
 
 TEXT = " Ada flew to Oslo"
 SPANS = "item,worker,start,end,label\n1,a,1,4,PER\n1,a,13,17,LOC\n1,b,1,4,PER\n1,c,,,\n"

@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 
 from skcrowd.exceptions import InputError, InputWarning
-from skcrowd.io import DropDown, check_outputs, read_questions, write_table
+from skcrowd.io import read_questions
 from skcrowd.io._item_tables import read_by_item, read_gold
+from skcrowd.io._write import check_outputs, write_table
+from skcrowd.io._write_workbook import DropDown
 
 IDS = ["'=kept", "-Ab0", "007", "=1+1", "a_x000D_", "b\r\nc"]
 

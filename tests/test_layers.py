@@ -2,6 +2,7 @@
 
 import ast
 from graphlib import TopologicalSorter
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -54,10 +55,22 @@ def test_a_layer_imports_only_those_before_it(layer):
     for parts in imports(layer):
         if parts[0] == "skcrowd" and len(parts) > 1:
             assert parts[1] in allowed, parts
-            assert parts[1] == layer or not any(map(is_private, parts[2:])), parts
         assert parts[0] not in ("dask", "distributed") or layer == "distributed", parts
         # The version of openpyxl is capped for it.
         assert parts[0] in ("skcrowd", "openpyxl") or not any(map(is_private, parts))
+
+
+@pytest.mark.parametrize("layer", [name for name in LAYERS if not is_private(name)])
+def test_a_public_package_exports_only_its_public_names(layer):
+    init = ROOT / layer / "__init__.py"
+    nodes = ast.parse(init.read_text("utf-8")).body if init.exists() else []
+    imported = {
+        alias.asname or alias.name
+        for node in nodes
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+    }
+    assert imported <= set(import_module(f"skcrowd.{layer}").__all__)
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -11,12 +11,8 @@ import pytest
 from sklearn.base import clone
 
 from skcrowd import DawidSkeneAggregator, MajorityVote
-from skcrowd.aggregation import (
-    BoxAggregator,
-    SpanAggregator,
-    TextAggregator,
-    overlapping_boxes,
-)
+from skcrowd.aggregation import BoxAggregator, SpanAggregator, TextAggregator
+from skcrowd.aggregation._marks import overlapping_boxes
 from skcrowd.audit import audit_boxes, audit_spans, audit_texts
 from skcrowd.exceptions import InputError, InputWarning
 

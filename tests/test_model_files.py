@@ -28,7 +28,8 @@ import skcrowd
 from skcrowd import FractionalScoreClassifier, SoftLabelClassifier
 from skcrowd.datasets import make_crowd
 from skcrowd.exceptions import InputError, InputWarning
-from skcrowd.io import ModelFile, load_model, model_bytes, read_model_file, save_model
+from skcrowd.io import load_model, save_model
+from skcrowd.io._models import ModelFile, model_bytes, read_model_file
 from skcrowd.metrics import BoundScorer, agreement_scorer
 
 pytestmark = pytest.mark.sklearn

@@ -9,8 +9,9 @@ from sklearn.base import is_classifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from skcrowd import FractionalScoreClassifier, Votes
-from skcrowd.aggregation import RatingAggregator, rating_scale
+from skcrowd.aggregation import RatingAggregator
 from skcrowd.aggregation._grades import _newton_step, log_confusion
+from skcrowd.aggregation._scale import rating_scale
 from skcrowd.aggregation._scores import group_medians
 from skcrowd.exceptions import CrowdWarning, InputError, InputWarning
 

@@ -12,7 +12,9 @@ from scipy import stats
 
 from skcrowd import DawidSkeneAggregator, Job
 from skcrowd._cli import main
-from skcrowd.audit import Checks, certify, find_cut, triage
+from skcrowd.audit import certify, triage
+from skcrowd.audit._remaining import Checks
+from skcrowd.audit._triage import find_cut
 from skcrowd.datasets import make_crowd
 from skcrowd.exceptions import InputError
 

@@ -22,15 +22,14 @@ from .._votes import (
     shows_ids,
     warn_if_reordered,
 )
-from ..aggregation import (
+from ..aggregation import DawidSkeneAggregator, MajorityVote
+from ..aggregation._protocol import (
     Aggregator,
-    DawidSkeneAggregator,
-    MajorityVote,
     check_aggregator,
     fit_aggregator,
-    gives_scores,
     votes_for,
 )
+from ..aggregation._rating import gives_scores
 from ..exceptions import InputError
 from ._refine import refine_proba, with_gold
 from ._rows import Features, n_rows, take, warn_if_misaligned

@@ -23,7 +23,7 @@ from .._gp import (
 )
 from .._utils import MISSING, best_class
 from .._votes import Votes
-from ..aggregation import Aggregator
+from ..aggregation._protocol import Aggregator
 from ..exceptions import InputError
 from ._base import CrowdClassifier, Labels, Seed, check_flag, seeded
 from ._probabilities import (

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._utils import best_class, locate, per_row
 from .._votes import Votes
-from ..aggregation import Aggregator
+from ..aggregation._protocol import Aggregator
 from ..exceptions import InputError
 from ._base import CrowdClassifier, Labels, Seed, seeded
 from ._probabilities import soften

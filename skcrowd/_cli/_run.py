@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 def job_of(arguments: Namespace) -> "Job":
     """Return the job with a keyword for each flag, or refuse the flags."""
     from .._utils import with_flags
-    from ..job import Job, check_runnable
+    from ..job import Job
+    from ..job._job import check_runnable
 
     flags: dict[str, Any] = vars(arguments) | {
         "label_map": dict(arguments.label_map or ())
@@ -38,8 +39,8 @@ def label(arguments: Namespace) -> None:
     """Run the job, write its files, and print its summary."""
     if arguments.json and str(arguments.output) in ("-", "/dev/stdout"):
         arguments.refuse("--json takes standard output, so give -o a file's name")
-    from ..io import write_json
-    from ..job import check_outputs_of
+    from ..io._write import write_json
+    from ..job._job import check_outputs_of
 
     job, progress = job_of(arguments), Progress()
     outputs = {name: vars(arguments)[name] for name in ("workers", "review", "report")}
@@ -61,7 +62,9 @@ def label(arguments: Namespace) -> None:
 def sample(arguments: Namespace) -> None:
     """Draw the items, and write their sheet."""
     from .._utils import printable
-    from ..job import Log, check_outputs_of, draw_sample
+    from ..job._job import check_outputs_of
+    from ..job._log import Log
+    from ..job._sample import draw_sample
 
     job, log = job_of(arguments), Log(Progress())
     check_outputs_of(job, labels=arguments.output)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._report import Section
 from .._votes import Votes
-from ..io import label_table
+from ..io._label_table import label_table
 from ._labelling import Labelling, VoteKind, only_classes, with_values
 from ._review import ReviewPlan
 from ._sections import (

@@ -9,19 +9,12 @@ from numpy.typing import NDArray
 
 from .._utils import arg, counted, listed
 from ..exceptions import InputError
-from ..io import (
-    ComparisonFile,
-    holds_comparisons,
-    matching,
-    read_cells,
-    read_comparisons,
-)
-from ..ranking import (
-    BradleyTerry,
-    fitted_leaderboard,
-    suggest_pairs,
-    verdicts,
-)
+from ..io import ComparisonFile, read_comparisons
+from ..io._comparison_columns import holds_comparisons
+from ..io._job import read_cells
+from ..io._names import matching
+from ..ranking import BradleyTerry, suggest_pairs, verdicts
+from ..ranking._leaderboard import fitted_leaderboard
 from ._base import Outcome, Progress, Sheet, StructuredKind
 from ._options import Options, as_list, given_options
 from ._sections._leaderboard import (

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from .._report import Section
 from .._utils import counted, warn
 from .._votes import Votes
-from ..aggregation import Aggregator
-from ..io import VoteFile, named_column
+from ..aggregation._protocol import Aggregator
+from ..io import VoteFile
+from ..io._names import named_column
 from ._base import Kind
 from ._options import Options
 

@@ -11,9 +11,9 @@ import pandas as pd
 
 from .._utils import arg
 from .._votes import Votes
-from ..aggregation import Aggregator
+from ..aggregation._protocol import Aggregator
 from ..exceptions import InputError
-from ..io import Data
+from ..io._files import Data
 
 Names = str | Sequence[str] | None
 Source: TypeAlias = Data | Sequence[Data] | Votes | None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._report import Section, Verdict
 from .._utils import arg, confidence_level, counted
 from .._votes import Votes
-from ..aggregation import gold_values
+from ..aggregation._scale import gold_values
 from ..exceptions import InputError
 from ._classes import OrderedClasses
 from ._labelling import Labelling, VoteKind, only_classes, with_values

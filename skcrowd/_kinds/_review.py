@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..audit import Checks, Cut, allowed_errors, find_cut
+from ..audit._remaining import Checks
+from ..audit._triage import Cut, allowed_errors, find_cut
 from ._labelling import Labelling
 
 

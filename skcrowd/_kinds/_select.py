@@ -12,11 +12,11 @@ from ..aggregation import (
     GLADAggregator,
     MACEAggregator,
     MajorityVote,
-    MedianScore,
     RatingAggregator,
-    is_rating_model,
-    rating_scale,
 )
+from ..aggregation._median import MedianScore
+from ..aggregation._rating import is_rating_model
+from ..aggregation._scale import rating_scale
 from ..exceptions import InputError
 from ..io import VoteFile
 from ._base import StructuredKind

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from .. import __version__
 from .._utils import counted, shortened
-from ..plot import NEEDS_MATPLOTLIB
+from ..plot._base import NEEDS_MATPLOTLIB
 from ._blocks import Block, Figures
 from ._figures import can_draw, image_source
 from ._section import Section

@@ -9,8 +9,10 @@ from sklearn.utils import check_random_state
 
 from .._utils import MISSING, arg, check_fraction, counted, locate, recode
 from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_if_reordered
-from ..aggregation import Aggregator, fit_aggregator, votes_for
-from ..bounds import ErrorBound, check_gives_classes, label_codes, label_error_bound
+from ..aggregation._protocol import Aggregator, fit_aggregator, votes_for
+from ..bounds import ErrorBound, label_error_bound
+from ..bounds._held_out import label_codes
+from ..bounds._label_error import check_gives_classes
 from ..exceptions import InputError
 from ._exact import most_marked
 from ._labels import fixed_label_bound, refutal_warnings

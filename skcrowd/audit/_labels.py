@@ -13,7 +13,8 @@ from .._utils import (
     percent,
     percent_up,
 )
-from ..bounds import ErrorBound, compare_labels
+from ..bounds import ErrorBound
+from ..bounds._audit import compare_labels
 from ..exceptions import InputError
 from ._exact import fewest_marked, most_marked
 from ._sample import bias_warnings, check_length, read_sample, read_scores

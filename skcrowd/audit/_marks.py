@@ -23,7 +23,7 @@ from .._utils import (
     preview,
     unique_ids,
 )
-from ..aggregation import (
+from ..aggregation._marks import (
     Tokenizer,
     column,
     group_codes,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._utils import best_class, locate
 from .._votes import Votes, thin
-from ..aggregation import Aggregator, worker_model_of
+from ..aggregation._protocol import Aggregator, worker_model_of
 from ._caveats import agreement_warnings, dependence_warnings
 from ._crowd import Crowd, describe_crowd, pair_agreement
 from ._responses import Responses, count_voters, is_anonymous, winners

@@ -2,7 +2,8 @@
 
 from .._utils import check_fraction, check_option
 from .._votes import VotesLike
-from ..aggregation import Aggregator, check_aggregator, gives_scores, votes_for
+from ..aggregation._protocol import Aggregator, check_aggregator, votes_for
+from ..aggregation._rating import gives_scores
 from ..exceptions import InputError
 from ._held_out import held_out_bound
 from ._model_based import model_based_bound

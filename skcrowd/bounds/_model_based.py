@@ -4,7 +4,9 @@ import numpy as np
 
 from .._utils import best_class
 from .._votes import Votes, by_worker, has_votes
-from ..aggregation import Aggregator, WorkerModel, linear_rule, worker_model_of
+from ..aggregation import WorkerModel
+from ..aggregation._protocol import Aggregator, worker_model_of
+from ..aggregation._worker_model import linear_rule
 from ._caveats import ADVICE
 from ._crowd import Crowd, describe_crowd, pair_agreement
 from ._held_out import label_codes

@@ -13,7 +13,7 @@ from scipy import sparse, special
 
 from .._utils import factorize
 from .._votes import Votes, stored_rows
-from ..aggregation import once_an_item
+from ..aggregation._iterative import once_an_item
 from ._tally import Range, exact_range, ratio
 
 # The paper's rule: a t-test needs this many of a person's items.

@@ -11,15 +11,10 @@ from sklearn.frozen import FrozenEstimator
 
 from .._utils import MISSING, arg, as_probabilities, check_fraction, preview
 from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_if_reordered
-from ..aggregation import (
-    Aggregator,
-    CalibratedAggregator,
-    RatingAggregator,
-    fit_aggregator,
-    is_rating_model,
-    pin_gold,
-    worker_model_of,
-)
+from ..aggregation import CalibratedAggregator, RatingAggregator
+from ..aggregation._iterative import pin_gold
+from ..aggregation._protocol import Aggregator, fit_aggregator, worker_model_of
+from ..aggregation._rating import is_rating_model
 from ..exceptions import InputError
 from ._raters import read_in_order
 from ._tally import Tally, ratio

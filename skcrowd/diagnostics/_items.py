@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from .._utils import check_count
 from .._votes import VotesLike
-from ..aggregation import Aggregator, worker_model_of
+from ..aggregation._protocol import Aggregator, worker_model_of
 
 
 def vote_value(aggregator: Aggregator, votes: VotesLike) -> NDArray:

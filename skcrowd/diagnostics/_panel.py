@@ -25,13 +25,10 @@ from .._utils import (
     top_classes,
 )
 from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_if_reordered
-from ..aggregation import (
-    Aggregator,
-    fit_aggregator,
-    gold_values,
-    is_rating_model,
-    once_an_item,
-)
+from ..aggregation._iterative import once_an_item
+from ..aggregation._protocol import Aggregator, fit_aggregator
+from ..aggregation._rating import is_rating_model
+from ..aggregation._scale import gold_values
 from ..exceptions import InputError
 from ._raters import list_ratings, read_in_order
 from ._tally import ratio

@@ -8,14 +8,10 @@ from scipy import stats
 
 from .._utils import locate
 from .._votes import Votes, VotesLike
-from ..aggregation import (
-    Aggregator,
-    RatingAggregator,
-    is_rating_model,
-    once_an_item,
-    read_as_fitted,
-    votes_for,
-)
+from ..aggregation import RatingAggregator
+from ..aggregation._iterative import once_an_item
+from ..aggregation._protocol import Aggregator, read_as_fitted, votes_for
+from ..aggregation._rating import is_rating_model
 from ._flags import Flags, flag_workers, per_test
 from ._tally import Range, ratio
 

@@ -9,7 +9,7 @@ from scipy import sparse, stats
 
 from .._em import DEFAULT_SMOOTHING
 from .._votes import Votes, stored_rows
-from ..aggregation import once_an_item
+from ..aggregation._iterative import once_an_item
 
 
 class Range(NamedTuple):

@@ -7,19 +7,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._utils import MISSING, best_class, check_fraction, quoted
 from .._votes import Votes, VotesLike, encode_gold, warn_if_reordered
-from ..aggregation import (
+from ..aggregation import RatingAggregator
+from ..aggregation._iterative import once_an_item, pin_gold
+from ..aggregation._protocol import (
     Aggregator,
-    RatingAggregator,
     check_aggregator,
-    gold_values,
-    is_rating_model,
-    once_an_item,
-    pin_gold,
     read_as_fitted,
     votes_for,
     worker_model_of,
 )
-from ..bounds import count_voters, label_codes
+from ..aggregation._rating import is_rating_model
+from ..aggregation._scale import gold_values
+from ..bounds._held_out import label_codes
+from ..bounds._responses import count_voters
 from . import _raters
 from ._flags import Flags, find_originals, flag_workers, per_test
 from ._tally import Range, Tally, exact_range, ratio, rough_range

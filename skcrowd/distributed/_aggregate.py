@@ -14,9 +14,9 @@ from sklearn.base import clone
 from .._em import Batch, LocalParts, split
 from .._utils import MISSING, arg, counted, locate, preview, recode, unique_ids, warn
 from .._votes import Votes, encode_gold
-from ..aggregation import PartitionedAggregator
+from ..aggregation._blockwise import PartitionedAggregator
 from ..exceptions import InputError
-from ..io import label_table
+from ..io._label_table import label_table
 from ._partitions import PartitionedVotes, dask, dd, shared
 
 Fitted = TypeVar("Fitted", bound=PartitionedAggregator)

@@ -15,28 +15,17 @@ import pandas as pd
 from .._utils import arg, listed, warn
 from .._votes import Votes
 from ..exceptions import InputError
-from ..io import (
-    AbsentQuestionError,
-    Cell,
-    CleanAnswers,
-    Label,
-    LabelRules,
-    NoRowsError,
-    Request,
-    Source,
-    VoteFile,
-    about,
-    clean_answers,
-    collected_warnings,
-    different_questions,
-    job_sources,
-    no_votes,
-    parse_settings,
-    question_key,
-    read_job,
-    split_source,
-    warn_of_unmatched,
-)
+from ..io import VoteFile
+from ..io._cells import NoRowsError
+from ..io._checks import warn_of_unmatched
+from ..io._clean import CleanAnswers, clean_answers, no_votes
+from ..io._files import Source, split_source
+from ..io._formats import AbsentQuestionError, Request
+from ..io._job import different_questions, job_sources, question_key, read_job
+from ..io._labels import Label, LabelRules
+from ..io._messages import about, collected_warnings
+from ..io._options import Cell
+from ..io._read import parse_settings
 
 # About half a million votes: enough to outweigh a task's cost, and little memory.
 PART_BYTES = 16_000_000

@@ -28,17 +28,15 @@ from .._kinds import (
 from .._report import Section
 from .._utils import arg, listed, warn
 from .._votes import Votes, votes_from_counts
-from ..aggregation import Aggregator, MajorityVote
+from ..aggregation import MajorityVote
+from ..aggregation._protocol import Aggregator
 from ..exceptions import InputError
-from ..io import (
-    VoteFile,
-    id_texts,
-    label_table,
-    named_column,
-    read_feature_cells,
-    read_training_cells,
-    vote_file_of,
-)
+from ..io import VoteFile
+from ..io._features import read_feature_cells, read_training_cells
+from ..io._item_tables import id_texts
+from ..io._label_table import label_table
+from ..io._names import named_column
+from ..io._read import vote_file_of
 from ..metrics import BoundScorer
 from ._features import learn_columns, make_encoder, read_columns
 from ._labeller import Fit, Labeller, fit_on, in_terms_of, without_workers

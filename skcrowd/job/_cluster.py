@@ -26,7 +26,7 @@ from .._kinds import (
 from .._utils import arg
 from .._votes import Votes
 from ..exceptions import InputError
-from ..io import read_by_item
+from ..io._item_tables import read_by_item
 from ._labeller import Fit, Labeller, with_source
 from ._read import join_answers, reader_settings
 from ._saved import Saved, excluded_workers
@@ -69,7 +69,7 @@ class ClusterLabeller(Labeller):
                 "skcrowd.distributed.aggregate."
             )
         try:
-            from ..distributed import connect
+            from ..distributed._connect import connect
         except ImportError:
             raise InputError(
                 f"{scheduler} needs Dask. Install skcrowd with its 'dask' extra."
@@ -102,7 +102,8 @@ class ClusterLabeller(Labeller):
         return rows.assign(worker=workers, label=rows["label"].where(stays))
 
     def read(self) -> dict[str, Question]:
-        from ..distributed import PartitionedVotes, read_folders
+        from ..distributed import PartitionedVotes
+        from ..distributed._folders import read_folders
 
         options = self.options
         option = next(iter(as_list(options.option)), None)

@@ -12,11 +12,11 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from .._utils import listed, quoted, warn
 from ..exceptions import InputError
-from ..io import (
+from ..io._names import matching
+from ..io._values import (
     Notation,
     StrayCellsError,
     Values,
-    matching,
     read_dates,
     read_numbers,
     usual_mark,

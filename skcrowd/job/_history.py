@@ -15,7 +15,7 @@ from .._kinds import SinceSaved, is_checked
 from .._utils import arg, counted, warn
 from .._votes import Votes
 from ..exceptions import InputError
-from ..io import label_key
+from ..io._names import label_key
 
 Packed = dict[str, Any]
 

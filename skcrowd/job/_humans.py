@@ -24,7 +24,10 @@ from .._utils import MISSING, arg, listed, locate, quoted, warn
 from .._votes import Votes, with_columns
 from ..diagnostics import compare_judges, disagreement_by_class
 from ..exceptions import InputError
-from ..io import VoteFile, id_texts, label_key, read_by_item, vote_file_of
+from ..io import VoteFile
+from ..io._item_tables import id_texts, read_by_item
+from ..io._names import label_key
+from ..io._read import vote_file_of
 from ._log import Log
 from ._read import read_files
 

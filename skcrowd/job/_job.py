@@ -21,7 +21,7 @@ from .._kinds import (
 from .._report import Summary
 from .._utils import arg, check_count, check_fraction, check_option
 from .._votes import Votes
-from ..aggregation import check_aggregator
+from ..aggregation._protocol import check_aggregator
 from ..exceptions import InputError
 from ._cluster import ClusterLabeller
 from ._dispatch import by_kind

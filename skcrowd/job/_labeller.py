@@ -14,7 +14,8 @@ from .._kinds import Labelling, Options, Question, Sheet, Totals, VoteKind, vote
 from .._report import Section
 from .._utils import arg, warn
 from .._votes import ANONYMOUS, Votes
-from ..aggregation import Aggregator, fit_aggregator, gives_scores
+from ..aggregation._protocol import Aggregator, fit_aggregator
+from ..aggregation._rating import gives_scores
 from ..exceptions import InputError
 from ._history import fingerprints
 from ._log import Log

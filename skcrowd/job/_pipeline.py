@@ -22,8 +22,9 @@ from .._kinds import (
 )
 from .._report import Section
 from .._utils import quoted, warn
-from ..aggregation import MajorityVote, MedianScore
-from ..audit import bias_warnings
+from ..aggregation import MajorityVote
+from ..aggregation._median import MedianScore
+from ..audit._sample import bias_warnings
 from ..exceptions import CrowdWarning
 from ..io import VoteFile
 from ._history import History, history_of

@@ -23,15 +23,9 @@ from .._kinds import (
 from .._utils import arg, counted, listed, quoted, warn
 from .._votes import Votes
 from ..exceptions import InputError
-from ..io import (
-    Gold,
-    VoteFile,
-    id_texts,
-    read_gold,
-    read_questions,
-    read_votes,
-    vote_file_of,
-)
+from ..io import VoteFile, read_questions, read_votes
+from ..io._item_tables import Gold, id_texts, read_gold
+from ..io._read import vote_file_of
 from ._log import Log
 
 # Every item has a score for every class, which a run holds several times over.

@@ -13,7 +13,8 @@ from .._kinds import Outcome, Sheet
 from .._report import Summary, render_page
 from .._utils import arg, printable
 from ..exceptions import InputError
-from ..io import DropDown, check_outputs, open_output, write_table
+from ..io._write import check_outputs, open_output, write_table
+from ..io._write_workbook import DropDown
 from ._saved import saved_bytes
 from ._tables import drop_down, stack
 

@@ -23,17 +23,15 @@ from .._utils import (
     percent_up,
     warn,
 )
-from ..audit import most_marked
+from ..audit._exact import most_marked
 from ..bounds import draw_audit_sample, gold_needed
 from ..exceptions import InputError
-from ..io import (
-    DropDown,
-    VoteFile,
-    id_texts,
-    read_feature_cells,
-    usual_names,
-    write_table,
-)
+from ..io import VoteFile
+from ..io._features import read_feature_cells
+from ..io._item_tables import id_texts
+from ..io._names import usual_names
+from ..io._write import write_table
+from ..io._write_workbook import DropDown
 from ._dispatch import by_kind
 from ._log import Log
 from ._read import read_files

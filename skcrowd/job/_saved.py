@@ -13,14 +13,12 @@ from sklearn.base import BaseEstimator
 from .._kinds import Options, WorkerTable, as_list
 from .._utils import arg, listed, quoted, warn
 from .._votes import Votes, votes_from_counts, with_columns
-from ..aggregation import Aggregator, BaseAggregator, gives_scores, is_rating_model
+from ..aggregation import BaseAggregator
+from ..aggregation._protocol import Aggregator
+from ..aggregation._rating import gives_scores, is_rating_model
 from ..exceptions import InputError
-from ..io import (
-    ModelFile,
-    label_key,
-    model_bytes,
-    read_model_file,
-)
+from ..io._models import ModelFile, model_bytes, read_model_file
+from ..io._names import label_key
 from ._history import pack, record_labels, unpack
 
 _WORKER_COLUMNS = ["n_votes", "accuracy", "leniency", "noise"]

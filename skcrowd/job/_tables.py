@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._kinds import Labelling, Sheet, is_checked
 from .._votes import Votes
-from ..io import DropDown
+from ..io._write_workbook import DropDown
 
 # More names than this help nobody, and could overflow a spreadsheet's cell.
 _MAX_NAMES = 50

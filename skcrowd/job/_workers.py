@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._kinds import FLAGS, Labelling, Workers, WorkerTable
 from .._utils import counted
-from ..aggregation import fit_aggregator
+from ..aggregation._protocol import fit_aggregator
 from ..diagnostics import select_panel, worker_drift, worker_table
 from ._saved import Saved
 

@@ -1,7 +1,6 @@
 """Scorers for model selection, and measures of agreement among workers."""
 
 from ._compare import compare_models
-from ._estimators import target_aggregator as target_aggregator
 from ._reliability import agreement_interval, fleiss_kappa, krippendorff_alpha
 from ._scorer import (
     BoundScorer,
@@ -11,7 +10,6 @@ from ._scorer import (
     neg_log_loss_scorer,
 )
 
-# The other names serve the packages below this one.
 __all__ = [
     "BoundScorer",
     "agreement_interval",

@@ -11,7 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._utils import best_class
 from .._votes import VotesLike
-from ..aggregation import Aggregator
+from ..aggregation._protocol import Aggregator
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,10 @@ from .._votes import (
     mean_agreement,
     read_target,
 )
-from ..bounds import (
-    binomial_upper,
-    gives_classes,
-    label_error_bound,
-    mean_limit,
-    trusted_labels,
-)
+from ..bounds import label_error_bound
+from ..bounds._label_error import gives_classes
+from ..bounds._reference import trusted_labels
+from ..bounds._tails import binomial_upper, mean_limit
 from ..exceptions import InputError
 from ._estimators import (
     Aggregation,

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from .._votes import Votes, VotesLike
-from ..aggregation import Aggregator, votes_for
+from ..aggregation._protocol import Aggregator, votes_for
 from ..bounds import label_error_bound
 from ._base import Display
 

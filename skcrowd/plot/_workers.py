@@ -8,7 +8,8 @@ from sklearn.metrics import ConfusionMatrixDisplay
 
 from .._utils import arg, preview
 from .._votes import VotesLike
-from ..aggregation import Aggregator, BaseAggregator, check_aggregator, worker_model_of
+from ..aggregation import BaseAggregator
+from ..aggregation._protocol import Aggregator, check_aggregator, worker_model_of
 from ..exceptions import InputError
 from ._base import Display, shown
 

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from .._utils import MISSING, arg, counted, locate, warn
-from ..audit import bias_warnings, mean_interval, share_interval
+from ..audit import mean_interval, share_interval
+from ..audit._sample import bias_warnings
 from ..exceptions import CrowdWarning, InputError
 from ._comparisons import Comparisons
 from ._encoding import POINTS, combine, representatives

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from ..._report import Verdict
 from ..._utils import arg, counted, listed, warn
 from ...exceptions import InputError
-from ...io import MarkFile, mark_kind, read_gold_marks, read_marks, write_marks
+from ...io import MarkFile, read_marks, write_marks
+from ...io._marks import mark_kind, read_gold_marks
 from .._base import Outcome, Progress, Sheet, StructuredKind
 from .._options import Options, as_list, given_options
 from ._sections import Disputes, MarkInput, MarkWorkers, judge_workers

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from numpy.typing import NDArray
 
 from ..._utils import counted, shortened
-from ...aggregation import BOX, Tokenizer
+from ...aggregation._marks import BOX, Tokenizer
 
 Span = tuple[float, float, str]
 

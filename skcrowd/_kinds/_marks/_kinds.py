@@ -7,14 +7,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from ..._utils import arg
-from ...aggregation import (
-    BOX,
-    SPAN,
-    BoxAggregator,
-    SpanAggregator,
-    TextAggregator,
-    Tokenizer,
-)
+from ...aggregation import BoxAggregator, SpanAggregator, TextAggregator
+from ...aggregation._marks import BOX, SPAN, Tokenizer
 from ...audit import audit_boxes, audit_spans, audit_texts
 from ...exceptions import InputError
 from ...io import MarkFile

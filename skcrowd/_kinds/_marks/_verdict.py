@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ..._report import Verdict
 from ..._utils import confidence_level, counted, percent
-from ...audit import Interval, MarkAudit, bias_warnings
+from ...audit import Interval, MarkAudit
+from ...audit._sample import bias_warnings
 from .._sections import Delivered
 from .._sections._range import Range
 

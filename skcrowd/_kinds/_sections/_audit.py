@@ -8,7 +8,9 @@ import pandas as pd
 
 from ..._report import Block, Bullets, Column, Folded, Paragraph, Section, Table
 from ..._utils import confidence_level, counted, percent, percent_up, warn
-from ...audit import Sample, bias_warnings, most_marked, refutal_warnings
+from ...audit._exact import most_marked
+from ...audit._labels import refutal_warnings
+from ...audit._sample import Sample, bias_warnings
 from ...bounds import ErrorBound, audit_error_bound, label_error_bound
 from ...exceptions import CrowdWarning
 from .._labelling import Labelling

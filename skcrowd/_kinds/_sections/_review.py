@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._report import Block, Figure, Figures, Heading, Paragraph, Section
 from ..._utils import arg, confidence_level, counted, percent, percent_up, warn
-from ...audit import allowed_errors, sample_needed, too_small_warning
+from ...audit._triage import allowed_errors, sample_needed, too_small_warning
 from ...exceptions import CrowdWarning
 from .._review import ReviewPlan
 

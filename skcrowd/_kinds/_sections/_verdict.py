@@ -8,7 +8,8 @@ import pandas as pd
 
 from ..._report import Verdict
 from ..._utils import confidence_level, counted, percent, percent_up
-from ...bounds import NEARLY_GUESSING, ErrorBound
+from ...bounds import ErrorBound
+from ...bounds._caveats import NEARLY_GUESSING
 from .._labelling import Labelling, is_checked
 from .._review import ReviewPlan
 from ._agreement import Agreement

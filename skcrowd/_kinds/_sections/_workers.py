@@ -21,7 +21,10 @@ from ..._report import (
 )
 from ..._utils import counted, percent, quoted, shortened
 from ..._votes import Votes, encode_gold
-from ...aggregation import Aggregator, WorkerModel, pin_gold, worker_model_of
+from ...aggregation import WorkerModel
+from ...aggregation._iterative import pin_gold
+from ...aggregation._protocol import Aggregator, worker_model_of
+from ...plot._workers import quality_display
 from .._labelling import only_classes
 
 FLAGS = ["spammer", "adversary", "copy", "laggard", "worse"]
@@ -142,7 +145,7 @@ class Workers(Section):
     def _figures(self) -> Iterator[Figure]:
         """Draw the workers from the same model as the table beside the plots."""
         votes, model = self.judged.votes, self.judged.model()
-        quality: plot.WorkerQualityDisplay = plot.quality_display(
+        quality: plot.WorkerQualityDisplay = quality_display(
             model.class_prior, model.confusion, votes.classes, votes.votes_per_worker
         )
         yield Figure(

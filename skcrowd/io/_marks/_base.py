@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from ...aggregation import BOX, SPAN
+from ...aggregation._marks import BOX, SPAN
 
 # The columns that hold a mark of each kind.
 VALUES = {"spans": list(SPAN), "boxes": list(BOX), "text": ["text"]}

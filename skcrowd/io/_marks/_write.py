@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..._utils import warn
-from ...aggregation import BOX, SPAN
+from ...aggregation._marks import BOX, SPAN
 from ...exceptions import InputError
 from .._json import JSONValue, Record
 from .._write import open_output

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from sklearn.compose import ColumnTransformer
 
 from ..._utils import arg, counted, listed
-from ...aggregation import Aggregator
+from ...aggregation._protocol import Aggregator
 from ...exceptions import InputError
-from ...metrics import target_aggregator
+from ...metrics._estimators import target_aggregator
 from .._names import matching
 from .._values import StrayCellsError, read_numbers, usual_mark
 from ._indices import parts
