@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
+from .._stats import Interval
 from .._utils import listed, quoted
 from ._section import Section
 
 
 def _plain(value: Any) -> Any:
     """Turn dataclasses and NumPy's numbers into what JSON holds."""
-    if is_dataclass(value):
+    if isinstance(value, Interval):
+        value = value.to_dict()
+    elif is_dataclass(value):
         value = vars(value)
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}

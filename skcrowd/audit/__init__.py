@@ -1,7 +1,7 @@
 """What a random sample of gold labels can tell. :ref:`trust` is the guide."""
 
+from .._stats import Interval
 from ._certify import Certificate, certify
-from ._estimate import Interval
 from ._intervals import (
     difference_interval,
     gold_needed_for_share,

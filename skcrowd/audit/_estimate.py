@@ -4,7 +4,6 @@ A line through the sample, from score to value, predicts the unchecked items. Sc
 that say nothing give a flat line and so the sample's own mean; biased ones do no harm.
 """
 
-import textwrap
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,50 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from .._utils import confidence_level
+from .._stats import Interval as Interval  # stored pickles look for the class here
 
 # The weight of a pseudo-observation at each corner: the lowest and the highest score,
 # with the lowest and the highest value. It is Jeffreys' prior at both ends of the line,
 # and keeps a sample in which the scores happen never to miss from claiming certainty.
 CORNER_WEIGHT = 0.5
-
-
-@dataclass(frozen=True)
-class Interval:
-    """An estimate with limits on both sides. Print it to read its warnings too.
-
-    Attributes
-    ----------
-    lower, estimate, upper : float
-        The limits, and the best guess between them.
-    delta : float
-        The chance, about, that the truth lies outside.
-    n_items : int
-        The number of gold labels behind it.
-    warnings : tuple of str
-        Signs that the sample is not random, or not complete.
-
-    Examples
-    --------
-    >>> from skcrowd.audit import share_interval
-    >>> print(share_interval([0.9, 0.1] * 500, [1, 0] * 50 + [None] * 900))
-    About 0.5, and from 0.482 to 0.518 with 95% confidence.
-    """
-
-    lower: float
-    estimate: float
-    upper: float
-    delta: float = 0.05
-    n_items: int = 0
-    warnings: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        lines = [
-            f"About {self.estimate:.3g}, and from {self.lower:.3g} to {self.upper:.3g} "
-            f"with {confidence_level(self.delta)} confidence.",
-            *(f"Warning: {warning}" for warning in self.warnings),
-        ]
-        return "\n".join(textwrap.fill(s, 84, subsequent_indent="  ") for s in lines)
 
 
 @dataclass(frozen=True)

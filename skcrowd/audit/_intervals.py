@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
+from .._stats import Interval
 from .._utils import arg, as_probabilities, check_count, check_fraction
 from .._votes import index_of, warn_if_reordered
 from ..exceptions import InputError
-from ._estimate import CORNER_WEIGHT, Interval, Posterior, Scale, infer_mean
+from ._estimate import CORNER_WEIGHT, Posterior, Scale, infer_mean
 from ._sample import (
     Sample,
     bias_warnings,

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse, stats
+from scipy import sparse
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
+from .._stats import Interval, binomial_interval
 from .._utils import (
     MISSING,
     arg,
@@ -33,7 +34,6 @@ from ..aggregation._marks import (
     read_texts,
 )
 from ..exceptions import InputError
-from ._estimate import Interval
 
 
 @dataclass(frozen=True)
@@ -91,10 +91,8 @@ def _share_interval(
     spread = share * (1 - share)
     n_clusters = total**2 / (wholes @ wholes)
     size = max(spread * total**2 / squares, n_clusters) / unchecked
-    hits, misses = share * size, (1 - share) * size
-    lower = stats.beta.ppf(delta / 2, hits, misses + 1) if hits else 0
-    upper = stats.beta.ppf(1 - delta / 2, hits + 1, misses) if misses else 1
-    return Interval(float(lower), share, float(upper), delta, n_checked)
+    limits = binomial_interval(share * size, size, delta)
+    return Interval(float(limits.lower), share, float(limits.upper), delta, n_checked)
 
 
 def _sample_codes(

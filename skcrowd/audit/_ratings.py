@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._stats import Interval
 from .._utils import (
     MISSING,
     arg,
@@ -17,7 +18,7 @@ from .._utils import (
 )
 from .._votes import index_of, warn_if_reordered
 from ..exceptions import InputError
-from ._estimate import Interval, Scale
+from ._estimate import Scale
 from ._exact import fewest_marked, most_marked
 from ._intervals import Evidence, read_mean
 from ._sample import Sample, read_numbers

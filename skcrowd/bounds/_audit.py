@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
+from .._stats import binomial_upper
 from .._utils import (
     MISSING,
     arg,
@@ -20,7 +21,6 @@ from .._utils import (
 from .._votes import index_of, warn_if_reordered
 from ..exceptions import InputError
 from ._result import ErrorBound
-from ._tails import binomial_upper
 
 # Labels that only one side uses are a rare class up to this share of the sample, and
 # beyond it a sign of another coding.

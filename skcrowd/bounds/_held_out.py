@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from .._stats import binomial_upper
 from .._utils import best_class, locate
 from .._votes import Votes, thin
 from ..aggregation._protocol import Aggregator, worker_model_of
@@ -18,7 +19,6 @@ from ._caveats import agreement_warnings, dependence_warnings
 from ._crowd import Crowd, describe_crowd, pair_agreement
 from ._responses import Responses, count_voters, is_anonymous, winners
 from ._result import ErrorBound
-from ._tails import binomial_upper
 
 # A sample of this many votes leaves a margin of about a point.
 _MAX_VOTES = 100_000

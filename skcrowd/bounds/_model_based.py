@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._stats import rate_upper
 from .._utils import best_class
 from .._votes import Votes, by_worker, has_votes
 from ..aggregation import WorkerModel
@@ -12,7 +13,6 @@ from ._crowd import Crowd, describe_crowd, pair_agreement
 from ._held_out import label_codes
 from ._item_bounds import item_bounds
 from ._result import ErrorBound
-from ._tails import rate_upper
 
 # A rate from fewer votes is off by 0.15 or more. On two of the quiz sets, this is the
 # only sign against the model.

@@ -4,9 +4,9 @@ from bisect import bisect_left
 
 import numpy as np
 
+from .._stats import binomial_upper, mean_limit
 from .._utils import as_probabilities, check_count, check_fraction, check_option
 from ..exceptions import InputError
-from ._tails import binomial_upper, mean_limit
 
 # The error rates searched for the worst case; a finer grid hardly changes the answer.
 _ERROR_RATES = np.linspace(0, 1, 501)

@@ -9,9 +9,9 @@ from scipy import sparse
 from scipy.special import entr
 
 from .._em import safe_log
+from .._stats import divergence, rate_upper
 from .._utils import as_probabilities, check_count, check_fraction, check_number
 from ..exceptions import InputError
-from ._tails import divergence, rate_upper
 
 
 def hoeffding_tail(margin: ArrayLike) -> NDArray:

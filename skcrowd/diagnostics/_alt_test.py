@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
+from .._stats import Interval, binomial_interval, critical_level, discoveries
 from .._utils import factorize
 from .._votes import Votes, stored_rows
 from ..aggregation._iterative import once_an_item
-from ._tally import Range, exact_range, ratio
+from ._tally import ratio
 
 # The paper's rule: a t-test needs this many of a person's items.
 MIN_ITEMS = 30
@@ -146,30 +147,24 @@ class Outcomes(NamedTuple):
     items_needed: NDArray
 
 
-def _critical_level(rank: NDArray, n_tests: NDArray, delta: float) -> NDArray:
-    """Return Benjamini and Yekutieli's level for the p-value of a rank, from 1."""
-    harmonic = special.digamma(n_tests + 1) + np.euler_gamma
-    return delta * rank / (n_tests * harmonic).clip(1)
-
-
 def run_test(wins: Wins, n_items: NDArray, epsilon: float, delta: float) -> Outcomes:
     """Test each judge against the people who have enough of its `n_items`."""
     n, is_tested = wins.n_items, wins.n_items >= MIN_ITEMS
-    n_people, ranks = is_tested.sum(axis=1), np.arange(1, n.shape[1] + 1)
+    n_people = is_tested.sum(axis=1)
 
     # The difference of two wins is 0 in a tie, and otherwise 1 or -1.
     gap, untied = ratio(wins.person - wins.judge, n), 2 * n - wins.judge - wins.person
     error = np.sqrt(ratio(ratio(untied, n) - gap**2, n - 1).clip(1e-24))
     p_values = np.where(
-        is_tested, special.stdtr(n - 1, (gap - epsilon) / error), np.inf
+        is_tested, special.stdtr(n - 1, (gap - epsilon) / error), np.nan
     )
-    passes = np.sort(p_values) <= _critical_level(ranks, n_people[:, None], delta)
-    rate = ratio((passes * ranks).max(axis=1), n_people, np.nan)
+    passes = discoveries(p_values, delta, dependent=True)
+    rate = ratio(passes.sum(axis=1), n_people, np.nan)
 
     # The items at which a judge as good as the people passes against half of them.
     # With no margin it never does, and only the paper's rule is left.
     n_planned = n_people.clip(2)
-    level = _critical_level(np.ceil(n_planned / 2), n_planned, delta)
+    level = critical_level(np.ceil(n_planned / 2), n_planned, delta, dependent=True)
     z = special.ndtri(_POWER) - special.ndtri(level)
     variance = ratio(untied.sum(axis=1), n.sum(axis=1))
     enough = np.ceil(variance * (z / epsilon if epsilon else 0) ** 2).clip(MIN_ITEMS)
@@ -185,7 +180,9 @@ def run_test(wins: Wins, n_items: NDArray, epsilon: float, delta: float) -> Outc
     return Outcomes(rate, ratio(advantage, n_people, np.nan), n_people, needed)
 
 
-def _mean_range(losses: NDArray, weights: sparse.csr_array, delta: float) -> Range:
+def _mean_interval(
+    losses: NDArray, weights: sparse.csr_array, delta: float
+) -> Interval:
     """Return weighted means of losses in [0, 1], with Korn and Graubard's interval.
 
     That is Clopper and Pearson's on an effective size, which is n for losses of 0 or 1.
@@ -196,18 +193,23 @@ def _mean_range(losses: NDArray, weights: sparse.csr_array, delta: float) -> Ran
     most = (mean * (1 - mean)).round(12)
     # One more item at the greatest variance keeps equal losses from claiming certainty.
     n = n * ratio((n + 1) * most, (squares - total * mean).clip(0) + most, 1.0)
-    return exact_range(mean * n, n, delta)
+    return binomial_interval(mean * n, n, delta)
 
 
-def agreements(judges: Answers, humans: Labels, delta: float) -> tuple[Range, Range]:
+def agreements(
+    judges: Answers, humans: Labels, delta: float
+) -> tuple[Interval, Interval]:
     """Return each judge's agreement with a person, and a person's with another."""
     span, n_people = _span(judges, humans), humans.per_item
 
-    def agreement(losses: NDArray, weights: sparse.csr_array) -> Range:
-        loss = _mean_range(losses / span, weights, delta)
-        ends = np.array([loss.estimate, loss.high, loss.low])
+    def agreement(losses: NDArray, weights: sparse.csr_array) -> Interval:
+        loss = _mean_interval(losses / span, weights, delta)
+        ends = np.array([loss.upper, loss.estimate, loss.lower])
         ends[:, np.isnan(loss.estimate)] = np.nan
-        return Range(*(1 - ends if humans.values is None else -np.sqrt(span * ends)))
+        lower, mean, upper = (
+            1 - ends if humans.values is None else -np.sqrt(span * ends)
+        )
+        return Interval(lower, mean, upper, delta)
 
     to_people = humans.loss(humans.items, judges.items, judges.codes, judges.values)
     everyone = np.arange(len(humans.items))

@@ -9,6 +9,7 @@ from scipy import special, stats
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
+from .._stats import discoveries
 from .._utils import MISSING, arg, as_probabilities, check_fraction, preview
 from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_if_reordered
 from ..aggregation import CalibratedAggregator, RatingAggregator
@@ -81,14 +82,6 @@ def _record(before: Before) -> "pd.DataFrame":
     return record
 
 
-def _discoveries(p_values: NDArray, is_tested: NDArray, delta: float) -> NDArray:
-    """Mark the tests that pass Benjamini and Hochberg's rule."""
-    found = np.zeros(len(p_values), dtype=bool)
-    if is_tested.any():
-        found[is_tested] = stats.false_discovery_control(p_values[is_tested]) < delta
-    return found
-
-
 def _new_model(aggregator: Aggregator, record: "pd.DataFrame") -> Aggregator:
     """Return an unfitted aggregator that remembers only a little of the past."""
     if isinstance(aggregator, FrozenEstimator):
@@ -134,14 +127,14 @@ def _accuracy_drift(
         for n, p in [(n_now, accuracy.clip(0, 1)), (n_before, before)]
     )
     p_values = stats.chi2.sf(deviance, 1)
-    drifted = _discoveries(p_values, ~np.isnan(p_values), delta)
+    drifted = discoveries(p_values, delta)
     drifted &= np.abs(accuracy - before) >= _LEAST_CHANGE
     interval = tally.accuracy(delta)
     return {
         "accuracy_before": before,
         "accuracy": accuracy,
-        "accuracy_low": np.fmin(interval.low, accuracy),
-        "accuracy_high": np.fmax(interval.high, accuracy),
+        "accuracy_low": np.fmin(interval.lower, accuracy),
+        "accuracy_high": np.fmax(interval.upper, accuracy),
         "worse": drifted & (accuracy < before),
         "drifted": drifted,
     }
@@ -164,14 +157,14 @@ def _rating_drift(
     error = np.sqrt(
         ratio(noise**2 + blur, n_before) + ratio(fitted.noise_**2 + blur, n_now)
     )
-    moved = _discoveries(
-        2 * stats.norm.sf(ratio(np.abs(shift), error)), is_tested, delta
-    )
+    p_values = 2 * stats.norm.sf(ratio(np.abs(shift), error))
+    moved = discoveries(np.where(is_tested, p_values, np.nan), delta)
     moved &= np.abs(shift) >= _LEAST_SHIFT * noise
     chance = stats.f.sf(
         ratio(fitted.noise_**2 + blur, noise**2 + blur), n_now, n_before
     )
-    changed = _discoveries(2 * np.minimum(chance, 1 - chance), is_tested, delta)
+    p_values = 2 * np.minimum(chance, 1 - chance)
+    changed = discoveries(np.where(is_tested, p_values, np.nan), delta)
     worse = changed & (factor >= _LEAST_FACTOR)
     return {
         "leniency_before": leniency,

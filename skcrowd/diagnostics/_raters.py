@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from .._stats import Interval
 from .._utils import locate
 from .._votes import Votes, VotesLike
 from ..aggregation import RatingAggregator
@@ -13,7 +14,7 @@ from ..aggregation._iterative import once_an_item
 from ..aggregation._protocol import Aggregator, read_as_fitted, votes_for
 from ..aggregation._rating import is_rating_model
 from ._flags import Flags, flag_workers, per_test
-from ._tally import Range, ratio
+from ._tally import ratio
 
 # A score is right within this share of the scale's length.
 CLOSE_SHARE = 0.1
@@ -117,5 +118,5 @@ def rating_flags(fit: Fit, reference: str, delta: float) -> Flags:
     error = np.sqrt(ratio(np.ones(len(fit.n_items)), fit.n_items - 3, np.inf))
     margin = stats.norm.isf(per_test(delta, fit.n_items, 1)) * error
     z = np.arctanh(fit.correlation.clip(-1 + 1e-9, 1 - 1e-9))  # Fisher's
-    limits = Range(fit.correlation, np.tanh(z - margin), np.tanh(z + margin))
+    limits = Interval(np.tanh(z - margin), fit.correlation, np.tanh(z + margin))
     return flag_workers({"correlation": limits}, fit.n_items, reference)

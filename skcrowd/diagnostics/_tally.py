@@ -1,23 +1,16 @@
 """Count how each worker's votes meet the truth, in memory of workers x classes."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, stats
 
 from .._em import DEFAULT_SMOOTHING
+from .._stats import Interval, binomial_interval
 from .._votes import Votes, stored_rows
 from ..aggregation._iterative import once_an_item
-
-
-class Range(NamedTuple):
-    """An estimate for each worker, with the ends of its interval."""
-
-    estimate: NDArray
-    low: NDArray
-    high: NDArray
 
 
 def ratio(part: NDArray, whole: NDArray, empty: float = 0.0) -> NDArray:
@@ -30,14 +23,6 @@ def shrunk(hits: NDArray, totals: NDArray, prior: NDArray | float) -> NDArray:
     return (hits + DEFAULT_SMOOTHING * prior) / (totals + DEFAULT_SMOOTHING)
 
 
-def exact_range(hits: NDArray, totals: NDArray, delta: float) -> Range:
-    """Return the share of hits with Clopper and Pearson's interval."""
-    misses = np.maximum(totals - hits, 0)
-    low = stats.beta.ppf(delta / 2, np.maximum(hits, 1e-9), misses + 1)
-    high = stats.beta.isf(delta / 2, hits + 1, np.maximum(misses, 1e-9))
-    return Range(ratio(hits, totals, np.nan), low, high)
-
-
 def _worth(missing: NDArray, hits: NDArray, totals: NDArray) -> NDArray:
     """Return 1 - missing / complete information, after Louis."""
     # One more vote keeps a record with next to no miss from dividing 0 by 0.
@@ -45,11 +30,14 @@ def _worth(missing: NDArray, hits: NDArray, totals: NDArray) -> NDArray:
     return np.clip(1 - missing / variance, 0, 1)
 
 
-def _score_range(score: NDArray, chance: float, n: NDArray, level: float) -> Range:
+def _score_interval(
+    score: NDArray, chance: float, n: NDArray, level: float
+) -> Interval:
     """Give ``(accuracy - chance) / (1 - chance)`` the limits of `n` trials."""
     accuracy = np.clip(chance + score * (1 - chance), 0, 1)
-    _, low, high = exact_range(accuracy * n, n, 2 * level)
-    return Range(score, (low - chance) / (1 - chance), (high - chance) / (1 - chance))
+    limits = binomial_interval(accuracy * n, n, 2 * level)
+    lower, upper = (np.array([limits.lower, limits.upper]) - chance) / (1 - chance)
+    return Interval(lower, score, upper, 2 * level)
 
 
 @dataclass(frozen=True)
@@ -106,13 +94,13 @@ class Tally:
         competent = 1 - (1 - 1 / self.voted.shape[1]) / 3
         return float(shrunk(self.hits.sum(), self.n_items.sum(), competent))
 
-    def accuracy(self, delta: float) -> Range:
+    def accuracy(self, delta: float) -> Interval:
         """Return the accuracy, shrunk towards the crowd's, with a rough interval."""
-        return rough_range(
+        return rough_interval(
             self.hits, self.n_items, self.crowd_accuracy, self.worth, delta
         )
 
-    def scores(self, level: float) -> dict[str, Range]:
+    def scores(self, level: float) -> dict[str, Interval]:
         """Return two scores that are 0 at chance, with one-sided limits at `level`."""
         n_items = np.maximum(self.n_items, 1)
         voted, true = self.voted / n_items[:, None], self.true / n_items[:, None]
@@ -125,13 +113,13 @@ class Tally:
         shares = self.true.sum(axis=0) / max(self.true.sum(), 1)
         base = min(shares @ shares, 0.5)
         n_balanced = self.worth * self.n_items * diversity / (1 - base)
-        # Where a class is rare, skill is slow to show one who picks at random: on
-        # product and civilcomments_llm, this score finds most of those flagged.
+        # Where a class is rare, skill needs many votes to expose a worker who picks
+        # at random. Accuracy against uniform guessing needs far fewer.
         guess = 1 / max(int(np.count_nonzero(self.voted.sum(axis=0))), 2)
         beyond = (ratio(self.hits, self.n_items, np.nan) - guess) / (1 - guess)
         return {
-            "skill": _score_range(skill, base, n_balanced, level),
-            "agreement beyond guessing": _score_range(
+            "skill": _score_interval(skill, base, n_balanced, level),
+            "agreement beyond guessing": _score_interval(
                 beyond, guess, self.worth * self.n_items, level
             ),
         }
@@ -143,11 +131,13 @@ class Tally:
         return shrunk(self.right, self.true, (own[:, None] + pooled) / 2)
 
 
-def rough_range(
+def rough_interval(
     hits: NDArray, totals: NDArray, prior: float, worth: float, delta: float
-) -> Range:
+) -> Interval:
     """Return a shrunk share of hits, and an interval that counts each at `worth`."""
     estimate = shrunk(hits, totals, prior)
     shape = (worth * hits + 1, worth * np.maximum(totals - hits, 0) + 1)
     low, high = stats.beta.ppf(delta / 2, *shape), stats.beta.isf(delta / 2, *shape)
-    return Range(estimate, np.minimum(low, estimate), np.maximum(high, estimate))
+    return Interval(
+        np.minimum(low, estimate), estimate, np.maximum(high, estimate), delta
+    )

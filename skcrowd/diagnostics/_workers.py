@@ -1,10 +1,12 @@
 """Which workers to look at."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._stats import Interval, binomial_interval, bonferroni
 from .._utils import MISSING, best_class, check_fraction, quoted
 from .._votes import Votes, VotesLike, encode_gold, warn_if_reordered
 from ..aggregation import RatingAggregator
@@ -22,12 +24,12 @@ from ..bounds._held_out import label_codes
 from ..bounds._responses import count_voters
 from . import _raters
 from ._flags import Flags, find_originals, flag_workers, per_test
-from ._tally import Range, Tally, exact_range, ratio, rough_range
+from ._tally import Tally, ratio, rough_interval
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ByWorker = TypeVar("ByWorker", Range, Flags, _raters.Fit)
+ByWorker = TypeVar("ByWorker", Flags, _raters.Fit)
 
 # From this many gold items on, a worker's accuracy and flags rest on the gold alone.
 # Fewer would miss those whom their many other votes give away.
@@ -37,20 +39,21 @@ _ENOUGH_GOLD = 30
 class _Accuracy(NamedTuple):
     """Each worker's accuracy by two measures, and which of them to go by."""
 
-    estimated: Range
-    checked: Range
+    estimated: Interval
+    checked: Interval
     n_gold: NDArray
     by_gold: NDArray
 
     @property
-    def reported(self) -> Range:
-        return _choose(self.by_gold, self.checked, self.estimated)
+    def reported(self) -> Interval:
+        gold, votes = self.checked.to_dict(), self.estimated.to_dict()
+        return Interval(**{k: np.where(self.by_gold, gold[k], votes[k]) for k in gold})
 
 
 class _Findings(NamedTuple):
     accuracy: _Accuracy
     flags: Flags
-    agreement: Range
+    agreement: Interval
     originals: NDArray
     details: dict[str, NDArray]
 
@@ -61,13 +64,19 @@ def _choose(mask: NDArray, first: ByWorker, second: ByWorker) -> ByWorker:
 
 
 def _weigh_gold(
-    estimated: Range, hits: NDArray, n_gold: NDArray, is_varied: NDArray, delta: float
+    estimated: Interval,
+    hits: NDArray,
+    n_gold: NDArray,
+    is_varied: NDArray,
+    delta: float,
 ) -> _Accuracy:
     """Go by the gold where there is enough of it, or where it refutes the estimate."""
-    strict = exact_range(hits, n_gold, delta / max(int(np.count_nonzero(n_gold)), 1))
-    is_refuted = (strict.low > estimated.high) | (strict.high < estimated.low)
+    strict = binomial_interval(
+        hits, n_gold, bonferroni(delta, np.count_nonzero(n_gold))
+    )
+    is_refuted = (strict.lower > estimated.upper) | (strict.upper < estimated.lower)
     by_gold = is_refuted | (is_varied & (n_gold >= _ENOUGH_GOLD))
-    checked = exact_range(hits, n_gold, delta)
+    checked = binomial_interval(hits, n_gold, delta)
     return _Accuracy(estimated, checked, n_gold, by_gold)
 
 
@@ -76,19 +85,19 @@ def _class_flags(tally: Tally, reference: str, delta: float) -> Flags:
     # With n < log2(1 / level) votes, even a coin may be wrong every time.
     has_enough = tally.n_items >= -np.log2(level)
     scores = {
-        name: score._replace(high=np.where(has_enough, score.high, 1.0))
+        name: replace(score, upper=np.where(has_enough, score.upper, 1.0))
         for name, score in tally.scores(level).items()
     }
     return flag_workers(scores, tally.n_items, reference)
 
 
-def _agreement(votes: Votes, matches: NDArray, delta: float) -> Range:
+def _agreement(votes: Votes, matches: NDArray, delta: float) -> Interval:
     """Return each worker's share of matching votes, on items with a second worker."""
     items, workers, _ = votes.to_codes()
     weights = once_an_item(items, workers, np.ones(len(items)))
     weights = weights * (count_voters(votes) > 1)[items]
     hits = np.bincount(workers, weights * matches, votes.shape[1])
-    return exact_range(hits, np.bincount(workers, weights, votes.shape[1]), delta)
+    return binomial_interval(hits, np.bincount(workers, weights, votes.shape[1]), delta)
 
 
 def _judge_classes(
@@ -158,7 +167,7 @@ def _close_scores(
     rated: _raters.Rated,
     gold: NDArray,
     delta: float,
-) -> tuple[_Accuracy, Range]:
+) -> tuple[_Accuracy, Interval]:
     """Return the accuracy and the agreement, where a close score counts as a match."""
     is_known, consensus = ~np.isnan(gold), aggregator.predict_score(votes)
     score = np.where(is_known, gold, consensus)
@@ -166,7 +175,7 @@ def _close_scores(
     is_close = np.abs(rated.values - score[rated.items]) <= reach
     is_checked = is_known[rated.items]
     hits, n_items = rated.total(is_close), rated.total(np.ones(len(is_close)))
-    estimated = rough_range(hits, n_items, is_close.mean(), 1.0, delta)
+    estimated = rough_interval(hits, n_items, is_close.mean(), 1.0, delta)
     n_gold = rated.total(is_checked).round()
     accuracy = _weigh_gold(
         estimated, rated.total(is_close & is_checked), n_gold, n_gold > 0, delta
@@ -271,7 +280,7 @@ def worker_table(
         flags.reason[worker] = "; ".join(filter(None, [flags.reason[worker], copying]))
     columns = {
         "n_votes": votes.votes_per_worker,
-        **_range_columns("accuracy", accuracy.reported),
+        **_interval_columns("accuracy", accuracy.reported),
         **found.details,
         "spammer": flags.spammer,
         "adversary": flags.adversary,
@@ -282,14 +291,16 @@ def worker_table(
     }
     if gold is not None:
         columns["n_gold"] = accuracy.n_gold.astype(int)
-        columns |= _range_columns("gold_accuracy", accuracy.checked)
-    columns |= _range_columns("agreement", found.agreement) | {"reason": flags.reason}
+        columns |= _interval_columns("gold_accuracy", accuracy.checked)
+    columns |= _interval_columns("agreement", found.agreement) | {
+        "reason": flags.reason
+    }
     return pd.DataFrame(columns, index=pd.Index(votes.worker_ids, name="worker"))
 
 
-def _range_columns(name: str, values: Range) -> dict[str, NDArray]:
+def _interval_columns(name: str, values: Interval) -> dict[str, NDArray]:
     return {
         name: values.estimate,
-        f"{name}_low": values.low,
-        f"{name}_high": values.high,
+        f"{name}_low": values.lower,
+        f"{name}_high": values.upper,
     }

@@ -13,6 +13,7 @@ from sklearn.model_selection import KFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._classifier import indexable, is_pairwise, n_rows, take, warn_if_misaligned
+from .._stats import bonferroni
 from .._utils import (
     MISSING,
     arg,
@@ -214,12 +215,16 @@ def _intervals(
     models: list[Correctness], delta: float, generalize: bool
 ) -> dict[str, NDArray]:
     """Return the columns of accuracies and gaps, each with Bonferroni's correction."""
-    each = [_accuracy(model, delta / len(models), generalize) for model in models]
+    each = [
+        _accuracy(model, bonferroni(delta, len(models)), generalize) for model in models
+    ]
     lower, accuracy, upper = np.transpose(each)
     pairs = list(combinations(range(len(models)), 2))
     least = np.zeros((len(models), len(models)))  # of the row's less the column's
     for i, j in pairs:
-        found = _difference(models[i], models[j], delta / len(pairs), generalize)
+        found = _difference(
+            models[i], models[j], bonferroni(delta, len(pairs)), generalize
+        )
         least[i, j], least[j, i] = found.lower, -found.upper
     best = accuracy.argmax()
     gap = accuracy - accuracy[best]

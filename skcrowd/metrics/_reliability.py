@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils import check_random_state
 
+from .._stats import Interval
 from .._utils import (
     MISSING,
     arg,
@@ -20,7 +21,6 @@ from .._utils import (
     warn,
 )
 from .._votes import Votes, VotesLike, as_votes
-from ..audit import Interval
 from ..exceptions import InputError
 
 LEVELS = ("nominal", "ordinal", "interval", "ratio")

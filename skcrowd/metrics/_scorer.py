@@ -10,6 +10,7 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._classifier import warn_if_misaligned
+from .._stats import binomial_upper, mean_limit
 from .._utils import check_fraction, check_option
 from .._votes import (
     Target,
@@ -23,7 +24,6 @@ from .._votes import (
 from ..bounds import label_error_bound
 from ..bounds._label_error import gives_classes
 from ..bounds._reference import trusted_labels
-from ..bounds._tails import binomial_upper, mean_limit
 from ..exceptions import InputError
 from ._estimators import (
     Aggregation,

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import binomtest
 from sklearn.utils import check_consistent_length
 
+from .._stats import binomial_interval
 from .._utils import MISSING, best_class, factorize, locate, preview, recode
 from ..exceptions import InputError
 from ._base import Display, shown
@@ -203,11 +203,8 @@ class GoldCalibrationDisplay(Display):
         """
         ax = self._start(ax)
         accuracy = self.n_right / self.n_items
-        intervals = [
-            binomtest(right, size).proportion_ci()
-            for right, size in zip(self.n_right, self.n_items, strict=True)
-        ]
-        spread = np.abs(np.transpose(intervals) - accuracy)
+        limits = binomial_interval(self.n_right, self.n_items, 0.05)
+        spread = np.abs([limits.lower - accuracy, limits.upper - accuracy])
         style: dict[str, Any] = {"fmt": "o", "capsize": 3, "label": "Gold items"}
         self.errorbar_ = ax.errorbar(
             self.confidence, accuracy, spread, **style | kwargs

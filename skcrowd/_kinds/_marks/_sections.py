@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from scipy import stats
 
 from ..._report import Block, Column, Folded, Heading, Html, Paragraph, Section, Table
 from ..._utils import counted, listed, quoted, shortened
+from ...diagnostics._flags import flag_faults
 from ...io import MarkFile
 
 # Each rate of a worker's: its title, and the words for a high one of marks and of text.
@@ -24,27 +24,17 @@ _FAULTS = {
     "mislabelled": ("Other label", "gives {:.0%} another label", ""),
     "changed": ("Changed", "", "changes {:.0%} of the words"),
 }
-_MARGIN = 0.1  # Workers differ; a doubtful one is worse than the median by more.
 _WORKERS_NAMED, _MAX_WORKERS = 5, 10_000
 _ITEMS_OPEN, _ITEMS_DRAWN = 4, 20
 
 
 def judge_workers(workers: pd.DataFrame, delta: float) -> pd.DataFrame:
-    """Add the reason to doubt each worker, and put the doubtful and the weak first.
-
-    Marks on one item fail together, so a worker's items count as the trials.
-    """
+    """Add the reason to doubt each worker, and put the doubtful and the weak first."""
     faults = [name for name in _FAULTS if name in workers]
     rates = workers[faults].to_numpy()
-    typical = workers[faults].median().to_numpy()
-    n_items = workers[["n_items"]].to_numpy()
-    n_failures = np.nan_to_num(rates).clip(1e-9, 1) * n_items
-    allowed = np.minimum(np.nan_to_num(typical) + _MARGIN, 1)
-    # The binomial's upper tail, for a count that need not be whole.
-    chances = stats.beta.cdf(allowed, n_failures, n_items - n_failures + 1)
-    is_high = stats.false_discovery_control(chances, axis=None) < delta
-    reasons: list[list[str]] = [[] for _ in n_items]
-    for row, fault in np.argwhere(is_high.reshape(rates.shape)):
+    is_high, typical = flag_faults(rates, workers["n_items"].to_numpy(), delta)
+    reasons: list[list[str]] = [[] for _ in rates]
+    for row, fault in np.argwhere(is_high):
         words = _FAULTS[faults[fault]][1 + ("changed" in faults)]
         reasons[row].append(
             f"{words.format(rates[row, fault])} (typical {typical[fault]:.0%})"

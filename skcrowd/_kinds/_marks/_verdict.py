@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..._report import Verdict
+from ..._stats import Interval
 from ..._utils import confidence_level, counted, percent
-from ...audit import Interval, MarkAudit
+from ...audit import MarkAudit
 from ...audit._sample import bias_warnings
 from .._sections import Delivered
-from .._sections._range import Range
 
 _RATE = "word_error_rate"
 _SAMPLE = (
@@ -40,10 +40,10 @@ class DeliveredMarks(Delivered):
     """The error is the word error rate, or one less F1. Its limits are two-sided."""
 
     rule: str | None = None
-    precision: Range | None = None
-    recall: Range | None = None
-    f1: Range | None = None
-    word_error_rate: Range | None = None
+    precision: Interval | None = None
+    recall: Interval | None = None
+    f1: Interval | None = None
+    word_error_rate: Interval | None = None
 
 
 def unchecked_verdict(
@@ -66,7 +66,7 @@ def unchecked_verdict(
     return Verdict(subject, headline, detail, False, delivered, [_SAMPLE.format("")])
 
 
-def _figure(name: str, value: Range, is_exact: bool) -> str:
+def _figure(name: str, value: Interval, is_exact: bool) -> str:
     name = "F1" if name == "f1" else name.replace("_", " ")
     if np.isnan(value.estimate):
         return f"{name} unknown"
@@ -88,7 +88,7 @@ def verdict_by_gold(
         n_unfilled or bias_warnings(drawn, items["disagreement"].to_numpy())
     )
     ranges = {
-        name: Range.of(interval) if is_random else Range(interval.estimate)
+        name: interval if is_random else Interval.point(interval.estimate)
         for name, interval in measured.intervals.items()
     }
     figures = [_figure(name, value, is_whole) for name, value in ranges.items()]

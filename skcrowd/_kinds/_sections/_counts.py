@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..._report import Block, Column, Heading, Paragraph, Section, Table
+from ..._stats import Interval
 from ..._utils import confidence_level, counted, percent, quoted, top_classes
 from .._labelling import Labelling
-from ._range import Range
 from ._shares import CLASSES_NAMED, all_classes, class_quantities, intervals_note
 
 
@@ -20,7 +20,7 @@ class ClassCount:
     label: object
     n_votes: int
     n_items: int
-    share: Range | None = None
+    share: Interval | None = None
 
 
 def _n_unlike_majority(labelling: Labelling) -> int:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
-from scipy import stats
 
 from ..._report import (
     Block,
@@ -18,10 +17,11 @@ from ..._report import (
     Table,
     Verdict,
 )
+from ..._stats import Interval
 from ..._utils import confidence_level, counted, listed, quoted
+from ...diagnostics._flags import flag_judges
 from ...io import ComparisonFile
 from ...plot import IntervalDisplay
-from ._range import Range
 from ._verdict import Delivered
 
 _ROWS_PRINTED, _ROWS_PLOTTED, _ROWS_TABLED = 10, 30, 500
@@ -98,9 +98,12 @@ def _limits(name: str) -> list[str]:
 
 def _ranges(table: pd.DataFrame, name: str, style: str) -> list[str]:
     """Return a column as text, with its intervals if the table has them."""
-    values = table.filter(_limits(name)).to_numpy()
-    rows = [row[:1] if row.max() - row.min() < 1e-9 else row for row in values]
-    return ["" if pd.isna(row[0]) else format(Range(*row), style) for row in rows]
+    cells = []
+    for estimate, lower, upper in table.reindex(columns=_limits(name)).to_numpy(float):
+        interval = Interval(lower, estimate, upper)
+        shown = interval if upper - lower >= 1e-9 else estimate
+        cells.append("" if pd.isna(estimate) else format(shown, style))
+    return cells
 
 
 def _figure(
@@ -253,39 +256,31 @@ class Judges(Section):
     is_side_confounded: bool
     read: ComparisonInput
 
-    def _extreme(self, name: str, neutral: float, sign: int = 0) -> pd.Series | None:
-        """Return the judge whose interval is farthest from a value, if any is clear."""
-        if name not in self.table:
-            return None
-        value, lower, upper = (self.table[column] for column in _limits(name))
-        # Widened for the number of judges, or one in twenty would stand out by chance.
-        tail = self.read.delta / 2
-        widening = stats.norm.isf(tail / len(value)) / stats.norm.isf(tail)
-        above = value - neutral - widening * (value - lower)
-        below = neutral - value - widening * (upper - value)
-        gap = {1: above, -1: below, 0: above.clip(lower=below)}[sign]
-        return self.table.astype(object).loc[gap.idxmax()] if gap.max() > 0 else None
+    def _clearest(self, name: str) -> pd.Series | None:
+        """Return the judge who is most clearly flagged on a measure, if any is."""
+        rows = flag_judges(self.table, self.read.delta).get(name)
+        return None if rows is None else self.table.astype(object).iloc[rows[0]]
 
     def _findings(self) -> Iterator[str]:
         def name(judge: pd.Series) -> str:
             return quoted(judge["worker"], 40) if self.read.n_workers else "the judge"
 
-        if (judge := self._extreme("reliability", 0.5, -1)) is not None:
+        if (judge := self._clearest("reliability")) is not None:
             yield (
                 f"Clearly unreliable: {name(judge)}, at {judge['reliability']:z.2f} "
                 "where the average judge is 1."
             )
-        if (judge := self._extreme("side_bias", 0)) is not None:
+        if (judge := self._clearest("side_bias")) is not None:
             yield (
                 f"Clearest side bias: {name(judge)} gives {judge['left_rate']:.0%} of "
                 "wins to the left."
             )
-        if (judge := self._extreme("consistency", 0.5, -1)) is not None:
+        if (judge := self._clearest("consistency")) is not None:
             yield (
                 f"Inconsistent: {name(judge)} keeps {judge['consistency']:.0%} of "
                 "verdicts when the order is swapped."
             )
-        if (judge := self._extreme("length_rate", 0.5)) is not None:
+        if (judge := self._clearest("length_rate")) is not None:
             yield (
                 f"Clearest link to length: {name(judge)} gives "
                 f"{judge['length_rate']:.0%} of wins to the longer answer."
@@ -328,6 +323,6 @@ class Judges(Section):
         )
 
     def steps(self) -> Iterator[str]:
-        is_led = self._extreme("length_rate", 0.5) is not None
+        is_led = self._clearest("length_rate") is not None
         if is_led and not self.read.controlled_for:
             yield "To rank the answers as if equally long, pass --covariates length."

@@ -7,21 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._report import Block, Paragraph, Section
+from ..._stats import Interval
 from ..._utils import confidence_level, warn
 from ...audit import audit_ratings
 from ...exceptions import CrowdWarning
 from .._labelling import Labelling
-from ._range import Range
 
 
 @dataclass(frozen=True)
 class Ratings(Section):
     """The model's ratings, measured on the part of the sample that it did not see."""
 
-    mean: Range
+    mean: Interval
     typical_sd: float
-    mean_absolute_error: Range | None
-    within_one: Range | None
+    mean_absolute_error: Interval | None
+    within_one: Interval | None
     delta: float
 
     @classmethod
@@ -33,16 +33,16 @@ class Ratings(Section):
         typical_sd, delta = float(table["rating_sd"].median()), labelling.options.delta
         gold = np.where(tested, gold, np.nan)
         if np.isnan(gold).all():
-            mean = Range(float(labelling.delivered["rating"].mean()))
+            mean = Interval.point(labelling.delivered["rating"].mean())
             return cls(mean, typical_sd, None, None, delta)
         found = audit_ratings(given, gold, drawn=tested, delta=delta)
         for text in found.warnings:
             warn(text, CrowdWarning)
         return cls(
-            Range.of(found.mean_score),
+            found.mean_score,
             typical_sd,
-            Range.of(found.mean_absolute_error),
-            Range.of(found.within_one) if are_grades else None,
+            found.mean_absolute_error,
+            found.within_one if are_grades else None,
             delta,
         )
 

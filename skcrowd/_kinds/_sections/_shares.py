@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..._report import Block, Column, Heading, Paragraph, Section, Table
+from ..._stats import Interval
 from ..._utils import arg, confidence_level, counted, quoted, shortened
 from ...audit import difference_interval, mean_interval, share_interval
 from ...exceptions import InputError
 from .._labelling import Labelling
-from ._range import Range
 
 _MAX_GROUPS = 100
 # Of more groups, each is compared with the largest only.
@@ -36,27 +36,26 @@ class Quantity:
     def _has_gold(self, rows: NDArray | slice) -> bool:
         return not np.isnan(self.gold[rows]).all()
 
-    def share(self, value: Range) -> "Share":
-        return Share(**vars(value), label=self.label)
+    def share(self, value: Interval) -> "Share":
+        return Share(self.label, value)
 
-    def mean(self, rows: NDArray | slice, delta: float) -> Range:
+    def mean(self, rows: NDArray | slice, delta: float) -> Interval:
         if not self._has_gold(rows):
-            return Range(float(self.given[rows].mean()))
+            return Interval.point(self.given[rows].mean())
         interval = mean_interval if self.label is None else share_interval
         scores, gold, drawn = self.scores[rows], self.gold[rows], self.drawn[rows]
-        return Range.of(interval(scores, gold, drawn=drawn, delta=delta))
+        return interval(scores, gold, drawn=drawn, delta=delta)
 
-    def difference(self, one: NDArray, other: NDArray, delta: float) -> Range:
+    def difference(self, one: NDArray, other: NDArray, delta: float) -> Interval:
         if not (self._has_gold(one) and self._has_gold(other)):
             means = self.mean(one, delta), self.mean(other, delta)
-            return Range(means[0].estimate - means[1].estimate)
-        interval = difference_interval(
+            return Interval.point(means[0].estimate - means[1].estimate)
+        return difference_interval(
             *(self.scores[one], self.gold[one], self.scores[other], self.gold[other]),
             drawn_a=self.drawn[one],
             drawn_b=self.drawn[other],
             delta=delta,
         )
-        return Range.of(interval)
 
 
 def all_classes(labelling: Labelling) -> list[object]:
@@ -89,13 +88,14 @@ def intervals_note(delta: float) -> Paragraph:
 
 
 @dataclass(frozen=True)
-class Share(Range):
+class Share:
     """A class's share, or the difference of two; with no label, a mean rating."""
 
-    label: object = None
+    label: object
+    value: Interval
 
     def shown(self, sign: str = "") -> str:
-        return format(self, sign + (".3g" if self.label is None else ".1%"))
+        return format(self.value, sign + (".3g" if self.label is None else ".1%"))
 
 
 @dataclass(frozen=True)
@@ -195,7 +195,14 @@ class Groups(Section):
             yield "  --report and --json list the rest."
 
     def json(self) -> Mapping[str, object]:
-        return {"groups": self.groups, "differences": self.differences}
+        def flat(row: Group | Difference) -> dict[str, object]:
+            shares = [s.value.to_dict() | {"label": s.label} for s in row.shares]
+            return vars(row) | {"shares": shares}
+
+        return {
+            "groups": [flat(group) for group in self.groups],
+            "differences": [flat(pair) for pair in self.differences],
+        }
 
     def blocks(self) -> Iterator[Block]:
         groups, pairs = self.groups, self.differences
