@@ -49,7 +49,7 @@ class FolderVotes:
         """Wrap some of these votes, so that known labels are read by the same rules."""
         kept = pd.DataFrame(index=pd.Index(votes.item_ids, name="item"))
         found = dict(self.dropped), "long", self.question, self.rules, self.columns
-        return VoteFile(votes, None, *found, item_data=kept)
+        return VoteFile(votes, None, *found, item_data=kept, item_text=kept)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from .._votes import ANONYMOUS, Votes, count_votes, votes_from_counts
 from ..exceptions import InputError
 from ._cells import is_filled
 from ._checks import warn_of_contradictions, warn_of_lone_workers
-from ._formats import KEPT
+from ._formats import KEPT, SHOWN
 from ._ids import parse_ids
 from ._labels import Label, LabelRules
 from ._messages import arg, counted, listed, quoted, warn
@@ -182,16 +182,39 @@ def known_labels(
     return known
 
 
-def item_data(rows: pd.DataFrame, items: pd.Categorical) -> pd.DataFrame:
-    """Return the first text that each item has in each kept column."""
-    columns = {}
-    for column in (name for name in rows if name.startswith(KEPT)):
-        name, cells = column.removeprefix(KEPT), rows[column]
-        given = np.flatnonzero(is_filled(cells) & (items.codes >= 0))
-        firsts = np.full(len(items.categories), len(rows))
-        np.minimum.at(firsts, items.codes[given], given)
-        texts = pd.concat([cells, pd.Series([""], dtype=cells.dtype)]).array[firsts]
-        if (texts[items.codes[given]] != cells.array[given]).any():
-            warn(f"Column {quoted(name)} differs within an item. The first is kept.")
-        columns[name] = texts
-    return pd.DataFrame(columns, items.categories.rename("item"))
+def _first_texts(cells: pd.Series, items: pd.Categorical) -> pd.Series:
+    """Return the first text that each item has in a column."""
+    given = np.flatnonzero(is_filled(cells) & (items.codes >= 0))
+    firsts = np.full(len(items.categories), len(cells))
+    np.minimum.at(firsts, items.codes[given], given)
+    return pd.concat([cells, pd.Series([""], dtype=cells.dtype)]).iloc[firsts]
+
+
+def item_columns(
+    rows: pd.DataFrame, items: pd.Categorical
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return a row for each item of the columns to keep, and of its likely text."""
+    kept, shown = {}, {}
+    for column in rows:
+        if column.startswith(SHOWN):
+            shown[column.removeprefix(SHOWN)] = _first_texts(rows[column], items).array
+        elif column.startswith(KEPT):
+            name, cells = column.removeprefix(KEPT), rows[column]
+            kept[name] = _first_texts(cells, items).array
+            given = is_filled(cells) & (items.codes >= 0)
+            if (kept[name][items.codes[given]] != cells.array[given]).any():
+                warn(
+                    f"Column {quoted(name)} differs within an item. The first is kept."
+                )
+    index = items.categories.rename("item")
+    return pd.DataFrame(kept, index), pd.DataFrame(shown, index)
+
+
+def items_in_last_file(rows: pd.DataFrame, items: pd.Categorical) -> np.ndarray | None:
+    """Mark the items of the last of several paths."""
+    if "last" not in rows:
+        return None
+    is_last = np.isin(
+        np.arange(len(items.categories)), items.codes[is_filled(rows["last"])]
+    )
+    return is_last if is_last.any() else None

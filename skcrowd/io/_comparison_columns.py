@@ -32,6 +32,8 @@ _WINNER_FIRST = [
 ]
 LENGTHS = _lettered("length", "len")
 TEXTS = _lettered("output", "response", "answer")
+SHOWN_TEXTS = [*TEXTS, *_lettered("text")]
+PROMPT_TEXTS = ["prompt_text", "instruction", "prompt", "question", "query"]
 USUAL = {
     "winner": [
         *["winner", "g1_winner", "winner_model_a", "preference", "preferred"],

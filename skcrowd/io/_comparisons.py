@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from ..ranking import Comparisons
 from ._cells import is_filled, text_column
 from ._comparison_columns import (
     LENGTHS,
+    PROMPT_TEXTS,
+    SHOWN_TEXTS,
     TEXTS,
     USUAL,
     expected_names,
@@ -40,11 +43,26 @@ class ComparisonFile(Comparisons):
         The column that was read for each role.
     format : str
         "pairs", "rankings", "fastchat" or "arena_hard".
+    texts : data frame
+        A row for each comparison, with those of the columns ``prompt_text``,
+        ``left_text`` and ``right_text`` that the file has.
     """
 
     dropped: dict[str, int]
     columns: dict[str, str]
     format: str
+    texts: pd.DataFrame
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        if "texts" not in state:  # an older pickle
+            self.texts = pd.DataFrame(index=range(len(self)))
+
+    def __getitem__(self, rows: Any) -> Self:
+        part = super().__getitem__(rows)
+        places = np.atleast_1d(np.arange(len(self))[rows])
+        part.texts = part.texts.iloc[places].reset_index(drop=True)
+        return part
 
     def __repr__(self) -> str:
         dropped = f", dropped {self.dropped}" if self.dropped else ""
@@ -120,7 +138,7 @@ def _both_orders(rows: _Rows, first: pd.Series, second: pd.Series) -> _Rows:
     """Make two rows of each, from the verdicts before and after a swap."""
     left, right = rows.roles["left"], rows.roles["right"]
     swapped = {left: right, right: left}
-    for pair in find_pair(rows.cells, LENGTHS), find_pair(rows.cells, TEXTS):
+    for pair in find_pair(rows.cells, LENGTHS), find_pair(rows.cells, SHOWN_TEXTS):
         swapped |= dict([pair, pair[::-1]]) if pair else {}
     games = [
         rows.cells.assign(**{rows.roles["winner"]: first}),
@@ -175,6 +193,17 @@ def _covariates(rows: _Rows, names: Sequence[str]) -> dict[str, NDArray]:
     return {name: np.nan_to_num(values) for name, values in found.items()}
 
 
+def _texts(rows: _Rows) -> pd.DataFrame:
+    """Return the prompt and the two answers as they were shown, if known."""
+    names = {}
+    if prompt := find_column(rows.cells, "", usual=PROMPT_TEXTS):
+        names["prompt_text"] = prompt
+    if pair := find_pair(rows.cells, SHOWN_TEXTS):
+        names["left_text"], names["right_text"] = pair
+    texts = rows.cells.loc[rows.keep, [*names.values()]].set_axis([*names], axis=1)
+    return texts.reset_index(drop=True)
+
+
 def _read_pairs(
     rows: _Rows, label_map: Mapping[object, object], covariates: Sequence[str]
 ) -> ComparisonFile:
@@ -205,6 +234,7 @@ def _read_pairs(
     is_shuffled = matching([rows.roles["left"]], "generator_1")
     found.sided = "winner" in rows.roles and not is_shuffled
     found.format, found.controlled = format, [*covariates]
+    found.texts = _texts(rows)
     return found
 
 
@@ -232,7 +262,7 @@ def _read_rankings(rows: _Rows) -> ComparisonFile:
             f"{error.args[0]} {arg('ranking')} names the column that the rows of one "
             "ranking share."
         ) from None
-    found.format = "rankings"
+    found.format, found.texts = "rankings", pd.DataFrame(index=range(len(found)))
     return found
 
 

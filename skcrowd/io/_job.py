@@ -154,9 +154,11 @@ def different_questions(keys: set[str]) -> InputError:
 def _read_apart(files: list[_File], format: Format, request: Request) -> list[Answers]:
     """Read files whose columns may have other names, and join them by question."""
     parts: dict[str, list[Answers]] = {}
+    most = max(1, len(request.labels))  # questions in one file
     for source, table in files:
         with about(source.name):
-            for answers in format.read(table):
+            most = max(most, len(found := format.read(table)))
+            for answers in found:
                 if answers.numbered == "item" and len(files) > 1:
                     raise InputError(
                         "Several files need a column of item ids to be matched by. "
@@ -166,7 +168,7 @@ def _read_apart(files: list[_File], format: Format, request: Request) -> list[An
                     rows = answers.rows
                     rows["worker"] = f"{source.worker}/" + rows["worker"]
                 parts.setdefault(question_key(answers.question), []).append(answers)
-    if not request.every_question and len(parts) > max(1, len(request.labels)):
+    if not request.every_question and len(parts) > most:
         raise different_questions(set(parts))
     return [
         replace(found[0], rows=_stack([answers.rows for answers in found]))

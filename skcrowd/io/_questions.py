@@ -9,6 +9,16 @@ from ._messages import arg, listed, warn
 from ._options import joined_option
 
 
+def rules_for_one(counts: Counts, rules: LabelRules) -> list[LabelRules]:
+    """Return the rules for a lone question, or for each option of a multi-select."""
+    if rules.option is not None or (rules.numeric and rules.order is None):
+        return [rules]
+    selected, several = rules.options(counts)
+    if several or (rules.blank == "no" and selected):
+        return [replace(rules, option=option) for option in selected]
+    return [rules]
+
+
 def rules_for(
     counts: Counts, rules: LabelRules, options: Sequence[str], is_multiple: bool
 ) -> list[LabelRules]:

@@ -16,14 +16,14 @@ from ..exceptions import InputError, InputWarning
 from . import _clean
 from ._cells import as_text, text_column
 from ._checks import Given, warn_of_other_scales, warn_of_unmatched
-from ._clean import CleanAnswers, item_data, known_labels, no_votes, votes_of
+from ._clean import CleanAnswers, known_labels, no_votes, votes_of
 from ._files import Data, as_list, has_booleans
 from ._formats import FORMATS, Answers, Request
 from ._job import JobAnswers, job_sources, read_job
 from ._labels import BLANK, LabelRules
 from ._messages import about, arg, listed, quoted, warn
 from ._options import NotClassesError
-from ._questions import check_used, rules_for
+from ._questions import check_used, rules_for, rules_for_one
 
 Names = str | Sequence[str] | None
 
@@ -51,6 +51,10 @@ class VoteFile:
         Whether the file names no workers. One column of `votes` then holds them all.
     item_data : data frame
         The columns asked for with ``keep``, as text, in the rows of `votes`.
+    item_text : data frame
+        Likewise the columns that are likely to hold each item's text or link.
+    in_last_file : ndarray of shape (n_items,) or None
+        Which items the last path holds, if several paths were read.
     """
 
     votes: Votes
@@ -62,12 +66,21 @@ class VoteFile:
     columns: dict[str, str] = field(repr=False)
     anonymous: bool = field(default=False, repr=False)
     item_data: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    item_text: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    in_last_file: np.ndarray | None = field(default=None, repr=False)
+    _before_exclusion: Votes | None = field(default=None, repr=False)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         if "_columns" in state:  # the first format
             vars(self)["columns"] = vars(self).pop("_columns")
             vars(self)["item_data"] = pd.DataFrame(index=self.votes.item_ids)
+        vars(self).setdefault("item_text", self.item_data[[]])
+
+    @property
+    def all_votes(self) -> Votes:
+        """The votes as they were before a job excluded any worker."""
+        return self.votes if self._before_exclusion is None else self._before_exclusion
 
     @property
     def option(self) -> str | None:
@@ -106,7 +119,7 @@ def vote_file_of(votes: Votes, *, numeric: bool = False) -> VoteFile:
     rules = LabelRules.of_classes(votes.classes.tolist(), votes.ordered, numeric)
     is_anonymous = votes.worker_ids.tolist() == [ANONYMOUS]
     kept = pd.DataFrame(index=pd.Index(votes.item_ids, name="item"))
-    return VoteFile(votes, None, {}, "votes", None, rules, {}, is_anonymous, kept)
+    return VoteFile(votes, None, {}, "votes", None, rules, {}, is_anonymous, kept, kept)
 
 
 def parse_settings(given: Mapping[str, Any]) -> tuple[Request, LabelRules]:
@@ -126,26 +139,36 @@ def parse_settings(given: Mapping[str, Any]) -> tuple[Request, LabelRules]:
     return Request(**request), LabelRules(**rules)
 
 
-def _vote_file(
+def _vote_files(
     job: JobAnswers,
     answers: Answers,
     clean: CleanAnswers,
-    rules: LabelRules,
+    each: Sequence[LabelRules],
     duplicates: str,
-) -> VoteFile:
-    rows, dropped, format = answers.rows, job.dropped + clean.dropped, job.format.name
-    labels = clean.class_codes(rules.learn(clean.counts), rules.classes)
-    dropped["no label"] += int((clean.is_counted & (labels < 0)).sum())
-    if labels.max(initial=-1) < 0:
-        raise no_votes(dropped)
-    votes = votes_of(rows, clean, labels, rules, duplicates)
-    warn_of_other_scales(votes, format == "survey")
-    if clean.workers is not None:
-        dropped["repeated vote"] = int((labels >= 0).sum()) - votes.n_votes
-    gold = known_labels(clean.items, rows["gold"], rules) if "gold" in rows else None
-    kept, question = item_data(rows, clean.items), answers.question
-    found = (dict(+dropped), format, question, rules, answers.columns)
-    return VoteFile(votes, gold, *found, clean.workers is None, kept)
+) -> list[VoteFile]:
+    """Return a question's votes by each set of rules: one, or one for each option."""
+    rows, format, found = answers.rows, job.format.name, []
+    kept, shown = _clean.item_columns(rows, clean.items)
+    in_last_file = _clean.items_in_last_file(rows, clean.items)
+    for rules in each:
+        dropped = job.dropped + clean.dropped
+        labels = clean.class_codes(rules.learn(clean.counts), rules.classes)
+        dropped["no label"] += int((clean.is_counted & (labels < 0)).sum())
+        if labels.max(initial=-1) < 0:
+            raise no_votes(dropped)
+        votes = votes_of(rows, clean, labels, rules, duplicates)
+        warn_of_other_scales(votes, format == "survey")
+        if clean.workers is not None:
+            dropped["repeated vote"] = int((labels >= 0).sum()) - votes.n_votes
+        gold = (
+            known_labels(clean.items, rows["gold"], rules) if "gold" in rows else None
+        )
+        read = dict(+dropped), format, answers.question, rules, answers.columns
+        is_anonymous = clean.workers is None
+        found.append(
+            VoteFile(votes, gold, *read, is_anonymous, kept, shown, in_last_file)
+        )
+    return found
 
 
 def _cleaned(answers: Answers, rules: LabelRules) -> CleanAnswers:
@@ -160,6 +183,21 @@ def _cleaned(answers: Answers, rules: LabelRules) -> CleanAnswers:
 def _unmatched(answers: Answers, clean: CleanAnswers, rules: LabelRules) -> set[Given]:
     gold = answers.rows["gold"].unique() if "gold" in answers.rows else ()
     return rules.unmatched([*clean.cells, *gold])
+
+
+def votes_in(
+    job: JobAnswers, request: Request, rules: LabelRules, duplicates: str
+) -> dict[str, VoteFile]:
+    """Return the votes on each question that the request picked, by its name."""
+    with about(job.name):
+        if request.every_question or len(job.answers) > 1:
+            return _read_each(job, replace(rules, option=None), request, duplicates)
+        (answers,) = job.answers
+        clean = _cleaned(answers, rules)
+        each = rules_for_one(clean.counts, rules) if request.may_guess else [rules]
+        found = _vote_files(job, answers, clean, each, duplicates)
+        warn_of_unmatched(_unmatched(answers, clean, each[-1]))
+    return {file.name: file for file in found}
 
 
 def read_votes(
@@ -271,11 +309,7 @@ def read_votes(
     job = read_job(job_sources(path), request)
     if len(job.answers) > 1:
         raise InputError(f"{arg('label')} names several questions. Use read_questions.")
-    (answers,) = job.answers
-    with about(job.name):
-        clean = _cleaned(answers, rules)
-        vote_file = _vote_file(job, answers, clean, rules, duplicates)
-        warn_of_unmatched(_unmatched(answers, clean, rules))
+    (vote_file,) = votes_in(job, request, rules, duplicates).values()
     return vote_file
 
 
@@ -338,10 +372,8 @@ def read_questions(
     >>> questions["tags: rude"].votes.to_long()[2].tolist()
     ['yes', 'no']
     """
-    request, asked = parse_settings({**locals(), "every_question": True})
-    job = read_job(job_sources(path), request)
-    with about(job.name):
-        return _read_each(job, replace(asked, option=None), request, duplicates)
+    request, rules = parse_settings({**locals(), "every_question": True})
+    return votes_in(read_job(job_sources(path), request), request, rules, duplicates)
 
 
 @contextmanager
@@ -369,8 +401,8 @@ def _read_each(
             with _noting(answers.question or "label", warned):
                 clean = _cleaned(answers, asked)
                 options, is_multiple = request.options, answers.is_multiple
-                for rules in rules_for(clean.counts, asked, options, is_multiple):
-                    found.append(_vote_file(job, answers, clean, rules, duplicates))
+                each = rules_for(clean.counts, asked, options, is_multiple)
+                found += _vote_files(job, answers, clean, each, duplicates)
         except NotClassesError as error:
             if request.labels:
                 raise

@@ -3,7 +3,9 @@
 from ._appen import APPEN
 from ._argilla import ARGILLA
 from ._base import FILE_NAME as FILE_NAME
+from ._base import IN_LAST as IN_LAST
 from ._base import KEPT as KEPT
+from ._base import SHOWN as SHOWN
 from ._base import AbsentQuestionError as AbsentQuestionError
 from ._base import Answers as Answers
 from ._base import Format as Format

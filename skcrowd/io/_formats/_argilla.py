@@ -91,8 +91,7 @@ def read(table: VoteTable) -> list[Answers]:
     }
     columns = {name: cell_column(r.get("value") for r in given[name]) for name in given}
     values = pd.DataFrame(columns).fillna("")
-    if asked.keep or asked.item or asked.gold:
-        table = table.having(_with_fields(cells))
+    table = table.having(_with_fields(cells))
     ids = [n for n in ("external_id", "id") if n in cells and is_filled(cells[n]).all()]
     data = [n for n in table.names if "suggestion" not in n and _FLAT not in n]
     shared = table.rows(

@@ -1,6 +1,6 @@
 """What a format is, the table that its reader is given, and what that returns."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -18,7 +18,8 @@ from .._profile import SAMPLE_ROWS, Profile
 FILE_NAME = "@file"
 NO_WORKER = "@none"
 LIKELY_TEXT = "@text"
-KEPT = "kept:"
+KEPT, SHOWN = "kept:", "shown:"
+IN_LAST = "@last"  # filled in the rows of the last of several paths
 AGGREGATED = "This report is already aggregated, so it does not say who voted what."
 
 _NOT_VOTES = ["rejected", "skipped", "expired", "active", "draft", "discarded"]
@@ -43,6 +44,9 @@ class Request:
     options: Sequence[str] = ()
     exclude: Sequence[str] = ()
     every_question: bool = False  # where no label is named
+    may_guess: bool = (
+        False  # Take the likeliest reading and warn, in place of refusing.
+    )
     format: str = "auto"
     encoding: str | None = None
     sheet: str | None = None
@@ -68,7 +72,9 @@ class Answers:
     - noted_time, which only draws a warning where the rows' order differs;
     - times, how many votes the row stands for;
     - topic, the cell of a column that might stack several questions;
-    - the item's data, in columns whose names begin with `KEPT`.
+    - last, which is filled in the rows of the last of several paths;
+    - the item's data that was asked for, in columns whose names begin with `KEPT`;
+    - the item's likely text, in columns whose names begin with `SHOWN`.
     """
 
     rows: pd.DataFrame
@@ -113,6 +119,9 @@ class VoteTable(Profile):
         table = type(self)(rows, replace(self.asked, **asked))
         table._columns = self._columns if cells is None else {}
         return table
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in self.cells if name != IN_LAST)
 
     @property
     def names(self) -> list[str]:
@@ -177,6 +186,8 @@ class VoteTable(Profile):
     def _likely_text(self, names: Sequence[str], items: pd.Series) -> list[str]:
         """Return the columns that show the item: its text, or a link to it."""
         names = [name for name in names if self.cells[name].dtype != object]
+        if not names:
+            return []
         others = [*usual_names(names, "gold"), *usual_names(names, "note")]
         others += self.varying(names, items)
         is_first = ~items.head(SAMPLE_ROWS).duplicated()
@@ -191,21 +202,32 @@ class VoteTable(Profile):
         self, items: pd.Series, data: Sequence[str], prefix: str = "", **roles: Any
     ) -> pd.DataFrame:
         """Return the rows of `Answers`; the item's text is among the ``data``."""
+        roles["last"] = self.cells.get(IN_LAST)
         rows = {"item": items} | {k: v for k, v in roles.items() if v is not None}
+        likely = self._likely_text(data, items)
+        texts = {name.removeprefix(prefix): self.cells[name] for name in likely}
+        rows |= {SHOWN + name: column for name, column in texts.items()}
         for wanted in self.asked.keep:
             if wanted == LIKELY_TEXT:
-                for name in self._likely_text(data, items):
-                    rows[KEPT + name.removeprefix(prefix)] = self.cells[name]
+                rows |= {KEPT + name: column for name, column in texts.items()}
             else:
                 name = named_column(self, wanted, "keep", prefix)
                 rows[KEPT + wanted] = self.cells[name]
         return pd.DataFrame(rows, copy=False)
 
     def check_one(self, questions: Sequence[str], advice: str = "") -> None:
-        """Refuse several questions, unless all are to be read."""
-        if len(questions) > 1 and not self.asked.every_question:
-            fix = f"Pass {arg('label')} to pick the question"
-            raise InputError(f"{fix}: {listed(questions)}.{advice}")
+        """Refuse several questions or, with `may_guess`, say that all are read."""
+        if len(questions) < 2 or self.asked.every_question:
+            return
+        fix = f"Pass {arg('label')} to pick the question: {listed(questions)}.{advice}"
+        if not self.asked.may_guess:
+            raise InputError(fix)
+        warn(f"Found {len(questions):,} questions, and read them all. {fix}")
+
+    def takes_all(self, questions: Sequence[str]) -> bool:
+        """Tell whether every question is to be read, given the likely ones."""
+        is_guessed = self.asked.may_guess and not self.asked.labels
+        return self.asked.every_question or (is_guessed and len(questions) > 1)
 
     def questions(
         self, names: Sequence[str], prefix: str = "", advice: str = ""
@@ -230,7 +252,7 @@ class VoteTable(Profile):
                 f"note. Pass {arg('label')} to confirm it or to pick another."
             )
         texts = [n.removeprefix(prefix) for n in answered if n not in questions]
-        if texts and self.asked.every_question:
+        if texts and self.takes_all(questions):
             warn(f"Not read, as free text: {listed(texts)}.")
         return questions
 

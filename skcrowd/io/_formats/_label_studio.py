@@ -146,7 +146,7 @@ def _flat_questions(table: VoteTable, items: pd.Series, names: list[str]) -> lis
         closed = [n for n in closed if not usual_names([n], "text")] or closed
         return closed or names
     # Everybody may agree on a question, and then it has the labels of the others.
-    alike = table.within_labels(closed, differing) if table.asked.every_question else []
+    alike = table.within_labels(closed, differing) if table.takes_all(differing) else []
     return differing + alike
 
 

@@ -49,7 +49,8 @@ def _stacked_questions(table: VoteTable, items: pd.Series, name: str) -> list[st
     pairs = pd.DataFrame({"item": items, "question": column})[is_filled(column)]
     if pairs.drop_duplicates()["item"].is_unique:
         return []
-    if table.asked.every_question and not labels:
+    if table.takes_all(questions) and not labels:
+        table.check_one(questions)
         return questions
     raise InputError(
         f"Column {quoted(name)} holds several questions. "
@@ -64,8 +65,10 @@ def _label_names(table: VoteTable, items: pd.Series, others: list[str]) -> list[
     names = [name for name in others if name not in (*data, table.asked.gold)]
     usual = [name for name in usual_names(others, "label") if not table[name].is_prose]
     if not table.asked.every_question:
-        label = find_column([name for name in others if name in usual], "label")
-        return [label] if label else table.questions(names)
+        if label := find_column([name for name in others if name in usual], "label"):
+            return [label]
+        if not table.takes_all([name for name in names if not table[name].is_note]):
+            return table.questions(names)
     names = [n for n in names if not (usual_names([n], "time") or table[n].holds_times)]
     # What is the same for all who saw an item is its data, and no answer.
     differing = table.varying(names, items)
@@ -108,7 +111,9 @@ def read(table: VoteTable) -> list[Answers]:
         if stacked := _stacked_questions(table, items, topic):
             others.remove(topic)
             break
-    each = table.having(labels=(), every_question=False) if stacked else table
+    each = table
+    if stacked:
+        each = table.having(labels=(), every_question=False, may_guess=False)
     labels = _label_names(each, items, others)
     if worker in item or not {*item, worker}.isdisjoint(labels):
         raise InputError(

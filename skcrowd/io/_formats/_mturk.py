@@ -120,7 +120,7 @@ def _slot_rows(table: VoteTable, label: str, name: str, slot: str) -> pd.DataFra
         # Where * ends the label, the id runs on through a widget's ".label".
         start = len(_ANSWER + re.sub(_PREFIX, "", label)) - 1
         items = items + "/" + (name[start:] if label.endswith("*") else slot)
-    if slot and asked.keep:
+    if slot:
         # The slot's own inputs go by a name that all the slots share.
         number = re.compile(rf"(?<!\d){re.escape(slot)}(?!\d)")
         own = {number.sub("*", n, 1): cells[n] for n in inputs if number.search(n)}

@@ -133,14 +133,15 @@ def _read_lists(table: VoteTable, lists: Lists, groups: pd.Series) -> list[Answe
     options = set(map(label_key, asked.options))
     having = [n for n, texts in offered.items() if options & {*map(label_key, texts)}]
     wanted = [named_column(offered, label, "label") for label in asked.labels]
-    takes_all = asked.every_question and (having or not options)
+    takes_all = table.takes_all(having or [*offered]) and (having or not options)
     wanted = wanted or (list(offered) if takes_all else having)
-    if not wanted or (len(wanted) > 1 and not asked.every_question):
+    if not wanted or (len(wanted) > 1 and not table.takes_all(wanted)):
         shown = (f"{name} ({', '.join(texts)})" for name, texts in offered.items())
         raise InputError(
             f"Pass {arg('label')} to pick a list of options, or {arg('option')} with "
             f"an option's text, as each list has its own ids: {listed(shown)}."
         )
+    table.check_one(wanted)
     found = []
     for name in wanted:
         own, by_text = table.having(cells[names == name]), not options or bool(having)

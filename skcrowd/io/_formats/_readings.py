@@ -37,6 +37,27 @@ def pointing_to_comparisons(table: VoteTable) -> Iterator[None]:
         ) from None
 
 
+def numbered_raters(table: VoteTable) -> list[str]:
+    """Return columns such as "Mood 1" to "Mood 5", if they look like raters' labels."""
+    series: dict[str, list[str]] = {}
+    for name in table.names:
+        stem = name_key(name).rstrip("0123456789")
+        if stem not in ("", name_key(name)) and not _NUMBERED_ITEM.fullmatch(name):
+            series.setdefault(stem, []).append(name)
+    # Numbers may be counts, or the scores of a survey's items.
+    found = [
+        names
+        for names in series.values()
+        if table.sharing_labels(names) == names and not table.are_whole(names)
+    ]
+    has_items = table.asked.item or usual_names(table.names, "item")
+    return (
+        found[0]
+        if len(found) == 1 and has_items and not looks_like_survey(table)
+        else []
+    )
+
+
 def unknown_layout(table: VoteTable) -> InputError:
     """Return the error that lists the readings, the likeliest first."""
     names = table.names

@@ -12,7 +12,16 @@ from .._cells import matches
 from .._messages import arg, listed, warn
 from .._names import matching, name_key, named_column, named_columns, usual_names
 from .._profile import Column
-from ._base import FILE_NAME, KEPT, LIKELY_TEXT, NO_WORKER, Answers, Format, VoteTable
+from ._base import (
+    FILE_NAME,
+    KEPT,
+    LIKELY_TEXT,
+    NO_WORKER,
+    SHOWN,
+    Answers,
+    Format,
+    VoteTable,
+)
 from ._readings import looks_like_survey
 
 # What survey tools record of a response.
@@ -222,12 +231,8 @@ def _questions(table: VoteTable, names: list[str]) -> dict[str | None, dict[str,
         names = [name for name in chosen if name in names or name in asked.item]
     elif not labels:
         labels = _question_patterns([n for n in names if not table[n].is_note])
-        if labels and not asked.every_question:
-            raise InputError(
-                f"The columns may ask several questions. Pass {arg('label')} to pick "
-                f"one: {listed(labels)}; or, if each column is an item of one "
-                f"question, pass {arg('item')} with '*'."
-            )
+        as_one = f" If each column is an item of one question, pass {arg('item', '*')}."
+        table.check_one(labels, as_one)
         names = names if labels else _item_columns(table, names)
     if labels:
         return {label: _by_pattern(names, label) for label in labels}
@@ -250,7 +255,8 @@ def read(table: VoteTable) -> list[Answers]:
         name = "keep" if asked.gold is None else "gold"
         raise InputError(f"A survey's columns are its items. Leave {arg(name)} out.")
     n_headers = _count_headers(table.cells)
-    has_wording = asked.keep and n_headers and "ImportId" not in "".join(top)
+    has_wording = n_headers and "ImportId" not in "".join(top)
+    uses = [SHOWN, *[KEPT] * bool(asked.keep)] if has_wording else []
     table = table.having(table.cells[n_headers:], keep=())
     if (is_trial := _trials(table)).all():
         raise InputError("The survey has no responses, other than previews and spam.")
@@ -267,7 +273,7 @@ def read(table: VoteTable) -> list[Answers]:
             raise InputError(f"Found no item's column. Name them with {arg('item')}.")
         parts = []
         for name, item in items.items():
-            own = {f"{KEPT}text": table.constant(top[name])} if has_wording else {}
+            own = {f"{use}text": table.constant(top[name]) for use in uses}
             own |= {"item": table.constant(item), "label": table.cells[name]}
             parts.append(shared.assign(**own))
         rows = pd.concat(parts, ignore_index=True)

@@ -4,10 +4,10 @@ import pandas as pd
 
 from ...exceptions import InputError
 from .._cells import UNNAMED
-from .._messages import arg, listed, warn
+from .._messages import arg, listed, quoted, warn
 from .._names import find_column, label_key, name_key, named_columns, usual_names
 from ._base import NO_WORKER, Answers, Format, VoteTable
-from ._readings import AS_COUNTS, AS_SURVEY, looks_like_survey
+from ._readings import AS_COUNTS, AS_SURVEY, looks_like_survey, numbered_raters
 
 _ROW_NUMBERS = f"{UNNAMED}0"  # as pandas and R write them
 
@@ -22,7 +22,7 @@ def _named_raters(names: list[str], wanted: list[str]) -> list[str]:
     return [name for name in raters if name not in notes]
 
 
-def _guess_raters(table: VoteTable, names: list[str]) -> list[str]:
+def _guess_raters(table: VoteTable, names: list[str], item: list[str]) -> list[str]:
     likely = table.sharing_labels(names)
     choose = f"Pass {arg('raters')} to choose the columns."
     if raters := [name for name in table.raters if name in names]:
@@ -31,6 +31,14 @@ def _guess_raters(table: VoteTable, names: list[str]) -> list[str]:
                 f"Not read as votes, though they hold the same labels: {listed(alike)}."
                 f" {choose}"
             )
+        return raters
+    if table.asked.may_guess and table.asked.format == "auto":
+        raters = numbered_raters(table)
+        warn(
+            f"Read a row as an item, named by {quoted(' | '.join(item))}, and each of "
+            f"{listed(raters, 5)} as one rater's votes. If that is wrong, pass "
+            f"{arg('item')} and {arg('raters')}."
+        )
         return raters
     summaries = usual_names(names, "summary")
     raters = [name for name in names if name not in summaries]
@@ -88,7 +96,7 @@ def read(table: VoteTable) -> list[Answers]:
     names = [name for name in table if name not in (*item, gold)]
     if item and _ROW_NUMBERS in names and table[_ROW_NUMBERS].is_unique:
         names.remove(_ROW_NUMBERS)
-    raters = _named_raters(names, [*asked.raters]) or _guess_raters(table, names)
+    raters = _named_raters(names, [*asked.raters]) or _guess_raters(table, names, item)
     if not raters:
         raise InputError(f"Found no rater's column. Pass {arg('raters')} to name them.")
     _check(table, raters, item)
@@ -111,7 +119,13 @@ def read(table: VoteTable) -> list[Answers]:
 
 def detect(table: VoteTable) -> bool:
     """Tell whether the user or the header names the raters."""
-    return bool(table.asked.raters) or len(table.raters) > 1
+    if table.asked.raters or len(table.raters) > 1:
+        return True
+    return (
+        table.asked.may_guess
+        and not table.asked.labels
+        and bool(numbered_raters(table))
+    )
 
 
 WIDE = Format("wide", read, detect, is_platform=False)

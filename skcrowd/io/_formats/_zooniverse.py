@@ -98,10 +98,8 @@ def _read_workflow(table: VoteTable, prefix: str) -> list[Answers]:
     answers, wordings = _answers(table.optional("annotations"))
     if answers.columns.empty and asked.every_question and not asked.labels:
         return []
-    data = []
-    if asked.keep or asked.item or asked.gold:
-        data = list(subjects := _subject_data(table.cells))
-        table = table.having(pd.concat([table.cells, subjects], axis=1))
+    data = list(subjects := _subject_data(table.cells))
+    table = table.having(pd.concat([table.cells, subjects], axis=1))
     items = table.ids(table.item_names("subject_ids"))
     if not asked.item and items.str.contains(";", regex=False).any():
         # Subjects that are shown together may come in any order.
@@ -158,7 +156,9 @@ def read(table: VoteTable) -> list[Answers]:
     if (workflows := table.optional("workflow_id")) is None:
         workflows = table.constant("")
     ids = [name for name in workflows.unique() if name] or [""]
-    if not table.asked.labels and table.asked.every_question and len(ids) > 1:
+    if not table.asked.labels and table.takes_all(ids) and len(ids) > 1:
+        table.check_one([f"{name}/T0" for name in ids])
+        table = table.having(every_question=True)
         wanted = [(name, "", "") for name in ids]
     else:
         wanted = [_parts(label, ids) for label in table.asked.labels or [""]]
