@@ -124,7 +124,7 @@ def test_the_scores_do_not_depend_on_names_or_order(seed):
         votes = Votes.from_long(*long, item_ids=np.arange(n_items), duplicates="all")
         gold = np.full(n_items, np.nan)
         gold[item_ids[known]] = classes[truth[known]]
-        fitted = CalibratedAggregator(random_state=int(rows[0])).fit(votes, gold=gold)
+        fitted = CalibratedAggregator().fit(votes, gold=gold)
         return fitted.predict_proba(votes)[item_ids][:, classes]
 
     sizes = n_items, 12, n_classes, n_votes

@@ -15,7 +15,9 @@ from skcrowd import (
 )
 from skcrowd.aggregation import MACEAggregator, RatingAggregator, WorkerModel
 from skcrowd.datasets import make_crowd
-from skcrowd.diagnostics import suggest_items, suggest_order, vote_value, worker_table
+from skcrowd.diagnostics import suggest_items, worker_table
+from skcrowd.diagnostics._items import vote_value
+from skcrowd.diagnostics._order import suggest_order
 
 AGGREGATORS = [MajorityVote(), DawidSkeneAggregator(), CalibratedAggregator()]
 FLAGS = ["spammer", "adversary", "copy", "laggard"]

@@ -8,7 +8,8 @@ from scipy import stats
 
 from skcrowd import Votes
 from skcrowd.datasets import make_crowd
-from skcrowd.diagnostics import compare_judges, disagreement_by_class
+from skcrowd.diagnostics import compare_judges
+from skcrowd.diagnostics._judges import disagreement_by_class
 from skcrowd.exceptions import InputError, InputWarning
 
 approx = pytest.approx

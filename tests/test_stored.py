@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from skcrowd import Job
+from skcrowd import CalibratedAggregator, Job
 from skcrowd._cli import main
 from skcrowd.bounds import label_error_bound
 from skcrowd.diagnostics import worker_table
@@ -63,6 +63,16 @@ def test_estimators_print_and_clone(stored):
     for estimator, *_ in stored["estimators"]:
         assert repr(clone(estimator)) == repr(estimator)
         assert clone(estimator).get_params().keys() == estimator.get_params().keys()
+
+
+def test_an_aggregator_stored_with_removed_parameters_refits(stored):
+    aggregator, votes = stored["estimators"][4][0], stored["votes"]
+    assert aggregator.n_init == 1  # the pickle holds it, and nothing reads it
+    assert not {"n_init", "random_state"} & aggregator.get_params().keys()
+    fresh = CalibratedAggregator(**aggregator.get_params())
+    expected = fresh.fit(votes).predict_proba(votes)
+    for each in (clone(aggregator), aggregator):
+        assert_allclose(each.fit(votes).predict_proba(votes), expected)
 
 
 def test_a_search_still_scores(stored):

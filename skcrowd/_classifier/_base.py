@@ -23,6 +23,7 @@ from .._votes import (
     warn_if_reordered,
 )
 from ..aggregation import DawidSkeneAggregator, MajorityVote
+from ..aggregation._iterative import pin_gold
 from ..aggregation._protocol import (
     Aggregator,
     check_aggregator,
@@ -31,7 +32,7 @@ from ..aggregation._protocol import (
 )
 from ..aggregation._rating import gives_scores
 from ..exceptions import InputError
-from ._refine import refine_proba, with_gold
+from ._refine import refine_proba
 from ._rows import Features, n_rows, take, warn_if_misaligned
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
@@ -177,9 +178,9 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
         missing_values = getattr(aggregator, "missing_values", np.nan)
         codes = encode_gold(gold, len(votes), self.classes_, missing_values)
         codes = np.full(len(votes), MISSING) if codes is None else codes
-        proba = np.asarray(self.aggregator_.predict_proba(votes), dtype=float)
+        proba = np.array(self.aggregator_.predict_proba(votes), dtype=float)
         rows = np.flatnonzero((votes.votes_per_item > 0) | (codes != MISSING))
-        return Labels("votes", with_gold(proba, codes), rows, codes, votes)
+        return Labels("votes", pin_gold(proba, codes), rows, codes, votes)
 
     def _may_be_misaligned(self, X: Features, y: Votes | ArrayLike) -> bool:
         """Tell whether the votes have ids that the features do not show."""

@@ -14,6 +14,7 @@ from .._em import (
     softmax_rows,
 )
 from .._utils import MISSING, best_class
+from ..aggregation._iterative import pin_gold
 from ._feature_weight import fit_feature_weight, lone_evidence
 from ._probabilities import FOR_LABELS, linked_proba
 
@@ -95,13 +96,4 @@ def refine_proba(
         if fit.log_likelihood - fit.baseline < _MIN_GAIN:
             return None
         proba = softmax_rows(log_prior + fit.weight * features + evidence)
-    return with_gold(proba, gold)
-
-
-def with_gold(proba: NDArray, gold: NDArray) -> NDArray:
-    """Return the probabilities with each known label in place of its row."""
-    known = gold != MISSING
-    if known.any():
-        proba = proba.copy()
-        proba[known] = gold[known, np.newaxis] == np.arange(proba.shape[1])
-    return proba
+    return pin_gold(proba, gold)

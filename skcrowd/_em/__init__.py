@@ -5,7 +5,6 @@ from ._blocks import Block, is_checked
 from ._confusion import DEFAULT_SMOOTHING, estimate_parameters, one_coin
 from ._copies import find_families, share_weight
 from ._dependence import (
-    design_effect,
     discount_for,
     effective_votes,
     has_dependent_pair,
@@ -47,7 +46,6 @@ __all__ = [
     "Weighting",
     "check_size",
     "contradicts_gold",
-    "design_effect",
     "discount_for",
     "effective_votes",
     "estimate_parameters",

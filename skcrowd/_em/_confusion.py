@@ -128,13 +128,9 @@ def as_matrices(rates: NDArray) -> NDArray:
     return rates.reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
 
 
-def estimate_parameters(
-    statistics: Statistics,
-    smoothing: float = DEFAULT_SMOOTHING,
-    symmetric: bool = False,
-) -> tuple[NDArray, NDArray]:
+def estimate_parameters(statistics: Statistics) -> tuple[NDArray, NDArray]:
     """Return the class prior and the confusion matrices (worker, true, voted)."""
     layout = statistics.layout
     statistics = statistics.on(Layout.complete(layout.n_workers, layout.n_classes))
-    rates = (one_coin_rates if symmetric else full_rates)(statistics, smoothing)
-    return state_shares(statistics, smoothing), as_matrices(rates)
+    rates = full_rates(statistics, DEFAULT_SMOOTHING)
+    return state_shares(statistics, DEFAULT_SMOOTHING), as_matrices(rates)

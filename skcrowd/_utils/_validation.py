@@ -18,20 +18,11 @@ def check_option(name: str, value: Any, options: Collection[str]) -> None:
         raise InputError(f"{arg(name)} must be one of {list(options)}; got {value!r}.")
 
 
-def _subject(name: str, unless: str | None) -> str:
-    return arg(name) if unless is None else f"{arg(name)}, unless {unless!r},"
-
-
-def check_count(
-    name: str, value: Any, *, minimum: int = 1, unless: str | None = None
-) -> None:
-    """Require a whole number of at least `minimum`, or the word `unless`."""
-    if isinstance(value, str) and value == unless:
-        return
+def check_count(name: str, value: Any, *, minimum: int = 1) -> None:
+    """Require a whole number of at least `minimum`."""
     if not isinstance(value, Integral) or int(value) < minimum:
         raise InputError(
-            f"{_subject(name, unless)} must be a whole number of at least {minimum}; "
-            f"got {value!r}."
+            f"{arg(name)} must be a whole number of at least {minimum}; got {value!r}."
         )
 
 
@@ -42,9 +33,8 @@ def check_number(
     if isinstance(value, str) and value == unless:
         return
     if not (isinstance(value, Real) and np.isfinite(float(value))):
-        raise InputError(
-            f"{_subject(name, unless)} must be a finite number; got {value!r}."
-        )
+        subject = arg(name) if unless is None else f"{arg(name)}, unless {unless!r},"
+        raise InputError(f"{subject} must be a finite number; got {value!r}.")
     if float(value) < minimum:
         raise InputError(f"{arg(name)} must be at least {minimum}; got {value!r}.")
 

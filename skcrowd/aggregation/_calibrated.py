@@ -41,22 +41,18 @@ class CalibratedAggregator(EMAggregator):
     the votes, and their evidence is discounted by the correlation left in the votes.
     The less the votes say of the workers, the nearer the scores stay to the vote
     shares; agreement at chance gives a :class:`~skcrowd.exceptions.CrowdWarning`. The
-    method and its limits are in :ref:`aggregators`.
+    method and its limits are in :ref:`aggregator_methods`.
 
     Parameters
     ----------
     n_subtypes : int, default=2
         Hidden kinds of item in each class, from clear to contested.
-    n_init : "auto" or int, default="auto"
-        Has no effect: there is one start, and it is not random.
     max_iter : int, default=30
         The most EM iterations for each model. They take shape by then, and afterwards
         drift along directions that the votes hardly determine, so reaching it gives no
         warning.
     tol : float, default=1e-4
         Stop once an iteration moves less than this share of the votes.
-    random_state : int, RandomState instance or None, default=0
-        Has no effect.
     worker_prior : mapping or fitted aggregator, default=None
         What is known of some workers: ``{id: (accuracy, weight in votes)}``, or an
         earlier fit of :class:`CalibratedAggregator` or :class:`DawidSkeneAggregator`,
@@ -110,19 +106,15 @@ class CalibratedAggregator(EMAggregator):
         self,
         *,
         n_subtypes: int = 2,
-        n_init: str | int = "auto",
         max_iter: int = 30,
         tol: float = 1e-4,
-        random_state: Any = 0,
         worker_prior: WorkerPrior = None,
         n_jobs: int | None = None,
         missing_values: Any = np.nan,
     ) -> None:
         self.n_subtypes = n_subtypes
-        self.n_init = n_init
         self.max_iter = max_iter
         self.tol = tol
-        self.random_state = random_state
         self.worker_prior = worker_prior
         self.n_jobs = n_jobs
         self.missing_values = missing_values
@@ -130,7 +122,6 @@ class CalibratedAggregator(EMAggregator):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_count("n_subtypes", self.n_subtypes)
-        check_count("n_init", self.n_init, unless="auto")
 
     def _fit_batches(self, batches: Parts[Batch]) -> None:
         n_classes, model = len(self.classes_), Model(known=self._read_prior())

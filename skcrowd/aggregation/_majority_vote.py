@@ -18,10 +18,10 @@ from .._em import (
     split,
     vote_shares,
 )
-from .._utils import MISSING
 from .._votes import Votes, VotesLike
 from ._blockwise import BlockwiseAggregator
 from ._format_1 import upgrade_statistics
+from ._iterative import pin_gold
 from ._protocol import votes_for
 from ._worker_model import WorkerModel, check_confusion_size
 
@@ -41,10 +41,7 @@ class _Tally:
 
 
 def _tally(batch: Batch, n_classes: int) -> _Tally:
-    shares = vote_shares(batch.counts, n_classes)
-    known = np.flatnonzero(batch.gold != MISSING)
-    shares[known] = 0
-    shares[known, batch.gold[known]] = 1
+    shares = pin_gold(vote_shares(batch.counts, n_classes), batch.gold)
     by_true_class = sparse.csr_array(shares).T @ batch.counts
     return _Tally(shares.sum(axis=0), sparse.csr_array(by_true_class.T))
 

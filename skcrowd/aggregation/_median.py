@@ -8,18 +8,15 @@ from numpy.typing import NDArray
 from .._votes import Votes, VotesLike
 from ._protocol import read_as_fitted
 from ._rating import RatingAggregator
+from ._scores import group_medians
 
 
 def _medians(votes: Votes) -> NDArray:
     """Return each item's median vote, and for an item with none that of all votes."""
     items, _, labels = votes.to_codes()
     values = votes.classes.astype(float)[labels]
-    ranked, sizes = values[np.lexsort((values, items))], votes.votes_per_item
-    starts, sizes = (np.cumsum(sizes) - sizes)[sizes > 0], sizes[sizes > 0]
-    medians = np.full(len(votes), np.median(values))
-    middle = ranked[starts + (sizes - 1) // 2] + ranked[starts + sizes // 2]
-    medians[votes.votes_per_item > 0] = middle / 2
-    return medians
+    medians = group_medians(values, items, len(votes))
+    return np.where(votes.votes_per_item > 0, medians, np.median(values))
 
 
 class MedianScore(RatingAggregator):

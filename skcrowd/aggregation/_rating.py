@@ -57,7 +57,7 @@ _MAX_PROBABILITIES = 50_000_000
 class RatingAggregator(IterativeAggregator):
     """Aggregate grades or scores, allowing for each worker's leniency and noise.
 
-    Grades are a few ordered classes; scores are any numbers. :ref:`ratings` describes
+    Grades are a few ordered classes, and scores any numbers. :ref:`rating_methods` has
     the model of each. Without gold, the scale is that of the average worker.
 
     Parameters
@@ -456,8 +456,7 @@ class RatingAggregator(IterativeAggregator):
         votes = read_as_fitted(self, X)
         if self.scale_ == "scores":
             return self.predict_score(votes)[:, None]
-        proba = self._scores(votes)
-        return proba[:, 1:] if len(self.classes_) == 2 else proba
+        return super().transform(votes)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
         """Name the columns of :meth:`transform`.

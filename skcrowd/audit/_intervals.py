@@ -107,7 +107,7 @@ def share_interval(
     """Estimate the share of the items that are in a class, such as "passes".
 
     The gold removes the scores' bias, and the scores narrow the gold's interval. The
-    interval is approximate; :ref:`trust` has its measured coverage.
+    interval is approximate; :ref:`trust_benchmarks` has its coverage.
 
     Parameters
     ----------

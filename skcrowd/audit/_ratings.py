@@ -61,10 +61,7 @@ class RatingAudit:
             "Within one grade": self.within_one,
             "Mean score": self.mean_score,
         }
-        lines = [
-            f"{name}: {part.estimate:.3g} ({part.lower:.3g} to {part.upper:.3g})"
-            for name, part in parts.items()
-        ]
+        lines = [f"{name}: {part:.3g}" for name, part in parts.items()]
         return "\n".join(lines + [f"Warning: {text}" for text in self.warnings])
 
 

@@ -10,14 +10,9 @@ from ._model_based import model_based_bound
 from ._result import ErrorBound
 
 
-def gives_classes(aggregator: object) -> bool:
-    """Tell a model of classes or grades from one of scores, which no label matches."""
-    return not gives_scores(aggregator)
-
-
 def check_gives_classes(aggregator: object) -> None:
     """Require labels that are right or wrong."""
-    if not gives_classes(aggregator):
+    if gives_scores(aggregator):
         raise InputError(
             "These votes are scores, which are near or far and not right or wrong. "
             "Audit them as ratings, for their mean absolute error."
@@ -34,7 +29,7 @@ def label_error_bound(
     """Estimate, cautiously and with no gold, the share of wrong labels.
 
     No method can see a mistake that all the workers make, so the result promises
-    nothing. :ref:`trust` shows how often it holds on real votes.
+    nothing. :ref:`trust_benchmarks` shows how often it holds on real votes.
 
     Parameters
     ----------

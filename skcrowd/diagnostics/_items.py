@@ -9,28 +9,7 @@ from ..aggregation._protocol import Aggregator, worker_model_of
 
 
 def vote_value(aggregator: Aggregator, votes: VotesLike) -> NDArray:
-    """Estimate how much one more vote, by an average worker, would help each item.
-
-    Parameters
-    ----------
-    aggregator : aggregator
-        Any fitted aggregator.
-    votes : Votes, array-like or sparse matrix of shape (n_items, n_workers)
-        The votes so far.
-
-    Returns
-    -------
-    ndarray of shape (n_items,)
-        The expected fall in the item's Brier score.
-
-    Examples
-    --------
-    >>> from skcrowd import OracleMAP
-    >>> from skcrowd.diagnostics import vote_value
-    >>> votes = [["a", "a"], ["a", "b"]]
-    >>> vote_value(OracleMAP(0.8).fit(votes), votes).round(3)
-    array([0.012, 0.18 ])
-    """
+    """Return each item's expected fall in Brier score from an average worker's vote."""
     model = worker_model_of(aggregator, votes)
     scores = model.proba
     value = np.zeros(len(scores))
@@ -60,7 +39,7 @@ def suggest_items(aggregator: Aggregator, votes: VotesLike, n_items: int) -> NDA
     Returns
     -------
     ndarray of int
-        Row numbers, by falling :func:`vote_value`.
+        Row numbers, with the largest expected fall in Brier score first.
 
     Examples
     --------

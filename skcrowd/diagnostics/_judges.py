@@ -197,33 +197,12 @@ def compare_judges(
 
 
 def disagreement_by_class(judges: VotesLike, humans: VotesLike) -> "pd.DataFrame":
-    """Show on which classes a judge parts from the people.
+    """Tabulate the people's classes, with those that a judge misses most first.
 
-    Parameters
-    ----------
-    judges, humans : Votes or vote matrix
-        As in :func:`compare_judges`. Several judges are averaged; choose one with
-        :meth:`~skcrowd.Votes.select_workers`.
-
-    Returns
-    -------
-    pandas.DataFrame
-        A row for each class that a person gave, with the most disagreement first:
-
-        - ``n``: the items given that class, each shared among its people;
-        - ``agreement``: how often the judge gives it too;
-        - ``human_agreement``: how often another person does;
-        - ``instead``: the other class that the judge gives most there, or None.
-
-    Examples
-    --------
-    >>> from skcrowd.diagnostics import disagreement_by_class
-    >>> humans = [["cat", "cat"], ["dog", "dog"], ["dog", "dog"]]
-    >>> disagreement_by_class([["cat"], ["cat"], ["dog"]], humans)
-             n  agreement  human_agreement instead
-    class
-    dog    2.0        0.5              1.0     cat
-    cat    1.0        1.0              1.0    None
+    - ``n``: the items given that class, each shared among its people;
+    - ``agreement``: how often the judge gives it too, averaged over any several;
+    - ``human_agreement``: how often another person does;
+    - ``instead``: the other class that the judge gives most there, or None.
     """
     import pandas as pd
 

@@ -70,29 +70,11 @@ def _are_near_misses(votes: Votes) -> bool:
 
 
 def suggest_order(votes: VotesLike) -> NDArray | None:
-    """Guess whether the votes are grades or scores, and their order.
+    """Return the classes from lowest to highest, or None if they look unordered.
 
-    Three or more labels count as such if they are fractional numbers, whole numbers
+    Three or more labels count as ordered if they are fractional numbers, whole numbers
     whose disagreements are mostly near misses, texts that start with distinct numbers,
     or a usual English wording, such as "disagree", "neutral" and "agree".
-
-    Parameters
-    ----------
-    votes : Votes, array-like or sparse matrix of shape (n_items, n_workers)
-        The votes; see :ref:`votes`.
-
-    Returns
-    -------
-    ndarray or None
-        The classes from lowest to highest, or None if they look unordered.
-
-    Examples
-    --------
-    >>> from skcrowd.diagnostics import suggest_order
-    >>> suggest_order([["Agree", "Neutral"], ["Strongly agree", "Disagree"]]).tolist()
-    ['Disagree', 'Neutral', 'Agree', 'Strongly agree']
-    >>> suggest_order([["cat", "dog"], ["owl", "owl"]]) is None
-    True
     """
     votes = as_votes(votes)
     classes = votes.classes

@@ -195,7 +195,7 @@ def worker_table(
 
     Without gold, votes are judged against the consensus. A flag then means that the
     worker disagrees with the others, who may be the ones in the wrong: only gold
-    measures accuracy. :ref:`workers` has the rules.
+    measures accuracy. :ref:`worker_methods` has the rules.
 
     Parameters
     ----------

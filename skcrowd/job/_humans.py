@@ -22,7 +22,8 @@ from .._kinds import (
 )
 from .._utils import MISSING, arg, listed, locate, quoted, warn
 from .._votes import Votes, with_columns
-from ..diagnostics import compare_judges, disagreement_by_class
+from ..diagnostics import compare_judges
+from ..diagnostics._judges import disagreement_by_class
 from ..exceptions import InputError
 from ..io import VoteFile
 from ..io._item_tables import id_texts, read_by_item

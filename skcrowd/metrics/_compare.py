@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._classifier import indexable, is_pairwise, n_rows, take, warn_if_misaligned
-from .._stats import bonferroni
+from .._stats import Interval, bonferroni
 from .._utils import (
     MISSING,
     arg,
@@ -54,14 +54,6 @@ class Correctness(NamedTuple):
 
     expected: NDArray
     checked: NDArray | None  # 1 or 0, and NaN outside the sample
-
-
-class Limits(NamedTuple):
-    """An estimate between its limits."""
-
-    lower: float
-    estimate: float
-    upper: float
 
 
 def _candidates(models: Any) -> dict[Hashable, BaseEstimator]:
@@ -179,27 +171,26 @@ def _is_random(gold: NDArray, confidence: NDArray) -> bool:
     return not problems
 
 
-def _normal(values: NDArray, delta: float, least: float) -> Limits:
+def _normal(values: NDArray, delta: float, least: float) -> Interval:
     mean = float(values.mean())
     margin = stats.t.isf(delta / 2, len(values) - 1) * stats.sem(values)
-    return Limits(max(mean - margin, least), mean, min(mean + margin, 1))
+    return Interval(max(mean - margin, least), mean, min(mean + margin, 1), delta)
 
 
-def _accuracy(model: Correctness, delta: float, generalize: bool) -> Limits:
+def _accuracy(model: Correctness, delta: float, generalize: bool) -> Interval:
     if model.checked is None:
         return _normal(model.expected, delta, 0)
-    found = share_interval(
+    return share_interval(
         model.expected, model.checked, delta=delta, generalize=generalize
     )
-    return Limits(found.lower, found.estimate, found.upper)
 
 
 def _difference(
     a: Correctness, b: Correctness, delta: float, generalize: bool
-) -> Limits:
+) -> Interval:
     if a.checked is None or b.checked is None:
         return _normal(a.expected - b.expected, delta, -1)
-    found = difference_interval(
+    return difference_interval(
         a.expected,
         a.checked,
         b.expected,
@@ -208,7 +199,6 @@ def _difference(
         delta=delta,
         generalize=generalize,
     )
-    return Limits(found.lower, found.estimate, found.upper)
 
 
 def _intervals(
@@ -218,7 +208,9 @@ def _intervals(
     each = [
         _accuracy(model, bonferroni(delta, len(models)), generalize) for model in models
     ]
-    lower, accuracy, upper = np.transpose(each)
+    lower, accuracy, upper = np.transpose(
+        [(i.lower, i.estimate, i.upper) for i in each]
+    )
     pairs = list(combinations(range(len(models)), 2))
     least = np.zeros((len(models), len(models)))  # of the row's less the column's
     for i, j in pairs:

@@ -21,8 +21,8 @@ from .._votes import (
     mean_agreement,
     read_target,
 )
+from ..aggregation._rating import gives_scores
 from ..bounds import label_error_bound
-from ..bounds._label_error import gives_classes
 from ..bounds._reference import trusted_labels
 from ..exceptions import InputError
 from ._estimators import (
@@ -399,7 +399,7 @@ class BoundScorer:
             if aggregation is None and aggregator is not None and y is not None:
                 aggregation = Aggregation(aggregator, y)
         is_wanted = self.key in (None, "neg_label_error_bound")
-        if is_wanted and aggregation and gives_classes(aggregation.aggregator):
+        if is_wanted and aggregation and not gives_scores(aggregation.aggregator):
             scores["neg_label_error_bound"] = -label_error_bound(
                 aggregation.aggregator, aggregation.votes, delta=self.delta
             ).upper

@@ -38,10 +38,10 @@ def estimators(X, votes):
         skcrowd.WeightedMajorityVote(),
         skcrowd.OracleMAP(),
         skcrowd.DawidSkeneAggregator(),
-        skcrowd.CalibratedAggregator(n_init=1),
+        skcrowd.CalibratedAggregator(),
     ]
     fits = [(aggregator.fit(votes), newcomers) for aggregator in aggregators]
-    fits.append((skcrowd.CalibratedAggregator(n_init=1).fit(copied), copied[:40]))
+    fits.append((skcrowd.CalibratedAggregator().fit(copied), copied[:40]))
     fits += [
         (kind().fit(votes), newcomers)
         for kind in (skcrowd.GLADAggregator, skcrowd.MACEAggregator)

@@ -10,7 +10,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from ..._report import Block, Facts, Heading, Section
 from ..._votes import Votes, with_columns
-from ...diagnostics import suggest_order
+from ...diagnostics._order import suggest_order
 from ...metrics import krippendorff_alpha
 from .._labelling import Labelling
 from .._options import given_options
