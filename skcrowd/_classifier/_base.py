@@ -40,8 +40,8 @@ Seed = int | np.random.RandomState | None
 
 # Dawid-Skene takes workers for independent, so its scores are nearly all 0 or 1.
 DAWID_SKENE_TEMPERATURE = 2
-# Refined labels are more confident still, partly through the very features that are
-# then fitted to them. From 2 to 4 the test accuracy differs little.
+# Refined labels are more confident still, partly because of the same features that the
+# model is then fitted on. Test accuracy changes little from 2 to 4.
 REFINED_TEMPERATURE = 3
 # Fewer items cannot show that features help, and may not fill the folds.
 _MIN_ITEMS_TO_REFINE = 10

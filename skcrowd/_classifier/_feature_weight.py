@@ -60,9 +60,10 @@ def lone_evidence(
 ) -> NDArray:
     """Return the log likelihood of lone votes, where only features can check them.
 
-    Careless workers and weak features look much alike, and to assume the former would
-    overturn right labels. So the crowd guesses at the lowest rate that the votes do not
-    rule out, and a worker at a higher one only where that worker's votes demand it.
+    Careless workers and weak features look alike in the likelihood, and wrongly
+    assuming careless workers would overturn right labels. So take the lowest guessing
+    rate that the votes allow, and raise it for a worker only if their own votes require
+    that.
     """
     n_classes = len(log_prior)
     is_voted = labels[:, np.newaxis] == np.arange(n_classes)

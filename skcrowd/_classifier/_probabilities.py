@@ -25,7 +25,8 @@ class Link(NamedTuple):
 # Noise in the votes and the regression's shrinkage both flatten the scores. Against
 # gold, squaring had about the least log loss, for 3 to 10 classes and clean labels too.
 FOR_LABELS = Link(width=0.5, power=2)
-# Probabilities that the user gave are to come back as they were, less the zeros.
+# Probabilities that the user gave as `y` should come back nearly unchanged, except that
+# none is 0.
 FOR_PROBABILITIES = Link(width=0.02, power=1)
 
 

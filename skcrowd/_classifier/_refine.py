@@ -18,15 +18,15 @@ from ..aggregation._iterative import pin_gold
 from ._feature_weight import fit_feature_weight, lone_evidence
 from ._probabilities import FOR_LABELS, linked_proba
 
-# Labels have all but stopped moving by then.
+# The labels hardly change after this many rounds.
 _N_ROUNDS = 5
 # The features are used if they raise the votes' log likelihood by this much, which
 # useless ones do about once in a thousand fits (a one-sided likelihood-ratio test).
 _MIN_GAIN = 5.0
 # With fewer items that a second vote or gold checks, the workers' accuracy is unknown.
 _MIN_CHECKED = 30
-# Scores that rule a class out for this share of the items are vote shares, or
-# certainties, and say nothing of how strong the evidence is.
+# If at least this share of the items have a probability of exactly 0, the scores are
+# taken to be vote shares, which do not measure the strength of the evidence.
 _MAX_SHARE_RULED_OUT = 0.1
 # An aggregator's probabilities are floored here, so strong features can outweigh it.
 _LEAST_PROBA = 1e-12
@@ -49,8 +49,8 @@ def _aggregator_share(
 ) -> NDArray:
     """Return the aggregator's share in each item's evidence, as a column.
 
-    Where it overrules the confusion matrices without the features, it knows
-    something that they cannot hold, and its share is 1.
+    The share is 1 where the aggregator picks another class than the confusion matrices
+    do, since it then models something that they cannot.
     """
     rules_out = np.sum(proba[is_unknown].min(axis=1) == 0)
     if rules_out >= _MAX_SHARE_RULED_OUT * is_unknown.sum():

@@ -9,8 +9,8 @@ from sklearn.utils import check_array
 from .._utils import warn
 from ._rows import Features, take
 
-# Under the first number of rows a real relation could go unseen; the second sets the
-# cost. A sparse row says less than a dense one, and costs less.
+# With fewer than _MIN_ROWS, the test could miss a real relation. The maxima limit its
+# cost; sparse rows are cheaper and less informative, so more are used.
 _MIN_ROWS, _MAX_ROWS, _MAX_SPARSE_ROWS = 200, 1000, 5000
 _N_SHUFFLES = 30
 # Standard deviations above the shuffles' mean at which a relation counts as seen.

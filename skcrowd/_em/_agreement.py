@@ -16,8 +16,9 @@ from .._votes import class_totals
 from ._confusion import DEFAULT_SMOOTHING, PRIOR_SKILL
 from ._loop import LEVEL
 
-# A model and the vote shares weigh the same on this many checked votes. At half of it,
-# small panels of LLM judges stay overconfident; at twice, crowds turn underconfident.
+# With this many checked votes, the model and the vote shares get equal weight. A
+# smaller value leaves small panels overconfident, and a larger one makes crowds
+# underconfident.
 _PRIOR_VOTES = 300
 # Landis and Koch call a kappa up to here slight.
 _SLIGHT = 0.2
@@ -109,7 +110,7 @@ class VotePairs:
 def weight_of_shares(checked_votes: float, n_parameters: float = 0) -> float:
     """Return the weight of the vote shares beside a model fitted on so many votes.
 
-    Each of `n_parameters` that no pseudo-votes steady takes one more vote to learn.
+    The model needs one more vote for each of its `n_parameters` that has no prior.
     """
     needed = _PRIOR_VOTES + n_parameters
     return float(needed / (needed + checked_votes))

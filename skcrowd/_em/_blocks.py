@@ -9,7 +9,8 @@ from .._votes import has_votes, item_totals
 from ._rule import FEW_STATES, MAX_EXPONENT, Rule, posterior, vote_shares
 from ._statistics import Layout, Statistics
 
-# A difference below this share of its terms has lost half of its digits.
+# A difference smaller than this share of its terms has lost half its digits to
+# cancellation.
 _CANCELLED = 1e-8
 
 
@@ -26,9 +27,9 @@ def is_checked(counts: sparse.csr_array) -> NDArray:
 class Block:
     """Whole items with their votes and any gold, ready for repeated E-steps.
 
-    A lone vote, with no gold, says nothing of its worker's accuracy. If it counts, EM
-    explains it as the worker's bias and drifts towards chance: hence `skip_lone`. Where
-    most items have one vote, it cuts Dawid-Skene's Brier score on web, bird and rte.
+    `skip_lone` leaves out the items that have one vote and no gold. Such a vote says
+    nothing about its worker's accuracy. If it is counted, EM explains it as a bias of
+    the worker, and the estimates drift towards chance.
     """
 
     def __init__(
@@ -66,7 +67,7 @@ class Block:
         return self._expect_by_odds(rule) or self.tally(self.score(rule))
 
     def _expect_by_odds(self, rule: Rule) -> Statistics | None:
-        """Do the same a tenth faster, never forming the scores; None on overflow."""
+        """Run the E-step on odds, which is a tenth faster. Return None on overflow."""
         odds = self.counts @ (rule.weights[:, :-1] - rule.weights[:, -1:])
         offset = rule.offset[:-1] - rule.offset[-1]
         if odds.max(initial=0) + np.abs(offset).max(initial=0) > MAX_EXPONENT:

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from ._statistics import Layout, Statistics
 
-# Pseudo-votes behind the prior. Accuracy changes little between 4 and 8; at 12 the 17
-# standard sets lose 0.3 points.
+# The strength of the prior, in votes. Accuracy changes little between 4 and 8.
 DEFAULT_SMOOTHING = 6.0
-# Before any vote is seen, a worker is taken to know this share of answers, and to
-# guess the rest. It decides where every item has one vote.
+# The prior: a worker knows this share of the answers and guesses the rest. It sets the
+# confidence when every item has only one vote.
 PRIOR_SKILL = 2 / 3
 
 
@@ -84,9 +83,8 @@ def own_rates(
 ) -> NDArray:
     """Estimate each worker's rates in each state, shrunk towards `prior`, in place.
 
-    With `held_out` every rate is estimated without one of the votes that it explains,
-    which takes back what a model gains by fitting noise. Without it, the ensemble loses
-    3 points on web and on adult.
+    With `held_out`, one vote is taken out of each count. That approximates a
+    leave-one-out estimate, so a flexible model gains nothing by fitting noise.
     """
     totals = layout.by_worker(votes)
     if held_out:

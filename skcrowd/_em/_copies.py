@@ -15,10 +15,11 @@ from ._loop import LEVEL, Stopping, fit_workers
 # Cohen's kappa above which a pair is examined. The closest go first, as a large family
 # can hide a second one.
 _KAPPAS = (0.95, 0.8)
-# Copies differ this many times less often than the model expects of honest workers.
-# From 3 to 6, no worker of a real benchmark set is taken for a copy.
+# To count as copies, two workers must differ this many times less often than the model
+# expects of independent workers. The result changes little from 3 to 6.
 _TIMES_CLOSER = 4
-# Rough rates serve the test, and fitting them to the end would take most of its time.
+# The test needs only rough rates. Running EM to convergence would take most of its
+# time.
 _STOPPING = Stopping(max_iter=8)
 # The tests need whole confusion matrices. So many entries take a few hundredths of a
 # second; with many classes, only the busiest workers are compared.
@@ -115,9 +116,10 @@ def find_families(counts: sparse.csr_array, n_classes: int) -> NDArray:
 def _find_families(counts: sparse.csr_array, n_classes: int) -> NDArray:
     """Find the look-alikes whose accuracy cannot explain their agreement.
 
-    EM takes a large family for experts, and then the other workers seem to err
-    together. Only on that evidence are look-alikes judged again, sharing one vote:
-    without it, their accuracy could not be known, and experts would pass for copies.
+    EM mistakes a large family of copies for experts, which makes the errors of the
+    other workers look correlated. If they do look correlated, the suspects are tested
+    again under a model in which they share one vote. Without that condition, real
+    experts would be taken for copies.
     """
     n_workers = counts.shape[1] // n_classes
     pairs, families = _compare(counts, n_classes), np.arange(n_workers)

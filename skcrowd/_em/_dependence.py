@@ -19,11 +19,11 @@ from ._statistics import Layout
 
 # Comparing so many pairs of votes takes about a tenth of a second.
 MAX_VOTE_PAIRS = 2_500_000
-# On fewer items, even perfect agreement of two good workers is no surprise.
+# On fewer shared items than this, two good workers may agree perfectly by chance.
 _MIN_SHARED_ITEMS = 20
-# A fit takes most shared errors for the truth, the more so the fewer votes an item has.
-# With this many votes an item, half of them show. Chosen on the 17 standard sets, whose
-# Brier score is 0.008 worse with a fixed factor.
+# A fit mistakes most shared errors for the truth, especially when items have few votes,
+# so the residual correlation is too low. With this many votes an item, the residuals
+# show half of the real correlation.
 _ABSORBED_VOTES = 40
 
 

@@ -33,11 +33,11 @@ from ._stacking import best_weights, likelihoods_of
 from ._statistics import Statistics
 from ._subtypes import by_class, split_by_agreement
 
-# Past this many votes times classes, subtypes cost half a second or more, and the
-# residuals are known well enough to say that there is nothing for them to explain.
+# Above this many votes times classes, subtypes take half a second or more. They are
+# then fitted only if the residuals of Dawid-Skene are significantly correlated.
 _COSTLY = 1_000_000
-# The discounts and weights tried on the gold, and how far the root of the best tends to
-# lie from that of the votes' estimate.
+# The grid of discounts and weights to try on the gold, and the prior standard deviation
+# of their square roots about the estimates from the votes.
 _GRID, _PRIOR_SD = np.linspace(0, 1, 21) ** 2, 0.15
 
 
@@ -130,7 +130,7 @@ def learn_weighting(batches: Parts[Batch], n_workers: int, n_classes: int) -> We
     if not any_repeats:
         return as_one
     if len(np.unique(sample.indices // n_classes)) == 1:
-        # Nothing tells these from anonymous votes, each by another person.
+        # With one worker id, treat repeats as independent votes.
         return replace(as_one, repeat_correlation=np.zeros(n_workers + 1))
     problem = Problem(batches.map(as_one), n_classes, Model())
     fit = problem.run(problem.model, problem.rule_from_gold(), Stopping()).fit
@@ -140,9 +140,10 @@ def learn_weighting(batches: Parts[Batch], n_workers: int, n_classes: int) -> We
 
 
 def _subtype_start(problem: Problem) -> Rule | None:
-    """Let the gold say which side a contested item is on, unless it upends a crowd.
+    """Return a rule fitted on the gold alone, to start the subtypes from.
 
-    It gains 1 to 5 points on ducks, civilcomments_llm and movie_reviews.
+    The gold shows which class a contested item belongs to. Return None if it lacks a
+    class, or if the crowd is no better than chance on it.
     """
     n_gold = np.bincount(problem.gold_items.gold, minlength=problem.layout.n_classes)
     if not n_gold.all():
@@ -169,7 +170,8 @@ def _fit_members(
     """Fit the one-coin model, then those with subtypes or else whole matrices."""
     start = problem.rule_from_gold()
     first = problem.expect(start)
-    # Left free on weak evidence, EM explains biased workers by one class for all items.
+    # Pull the class prior towards the vote shares. On weak evidence, EM would otherwise
+    # give every item one class and explain the votes as bias.
     voted = problem.model.state_prior(first)
     model = replace(problem.model, shares=voted, shares_weight=shares_weight)
 
@@ -218,7 +220,7 @@ def _gain_over_chance(symmetric: Fit, log_likelihood: float) -> float:
 def _refine_on_gold(problem: Problem, fits: list[Fit], ensemble: Ensemble) -> Ensemble:
     """Move the discount and the shares' weight to their most probable values.
 
-    On ducks and llmbar this takes 0.06 to 0.1 off the Brier score.
+    The likelihood comes from the gold, and the prior from the estimates without gold.
     """
     checked = problem.gold_items[is_checked(problem.gold_items.counts)]
     if not len(checked.gold):
@@ -258,7 +260,8 @@ def fit_ensemble(
 
     n_votes, n_items = problem.blocks.sum(_size)
     per_item = n_votes / n_items
-    # Correlated votes are less evidence, and few items can hide a correlation.
+    # Correlated votes carry less evidence. Add a standard error to the correlation,
+    # since a small job can underestimate it.
     upper = discount_at(residuals.correlation + residuals.standard_error, per_item)
     by_votes = max(by_agreement, gain) / design_effect(per_item, upper)
     ensemble = Ensemble(

@@ -127,9 +127,10 @@ class Problem:
     def rule_from_gold(self) -> Rule | None:
         """Return a start where the vote shares would lead EM away from the gold.
 
-        With a hostile majority EM finds the mirror image of the truth, and a few
-        anchored items cannot pull it out. A few hard gold items must not turn an honest
-        crowd round either, so this takes significant evidence.
+        If most workers are adversarial, EM converges to the mirror image of the truth,
+        and a few gold items are too little to change that. The restart needs
+        significant evidence, so that a few hard gold items cannot invert the labels of
+        an honest crowd.
         """
         checked = self.gold_items[has_votes(self.gold_items.counts)]
         if not len(checked.gold):

@@ -21,7 +21,7 @@ class Rule(NamedTuple):
 
 
 def safe_log(probabilities: NDArray, out: NDArray | None = None) -> NDArray:
-    """Take logs that stay finite, so that two certainties cancel and give no NaN."""
+    """Take logs that stay finite, so that contradicting certainties give no NaN."""
     return np.log(np.maximum(probabilities, np.finfo(float).tiny, out=out), out=out)
 
 

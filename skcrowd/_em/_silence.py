@@ -14,7 +14,7 @@ from ._statistics import Statistics
 # One-sided voters must cast this share of the votes, beyond what chance would give.
 # A crowd's few workers who always select one option stay well below it.
 _MIN_SHARE = 0.25
-# No silence is taken to rule a class out.
+# Cap the voting rate below 1, so that an abstention never gives a class probability 0.
 _MAX_FIRING = 0.95
 
 
@@ -35,7 +35,7 @@ def find_one_sided(cell_totals: NDArray, n_classes: int) -> NDArray:
 def with_silence(
     rule: Rule, statistics: Statistics, cells: NDArray, smoothing: float
 ) -> Rule:
-    """Score the given cells by each true class's chance of making the voter speak."""
+    """Score the given cells by the chance that the voter votes, given the class."""
     layout = statistics.layout
     rows = layout.cells.searchsorted(cells)
     fired = statistics.votes[rows]

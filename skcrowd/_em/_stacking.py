@@ -11,8 +11,8 @@ from ._rule import Rule, softmax_rows
 # Items whose likelihoods agree to one part in this many are pooled, which keeps the
 # summary small without a sample of items.
 _GRID = 100
-# Where models explain the votes alike, so many steps leave their weights about equal.
-# With a quarter as many, ZC_us and trec lose accuracy.
+# EM is stopped early, so that models which fit about equally well keep about equal
+# weights.
 _N_STEPS = 200
 
 

@@ -25,8 +25,8 @@ class MaternPlusLinear(Kernel):
     """
 
     hyperparameter_amplitude = Hyperparameter("amplitude", "numeric", (1e-4, 1e3))
-    # Any shorter or rougher, the local part would pass for the noise where rows clump,
-    # as aggregators' scores do, and then fit every wrong label.
+    # With a shorter length scale or a rougher kernel, the local part would fit the
+    # noise where rows are close together, and so reproduce wrong labels.
     hyperparameter_length_scale = Hyperparameter("length_scale", "numeric", (0.3, 1e3))
     hyperparameter_noise_level = Hyperparameter("noise_level", "numeric", (1e-4, 1e1))
     hyperparameter_slope = Hyperparameter("slope", "numeric", (1e-4, 1e3))

@@ -431,7 +431,8 @@ class Votes:
             )
         smallest = np.min_scalar_type(int(self._counts.data.max(initial=1)))
         dense = self._counts.astype(smallest).toarray()
-        # The dtype outlives the choice of rows, so it can carry workers and classes.
+        # The dtype's metadata survives row selection, so it carries the workers and
+        # classes.
         labelled = np.dtype(smallest, metadata={"votes": self[:0]})
         dense = dense.view(labelled) if dtype is None else dense.astype(dtype)
         return dense.reshape(n_items, n_workers, len(self.classes)).transpose(0, 2, 1)

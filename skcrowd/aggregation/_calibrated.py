@@ -146,7 +146,7 @@ class CalibratedAggregator(EMAggregator):
 
     @property
     def _models(self) -> Ensemble:
-        """The models alone: against the vote shares, small jobs' workers seem worse."""
+        """The ensemble without the vote shares, which would understate accuracies."""
         return replace(self._ensemble, shares_weight=0.0)
 
     def _reference(self, votes: Votes, scores: NDArray) -> NDArray:

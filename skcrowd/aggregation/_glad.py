@@ -14,7 +14,7 @@ from ._iterative import IterativeAggregator, pin_gold, with_newcomers
 _PRIOR_MEAN = 1.0
 # Newton's steps overshoot where the logistic curve is flat.
 _MAX_STEP = 0.5
-# An item's logits curve in its log ease, and full steps can swing to and fro for ever.
+# The logits are not linear in the log ease, so undamped steps can oscillate.
 _DAMPING = 0.7
 # A fixed number, so that an item's scores do not depend on the items beside it.
 _ROUNDS_TO_PREDICT = 15
@@ -43,7 +43,7 @@ class _State:
         self.n_classes = len(votes.classes)
         self.cells = self.items * self.n_classes + labels
         self.ability, self.gold = ability, gold
-        # Taking all items for hard at first leaves the first scores soft.
+        # Start with every item hard, so that the first scores are not extreme.
         self.log_ease = np.zeros(len(votes))
         self.expect()
 

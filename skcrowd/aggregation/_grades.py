@@ -21,10 +21,11 @@ from ._iterative import once_an_item, pin_gold
 _MAX_STEP = 1.0
 # A worker whose votes say nothing keeps this weight, for items that have no other.
 _LEAST_WEIGHT = 0.01
-# The crowd's mean counts this many more workers, who favour no grade and have this
-# sharpness: right about 4 times in 5. A few items then cannot bend the model far.
+# The crowd's mean includes this many imaginary workers, who favour no grade and have
+# this sharpness (right about 4 times in 5). They keep the model stable on few items.
 _PLAIN_WORKERS, _PLAIN_SHARPNESS = 2, 2.0
-# A preference has the prior variance 1. At that, a few items would crown an expert.
+# The prior precision of a sharpness. It is higher than a preference's, which is 1, so
+# that a few lucky votes do not make a worker look like an expert.
 _SHARPNESS_PRECISION = 4.0
 # With fewer votes than this, a worker's leniency and noise are mostly the model's.
 _MODEL_VOTES = 10
@@ -42,8 +43,8 @@ class GradeFit(NamedTuple):
 def grade_counts(votes: Votes, values: NDArray, grades: NDArray) -> sparse.csr_array:
     """Count the votes by (worker, grade); one between two grades is shared by them.
 
-    A worker's repeats on an item share one vote, or they would make an expert of
-    anyone. A single worker's stay apart: they may be a whole anonymous crowd's.
+    A worker's repeats on an item share one vote, so that agreeing with themselves does
+    not count as accuracy. With one worker id, repeats count as independent votes.
     """
     counts = votes.counts
     if votes.shape[1] > 1:
@@ -124,7 +125,7 @@ def fit_grades(
     `shares_weight` pulls the class prior towards the grades' shares of the votes.
     """
     n_grades = len(positions)
-    # A lone vote, with no gold, says nothing of its worker.
+    # An item with one vote and no gold says nothing about the worker.
     rows = is_checked(counts) | (has_votes(counts) & (gold != MISSING))
     counts, gold = counts[rows], gold[rows]
     parameters = np.tile(_plain_worker(n_grades), (counts.shape[1] // n_grades, 1))
@@ -133,7 +134,8 @@ def fit_grades(
         return GradeFit(parameters, prior, 0, True)
 
     proba = pin_gold(vote_shares(counts, n_grades), gold)
-    # Squared, or noisy workers keep alive grades that no item has, and the rest shift.
+    # Square the weight. A stronger pull keeps prior mass on grades that only noisy
+    # workers give, which shifts the other grades.
     voted, pull = proba.sum(axis=0) + 1, shares_weight**2
     for n_iter in range(1, max_iter + 1):
         parameters = _newton_step(parameters, positions, _tally(counts, proba))

@@ -50,7 +50,7 @@ class IterativeAggregator(BaseAggregator):
         check_number("tol", self.tol, minimum=0)
 
     def _record_accuracy(self, votes: Votes, proba: NDArray) -> None:
-        """Keep what next month's `worker_prior` and `worker_drift` ask for."""
+        """Store the accuracies that `worker_prior` and `worker_drift` read later."""
         items, workers, labels = votes.to_codes()
         hits = np.bincount(workers, proba[items, labels], votes.shape[1])
         self.votes_per_worker_ = votes.votes_per_worker

@@ -262,7 +262,8 @@ class RatingAggregator(IterativeAggregator):
             return
         checked, gold = votes[rows], known[rows]
         self._anchor(checked, gold)
-        # Taking out the offset keeps a leniency that all share from passing for noise.
+        # Remove the offset first, or a leniency that all workers share would count as
+        # noise.
         unmoved = self._moved(known - self.offset_, 0.0, np.sign(self.slope_))
         self._fit_workers(votes, unmoved)
         self._anchor(checked, gold)
@@ -312,8 +313,9 @@ class RatingAggregator(IterativeAggregator):
         shares = corrected_shares(
             counts, self._grades, leniency, vote_weights(parameters)
         )
-        # The first is overconfident where workers err together, and its grades can
-        # drift from their names; the second gains nothing from more votes.
+        # Average the two. `independent` is overconfident when workers err together, and
+        # its classes can drift away from the grades. `shares` gets no sharper with more
+        # votes.
         model = (independent + shares) / 2
         if by_median:
             items, _, values, n_items, _ = self._ratings(votes)

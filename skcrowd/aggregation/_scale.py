@@ -102,7 +102,8 @@ def fit_anchor(
     """Find the offset and slope with which `predict` meets the gold, by ridge."""
     design = np.c_[np.ones(len(gold)), predict(0.0, 1.0)]
     misses = gold - design @ np.linalg.lstsq(design, gold, rcond=None)[0]
-    # One more gold item, missed by the whole spread, keeps a lucky few from ruling.
+    # Add one imaginary gold item that is missed by the whole spread, so that a few
+    # lucky matches do not make the noise look small.
     noise = np.sqrt((misses @ misses + spread**2) / max(len(gold) - 1, 1))
 
     def residuals(scaled: NDArray) -> NDArray:
@@ -113,6 +114,6 @@ def fit_anchor(
         return float(offset), float(1 + slope)
 
     best = least_squares(residuals, np.zeros(2), jac="3-point")
-    # As James and Stein do, move only by as much as chance would not explain.
+    # James-Stein shrinkage: keep only the part of the correction that exceeds chance.
     gain = np.square(residuals(np.zeros(2))).sum() - 2 * best.cost
     return unscaled(best.x * (1 - _GAIN_BY_CHANCE / max(gain, _GAIN_BY_CHANCE)))

@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 from .._em import Agreement
 from .._votes import Votes, by_worker, stored_rows
 
-# Votes' worth of belief that a worker is neither lenient nor harsh, and that they are
-# as noisy as the crowd.
+# The strengths, in votes, of the priors that a worker has no leniency and is as noisy
+# as the crowd.
 _LENIENCY_PRIOR_VOTES = 3
 _NOISE_PRIOR_VOTES = 10
-# Votes' worth of belief that an item is no more disputed than the rest.
+# The strength, in votes, of the prior that an item is as disputed as the average one.
 _ITEM_PRIOR_VOTES = 6
-# Of the votes' spread. It keeps the weights finite where all workers agree.
+# The least noise, as a share of the votes' spread. It keeps the weights finite when all
+# workers agree.
 _LEAST_NOISE = 1e-6
-# Leniency settles within a few rounds. More only move groups of workers against each
-# other, on the word of the few who link them.
+# Leniency settles within a few rounds. Further rounds only shift whole groups of
+# workers against each other, based on the few workers who connect the groups.
 _LENIENCY_ROUNDS = 3
 
 
@@ -50,7 +51,7 @@ class ScoreFit(NamedTuple):
 def list_scores(votes: Votes, values: NDArray) -> Ratings:
     """List the votes by their classes' values, taking the mean of a worker's repeats.
 
-    A single worker's stay apart: they may be a whole anonymous crowd's.
+    With one worker id, repeats count as independent votes.
     """
     if votes.shape[1] == 1:
         items, workers, labels = votes.to_codes()
@@ -67,7 +68,8 @@ def list_scores(votes: Votes, values: NDArray) -> Ratings:
 def rating_agreement(ratings: Ratings) -> Agreement:
     """Correlate the votes on each item, each less its worker's mean.
 
-    The size counts and not the sign: workers who reverse the scale follow the items.
+    The sign is dropped, since a worker who reverses the scale still carries
+    information.
     """
     checked = np.bincount(ratings.items)[ratings.items] > 1
     items, workers, values = (column[checked] for column in ratings[:3])

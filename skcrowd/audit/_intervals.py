@@ -56,13 +56,13 @@ class Evidence:
     def interval(self, delta: float, generalize: bool) -> Interval:
         """Return limits for the mean."""
         estimate = self.posterior(generalize).estimate
-        # A count of two or three is far from smooth. As in Clopper and Pearson's
-        # interval, each limit of a share has only its own side's pseudo-observations.
+        # Small counts need wider limits. As in Clopper and Pearson's interval, each
+        # limit of a share uses only the pseudo-observations on its own side.
         side = int(self.scale is _SHARE)
         least = self.posterior(generalize, self.scale.low, -side)
         most = self.posterior(generalize, self.scale.high, side)
         lower, upper = least.quantile(delta / 2), most.quantile(1 - delta / 2)
-        # A sample with nothing but one extreme cannot rule out that all are so.
+        # If every checked value is at one end of the scale, all the others may be too.
         seen = self.values[self.sample.answered]
         if (seen == self.scale.low).all():
             lower = least.scale.low

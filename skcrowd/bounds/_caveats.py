@@ -3,9 +3,9 @@
 from .._utils import counted, percent
 from ._crowd import Crowd
 
-# With no threshold, a few stray items would raise the warning, as on trec and web.
+# Warn only above this share of one-vote items, since most jobs have a few.
 _FEW_LONE_ITEMS = 0.05
-# This close to a guess's error a fit can mistake noise for skill, as on the quiz sets.
+# Above this share of the error of guessing, a fit can mistake noise for skill.
 NEARLY_GUESSING = 0.9
 ADVICE = "so the estimate may be too low: check a random sample against gold."
 

@@ -21,12 +21,12 @@ from ._responses import is_anonymous
 # The tests fit models of their own; these limits keep that to a tenth of a second.
 _MAX_VOTES = 40_000
 _MAX_CLASSES = 10
-# Nearly every real crowd errs together a little, as some items are harder than others:
-# with no threshold, 28 of the 29 benchmark sets get the warning.
+# Nearly every real crowd has slightly correlated errors, because some items are harder
+# than others. Only a correlation above this gives a warning.
 _STRONG_CORRELATION = 0.1
 # In a fixed panel, the average worker votes on at least this share of the items.
 _PANEL_COVERAGE = 0.5
-# People and models are picked one by one up to about here; beyond, it is a crowd.
+# Up to this many workers count as a chosen panel, and more as a crowd.
 _SMALL_PANEL = 25
 
 
@@ -66,7 +66,7 @@ class Crowd:
 
     @property
     def is_related_panel(self) -> bool:
-        """Whether a fixed panel's best-agreeing members may be only its most alike."""
+        """Whether the workers are a fixed panel with correlated errors."""
         return self.panel_size > 0 and self.errs_together
 
 
@@ -111,8 +111,7 @@ def describe_crowd(votes: Votes) -> Crowd:
     rates = fit_workers(counts, n_classes)
     correlation, is_real = residual_correlation(counts, *rates)
     errs_together = is_real and correlation > _STRONG_CORRELATION
-    # A small panel has no other workers to make up for one related pair. This finds
-    # the shared errors of wax_llm and coherence_llm.
+    # In a small panel one correlated pair matters, even if the mean correlation is low.
     if is_panel and len(active) <= _SMALL_PANEL and not errs_together:
         errs_together = has_dependent_pair(counts, *rates)
     discount = discount_for(correlation, counts) if is_real else 0.0

@@ -1,9 +1,10 @@
 """Bound the error of labels by how often a hidden vote disagrees with them.
 
-Hide one voter, and label the item from the rest. The vote leaves a right label or sides
-with a wrong one; while the first is no rarer than the second, label and vote differ at
-least as often as the label is wrong. That holds for a voter who errs independently of
-a label that is more often right than wrong, and no accuracy has to be estimated.
+Hide one voter, and label the item from the rest. The two differ when the vote
+contradicts a right label, and agree by mistake when it repeats a wrong one. If the
+first is at least as common as the second, they differ at least as often as the label is
+wrong. That holds if the voter errs independently and the label is more often right than
+wrong, so no accuracy has to be estimated.
 """
 
 from dataclasses import dataclass
@@ -24,9 +25,8 @@ from ._result import ErrorBound
 _MAX_VOTES = 100_000
 # Voters hidden in turn on one item. Each costs a pass, and more add little.
 _MAX_TURNS = 4
-# A hidden voter's own errors should lift the dissent well above the labels' expected
-# error. With less than this factor to spare, shared mistakes break the bound: it is
-# the only sign of that on adult and medical_cause.
+# A hidden voter's own errors should make the disagreement exceed the expected error by
+# at least this factor. A smaller margin is a sign of shared mistakes.
 _MIN_SLACK = 1.2
 
 
@@ -60,11 +60,11 @@ def _turns(responses: Responses, ranks: NDArray, crowd: Crowd) -> list[NDArray]:
     """Choose whom to hide: a mask of the responses for each turn."""
     n_voters = responses.per_item[responses.item]
     if crowd.is_related_panel:
-        # Who agrees most may only be most alike; the dissenters are the independent.
-        # Without this the bound fails on ducks and on four of the six LLM panels.
+        # In a correlated panel, hold out the workers who agree least: they are the most
+        # likely to err independently.
         n_eligible, ranks = np.maximum(n_voters // 4, 1), n_voters - 1 - ranks
     else:
-        # The better the hidden voter, the tighter the bound: by a sixth on real votes.
+        # Hold out the better half of the voters, which gives a tighter bound.
         n_eligible = (n_voters + 1) // 2
     n_turns = np.minimum(n_eligible, _MAX_TURNS) * (n_voters > 1)
     return [
@@ -136,8 +136,8 @@ def held_out_bound(aggregator: Aggregator, votes: Votes, delta: float) -> ErrorB
         # An item with no vote has the class prior, and its error.
         risk = np.where(responses.per_item > 0, risk, 1 - confidence[rows])
         has_slack = risk.mean() >= _MIN_SLACK * expected.mean()
-        # The model may know of errors that no vote shows, such as a class that most
-        # workers miss, as on face and medical_cause.
+        # Use the model's expected error if it is larger. It covers errors that
+        # disagreement does not show, such as a class that most workers miss.
         rate, n_checked = max(risk.mean(), expected.mean()), is_checked.sum()
         upper = float(binomial_upper(rate * n_checked, n_checked, delta))
         item_upper = _item_upper(votes, confidence, turns[0], delta)

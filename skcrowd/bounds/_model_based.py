@@ -14,8 +14,7 @@ from ._held_out import label_codes
 from ._item_bounds import item_bounds
 from ._result import ErrorBound
 
-# A rate from fewer votes is off by 0.15 or more. On two of the quiz sets, this is the
-# only sign against the model.
+# A rate estimated from fewer votes than this is off by 0.15 or more.
 _VOTES_PER_CLASS = 10
 
 
@@ -46,7 +45,7 @@ def model_based_bound(
     counts, n_classes = votes.counts, len(votes.classes)
     voted, rule = has_votes(counts), linear_rule(model)
     labels = label_codes(aggregator, votes, aggregator.predict_proba(votes))
-    # The average worker casts no vote, but has a say in Chernoff's grid of tilts.
+    # The average worker casts no vote, but their rates affect Chernoff's grid of tilts.
     assigned = by_worker(counts, n_classes)
     assigned.resize(len(votes), assigned.shape[1] + 1)
     confusion = np.concatenate([model.confusion, [model.average]])

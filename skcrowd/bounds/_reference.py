@@ -10,9 +10,9 @@ from ._responses import Responses, winners
 def trusted_labels(votes: Votes) -> NDArray:
     """Return, as shares of the classes, what the better half of the voters say.
 
-    Their majority errs least, and so gives the tightest bound. But where errors are
-    correlated it distils the crowd's bias, which a classifier learns too. Single votes
-    then leave more to spare.
+    Their majority vote has the lowest error, so it gives the tightest bound. With
+    correlated errors, though, the majority carries the crowd's bias, which a classifier
+    learns too. Their vote shares are then the safer reference.
     """
     responses, n_classes = Responses.from_votes(votes), len(votes.classes)
     ranks = responses.ranks(winners(responses.tally(n_classes)))

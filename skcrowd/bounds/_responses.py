@@ -80,7 +80,7 @@ class Responses:
     def ranks(self, label_shares: NDArray) -> NDArray:
         """Rank each item's responses from 0, by how well their voters agree elsewhere.
 
-        A response has no say in its own rank, or the first would agree by selection.
+        A response is left out of its own rank, or the top one would agree by selection.
         """
         counts = self.per_item[self.item] > 1  # a lone response agrees with itself
         matches = label_shares[self.vote_item, self.label] * self.vote_weight

@@ -161,16 +161,16 @@ def run_test(wins: Wins, n_items: NDArray, epsilon: float, delta: float) -> Outc
     passes = discoveries(p_values, delta, dependent=True)
     rate = ratio(passes.sum(axis=1), n_people, np.nan)
 
-    # The items at which a judge as good as the people passes against half of them.
-    # With no margin it never does, and only the paper's rule is left.
+    # The number of items at which a judge as good as the people passes against half of
+    # them. With no margin it never passes, so only MIN_ITEMS applies.
     n_planned = n_people.clip(2)
     level = critical_level(np.ceil(n_planned / 2), n_planned, delta, dependent=True)
     z = special.ndtri(_POWER) - special.ndtri(level)
     variance = ratio(untied.sum(axis=1), n.sum(axis=1))
     enough = np.ceil(variance * (z / epsilon if epsilon else 0) ** 2).clip(MIN_ITEMS)
     typical = -np.sort(-n)[np.arange(len(n)), (n_people - 1).clip(0) // 2]
-    # More data is no advice for one that is significantly worse than the people, and
-    # nearer to the margin than to them.
+    # Do not ask for more items if the judge is significantly worse than the people, and
+    # by more than half the margin.
     overall = ratio((wins.person - wins.judge).sum(axis=1), n.sum(axis=1))
     noise = -special.ndtri(delta) * np.sqrt(ratio(variance, n_items))
     has_failed = (n_people > 0) & (overall > np.maximum(noise, epsilon / 2))

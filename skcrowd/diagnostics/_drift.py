@@ -25,13 +25,13 @@ if TYPE_CHECKING:
 
 Before: TypeAlias = "Aggregator | Mapping[Any, tuple[float, float]] | pd.DataFrame"
 
-# Batches differ in difficulty, so smaller changes are not reported, however certain:
-# in accuracy; in noise, as a factor; and in leniency, as a share of the noise. Without
-# this rule, the later items of product and coherence_llm name more workers.
+# Batches differ in difficulty, so a smaller change is not reported even if it is
+# significant. The limits are in accuracy, in noise as a factor, and in leniency as a
+# share of the noise.
 _LEAST_CHANGE, _LEAST_FACTOR, _LEAST_SHIFT = 0.1, 1.5, 0.5
-# The most votes that the past counts for in the new fit: enough to tell an expert from
-# two who agree by chance, too few to hide a fall. It changes who is named on ZC_us,
-# bird and stars_llm.
+# The earlier record counts for at most this many votes in the new fit. That is enough
+# to tell an expert from two workers who agree by chance, and too little to mask a drop
+# in accuracy.
 _MAX_PRIOR_VOTES = 10.0
 
 
@@ -105,7 +105,7 @@ def _accuracy_drift(
     model = worker_model_of(fitted, votes)
     votes, missing_values = model.votes, getattr(fitted, "missing_values", np.nan)
     codes = encode_gold(gold, len(votes), votes.classes, missing_values)
-    # A lone vote always seems right.
+    # Skip the items with one vote, which always agrees with the consensus.
     rows = votes.votes_per_item > 1
     if codes is not None:
         rows |= codes != MISSING
@@ -116,8 +116,8 @@ def _accuracy_drift(
         record["n_votes"].to_numpy(float),
     )
 
-    # The likelihood-ratio test of two shares, with each vote counted at its worth.
-    # Counting them whole names more workers on seven of the real sets.
+    # The likelihood-ratio test of two proportions. The counts are scaled down by
+    # `worth`, since the consensus is less certain than gold.
     worth = np.minimum(tally.own_worth, tally.worth)
     n_now, n_before = worth * tally.n_items, worth * n_before
     pooled = ratio(n_now * accuracy + n_before * before, n_now + n_before, np.nan)
@@ -186,8 +186,8 @@ def worker_drift(
 ) -> "pd.DataFrame":
     """Name the workers whose new votes do not fit what was known of them.
 
-    The new votes get a fit of their own, as pooling them with the old would hide a
-    fall. Without gold, a change is one in agreement with the others.
+    The new votes are fitted alone, since earlier votes would mask a drop in accuracy.
+    Without gold, what is compared is the agreement with the other workers.
 
     Parameters
     ----------

@@ -34,8 +34,8 @@ _SCALES = [
     "relevant < relevant < highly relevant/very relevant < perfectly relevant",
 ]
 _LEADING_NUMBER = re.compile(r"\s*([-+]?\d+(?:\.\d+)?)(?!\w)")
-# The ordinal level of alpha explains about none of the disagreement on numbers that
-# only name classes, and more than this share on adult, web and the graded LLM panels.
+# Numbers count as ordered if the ordinal level of alpha explains this share of the
+# disagreement. For numbers that are only class codes, it explains about none.
 _NEAR_MISS_GAIN = 0.1
 _MAX_VOTES = 100_000
 

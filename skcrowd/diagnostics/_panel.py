@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 # Each worker costs a fit or more.
 _MAX_WORKERS = 50
-# Items without gold beyond these add time, and little to what a fit knows of a panel.
+# More items without gold than this would add time, and little information.
 _MAX_OTHER_ITEMS = 2000
 # Odd, so that the best few can break their ties.
 _SIZES = (1, 3, 5, 9, 15)

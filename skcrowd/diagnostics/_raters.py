@@ -114,7 +114,7 @@ def compare(rated: Rated, reference: NDArray) -> Fit:
 
 
 def rating_flags(fit: Fit, reference: str, delta: float) -> Flags:
-    """Flag by correlation, so that a harsh but steady worker is not taken for bad."""
+    """Flag by correlation, so that a harsh but consistent worker is not flagged."""
     error = np.sqrt(ratio(np.ones(len(fit.n_items)), fit.n_items - 3, np.inf))
     margin = stats.norm.isf(per_test(delta, fit.n_items, 1)) * error
     z = np.arctanh(fit.correlation.clip(-1 + 1e-9, 1 - 1e-9))  # Fisher's

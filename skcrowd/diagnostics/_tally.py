@@ -25,7 +25,7 @@ def shrunk(hits: NDArray, totals: NDArray, prior: NDArray | float) -> NDArray:
 
 def _worth(missing: NDArray, hits: NDArray, totals: NDArray) -> NDArray:
     """Return 1 - missing / complete information, after Louis."""
-    # One more vote keeps a record with next to no miss from dividing 0 by 0.
+    # Add the variance of one vote, so that a perfect record does not give 0 / 0.
     variance = hits * (1 - hits / np.maximum(totals, 1)) + 0.25
     return np.clip(1 - missing / variance, 0, 1)
 
@@ -80,12 +80,12 @@ class Tally:
 
     @property
     def worth(self) -> float:
-        """What a vote checked against the probabilities is worth, beside gold."""
+        """The information in a vote checked against the consensus, relative to gold."""
         return float(_worth(self.variance.sum(), self.hits.sum(), self.n_items.sum()))
 
     @property
     def own_worth(self) -> NDArray:
-        """The same by worker: little for one whom the others are too poor to check."""
+        """`worth` for each worker. It is low where the other workers are poor."""
         return _worth(self.variance, self.hits, self.n_items)
 
     @property

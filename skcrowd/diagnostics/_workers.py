@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 ByWorker = TypeVar("ByWorker", Flags, _raters.Fit)
 
 # From this many gold items on, a worker's accuracy and flags rest on the gold alone.
-# Fewer would miss those whom their many other votes give away.
+# With fewer, the gold would miss bad workers whom their other votes expose.
 _ENOUGH_GOLD = 30
 
 

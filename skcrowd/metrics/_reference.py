@@ -14,8 +14,8 @@ from ..aggregation import DawidSkeneAggregator
 def reference_proba(target: Target) -> NDArray:
     """Return each item's class probabilities, from `y` alone and no candidate.
 
-    The posterior leaves out that a prediction is evidence too, and so understates a
-    model's accuracy. Dawid-Skene's is the sharpest, and does so least.
+    The posterior ignores that a prediction is evidence too, so it understates a model's
+    accuracy. Dawid-Skene has the sharpest posterior, and so understates it least.
     """
     if target.votes is None:
         return np.asarray(target.scores)

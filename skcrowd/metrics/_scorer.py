@@ -392,8 +392,8 @@ class BoundScorer:
 
         aggregation = input_aggregation(estimator, X)
         if target.votes is not None:
-            # The reference owes nothing to the estimator, or a degenerate aggregator
-            # would agree with its own classifier.
+            # Compute the reference without the estimator. Otherwise a degenerate
+            # aggregator would score well by agreeing with its own classifier.
             shares = proba_of(y_pred, trusted_labels(target.votes), target.classes)
             aggregator = target_aggregator(estimator)
             if aggregation is None and aggregator is not None and y is not None:

@@ -52,7 +52,7 @@ def _items(
 def _is_spread(groups: NDArray, checked: NDArray) -> bool:
     """Tell whether each group has about its share of a sample."""
     n_all, n_checked = np.bincount(groups), np.bincount(groups, checked)
-    # Drawing whole groups leaves too many untouched; a binomial bounds that tail.
+    # A sample of whole groups touches too few groups. A binomial bounds that tail.
     touched = 1 - (1 - checked.mean()) ** n_all
     n_touched = np.count_nonzero(n_checked)
     if stats.binom.cdf(n_touched, len(n_all), touched.mean()) < _FALSE_ALARM:

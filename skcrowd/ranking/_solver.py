@@ -10,9 +10,9 @@ from scipy.special import expit
 
 from ._design import Design
 
-# A variance is learnt as if one more effect had been seen, of this mean square. That
-# keeps it from 0, where intervals would vanish. Judges are expected to differ less
-# than things do.
+# Each variance is learnt with one imaginary effect of this mean square added. That
+# keeps it above 0, where the intervals would have no width. Judges are expected to
+# differ less than things do.
 SCORE_VARIANCE = 1.0
 JUDGE_VARIANCE = 0.1
 
@@ -99,9 +99,9 @@ def solve(
                     effects.scores, determined.scores, SCORE_VARIANCE
                 )
 
-        # As in EM, reliabilities are fitted to uncertain scores, which adds the term
-        # pull * (1 + u)**2 / 2. Without it, scores that rest on few rows bend to one
-        # judge, who then looks ever more reliable.
+        # As in EM, allow for the uncertainty of the scores when fitting reliabilities,
+        # which adds the term pull * (1 + u)**2 / 2. Without it, scores with few rows
+        # follow one judge, whose reliability then keeps growing.
         of_lead = variance[design.left] + variance[design.right]
         design.split(pull).judges[0] = np.bincount(design.judge, weights * of_lead)
         ridge = precision + pull

@@ -89,9 +89,9 @@ def uncertainty(
             between = ((gradients @ influence) ** 2).sum(axis=0)
         n = np.resize(effective_clusters(owners, clusters.codes), len(variance))
 
-        # Clusters cannot show the prior's share of the variance, nor that of the one
-        # cluster's worth that went into the fit; the model supplies both. So a thing
-        # seen on one prompt gets the model's interval.
+        # The sandwich estimate misses the prior's share of the variance, and one
+        # cluster's worth that the fit used up. Take both from the model, so that a
+        # thing seen on one prompt gets the model's interval.
         of_prior = precision[free] @ influence**2
         unseen = of_prior + (variance - of_prior) / n
         t = stats.t.isf(delta / 2, (n - 1).clip(min=1))
