@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from skcrowd.exceptions import InputError, InputWarning
-from skcrowd.io import read_comparisons
-from skcrowd.io._comparison_columns import holds_comparisons
+from skcrowd.io import ComparisonFile, read_comparisons
+from skcrowd.io._answers import Reading, read_source
 
 SIDES = {"left": ["x", "y", "z"], "right": ["y", "z", "x"]}
 TABLE = pd.DataFrame(SIDES | {"winner": ["left", "right", "tie"]})
@@ -15,6 +15,10 @@ TABLE = pd.DataFrame(SIDES | {"winner": ["left", "right", "tie"]})
 
 def rows(found):
     return [" ".join(map(str, row)) for row in np.asarray(found)]
+
+
+def holds_comparisons(source):
+    return isinstance(read_source(source, Reading())["label"], ComparisonFile)
 
 
 def write_records(path, records):
@@ -182,6 +186,19 @@ def test_the_header_tells_comparisons_from_votes(name, tmp_path):
     assert rows(read_comparisons(path)) == rows(read_comparisons(TABLE))
     WRITERS[name](TABLE.assign(task=1, worker=[1, 2, 3], label="left"), path)
     assert not holds_comparisons(path)
-    path.write_bytes(path.read_bytes()[:5])
-    assert not holds_comparisons(path)
-    assert not holds_comparisons(tmp_path / "absent.csv")
+
+
+def test_a_column_that_describes_the_prompts_leaves_battles_as_they_are(tmp_path):
+    games = [{"score": "B>A"}, {"score": "A>B"}]
+    record = {"uid": "q", "category": "hard", "model": "x", "games": games}
+    assert holds_comparisons(write_records(tmp_path / "x.jsonl", [record]))
+    assert holds_comparisons(TABLE.assign(question_id=[1, 2, 3], category="maths"))
+
+
+def test_the_texts_follow_their_rows():
+    table = TABLE.assign(prompt=[*"pqr"], response_a=[*"abc"], response_b=[*"def"])
+    found = read_comparisons(table.assign(winner=["left", "", "tie"]))
+    assert [*found.texts] == ["prompt_text", "left_text", "right_text"]
+    assert found.texts.to_numpy().tolist() == [[*"pad"], [*"rcf"]]
+    assert found[[1]].texts.to_numpy().tolist() == [[*"rcf"]]
+    assert read_comparisons(TABLE).texts.shape == (3, 0)

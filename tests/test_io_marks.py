@@ -7,7 +7,8 @@ import pytest
 
 from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import read_marks, write_marks
-from skcrowd.io._marks import mark_kind, read_gold_marks
+from skcrowd.io._answers import Reading, read_source
+from skcrowd.io._marks import read_gold_marks
 
 TEXT = " Ada flew to Oslo"
 SPANS = "item,worker,start,end,label\n1,a,1,4,PER\n1,a,13,17,LOC\n1,b,1,4,PER\n1,c,,,\n"
@@ -29,6 +30,11 @@ def save(tmp_path):
 
 def rows(table):
     return list(table.itertuples(False, None))
+
+
+def kind_of(source, **options):
+    found, *_ = read_source(source, Reading(**options)).values()
+    return getattr(found, "kind", "votes")
 
 
 def span(start, end, label, text=TEXT):
@@ -90,7 +96,7 @@ def test_every_format_gives_the_same_spans(save, name):
     assert rows(found.marks) == MARKED
     assert found.seen.worker.tolist() == ["a", "b", "c"]
     assert found.item_data.text.to_dict() == {1: TEXT}
-    assert mark_kind(path, votes_failed=True) == "spans"
+    assert kind_of(path) == "spans"
 
 
 def test_doccano_s_empty_example_is_unseen_unless_the_user_says_otherwise(save):
@@ -183,8 +189,8 @@ def test_two_questions_are_never_pooled(save):
 
 def test_a_worker_s_later_annotation_replaces_the_earlier(save):
     both = (
-        annotation("a", LOC, updated_at="2025"),
-        annotation("a", PER, updated_at="2024"),
+        annotation("a", LOC, updated_at="2025-01-01T09:00:00Z"),
+        annotation("a", PER, updated_at="2024-01-01T09:00:00Z"),
     )
     with pytest.warns(InputWarning, match="Kept the last"):
         assert read_marks(save(task(*both))).marks.label.tolist() == ["LOC"]
@@ -198,7 +204,7 @@ def test_a_table_of_who_saw_what_adds_votes(save):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "csv.gz", "zip", "xlsx", "parquet", "jsonl"])
-def test_a_table_of_spans_is_known_before_it_is_read_as_votes(save, tmp_path, suffix):
+def test_a_table_of_spans_is_not_read_as_votes(save, tmp_path, suffix):
     table, path = pd.read_csv(save(SPANS)), tmp_path / f"spans.{suffix}"
     if suffix == "jsonl":
         table.to_json(path, orient="records", lines=True)
@@ -207,7 +213,7 @@ def test_a_table_of_spans_is_known_before_it_is_read_as_votes(save, tmp_path, su
     else:
         write = {"xlsx": table.to_excel, "parquet": table.to_parquet}
         write.get(suffix, table.to_csv)(path)
-    assert mark_kind(path) == mark_kind(table) == "spans"
+    assert kind_of(path) == kind_of(table) == "spans"
 
 
 @pytest.mark.parametrize(
@@ -223,17 +229,32 @@ def test_a_table_of_spans_is_known_before_it_is_read_as_votes(save, tmp_path, su
         [{"id": 1, "label": ["x"], "Comments": []}],
     ],
 )
+@pytest.mark.filterwarnings("ignore::skcrowd.exceptions.InputWarning")
 def test_votes_are_not_taken_for_marks(save, content):
-    assert mark_kind(save(content)) is None
-    if "3,9" not in content:  # With no classes to read, these would be spans.
-        assert mark_kind(save(content), votes_failed=True) is None
+    assert kind_of(save(content)) == "votes"
+
+
+def test_marks_on_which_all_agree_are_marks_if_no_class_differs(save):
+    table = "item,worker,x0,y0,x1,y1,label\n1,a,0,0,9,9,car\n1,b,0,0,9,9,car"
+    assert kind_of(save(table)) == "boxes"
+
+
+def test_a_skipped_annotation_is_dropped_from_spans_as_from_votes(save):
+    both = {"choices": ["x"]}, PER
+    path = save(
+        task(annotation("a", *both), annotation("b", *both, last_action="skipped"))
+    )
+    for options in {}, {"kind": "spans", "label": "q"}:
+        (found,) = read_source(path, Reading(**options)).values()
+        assert found.dropped["skipped"] == 1
+    assert rows(found.marks) == [(1, "a", 1, 4, "PER")]
 
 
 def test_one_span_a_worker_may_be_a_timed_vote_so_the_user_is_told(save):
     path = save("item,worker,start,end,label\n1,a,0,4,x\n1,b,7,9,y")
     with pytest.warns(InputWarning, match="kind='spans'"):
-        assert mark_kind(path) is None
-    assert mark_kind(save(SPANS), item=["item", "start", "end"]) is None
+        assert kind_of(path) == "votes"
+    assert kind_of(save(SPANS), item=["item", "start", "end"]) == "votes"
 
 
 def test_gold_needs_no_workers_and_may_say_that_an_item_has_nothing(save):
@@ -246,8 +267,40 @@ def test_gold_needs_no_workers_and_may_say_that_an_item_has_nothing(save):
     assert rows(gold.fillna(-1)) == [(1, 1, 4, "PER"), (2, -1, -1, -1)]
     with pytest.raises(InputError, match="not among the job's"):
         read_gold_marks(save("item,start,end\n3,1,4"), found)
-    with pytest.raises(InputError, match="no answer for 2 items"):
-        read_gold_marks(save("item,start,end\n1,,\n2,,"), found)
+    for unfilled in "item,start,end\n1,,\n2,,", "item,start,end", pd.DataFrame():
+        source = save(unfilled) if isinstance(unfilled, str) else unfilled
+        gold, blank = read_gold_marks(source, found)
+        assert (len(gold), [*gold], blank) == (0, ["item", "start", "end", "label"], [])
+
+
+def test_gold_may_have_the_columns_of_the_labels(save):
+    found = read_marks(save(EXPORTS["table"]))
+    labels = found.marks[:2].drop(columns="worker")
+    more = labels.assign(text=["Ada", "Oslo"], score=0.5, source="votes", n_workers=3)
+    for table in more, more.astype(str):
+        assert rows(read_gold_marks(table, found)[0]) == rows(labels)
+
+
+def test_gold_text_may_be_left_blank():
+    table = pd.DataFrame({"item": [1, 2], "worker": "a", "transcript": ["a b", "c d"]})
+    sheet = table[["item"]].assign(text="as agreed", gold=["a c", ""])
+    gold, blank = read_gold_marks(sheet, read_marks(table))
+    assert (rows(gold.dropna()), blank) == ([(1, "a c")], [2])
+
+
+def test_review_tasks_come_back_under_new_ids(save):
+    found = read_marks(save(SPANS + "2,a,1,4,PER\n"))
+    predicted = {"predictions": [annotation("model", PER)]}
+    tasks = [
+        {
+            "id": 2,
+            "data": {"item": 1, "text": TEXT},
+            "annotations": [annotation(9, LOC)],
+        },
+        {"id": 1, "data": {"item": 2, "text": TEXT}, "annotations": []},
+    ]
+    gold, blank = read_gold_marks(save([each | predicted for each in tasks]), found)
+    assert (rows(gold.dropna()), blank) == ([(1, 13, 17, "LOC")], [2])
 
 
 @pytest.mark.parametrize("cells", ["None,,", "nothing,nothing,", ",,none", "-,-,-"])

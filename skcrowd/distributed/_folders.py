@@ -21,7 +21,13 @@ from ..io._checks import warn_of_unmatched
 from ..io._clean import CleanAnswers, clean_answers, no_votes
 from ..io._files import Source, split_source
 from ..io._formats import AbsentQuestionError, Request
-from ..io._job import different_questions, job_sources, question_key, read_job
+from ..io._job import (
+    answers_in,
+    different_questions,
+    job_sources,
+    open_sources,
+    question_key,
+)
 from ..io._labels import Label, LabelRules
 from ..io._messages import about, collected_warnings
 from ..io._options import Cell
@@ -75,7 +81,7 @@ class _Part:
 def _read_part(source: Source, request: Request, missing: set[str]) -> _Part:
     with collected_warnings() as caught:
         try:
-            job = read_job([source], request)
+            job = answers_in(open_sources([source], request), request)
         except (NoRowsError, AbsentQuestionError) as error:
             return _Part(_Notes(warnings=caught, emptiness=error))
         except InputError as error:

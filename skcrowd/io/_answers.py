@@ -9,22 +9,23 @@ import numpy as np
 
 from .._votes import Votes
 from ..exceptions import InputError
-from ._comparison_columns import holds_comparisons
-from ._comparisons import read_comparisons
+from . import _comparison_columns
+from ._alike import with_own_columns, with_own_layout
+from ._comparisons import ComparisonFile, comparisons_in, read_comparisons
 from ._exclusion import AnswerFile, without_workers, workers_of
-from ._job import job_sources, read_cells, read_job
-from ._marks import mark_kind, read_marks
+from ._formats import Request
+from ._job import Opened, answers_in, open_files
+from ._kind import COMPARISONS, MARKS, VOTES, kind_of
+from ._labels import LabelRules
+from ._marks import MarkFile, _table, read_marks
+from ._marks._read import marks_in
 from ._messages import arg
 from ._names import matching
 from ._read import VoteFile, parse_settings, read_questions, vote_file_of, votes_in
-from ._reading import Reading, excluded_workers, texts_of
+from ._reading import PAIR_COLUMNS, Reading, excluded_workers, texts_of
 
 __all__ = ["AnswerFile", "Reading", "excluded_workers", "read_alike", "read_source"]
 
-_COLUMNS = (
-    "item", "worker", "label", "raters", "left", "right", "winner", "prompt", "rank",
-    "ranking",
-)  # fmt: skip
 _FOR_EVERY_KIND = {"kind", "exclude_worker", "also_excluded"}
 # The keywords of `read_votes` that a job calls otherwise.
 _RENAMED = {"missing_values": "missing", "gold": "control_column"}
@@ -39,59 +40,86 @@ def _keywords(reader: Callable[..., object]) -> set[str]:
 def _refuse_others(reading: Reading, allowed: Collection[str], kind: str) -> None:
     for name in reading.given():
         if name not in allowed and name not in _FOR_EVERY_KIND:
-            advice = (
-                f" or, if these are votes for classes, pass {arg('kind', 'classes')}"
-            )
-            raise InputError(
-                f"{arg(name)} does not work with {kind}. Leave it out"
-                f"{'' if kind.lower().endswith('votes') else advice}."
-            )
+            fix = "Leave it out"
+            if kind not in (VOTES, "ready Votes"):
+                fix += f" or, if these are votes, pass {arg('kind', 'classes')}"
+            raise InputError(f"{arg(name)} does not work with {kind}. {fix}.")
 
 
-def _read_votes(source: Any, reading: Reading) -> dict[str, VoteFile]:
-    _refuse_others(reading, {"all_questions", *_keywords(read_questions)}, "votes")
+def _settings(source: Any, reading: Reading) -> tuple[Request, LabelRules]:
+    """Check the options, and sort them by their use."""
     labels, options = texts_of(reading.label), texts_of(reading.option)
     # In a table of counts, the labels name the classes of one question.
     n_labels = 0 if reading.format == "counts" else len(labels)
+    names = [*filter(None, (getattr(reading, role) for role in PAIR_COLUMNS))]
+    if reading.kind in (None, COMPARISONS):
+        names += _comparison_columns.HEADER
+    if reading.kind in (None, "spans", "boxes"):
+        names += _table.HEADER
+    settings = {field.name: getattr(reading, field.name) for field in fields(Reading)}
+    settings |= {old: settings[new] for old, new in _RENAMED.items()}
+    request, rules = parse_settings(settings | {"path": source, "other_names": names})
     is_several = reading.all_questions or max(n_labels, len(options)) > 1
-    settings = vars(reading) | {old: getattr(reading, n) for old, n in _RENAMED.items()}
-    settings |= {"path": source, "every_question": is_several, "may_guess": True}
-    request, rules = parse_settings(settings)
-    rules = replace(rules, option=next(iter(request.options), None))
-    job = read_job(job_sources(source), request)
+    return (
+        replace(request, every_question=is_several, may_guess=True),
+        replace(rules, option=next(iter(request.options), None)),
+    )
+
+
+def _votes(
+    opened: Opened, reading: Reading, request: Request, rules: LabelRules
+) -> dict[str, VoteFile]:
+    _refuse_others(reading, {"all_questions", *_keywords(read_questions)}, VOTES)
+    try:
+        job = answers_in(opened, request)
+    except InputError as error:
+        text = error.args[0].replace(arg("gold"), arg("control_column"))
+        raise type(error)(text) from None
     files = votes_in(job, request, rules, reading.duplicates)
-    if options and not (reading.all_questions or labels):
-        return {name: file for name, file in files.items() if file.option is not None}
+    if request.options and not (reading.all_questions or request.labels):
+        return {n: file for n, file in files.items() if file.option in request.options}
     return files
 
 
-def _read(source: Any, reading: Reading) -> dict[str, Any]:
+def _comparisons(opened: Opened, reading: Reading) -> ComparisonFile:
+    items = texts_of(reading.item)
+    if len(items) > (reading.rank is not None):
+        raise InputError(
+            f"Among comparisons, {arg('item')} is the one column of things that "
+            f"{arg('rank')} ranks. For what they were compared on, see {arg('prompt')}."
+        )
+    given = {role: getattr(reading, role) for role in (*PAIR_COLUMNS, "worker")}
+    given["item"] = next(iter(items), None)
+    covariates = texts_of(reading.covariates)
+    return comparisons_in(opened, given, reading.label_map or {}, covariates)
+
+
+def _marks(opened: Opened, reading: Reading, request: Request) -> MarkFile:
+    if len(request.labels) > 1:
+        raise InputError(f"For {reading.kind}, pass one {arg('label')} at a time.")
+    options = reading.seen, reading.drop_invalid, reading.merge_labels
+    file = marks_in(opened, request, *options)
+    for_regions = (
+        {"seen", "drop_invalid", "merge_labels"} if file.kind == "text" else ()
+    )
+    _refuse_others(reading, _keywords(read_marks).difference(for_regions), file.kind)
+    return file
+
+
+def _read(source: Any, reading: Reading) -> dict[str, AnswerFile]:
     if isinstance(source, Votes):
         allowed = {"item", "encoding", "numeric", "all_questions"}
         _refuse_others(reading, allowed, "ready Votes")
         return {"label": vote_file_of(source, numeric=reading.numeric)}
-    kind, given = reading.kind, set(reading.given())
-    if kind is None and (
-        given & {"left", "right", "winner", "rank", "ranking"}
-        or (
-            not given & {"item", "label", "raters", "format"}
-            and holds_comparisons(source)
-        )
-    ):
-        kind = "comparisons"
-    if kind is None:
-        names = "format", "item", "worker", "label", "encoding", "sheet"
-        kind = mark_kind(
-            source, votes_failed=True, **{n: getattr(reading, n) for n in names}
-        )
-    if kind not in ("comparisons", "spans", "boxes", "text"):
-        return _read_votes(source, reading)
-    reader: Any = read_comparisons if kind == "comparisons" else read_marks
-    _refuse_others(reading, _keywords(reader), kind)
-    settings = {n: getattr(reading, n) for n in _keywords(reader) & given}
-    for name in {"label", "item" if kind == "comparisons" else "label"} & given:
-        settings[name] = texts_of(settings[name])[0]
-    return {"label": reader(source, **settings)}
+    request, rules = _settings(source, reading)
+    opened = open_files(source, request)
+    kind = kind_of(opened.table(request), reading)
+    if kind == COMPARISONS:
+        _refuse_others(reading, _keywords(read_comparisons), kind)
+        return {"label": _comparisons(opened, reading)}
+    if kind == MARKS:
+        return {"label": _marks(opened, reading, request)}
+    return {**_votes(opened, reading, request, rules)}
 
 
 def read_source(source: Any, reading: Reading) -> dict[str, AnswerFile]:
@@ -110,20 +138,28 @@ def read_alike(
 ) -> dict[str, AnswerFile]:
     """Read people's answers, by those of the layout options that their columns have.
 
-    ``classes`` are those of the first source's votes.
+    ``classes`` are those of the first source's votes. They tell the people's columns
+    in a table with a row for each item. No worker is excluded.
     """
     if isinstance(source, Votes):
         return {"label": vote_file_of(source)}
-    names = [*read_cells(source, ["left", "right", "gold"], reading.encoding).cells]
-    own: dict[str, Any] = dict.fromkeys(["keep", "control_column", "covariates"])
-    for role in _COLUMNS:
-        if not all(matching(names, name) for name in texts_of(getattr(reading, role))):
-            own[role] = None
-    if all(matching(names, name) for name in ("left", "right", "gold")):
-        own |= {"left": "left", "right": "right", "winner": "gold"}
-    if classes is not None:
-        own |= {
-            "kind": "classes",
-            "numeric": reading.numeric or classes.dtype.kind == "f",
-        }
-    return _read(source, replace(reading, **own))
+    opened = open_files(source, _settings(source, replace(reading, exclude=None))[0])
+    own = with_own_columns(reading, opened)
+    opened.exclude(texts_of(own.exclude))
+    table = opened.table(_settings(source, own)[0])
+    if classes is None and kind_of(table, own) == COMPARISONS:
+        return {"label": _comparisons(opened, own)}
+    questions, known = (
+        texts_of(reading.label),
+        [] if classes is None else classes.tolist(),
+    )
+    try:
+        own = with_own_layout(own, table, questions, known)
+        files = _votes(opened, own, *_settings(source, own))
+    except InputError as error:
+        raise InputError(
+            f"{error.args[0]} If its columns differ from the judges', name them "
+            "'item', 'worker' and 'label'."
+        ) from None
+    asked = {n: f for n, f in files.items() if matching(questions, f.question or "")}
+    return {**(asked or files)}

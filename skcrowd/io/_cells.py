@@ -74,7 +74,7 @@ def text_array(values: Iterable[object]) -> pa.Array:
 
 def text_column(values: Iterable[object]) -> pd.Series:
     """Return any values as a column of text."""
-    return _trimmed(text_array(values))
+    return trimmed(text_array(values))
 
 
 def constant(text: str, length: int) -> pd.Series:
@@ -82,7 +82,8 @@ def constant(text: str, length: int) -> pd.Series:
     return pd.Series(text_column([text]).array.take(np.zeros(length, np.intp)))
 
 
-def _trimmed(array: TextArray, blanks: str = BLANKS) -> pd.Series:
+def trimmed(array: TextArray, blanks: str = BLANKS) -> pd.Series:
+    """Return text as a column, without the blanks around each cell."""
     return pd.Series(pd.arrays.ArrowStringArray(pc.utf8_trim(array, blanks)))
 
 
@@ -105,10 +106,15 @@ def named_frame(
     """Name the columns, emptying ``arrays`` so that a large file is not held twice."""
     columns: dict[str, pd.Series] = {}
     seen: Counter[str] = Counter()
+    untrimmed = set(map(name_key, verbatim))
     for position, name in enumerate(header):
         name = unicodedata.normalize("NFC", as_text(name).strip(BLANKS))
-        is_verbatim = name_key(name) in map(name_key, verbatim)
-        column = _trimmed(arrays.pop(0), "" if is_verbatim else BLANKS)
+        column = trimmed(array := arrays.pop(0))
+        if name_key(name) in untrimmed and not column.equals(
+            whole := trimmed(array, "")
+        ):
+            column = whole.where(is_filled(column), "")
+        del array
         if name or is_filled(column).any():
             base = name = name or f"{UNNAMED}{position}"
             while name in columns:

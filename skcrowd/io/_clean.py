@@ -1,4 +1,4 @@
-"""From answers to votes: the cleaning that reading in memory and on a cluster share."""
+"""Clean a long table of answers, of any kind and wherever it is read; make votes."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -20,16 +20,41 @@ from ._times import in_time_order
 
 
 @dataclass
-class CleanAnswers:
+class Tally:
+    """Which rows still count, and how many were dropped for each reason."""
+
+    is_counted: np.ndarray
+    dropped: Counter[str]
+
+    def drop(self, reason: str, rows: np.ndarray) -> int:
+        """Drop the marked rows, and return how many of them had still counted."""
+        count = int((rows & self.is_counted).sum())
+        self.dropped[reason] += count
+        self.is_counted[rows] = False
+        return count
+
+
+@dataclass
+class CleanAnswers(Tally):
     """Answers whose ids are parsed, and whose cells do not yet stand for classes."""
 
     items: pd.Categorical  # of every row, and missing where it has none
     workers: pd.Categorical | None  # missing where the row does not count
-    is_counted: np.ndarray
     codes: np.ndarray  # each row's place in `cells`
     cells: list[Cell]
     counts: dict[Cell, int]  # of the answers that count
-    dropped: Counter[str]
+
+    def keep_latest(self, rows: pd.DataFrame) -> int:
+        """Of the first ``rows``, drop a worker's earlier annotations of an item."""
+        assert self.workers is not None
+        places = np.flatnonzero(self.is_counted[: len(rows)])
+        pairs = self.items.codes[places].astype(np.int64) * len(self.workers.categories)
+        pairs += self.workers.codes[places]
+        if "time" in rows:
+            places = places[_vote_order(rows, places, pairs, pairs)]
+        is_earlier = np.zeros(len(self.is_counted), bool)
+        is_earlier[places] = pd.Series(pairs).duplicated(keep="last")
+        return self.drop("repeated annotation", is_earlier)
 
     def class_codes(
         self, labels: Sequence[Label | None], classes: Sequence[Label]
@@ -61,17 +86,11 @@ def _downloaded_twice(rows: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
 
 
 def clean_answers(rows: pd.DataFrame, missing: Collection[str]) -> CleanAnswers:
-    """Parse the ids of `Answers.rows`, and tally the rows that cannot be votes."""
+    """Parse the ids of `Answers.rows`, and tally the rows that are no answers."""
     times = rows["times"].to_numpy() if "times" in rows else None
     is_counted = np.ones(len(rows), bool) if times is None else times > 0
     dropped: Counter[str] = Counter()
-
-    def drop(reason: str, mask: np.ndarray) -> int:
-        count = int((mask & is_counted).sum())
-        dropped[reason] += count
-        is_counted[mask] = False
-        return count
-
+    drop = Tally(is_counted, dropped).drop
     codes, cells = distinct_cells(rows["label"])
     if "record" in rows:
         drop("downloaded twice", _downloaded_twice(rows, codes))
@@ -95,7 +114,7 @@ def clean_answers(rows: pd.DataFrame, missing: Collection[str]) -> CleanAnswers:
     workers = None
     if "worker" in rows:
         workers = parse_ids(rows["worker"], is_counted, "worker")
-    return CleanAnswers(items, workers, is_counted, codes, cells, counts, dropped)
+    return CleanAnswers(is_counted, dropped, items, workers, codes, cells, counts)
 
 
 def no_votes(dropped: Counter[str]) -> InputError:

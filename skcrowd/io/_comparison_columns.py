@@ -1,4 +1,4 @@
-"""Find the columns of comparisons, and tell from its header if a source has them."""
+"""Find the columns of comparisons, and tell whether a table has them."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +8,7 @@ from ..exceptions import InputError
 from ._files import Data, as_list, list_sources
 from ._files._peek import first_rows
 from ._messages import arg, listed
-from ._names import find_column, name_key, usual_names
+from ._names import find_column, name_key, surest_names, usual_names
 
 Pairs = Sequence[tuple[str, str]]
 
@@ -30,6 +30,8 @@ _WINNER_FIRST = [
     ("winner", "loser"),
     ("chosen_model", "rejected_model"),
 ]
+# The names by which a header is told from a title.
+HEADER = ["left", "right", "model_a", "model_b", "winner", "loser", "rank"]
 LENGTHS = _lettered("length", "len")
 TEXTS = _lettered("output", "response", "answer")
 SHOWN_TEXTS = [*TEXTS, *_lettered("text")]
@@ -49,12 +51,6 @@ USUAL = {
     "rank": ["rank"],
     "criterion": ["criterion", "aspect", "dimension"],
 }
-
-
-def expected_names(given: Mapping[str, str | None]) -> list[str]:
-    """Return the names by which a header is told from a title."""
-    usual = ["left", "right", "model_a", "model_b", "winner", "loser", "rank"]
-    return [*dict.fromkeys([*filter(None, given.values()), *usual])]
 
 
 def find_pair(names: Iterable[str], pairs: Pairs) -> tuple[str, str] | None:
@@ -106,19 +102,25 @@ def find_roles(names: list[str], given: Mapping[str, str | None]) -> dict[str, s
     return {role: column for role, column in roles.items() if column}
 
 
-def _is_header_of_comparisons(names: list[str]) -> bool:
+def names_comparisons(names: list[str]) -> bool:
+    """Tell whether a table's columns are those of comparisons or of rankings."""
     keys = {*map(name_key, names)}
-    has_label = bool(usual_names(names, "label"))
-    # A table of votes may show two sides and ask for a winner; it stays one of votes.
-    is_export = keys & {"unitid", "annotationid", "annotations", "hitid"}
-    if is_export or (has_label and usual_names(names, "item")):
+    if keys & {"unitid", "annotationid", "annotations", "hitid"}:  # a platform's export
         return False
-    if find_pair(names, _SIDES):
-        return has_label or bool(keys & {*map(name_key, USUAL["winner"])})
-    is_ranking = "rank" in keys and keys & {*USUAL["item"]} and not has_label
-    return bool(
-        is_ranking or find_pair(names, _WINNER_FIRST) or {"games", "model"} <= keys
+    has_sides, labels = find_pair(names, _SIDES), usual_names(names, "label")
+    has_verdict = bool(
+        (has_sides and keys & {*map(name_key, USUAL["winner"])})
+        or find_pair(names, _WINNER_FIRST)
+        or {"games", "model"} <= keys
     )
+    # A table of votes may show two sides and a winner, and ask for a label. A vaguer
+    # name beside a verdict, such as "category", describes the prompt.
+    asked = surest_names(names, "label") if has_verdict else labels
+    if asked and usual_names(names, "item"):
+        return False
+    if labels:
+        return has_verdict or bool(has_sides)
+    return has_verdict or ("rank" in keys and not keys.isdisjoint(USUAL["item"]))
 
 
 def holds_comparisons(source: Data | Sequence[Data], sheet: str | None = None) -> bool:
@@ -129,5 +131,5 @@ def holds_comparisons(source: Data | Sequence[Data], sheet: str | None = None) -
     """
     with suppress(InputError, OSError), warnings.catch_warnings(action="ignore"):
         for first in list_sources(as_list(source)[:1], list)[:1]:
-            return any(map(_is_header_of_comparisons, first_rows(first, sheet)))
+            return any(map(names_comparisons, first_rows(first, sheet)))
     return False

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -12,19 +11,21 @@ from numpy.typing import NDArray
 from ..exceptions import InputError
 from ..ranking import Comparisons
 from ._cells import is_filled, text_column
+from ._clean import Tally
 from ._comparison_columns import (
+    HEADER,
     LENGTHS,
     PROMPT_TEXTS,
     SHOWN_TEXTS,
     TEXTS,
     USUAL,
-    expected_names,
     find_pair,
     find_roles,
 )
-from ._files import Data, as_list, source_of
+from ._files import Data
+from ._formats import FILE_NAME, Request
 from ._ids import parse_ids
-from ._job import read_cells
+from ._job import Opened, open_files
 from ._json import parse_cell
 from ._messages import about, arg, counted, listed, quoted, warn
 from ._names import find_column, matching, named_column
@@ -69,24 +70,17 @@ class ComparisonFile(Comparisons):
         return f"{super().__repr__()[:-1]}{dropped}>"
 
 
-@dataclass
-class _Rows:
-    """A table of text, the columns of its roles, and the rows still in use."""
+class _Rows(Tally):
+    """A table of text, the columns of its roles, and the rows that still count."""
 
-    cells: pd.DataFrame
-    roles: dict[str, str]
-    dropped: Counter[str]
-    keep: NDArray = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.keep = np.ones(len(self.cells), dtype=bool)
+    def __init__(
+        self, cells: pd.DataFrame, roles: dict[str, str], dropped: Counter[str]
+    ) -> None:
+        super().__init__(np.ones(len(cells), dtype=bool), dropped)
+        self.cells, self.roles = cells, roles
 
     def __getitem__(self, role: str) -> pd.Series:
         return self.cells[self.roles[role]]
-
-    def drop(self, reason: str, rows: NDArray) -> None:
-        self.dropped[reason] += int((rows & self.keep).sum())
-        self.keep &= ~rows
 
     def ids(self, role: str) -> pd.Categorical | None:
         """Return a role's ids in the rows kept, with stand-ins for the missing."""
@@ -96,7 +90,7 @@ class _Rows:
         if role == "worker":  # FastChat's judge is a model and the name of its prompt
             listy = column[column.str.startswith("[")].unique()
             column = column.replace({cell: _first(cell) for cell in listy})
-        if (gaps := self.keep & ~is_filled(column)).any():
+        if (gaps := self.is_counted & ~is_filled(column)).any():
             alone = role != "worker"
             stand_in = "row " + column.index.astype(str) if alone else "anonymous"
             column = text_column(np.where(gaps, stand_in, column.to_numpy(object)))
@@ -107,14 +101,14 @@ class _Rows:
             )
         if role == "prompt" and "turn" in self.roles:
             column = column + " | " + self["turn"]
-        return parse_ids(column, self.keep, role)[self.keep]
+        return parse_ids(column, self.is_counted, role)[self.is_counted]
 
     def numbers(self, column: str) -> NDArray:
-        return read_numbers(self.cells[column][self.keep]).numbers
+        return read_numbers(self.cells[column][self.is_counted]).numbers
 
     def counts(self, column: str) -> NDArray:
         """Return whole numbers, in which a mark can only set off thousands."""
-        cells = self.cells[column][self.keep]
+        cells = self.cells[column][self.is_counted]
         plain = cells.str.replace(r"^([1-9]\d{0,2})[.,](\d{3})$", r"\1\2", regex=True)
         return read_numbers(plain).numbers
 
@@ -177,7 +171,9 @@ def _covariates(rows: _Rows, names: Sequence[str]) -> dict[str, NDArray]:
     if pair := find_pair(rows.cells, LENGTHS):
         lengths = np.array([rows.counts(column) for column in pair])
     elif pair := find_pair(rows.cells, TEXTS):
-        lengths = np.array([rows.cells[c][rows.keep].str.len() for c in pair], float)
+        lengths = np.array(
+            [rows.cells[c][rows.is_counted].str.len() for c in pair], float
+        )
     if pair and lengths is not None:
         rows.roles["left_length"], rows.roles["right_length"] = pair
         found["length"] = np.subtract(*np.log1p(np.where(lengths < 0, np.nan, lengths)))
@@ -200,7 +196,9 @@ def _texts(rows: _Rows) -> pd.DataFrame:
         names["prompt_text"] = prompt
     if pair := find_pair(rows.cells, SHOWN_TEXTS):
         names["left_text"], names["right_text"] = pair
-    texts = rows.cells.loc[rows.keep, [*names.values()]].set_axis([*names], axis=1)
+    texts = rows.cells.loc[rows.is_counted, [*names.values()]].set_axis(
+        [*names], axis=1
+    )
     return texts.reset_index(drop=True)
 
 
@@ -213,18 +211,21 @@ def _read_pairs(
     rows.drop("compared with itself", (left == right).to_numpy(bool))
     outcomes = np.full(len(left), "left", dtype=object)
     if "winner" in rows.roles:
-        outcomes[rows.keep] = read_winners(
-            rows["winner"][rows.keep], left[rows.keep], right[rows.keep], label_map
+        outcomes[rows.is_counted] = read_winners(
+            rows["winner"][rows.is_counted],
+            left[rows.is_counted],
+            right[rows.is_counted],
+            label_map,
         )
         for reason in UNREAD:
             rows.drop(reason, outcomes == reason)
     _check_any(rows)
     both = pd.concat([left, right], ignore_index=True)
-    names = parse_ids(both, np.tile(rows.keep, 2), "name")
+    names = parse_ids(both, np.tile(rows.is_counted, 2), "name")
     found = ComparisonFile(
-        names[: len(left)][rows.keep],
-        names[len(left) :][rows.keep],
-        outcomes[rows.keep],
+        names[: len(left)][rows.is_counted],
+        names[len(left) :][rows.is_counted],
+        outcomes[rows.is_counted],
         workers=rows.ids("worker"),
         prompts=rows.ids("prompt"),
         covariates=_covariates(rows, covariates),
@@ -242,13 +243,13 @@ def _read_rankings(rows: _Rows) -> ComparisonFile:
     rows.drop("a ranked thing with no name", ~is_filled(rows["item"]))
     keys = [rows.roles[r] for r in ("ranking", "worker", "prompt") if r in rows.roles]
     if keys:
-        has_company = rows.cells.assign(**{"@kept": rows.keep}).duplicated(
+        has_company = rows.cells.assign(**{"@kept": rows.is_counted}).duplicated(
             [*keys, "@kept"], keep=False
         )
         rows.drop("alone in its ranking", ~has_company.to_numpy())
     _check_any(rows)
     ids = rows.ids("ranking")
-    things = parse_ids(rows["item"], rows.keep, "name")[rows.keep]
+    things = parse_ids(rows["item"], rows.is_counted, "name")[rows.is_counted]
     ranks = rows.numbers(rows.roles["rank"])
     known = {"workers": rows.ids("worker"), "prompts": rows.ids("prompt")}
     try:
@@ -267,7 +268,7 @@ def _read_rankings(rows: _Rows) -> ComparisonFile:
 
 
 def _check_any(rows: _Rows) -> None:
-    if not rows.keep.any():
+    if not rows.is_counted.any():
         reasons = ", ".join(f"{why} ({n:,})" for why, n in (+rows.dropped).items())
         raise InputError(f"No comparison is left. Dropped: {reasons}.")
 
@@ -341,10 +342,25 @@ def read_comparisons(
         "item": item,
         "rank": rank,
     }
-    table = read_cells(source, expected_names(given), encoding, sheet)
+    names = [*filter(None, given.values()), *HEADER]
+    opened = open_files(
+        source, Request(other_names=names, encoding=encoding, sheet=sheet)
+    )
+    controls = [covariates] if isinstance(covariates, str) else covariates
+    return comparisons_in(opened, given, label_map or {}, controls)
+
+
+def comparisons_in(
+    opened: Opened,
+    given: Mapping[str, str | None],
+    label_map: Mapping[object, object],
+    covariates: Sequence[str],
+) -> ComparisonFile:
+    """Return the comparisons in a job's tables; ``given`` names columns by role."""
+    table = opened.table(Request(worker=given.get("worker")))
     cells = table.cells
-    with about(source_of(as_list(source)[0]).name):
-        roles = find_roles([*cells], given)
+    with about(opened.name):
+        roles = find_roles([*table], given)
         for role in {"left", "right", "winner", "item"} & {*roles}:
             _check_every_file_has(cells, roles[role])
         criterion = find_column(cells, "criterion", usual=USUAL["criterion"])
@@ -353,21 +369,20 @@ def read_comparisons(
                 f"The verdicts on {listed(cells[criterion].unique(), 5)} in "
                 f"{quoted(criterion)} were pooled. Split the table to rank by each."
             )
-        rows = _Rows(cells, roles, table.dropped)
-        names = [covariates] if isinstance(covariates, str) else covariates
+        rows = _Rows(cells, roles, opened.dropped)
         if "rank" in roles:
-            if names:
+            if covariates:
                 raise InputError(f"{arg('covariates')} is for pairs, not for rankings.")
             found = _read_rankings(rows)
         else:
-            found = _read_pairs(rows, label_map or {}, names)
-    found.columns, found.dropped = roles, dict(+table.dropped)
+            found = _read_pairs(rows, label_map, covariates)
+    found.columns, found.dropped = roles, dict(+rows.dropped)
     return found
 
 
 def _check_every_file_has(cells: pd.DataFrame, column: str) -> None:
-    if column in cells and cells["@file"].nunique() > 1:
-        has_any = pd.Series(is_filled(cells[column])).groupby(cells["@file"]).any()
+    if column in cells and FILE_NAME in cells and cells[FILE_NAME].nunique() > 1:
+        has_any = pd.Series(is_filled(cells[column])).groupby(cells[FILE_NAME]).any()
         if not has_any.all():
             raise InputError(
                 f"{listed(has_any.index[~has_any], 3)} has nothing in a column "

@@ -1,21 +1,92 @@
-"""From a job's files to the answers on each of its questions."""
+"""Open a job's files once, and find the answers on each of its questions."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
 
 import pandas as pd
+import pyarrow as pa
 
 from ..exceptions import InputError
 from . import _formats
-from ._cells import NoRowsError, Table, constant
+from ._cells import NoRowsError, Table, constant, trimmed
 from ._files import Data, Source, as_list, list_sources, read_content
-from ._formats import FILE_NAME, FORMATS, Answers, Format, Request, VoteTable
+from ._formats import (
+    FILE_NAME,
+    FORMATS,
+    IN_LAST,
+    SPANNED,
+    Answers,
+    Format,
+    Request,
+    VoteTable,
+)
 from ._json import Record, records_table
 from ._messages import about, arg, listed, warn
-from ._names import named_columns, usual_names
+from ._names import matching, named_columns, usual_names
 
-_File = tuple[Source, VoteTable]
+# A platform's prefix may be left off a column's name.
+PREFIXED = ("*.{}", "*:{}")
+
+
+@dataclass
+class _File:
+    """One file's cells, or those of all the files that a platform wrote as JSON."""
+
+    source: Source
+    cells: pd.DataFrame
+    padded: dict[str, pd.Series]  # the columns that had blanks around some cells
+
+    @classmethod
+    def of(cls, source: Source, content: Table | list[Record]) -> Self:
+        """Trim the cells that were read as they are, and keep those too."""
+        if isinstance(content, Table):
+            cells = content.cells
+            names = [found for name in SPANNED for found in matching(cells, name)]
+        else:
+            names = list(cells := records_table(content, trim=False).cells)
+        if cells.empty:
+            raise NoRowsError("The table has no rows of data.")
+        padded = {}
+        for name in names:
+            if not (column := trimmed(pa.array(cells[name]))).equals(cells[name]):
+                padded[name], cells[name] = cells[name], column
+        return cls(source, cells, padded)
+
+    def named(self) -> pd.DataFrame:
+        """Return the cells with a column that names the file."""
+        return _with_columns(self.cells, {FILE_NAME: self.source.worker})
+
+
+@dataclass
+class Opened:
+    """A job's files as tables of text, before their kind or their format is known."""
+
+    name: str
+    files: list[_File]
+    dropped: Counter[str]  # rows that were not data
+
+    def table(self, request: Request, named: bool = False) -> VoteTable:
+        """Return all the rows as one table, with their files' names where needed."""
+        is_named = named or len(self.files) > 1 or request.worker == FILE_NAME
+        frames = [file.named() if is_named else file.cells for file in self.files]
+        return VoteTable(stack(frames), request)
+
+    def untrimmed(self) -> pd.DataFrame:
+        """Return those rows with the blanks around their text, which offsets count."""
+        return stack([file.cells.assign(**file.padded) for file in self.files])
+
+    def exclude(self, wanted: Sequence[str]) -> None:
+        """Leave out some columns."""
+        names = list(dict.fromkeys(name for file in self.files for name in file.cells))
+        unread = named_columns(names, wanted, "exclude", *PREFIXED)
+        for file in self.files if unread else ():
+            file.cells = file.cells.drop(columns=unread, errors="ignore")
+            if file.cells.empty:
+                raise InputError(f"{arg('exclude')} leaves no column to read.")
 
 
 @dataclass
@@ -48,49 +119,52 @@ def _with_columns(cells: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
     return pd.DataFrame({**cells, **new}, copy=False) if new else cells
 
 
-def _read_files(
-    sources: Sequence[Source],
-    request: Request,
-    dropped: Counter[str],
-    nested: bool = False,
-) -> list[_File]:
-    """Return each file's table; with ``nested``, JSON is taken for no platform's."""
-    hints, files = request.hints(), []
+def _is_within(source: Source, path: Data) -> bool:
+    return source.name == os.fspath(path) or source.name.startswith(f"{Path(path)}: ")
+
+
+def open_sources(
+    sources: Sequence[Source], request: Request, last: Data = None, flatten: bool = True
+) -> Opened:
+    """Read each file's table, and mark the rows that are from the path ``last``."""
+    hints, files, dropped = request.hints(), [], Counter[str]()
     # A platform may write a file for each item, and a table for each would be slow.
     pooled: list[Record] = []
     for source in sources:
+        own = {} if last is None else {IN_LAST: "1" if _is_within(source, last) else ""}
         try:
             with about(source.name):
                 content = read_content(source, hints, request.encoding, request.sheet)
-                if not nested and not isinstance(content, Table):
+                if flatten and not isinstance(content, Table):
                     content, is_export = _flatten(content, source)
                     if is_export:
-                        pooled += [r | {FILE_NAME: source.worker} for r in content]
+                        pooled += [
+                            r | own | {FILE_NAME: source.worker} for r in content
+                        ]
                         continue
-                if not isinstance(content, Table):
-                    content = records_table(content)
-                if content.cells.empty:
-                    raise NoRowsError("The table has no rows of data.")
+                files.append(file := _File.of(source, content))
         except NoRowsError as error:
             if len(sources) == 1:
                 raise
             if source.is_named:
                 warn(f"{error.args[0]} It was passed over.")
             continue
-        dropped.update(content.dropped)
-        files.append((source, _with_columns(content.cells, {**source.partition})))
+        dropped.update(content.dropped if isinstance(content, Table) else ())
+        file.cells = _with_columns(file.cells, {**source.partition, **own})
     if pooled:
-        files.append((sources[0], records_table(pooled).cells))
+        files.append(_File.of(sources[0], pooled))
     if not files:
         raise NoRowsError(f"{sources[0].name}: No file has any rows of data.")
-    names = list(dict.fromkeys(name for _, cells in files for name in cells))
-    # A platform's prefix may be left off.
-    unread = named_columns(names, request.exclude, "exclude", "*.{}", "*:{}")
-    if unread:
-        files = [(s, cells.drop(columns=unread, errors="ignore")) for s, cells in files]
-    if any(cells.empty for _, cells in files):
-        raise InputError(f"{arg('exclude')} leaves no column to read.")
-    return [(source, VoteTable(cells, request)) for source, cells in files]
+    name = sources[0].name + (f" and {len(sources) - 1:,} more" if sources[1:] else "")
+    opened = Opened(name, files, dropped)
+    opened.exclude(request.exclude)
+    return opened
+
+
+def open_files(data: Data | Sequence[Data], request: Request) -> Opened:
+    """Read paths or a data frame. Every reader of judgements starts here."""
+    paths = as_list(data)
+    return open_sources(job_sources(paths), request, paths[-1] if paths[1:] else None)
 
 
 def read_cells(
@@ -104,18 +178,23 @@ def read_cells(
     ``names`` are columns to expect, by which a header is told from a title. JSON's
     lists and objects stay JSON text, and the column "@file" names each row's file.
     """
-    request = Request(raters=names, encoding=encoding, sheet=sheet)
-    files = _read_files(job_sources(data), request, dropped := Counter[str](), True)
-    frames = [_with_columns(t.cells, {FILE_NAME: source.worker}) for source, t in files]
-    return Table(_stack(frames), +dropped)
+    request = Request(other_names=names, encoding=encoding, sheet=sheet)
+    opened = open_sources(job_sources(data), request, flatten=False)
+    return Table(stack([file.named() for file in opened.files]), +opened.dropped)
 
 
-def _shared_format(files: list[_File], request: Request) -> Format:
+def detected_format(table: VoteTable) -> str | None:
+    """Return the format of votes that a table certainly has."""
+    return next(
+        (f.name for f in FORMATS.values() if f.detect and f.detect(table)), None
+    )
+
+
+def _shared_format(files: list[tuple[Source, VoteTable]], request: Request) -> Format:
     names = set() if request.format == "auto" else {request.format}
     for source, table in files if request.format == "auto" else ():
         with about(source.name):
-            fitting = (f.name for f in FORMATS.values() if f.detect and f.detect(table))
-            if (name := next(fitting, None)) is None:
+            if (name := detected_format(table)) is None:
                 raise _formats.unknown_layout(table)
         names.add(name)
     if len(names) > 1:
@@ -132,7 +211,8 @@ def _shared_format(files: list[_File], request: Request) -> Format:
     return FORMATS[name]
 
 
-def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
+def stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Return tables one below the other, empty in the columns that some lack."""
     if len(frames) == 1:
         return frames[0]
     return pd.concat(frames, ignore_index=True).fillna("")
@@ -151,7 +231,9 @@ def different_questions(keys: set[str]) -> InputError:
     )
 
 
-def _read_apart(files: list[_File], format: Format, request: Request) -> list[Answers]:
+def _read_apart(
+    files: list[tuple[Source, VoteTable]], format: Format, request: Request
+) -> list[Answers]:
     """Read files whose columns may have other names, and join them by question."""
     parts: dict[str, list[Answers]] = {}
     most = max(1, len(request.labels))  # questions in one file
@@ -171,16 +253,19 @@ def _read_apart(files: list[_File], format: Format, request: Request) -> list[An
     if not request.every_question and len(parts) > most:
         raise different_questions(set(parts))
     return [
-        replace(found[0], rows=_stack([answers.rows for answers in found]))
+        replace(found[0], rows=stack([answers.rows for answers in found]))
         for found in parts.values()
     ]
 
 
-def read_job(sources: Sequence[Source], request: Request) -> JobAnswers:
-    """Return the format that the files share, and their answers as text."""
-    dropped: Counter[str] = Counter()
-    files = _read_files(sources, request, dropped)
-    name = sources[0].name + (f" and {len(sources) - 1:,} more" if sources[1:] else "")
+def answers_in(opened: Opened, request: Request) -> JobAnswers:
+    """Return the format that the files share, and their answers as text.
+
+    It empties ``opened``, so that a large file's other columns can be freed.
+    """
+    name, dropped = opened.name, opened.dropped
+    files = [(file.source, VoteTable(file.cells, request)) for file in opened.files]
+    opened.files = []
     with _formats.pointing_to_comparisons(table := files[0][1]):
         format = _shared_format(files, request)
         if format.is_platform or request.worker == FILE_NAME:
@@ -191,7 +276,7 @@ def read_job(sources: Sequence[Source], request: Request) -> JobAnswers:
         may_stack = format.name == "long" and usual_names(table, "question")
         if format.is_platform or (are_alike and may_stack):
             if len(files) > 1:
-                table = table.having(_stack([each.cells for _, each in files]))
+                table = table.having(stack([each.cells for _, each in files]))
             with about(name):
                 found = format.read(table)
         else:

@@ -133,12 +133,12 @@ def as_records(values: list[JSONValue], hints: Hints) -> list[Record]:
     return list(rows.values())
 
 
-def records_table(records: Sequence[Record]) -> Table:
+def records_table(records: Sequence[Record], trim: bool = True) -> Table:
     """Return records as a table with a column for each key."""
     names = list(dict.fromkeys(key for record in records for key in record))
     check_size(len(names), len(records))
     arrays = [text_array(record.get(name) for record in records) for name in names]
-    return Table(named_frame(names, arrays))
+    return Table(named_frame(names, arrays, () if trim else names))
 
 
 def object_cells(values: Iterable[JSONValue]) -> pd.DataFrame:

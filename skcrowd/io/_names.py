@@ -106,6 +106,11 @@ def usual_names(names: Iterable[str], role: str) -> list[str]:
     return [name for group in usual_columns(names, role) for name in group]
 
 
+def surest_names(names: Iterable[str], role: str) -> list[str]:
+    """Return the names that leave no doubt about a role."""
+    return [name for name in names if _PATTERNS[role][0].fullmatch(name_key(name))]
+
+
 def matching(names: Iterable[str], wanted: str) -> list[str]:
     """Return the name that was asked for, or else those that are spelled like it."""
     names = list(names)
@@ -161,6 +166,11 @@ def _columns_like(names: Sequence[str], wanted: str) -> list[str]:
         return [name for name in names if fnmatchcase(name.casefold(), pattern)]
     repeats = [name for name in names if _REPEAT_MARK.sub("", name) == wanted]
     return repeats if f"{wanted} (2)" in repeats else matching(names, wanted)
+
+
+def has_columns(names: Sequence[str], wanted: str, *forms: str) -> bool:
+    """Tell whether a title or a pattern fits a column, as it is or in some form."""
+    return any(_columns_like(names, form.format(wanted)) for form in ("{}", *forms))
 
 
 def named_columns(

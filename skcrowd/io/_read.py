@@ -19,7 +19,7 @@ from ._checks import Given, warn_of_other_scales, warn_of_unmatched
 from ._clean import CleanAnswers, known_labels, no_votes, votes_of
 from ._files import Data, as_list, has_booleans
 from ._formats import FORMATS, Answers, Request
-from ._job import JobAnswers, job_sources, read_job
+from ._job import JobAnswers, answers_in, open_files
 from ._labels import BLANK, LabelRules
 from ._messages import about, arg, listed, quoted, warn
 from ._options import NotClassesError
@@ -306,7 +306,7 @@ def read_votes(
     (2, {'no label': 1})
     """
     request, rules = parse_settings(locals())
-    job = read_job(job_sources(path), request)
+    job = answers_in(open_files(path, request), request)
     if len(job.answers) > 1:
         raise InputError(f"{arg('label')} names several questions. Use read_questions.")
     (vote_file,) = votes_in(job, request, rules, duplicates).values()
@@ -373,7 +373,8 @@ def read_questions(
     ['yes', 'no']
     """
     request, rules = parse_settings({**locals(), "every_question": True})
-    return votes_in(read_job(job_sources(path), request), request, rules, duplicates)
+    job = answers_in(open_files(path, request), request)
+    return votes_in(job, request, rules, duplicates)
 
 
 @contextmanager

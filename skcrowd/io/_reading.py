@@ -8,6 +8,9 @@ from ._files import Data, as_list
 from ._messages import arg, listed, quoted
 from ._read import Names
 
+# The options that name columns which only comparisons have.
+PAIR_COLUMNS = ("left", "right", "winner", "prompt", "rank", "ranking")
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Reading:

@@ -14,12 +14,15 @@ from .._json import Record
 from .._messages import arg, listed, quoted, warn
 from .._names import Hints, matching, named_column, usual_names
 from .._profile import SAMPLE_ROWS, Profile
+from ._marks import Annotations
 
 FILE_NAME = "@file"
 NO_WORKER = "@none"
 LIKELY_TEXT = "@text"
 KEPT, SHOWN = "kept:", "shown:"
 IN_LAST = "@last"  # filled in the rows of the last of several paths
+# Columns of the text that spans point into. Offsets count its leading blanks.
+SPANNED = ["text", "sentence", "document"]
 AGGREGATED = "This report is already aggregated, so it does not say who voted what."
 
 _NOT_VOTES = ["rejected", "skipped", "expired", "active", "draft", "discarded"]
@@ -44,9 +47,11 @@ class Request:
     options: Sequence[str] = ()
     exclude: Sequence[str] = ()
     every_question: bool = False  # where no label is named
-    may_guess: bool = (
-        False  # Take the likeliest reading and warn, in place of refusing.
-    )
+    may_guess: bool = False  # warn of the likeliest reading, in place of refusing
+    kind: str | None = None  # of the marks to read
+    blank: str = "missing"
+    is_gold: bool = False  # of marks; it names no workers
+    other_names: Sequence[str] = ()  # of further columns that the header may have
     format: str = "auto"
     encoding: str | None = None
     sheet: str | None = None
@@ -54,7 +59,8 @@ class Request:
     def hints(self) -> Hints:
         """Return the names by which to find the header."""
         given = (*self.item, self.worker, *self.labels[:1], self.gold, *self.raters)
-        return Hints([name for name in given if name], self.item)
+        names = dict.fromkeys([*filter(None, given), *self.other_names])
+        return Hints([*names], self.item, SPANNED)
 
 
 @dataclass
@@ -258,6 +264,15 @@ class VoteTable(Profile):
 
 
 @dataclass(frozen=True)
+class MarkReader:
+    """How a platform's table holds spans, boxes or text."""
+
+    detect: Callable[[VoteTable], bool]  # whether the platform wrote it
+    prevail: Callable[[VoteTable], bool]  # whether it holds marks, and no classes
+    read: Callable[[VoteTable], Annotations]
+
+
+@dataclass(frozen=True)
 class Format:
     """One layout of votes."""
 
@@ -269,3 +284,4 @@ class Format:
     flatten: Callable[[list[Record], Source], list[Record] | None] | None = None
     # Whether a job's files are one table, and its known answers control questions.
     is_platform: bool = True
+    marks: MarkReader | None = None

@@ -6,15 +6,20 @@ from pathlib import PurePath
 import pandas as pd
 
 from ...exceptions import InputError
+from .._cells import as_text, is_filled
 from .._files import Source
 from .._json import JSONValue, Record, parse_cell
 from .._messages import arg
 from .._names import usual_names
 from .._options import cell_column
-from ._base import FILE_NAME, Answers, Format, VoteTable
+from . import _marks
+from ._base import FILE_NAME, Answers, Format, MarkReader, VoteTable
+from ._marks import CLASSES, Annotations, Mark, entries
 
 _MEMBER = "@member"
 _LABELS = ("cats", "label", "categories")
+_MARKS = ("label", "labels", "entities", "bbox", "segmentation", "annotations")
+UNMARKED = "no mark, so perhaps not seen"
 
 
 def flatten(records: list[Record], source: Source) -> list[Record] | None:
@@ -28,7 +33,7 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
         for found in record["annotations"]:
             if not isinstance(found, dict) or not {"label", "user"} <= found.keys():
                 return None
-            label = [found["label"]] if "start_offset" in found else found["label"]
+            label = found if "start_offset" in found else found["label"]
             given.setdefault(str(found["user"]), []).append(label)
         data = {key: value for key, value in record.items() if key != "annotations"}
         flat += [data | {_MEMBER: u, "label": given.get(u)} for u in given or [""]]
@@ -46,11 +51,15 @@ def _labels(cell: str) -> list[JSONValue] | str:
     return value or ""
 
 
+def _worker_columns(table: VoteTable, items: pd.Series) -> list[str]:
+    # A column "user" that is the same in every member's file came with the upload.
+    return table.varying(usual_names(table, "worker"), items)
+
+
 def _members(table: VoteTable, items: pd.Series) -> pd.Series | None:
     if table.asked.worker is not None or _MEMBER in table:
         return table.workers(_MEMBER)
-    # A column "user" that is the same in every member's file came with the upload.
-    if added := table.varying(usual_names(table, "worker"), items):
+    if added := _worker_columns(table, items):
         return table.cells[added[0]]
     files = table.cells[FILE_NAME]
     names = {path: PurePath(path).stem for path in files.unique()}
@@ -81,6 +90,59 @@ def read(table: VoteTable) -> list[Answers]:
     return found
 
 
+def _mark(entry: JSONValue, is_text: bool = False) -> Mark:
+    if isinstance(entry, list | tuple):
+        entry = {"start": None} | dict(
+            zip(("start", "end", "label"), entry, strict=False)
+        )
+    if not isinstance(entry, dict):
+        return Mark("text", (as_text(entry),)) if is_text else Mark(CLASSES)
+    label = entry.get("label")
+    if "points" in entry:
+        return _marks.POLYGON
+    if entry.keys() & {"start", "start_offset"}:
+        return _marks.span(entry, label, "_offset" if "start_offset" in entry else "")
+    return _marks.box(entry, label) if "x" in entry else Mark(CLASSES)
+
+
+def _mark_cells(table: VoteTable) -> pd.Series:
+    """Return each row's first list of marks. A later one came with the upload."""
+    found = table.constant("")
+    for name in (name for name in _MARKS if name in table):
+        found = found.where(is_filled(found), table.cells[name])
+    return found
+
+
+def _marks_prevail(table: VoteTable) -> bool:
+    """Tell whether the first answer is a mark, and no other column holds classes."""
+    cells = _mark_cells(table)
+    first = cells[~cells.isin(["", "[]"])].head(1)
+    is_mark = any(_mark(e).kind != CLASSES for cell in first for e in entries(cell))
+    return is_mark and not {"cats", "categories"} & {*table}
+
+
+def read_marks(table: VoteTable) -> Annotations:
+    """Read the members' marks. An example with none may not have been seen."""
+    items, is_text = table.ids(table.item_names("id")), table.asked.kind == "text"
+    lists = map(entries, _mark_cells(table))
+    marks = _marks.mark_column([_mark(e, is_text) for e in own] for own in lists)
+    reason = table.constant("")
+    if _MEMBER in table:
+        reason = table.constant(_marks.NOT_ANNOTATED, table.cells[_MEMBER] == "")
+    elif table.asked.blank != "no" and not _worker_columns(table, items):
+        reason = table.constant(UNMARKED, ~marks.map(bool))
+    rows = table.rows(
+        items, [], worker=_members(table, items), label=marks, reason=reason
+    )
+    return Annotations(rows, {name: name for name in table.names if name not in _MARKS})
+
+
+def _lists_marks(table: VoteTable) -> bool:
+    """Tell whether a table has Doccano's keys, or those of a file for its import."""
+    has_lists = (table[name].share(r"\[.*") == 1 for name in _MARKS if name in table)
+    return "id" in table and ("Comments" in table or any(has_lists))
+
+
 def detect(table: VoteTable) -> bool:
     """Tell whether a table has Doccano's keys, and is one member's work."""
     has_own = {"id", "Comments"} <= {*table} and not {*table}.isdisjoint(_LABELS)
@@ -95,4 +157,10 @@ def detect(table: VoteTable) -> bool:
     return table["id"].is_unique and (is_listed or (bool(shown) and is_once))
 
 
-DOCCANO = Format("doccano", read, detect, flatten)
+DOCCANO = Format(
+    "doccano",
+    read,
+    detect,
+    flatten,
+    marks=MarkReader(_lists_marks, _marks_prevail, read_marks),
+)

@@ -1,7 +1,10 @@
 """Label Studio's JSON, JSON-MIN and CSV."""
 
+import math
 import unicodedata
 from collections.abc import Iterator
+from itertools import chain
+from typing import Any
 
 import pandas as pd
 
@@ -9,16 +12,37 @@ from ...exceptions import InputError
 from .._cells import as_text, is_filled
 from .._files import Source
 from .._ids import joined_ids
-from .._json import JSONValue, Record, field_at, parse_cell
+from .._json import JSONValue, Record, field_at, objects_in, parse_cell
 from .._messages import arg, listed, quoted, warn
-from .._names import named_column, starting, usual_names
+from .._names import matching, named_column, starting, usual_names
 from .._options import cell_column, options_in
 from .._profile import Column
-from ._base import FILE_NAME, Answers, Format, VoteTable, reason_in, reference_as_gold
+from . import _marks
+from ._base import (
+    FILE_NAME,
+    Answers,
+    Format,
+    MarkReader,
+    VoteTable,
+    reason_in,
+    reference_as_gold,
+)
+from ._marks import CLASSES, MARK_KINDS, OTHER_SHAPE, Annotations, Mark, entries
 
-_QUESTION, _DATA, _PART = "result.", "data.", "@part"
+# The flattened JSON has a column for each question of classes, and for each other one.
+_QUESTION, _MARKED, _DATA, _PART = "result.", "@marks.", "data.", "@part"
 _ANSWER_TYPES = ("choices", "taxonomy", "rating")
 _REGION_KEYS = {"start", "end", "x", "y", "points", "rle"}
+# What cannot be merged, by the key that gives it away.
+_SHAPES = {
+    "points": _marks.POLYGON.problem,
+    "rle": "A mask is no box",
+    "radiusX": "An ellipse is no box",
+    "sequence": "A track through a video is no box",
+    "startOffset": "A span in HTML or in paragraphs has no offsets in plain text",
+    "item_index": "A mark is on one of a task's several images",
+}
+_BESIDE_VALUE = ("original_width", "original_height", "item_index")
 _OWN_FIELDS = (
     "id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time",
     "agreement", "history", "ground_truth", "_status", "last_action",
@@ -55,17 +79,25 @@ def _objects(parent: Record, key: str) -> list[Record]:
 
 def _answers(annotation: Record) -> dict[str, Record]:
     """Return the answers by the image of the task that they are about; "" for all."""
-    parts: dict[str, Record] = {}
-    for result in _objects(annotation, "result"):
-        if (chosen := _chosen(result.get("value"))) is None:
-            continue
-        if question := str(result.get("from_name") or "").strip():
-            question = _QUESTION + unicodedata.normalize("NFC", question)
+    parts: dict[str, Record] = {"": {}}
+    results = _objects(annotation, "result")
+    # Where shape and label are separate controls, each region is listed twice.
+    labelled = {as_text(r.get("id")) for r in results if r.get("type") == "labels"}
+    for result in results:
+        name = unicodedata.normalize("NFC", as_text(result.get("from_name")).strip())
+        if (chosen := _chosen(value := result.get("value"))) and name:
             answers = parts.setdefault(as_text(result.get("item_index")), {})
-            answers.setdefault(question, []).append(chosen)
-        else:
+            answers.setdefault(_QUESTION + name, []).append(chosen)
+        elif chosen:
             warn("An answer with no 'from_name' was left out.")
-    return {"": {}} | parts
+        elif (
+            result.get("type") != "rectangle"
+            or as_text(result.get("id")) not in labelled
+        ):
+            own = {k: result[k] for k in _BESIDE_VALUE if result.get(k) is not None}
+            own |= value if isinstance(value, dict) else {}
+            parts[""].setdefault(_MARKED + name, []).append(own)
+    return parts
 
 
 def _status(annotation: Record) -> str:
@@ -199,19 +231,39 @@ def _own_rows(table: VoteTable, rows: pd.DataFrame, name: str) -> pd.DataFrame:
     return rows[is_read].reset_index(drop=True)
 
 
-def read(table: VoteTable) -> list[Answers]:
-    """Read the CSV, the JSON-MIN or the flattened JSON."""
-    cells, asked = table.cells, table.asked
+def _tasks(table: VoteTable) -> tuple[pd.Series, list[str]]:
+    """Return each row's item, and the columns that are questions or the items' data."""
+    cells = table.cells
     # "id" is the task, unless the user asks for it and the data has one too.
     items = table.ids(item := table.item_names("id", _DATA))
     if table[FILE_NAME].n_distinct > 1:
-        if asked.item:
+        if table.asked.item:
             files = cells[FILE_NAME]
             items = joined_ids([_without_upload_prefix(cells[n], files) for n in item])
         if "annotation_id" in cells:
             _check_installs(table, items)
-    taken = [*table.found(_OWN_FIELDS), _PART, *item]
-    others = [name for name in table.names if name not in taken]
+    return items, [name for name in _other_columns(table) if name not in item]
+
+
+def _other_columns(table: VoteTable) -> list[str]:
+    taken = [*table.found(_OWN_FIELDS), _PART, *starting(table, _MARKED)]
+    return [name for name in table.names if name not in taken]
+
+
+def _roles(table: VoteTable) -> dict[str, Any]:
+    """Return who made each annotation and when, and why it does not count."""
+    return {
+        "worker": table.workers("annotator", prefix=_DATA),
+        "record": table.optional("annotation_id"),
+        "reason": reason_in(table.cells.get("_status", table.cells.get("last_action"))),
+        "time": table.optional("updated_at", "created_at"),
+    }
+
+
+def read(table: VoteTable) -> list[Answers]:
+    """Read the classes in the CSV, the JSON-MIN or the flattened JSON."""
+    cells, asked = table.cells, table.asked
+    items, others = _tasks(table)
     if names := starting(cells, _QUESTION):
         labels = [named_column(names, n, "label", _QUESTION) for n in asked.labels]
         table = table.having(labels=labels)
@@ -225,11 +277,8 @@ def read(table: VoteTable) -> list[Answers]:
         items,
         [name for name in others if name not in (*names, *questions)],
         _DATA,
-        worker=table.workers("annotator", prefix=_DATA),
         gold=None if takes_reference else table.gold(prefix=_DATA),
-        record=table.optional("annotation_id"),
-        reason=reason_in(cells.get("_status", cells.get("last_action"))),
-        time=table.optional("updated_at", "created_at"),
+        **_roles(table),
     )
     found = []
     for name in questions:
@@ -242,8 +291,106 @@ def read(table: VoteTable) -> list[Answers]:
     return found
 
 
+def _value_marks(value: Record) -> list[Mark]:
+    """Return a mark for each label of a result's value."""
+    keys = value.keys()
+    labels = [x for key in keys if key.endswith("labels") for x in entries(value[key])]
+    has_classes = not keys.isdisjoint(_ANSWER_TYPES)
+    if keys & {"start", "x", *_SHAPES} and (
+        has_classes or isinstance(value.get("text"), list)
+    ):
+        return [Mark("details of regions")]  # The region is also listed by itself.
+    if shapes := [problem for key, problem in _SHAPES.items() if key in keys]:
+        return [Mark(OTHER_SHAPE, problem=shapes[0])]
+    if "start" in keys:
+        return [_marks.span(value, label) for label in labels or [""]]
+    if "x" in keys and "height" not in keys:
+        return [Mark(OTHER_SHAPE, problem="A key point is no box")]
+    if "x" in keys:
+        width, height = (_marks.number(value.get(key)) for key in _BESIDE_VALUE[:2])
+        boxes = [
+            _marks.box(value, x, (width / 100, height / 100)) for x in labels or [""]
+        ]
+        if math.isnan(width + height):
+            problem = "A box is in percent of an image whose size is not given"
+            return [mark._replace(problem=problem) for mark in boxes]
+        return [mark._replace(image_size=(width, height)) for mark in boxes]
+    if "text" in keys:
+        lines = value["text"] if isinstance(value["text"], list) else [value["text"]]
+        return [Mark("text", ("\n".join(map(as_text, lines)),))]
+    return [Mark(CLASSES if has_classes else "relations and the like")]
+
+
+def _cell_marks(cell: str, question: str, is_text: bool = False) -> list[Mark]:
+    """Return a cell's marks. The CSV and the JSON-MIN write a lone text bare."""
+    values = objects_in(entries(cell)) or ([{"text": cell}] if cell and is_text else [])
+    return [m._replace(question=question) for v in values for m in _value_marks(v)]
+
+
+def _result_columns(table: VoteTable) -> dict[str, str]:
+    """Return the columns that hold results as JSON, each with its question."""
+    if "_status" in table:
+        names = [*starting(table, _QUESTION), *starting(table, _MARKED)]
+        return {name: name.partition(".")[2] for name in names}
+    starts = (
+        (n, table.cells[n].str.match(r"(\[\s*)?\{")) for n in _other_columns(table)
+    )
+    return {name: name for name, is_object in starts if is_object.any()}
+
+
+def _marks_prevail(table: VoteTable) -> bool:
+    """Tell whether the questions to be read have marks, and none has classes."""
+    questions = _result_columns(table)
+    if table.asked.labels:
+        names = [
+            n for n, q in questions.items() if matching([q], table.asked.labels[0])
+        ]
+    elif questions and "_status" not in table:
+        # The items' data may be JSON too, but it is the same for every annotator.
+        closed = [name for name in _other_columns(table) if not table[name].is_note]
+        differing = table.varying(closed, table.ids(table.found(["id"])))
+        names = [name for name in differing or questions if name in questions]
+    else:
+        names = [*questions]
+    if starting(names, _QUESTION):
+        return False
+    cells = (cell for name in names for cell in table[name].head)
+    kinds = {mark.kind for cell in cells for mark in _cell_marks(cell, "")}
+    return CLASSES not in kinds and bool(kinds & MARK_KINDS)
+
+
+def read_marks(table: VoteTable) -> Annotations:
+    """Read the marks in the CSV, the JSON-MIN or the flattened JSON."""
+    cells, asked, questions = table.cells, table.asked, _result_columns(table)
+    typed = table.found(asked.labels) if asked.kind == "text" else []
+    questions |= {name: name for name in typed if "_status" not in table}
+    columns = [
+        [_cell_marks(cell, question, name in typed) for cell in cells[name]]
+        for name, question in questions.items()
+    ]
+    marks = _marks.mark_column(
+        chain.from_iterable(column[row] for column in columns)
+        for row in range(len(cells))
+    )
+    rows = table.rows(_tasks(table)[0], [], label=marks, **_roles(table))
+    is_done = marks.map(bool) | is_filled(cells.get("annotator", table.constant("")))
+    # The answers on each of a task's images have further rows, which hold only classes.
+    is_done &= cells.get(_PART, table.constant("")).isin(["", "whole"])
+    reason = rows.get("reason", table.constant("")).where(is_done, _marks.NOT_ANNOTATED)
+    data = {
+        n.removeprefix(_DATA): n for n in _other_columns(table) if n not in questions
+    }
+    return Annotations(rows.assign(reason=reason), data)
+
+
 def detect(table: VoteTable) -> bool:
     return table.has("id", "annotator", "annotation_id")
 
 
-LABEL_STUDIO = Format("label_studio", read, detect, flatten)
+LABEL_STUDIO = Format(
+    "label_studio",
+    read,
+    detect,
+    flatten,
+    marks=MarkReader(detect, _marks_prevail, read_marks),
+)

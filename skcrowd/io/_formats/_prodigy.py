@@ -1,5 +1,7 @@
 """Prodigy's JSON Lines, as ``db-out`` writes them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -10,9 +12,13 @@ from .._json import Record, objects_in, parse_cell
 from .._messages import arg, counted, listed, quoted, warn
 from .._names import label_key, named_column
 from .._options import cell_column, options_in
-from ._base import Answers, Format, VoteTable
+from . import _marks
+from ._base import Answers, Format, MarkReader, VoteTable
+from ._marks import Annotations, Mark, entries, number
 
 _OWN_FIELDS = ("options", "accept", "answer", "label", "config", "tokens", "spans")
+_SPANS, _TYPED = ("spans", "audio_spans"), ("user_input", "transcript")
+_REASONS = {"ignore": "skipped", "reject": "rejected"}
 _SESSION_OF_NOBODY = r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d"
 
 # For each cell of options, the text of each by its id.
@@ -109,7 +115,7 @@ def _items(table: VoteTable, is_choice: bool, question: str | None) -> pd.Series
 def _answers(table: VoteTable, choices: pd.Series | None, name: str | None) -> Answers:
     """Return one question's choices or, with none, whether each task was accepted."""
     answers, is_choice = table.cells["answer"].str.lower(), choices is not None
-    reasons = {"ignore": "skipped"} | ({"reject": "rejected"} if is_choice else {})
+    reasons = _REASONS if is_choice else _REASONS | {"reject": ""}
     rows = table.rows(
         _items(table, is_choice, name),
         [n for n in table.names if n not in _OWN_FIELDS and n[0] not in "_@"],
@@ -179,12 +185,16 @@ def _check_unnamed(table: VoteTable, column: str) -> None:
         raise InputError(f"These tasks ask one question. Leave {arg('label')} out.")
 
 
+def _has_choices(cells: pd.DataFrame) -> bool:
+    return "options" in cells or not {*cells.get("accept", [])} <= {"", "[]"}
+
+
 def read(table: VoteTable) -> list[Answers]:
     """Read tasks with options as choices, and others as accept or reject."""
     cells, labels = table.cells, table.asked.labels
     if "answer" not in cells:
         raise InputError("No task has an 'answer', as Prodigy's annotations do.")
-    if "options" in cells or not {*cells.get("accept", [])} <= {"", "[]"}:
+    if _has_choices(cells):
         return _read_choices(table)
     if "label" not in cells:
         _check_unnamed(table, "answer")
@@ -197,10 +207,78 @@ def read(table: VoteTable) -> list[Answers]:
     return [_answers(table.having(cells[cells["label"] == n]), None, n) for n in names]
 
 
+def _mark(span: Record) -> Mark:
+    label = span.get("label")
+    if "start" in span:
+        return _marks.span(span, label)
+    if span.get("type", "rect") == "rect" and "width" in span:
+        return _marks.box(span, label)
+    points = {tuple(map(number, entries(p))) for p in entries(span.get("points"))}
+    if len(points) == 4 and all(len(point) == 2 for point in points):
+        (x0, y0), (x1, y1) = min(points), max(points)
+        if {(x0, y1), (x1, y0)} <= points:
+            return _marks.located("boxes", [x0, y0, x1, y1], label)
+    return _marks.POLYGON
+
+
+def _task_marks(task: dict[str, str], typed: Sequence[str]) -> list[Mark]:
+    spans = [span for key in _SPANS for span in objects_in(entries(task.get(key)))]
+    # What a pattern found and nobody labelled is a highlight.
+    marks = [_mark(span) for span in spans if "label" in span or "pattern" not in span]
+    texts = [
+        name for name in typed if task[name] and name not in (*_OWN_FIELDS, *_SPANS)
+    ]
+    marks += [Mark("text", (task[name],), question=name) for name in texts]
+    has_options = entries(task.get("options"))
+    return [*marks, Mark(_marks.CLASSES, question="accept")] if has_options else marks
+
+
+def _marks_prevail(table: VoteTable) -> bool:
+    """Tell whether the workers drew or typed, and neither chose nor judged."""
+    cells, labels = table.cells, table.found(table.asked.labels)
+    if _has_choices(cells) or "answer" not in cells:
+        return False
+    if labels:  # a field of the user's own, which may as well hold a class
+        return table[labels[0]].is_free_text
+    is_judged = {"accept", "reject"} <= set(cells["answer"].str.lower())
+    if is_judged and ("label" in cells or not _has_drawn_spans(cells)):
+        return False
+    return any(
+        not cells[n].isin(["", "[]"]).all() for n in table.found(_SPANS + _TYPED)
+    )
+
+
+def read_marks(table: VoteTable) -> Annotations:
+    """Read the spans, the boxes and the typed text of each task."""
+    cells, typed = table.cells, table.found(table.asked.labels or _TYPED)
+    answers = cells.get("answer", table.constant("")).str.lower()
+    rows = table.rows(
+        table.ids(table.item_names("_input_hash")),
+        [],
+        worker=_workers(table),
+        label=_marks.mark_column(
+            _task_marks(t, typed) for t in cells.to_dict("records")
+        ),
+        reason=answers.map(lambda answer: _REASONS.get(answer, "")),
+        time=table.optional("_timestamp"),
+        **{n: cells[n].map(number) for n in ("width", "height") if n in cells},
+    )
+    data = [
+        n
+        for n in table.names
+        if n[0] != "_" and n not in (*_OWN_FIELDS, *_SPANS, *typed)
+    ]
+    return Annotations(rows, {name: name for name in data})
+
+
+def _has_own_keys(table: VoteTable) -> bool:
+    return {"_input_hash", "answer"} <= {*table}
+
+
 def detect(table: VoteTable) -> bool:
     """Tell whether a table has Prodigy's keys, and the user names no other column."""
     cells, labels = table.cells, list(table.asked.labels)
-    if not {"_input_hash", "answer"} <= set(cells):
+    if not _has_own_keys(table):
         return False
     if labels == ["accept"] and "accept" in cells:
         # As a plain table, it would count what was selected and then rejected.
@@ -209,4 +287,10 @@ def detect(table: VoteTable) -> bool:
     return not table.found(labels)
 
 
-PRODIGY = Format("prodigy", read, detect, flatten)
+PRODIGY = Format(
+    "prodigy",
+    read,
+    detect,
+    flatten,
+    marks=MarkReader(_has_own_keys, _marks_prevail, read_marks),
+)

@@ -1,22 +1,34 @@
 """Read spans, boxes or text, check them, and line a gold sample up with them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..._utils import arg, check_option, counted, listed, quoted, warn
 from ...exceptions import InputError
-from .._cells import as_text, is_filled, text_column
+from .._cells import NoRowsError, as_text, constant, is_filled
+from .._clean import clean_answers
 from .._files import Data
-from .._ids import clean_ids, parse_ids
+from .._formats import (
+    FILE_NAME,
+    FORMATS,
+    NO_WORKER,
+    NOT_ANNOTATED,
+    UNMARKED,
+    Request,
+    VoteTable,
+    mark_format,
+)
+from .._job import PREFIXED, Opened, open_files, stack
 from .._messages import about
+from .._names import has_columns
 from ._annotations import annotation_rows
 from ._base import ITEM_DATA, VALUES, Options, Rows
-from ._sources import read_sources
-from ._table import id_columns, id_table, table_rows
+from ._table import HEADER, id_table, table_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,53 +72,112 @@ class MarkFile:
     _options: Options = field(repr=False)
 
 
-def names_of(names: str | Sequence[str] | None) -> list[str]:
-    """Return no name, one or several as a list."""
-    return [names] if isinstance(names, str) else list(names or ())
+@dataclass
+class _Clean:
+    """A source's marks, with parsed ids, of the answers that count."""
+
+    rows: Rows  # whose marks now have an item and a worker
+    format: str
+    item_data: pd.DataFrame  # for every item that is listed
+    shown: pd.DataFrame  # the pairs of a table of who saw what
+    dropped: Counter[str]
 
 
-def _rows(data: Data | Sequence[Data], options: Options) -> tuple[str, Rows]:
-    """Return a name for the source, and its rows with the ids tidied."""
-    content = read_sources(data, options)
-    with about(content.name):
-        if content.format == "long":
-            rows = table_rows(content.cells, options)
-        else:
-            rows = annotation_rows(content.annotations, content.format, options)
-        rows.dropped.update(content.dropped)
-        marks = rows.marks
-        if rows.kind != "text":
-            marks[VALUES[rows.kind]] = marks[VALUES[rows.kind]].astype(float)
-        marks["problem"] = marks["problem"].astype(object)
-        for table, role in (marks, "item"), (marks, "worker"), (rows.items, "item"):
-            table[role] = _clean(table[role], role)
-        for role in ("item", "worker"):
-            has_id = is_filled(marks[role])
-            if not has_id.any() and len(marks):
-                raise InputError(f"No row names its {role}. Pass {arg(role)}.")
-            rows.dropped[f"no {role}"] += int((~has_id).sum())
-            marks = marks[has_id]
-    return content.name, replace(rows, marks=marks.reset_index(drop=True))
+def _table(opened: Opened, request: Request) -> tuple[VoteTable, str]:
+    """Return the files' rows as one table, and the format that they share."""
+    readable = ["long", *(name for name in FORMATS if FORMATS[name].marks)]
+    if request.format not in ("auto", *readable):
+        raise InputError(
+            f"{arg('format')} is {quoted(request.format)}, and spans, boxes and text "
+            f"are read from {listed(readable)}."
+        )
+    found = (mark_format(VoteTable(file.cells, request)) for file in opened.files)
+    formats = {format.name if format else "long" for format in found}
+    are_alike = len({frozenset(file.cells) for file in opened.files}) == 1
+    if len(formats) > 1 or (formats == {"long"} and not are_alike):
+        raise InputError(
+            "The files differ in their format or their columns. Give them the same."
+        )
+    return opened.table(request, named=formats != {"long"}), formats.pop()
 
 
-def _clean(ids: pd.Series, role: str) -> np.ndarray:
-    codes, distinct = pd.factorize(ids)
-    cleaned = text_column(distinct)
-    cleaned[is_filled(cleaned)] = clean_ids(cleaned[is_filled(cleaned)], role).array
-    return cleaned.to_numpy(object)[codes]
+def _check_ids(answers: pd.DataFrame) -> None:
+    if "worker" not in answers:
+        raise InputError(
+            f"Cannot tell which column holds the worker. Pass {arg('worker')} with its "
+            f"name or, for a file to each worker, {arg('worker', FILE_NAME)}."
+        )
+    is_answer = answers.get("reason", pd.Series("", answers.index)) == ""
+    for role in ("item", "worker"):
+        if is_answer.any() and not is_filled(answers[role]).any():
+            raise InputError(f"No row names its {role}. Pass {arg(role)}.")
 
 
-def _item_data(items: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each item, and refuse an id that stands for several."""
-    items = items[items["item"] != ""]
-    names = [name for name in ITEM_DATA if name in items]
-    known = items[names].where(items[names] != "").groupby(items["item"].to_numpy())
-    if "text" in names and (is_shared := known["text"].nunique() > 1).any():
+def _warn_of_annotations(dropped: Counter[str]) -> None:
+    if n_repeats := dropped["repeated annotation"]:
+        warn(
+            f"Kept the last where a worker annotated an item again "
+            f"({counted(n_repeats, 'time')}). If each file is another worker's, pass "
+            f"{arg('worker', FILE_NAME)}."
+        )
+    if dropped[UNMARKED]:
+        warn(
+            "Doccano lists every example for every member, so one with no mark was "
+            "taken as not seen. If it means that there is nothing to mark, pass "
+            f"{arg('blank', 'no')}."
+        )
+
+
+def _cleaned(opened: Opened, request: Request, shown: pd.DataFrame | None) -> _Clean:
+    """Read a table or an export. The ids in ``shown`` are parsed along with its own."""
+    table, format = _table(opened, request)
+    if reader := FORMATS[format].marks:
+        found = reader.read(
+            table.having(worker=NO_WORKER) if request.is_gold else table
+        )
+        answers = found.rows
+    else:
+        answers, rows = table_rows(table, opened.untrimmed())
+    if request.is_gold:
+        answers["worker"] = constant("gold", len(answers))
+    _check_ids(answers)
+    both = [answers.filter(["item", "worker", "label", "reason", "record", "time"])]
+    clean = clean_answers(stack(both if shown is None else [*both, shown]), ())
+    del clean.dropped[NOT_ANNOTATED]
+    is_counted, is_own = clean.is_counted, np.arange(len(clean.items)) < len(answers)
+    if reader:
+        clean.keep_latest(answers)
+        _warn_of_annotations(clean.dropped)
+        counting = answers["label"][is_counted[is_own]]
+        rows = annotation_rows(
+            found, counting, opened.untrimmed(), request, clean.dropped
+        )
+    marks = rows.marks[is_counted[rows.marks.index]].astype({"problem": object})
+    if rows.kind != "text":
+        marks = marks.astype(dict.fromkeys(VALUES[rows.kind], float))
+    ids = pd.DataFrame({"item": clean.items, "worker": clean.workers})
+
+    def pairs(places: Any) -> pd.DataFrame:
+        return pd.DataFrame({role: np.asarray(ids[role].array[places]) for role in ids})
+
+    rows.marks = pairs(marks.index.to_numpy()).join(marks.reset_index(drop=True))
+    item_data = _item_data(rows.items, clean.items[is_own])
+    return _Clean(
+        rows, format, item_data, pairs(~is_own), opened.dropped + clean.dropped
+    )
+
+
+def _item_data(data: pd.DataFrame, items: pd.Categorical) -> pd.DataFrame:
+    """Return a row for each item, and refuse an id that stands for several texts."""
+    data = data.filter(ITEM_DATA)
+    known = data.where(data != "").groupby(items, observed=False)
+    if "text" in data and (is_shared := known["text"].nunique() > 1).any():
         raise InputError(
             f"The item {quoted(is_shared.idxmax())} has several texts, so its spans "
             f"cannot be compared. Pass {arg('item')} with what tells them apart."
         )
-    return known.first().dropna(axis=1, how="all")
+    index = pd.Index(np.asarray(items.categories), name="item")
+    return known.first().dropna(axis=1, how="all").set_axis(index)
 
 
 def _from_utf_16(text: str, offset: float) -> int:
@@ -125,7 +196,7 @@ def _fits(text: str, quote: str, start: float, end: float) -> bool:
     return covered == given
 
 
-def _check_offsets(marks: pd.DataFrame, texts: dict[str, str]) -> None:
+def _check_offsets(marks: pd.DataFrame, texts: dict[object, str]) -> None:
     """Mend offsets that count an emoji as two, and warn of those that miss the text."""
     quotes = marks["quote"] if "quote" in marks else [""] * len(marks)
     spans = zip(marks["item"], marks["start"], marks["end"], quotes, strict=True)
@@ -150,9 +221,9 @@ def _check_offsets(marks: pd.DataFrame, texts: dict[str, str]) -> None:
         )
 
 
-def _valid(rows: Rows, drop_invalid: bool, items: pd.DataFrame) -> pd.DataFrame:
+def _valid(clean: _Clean, drop_invalid: bool, items: pd.DataFrame) -> pd.DataFrame:
     """Return the valid marks, and refuse or tally the others."""
-    marks, kind = rows.marks, rows.kind
+    marks, kind = clean.rows.marks, clean.rows.kind
     is_mark = marks[VALUES[kind]].notna().any(axis=1)
     checks = {}
     if kind == "spans":
@@ -166,7 +237,7 @@ def _valid(rows: Rows, drop_invalid: bool, items: pd.DataFrame) -> pd.DataFrame:
         is_flat = (marks["x1"] <= marks["x0"]) | (marks["y1"] <= marks["y0"])
         checks["A box has no area"] = is_flat
     else:
-        rows.dropped["no text"] += int((~is_mark).sum())
+        clean.dropped["no text"] += int((~is_mark).sum())
     if kind != "text":
         checks["A coordinate is too large"] = marks[VALUES[kind]].max(axis=1) > 2**53
     is_labelled = is_filled(marks["label"])
@@ -184,7 +255,7 @@ def _valid(rows: Rows, drop_invalid: bool, items: pd.DataFrame) -> pd.DataFrame:
             f"{invalid.iloc[0]} ({counted(n, 'time')}, first at {where}). Correct such "
             f"marks, or pass {arg('drop_invalid')} to leave them out."
         )
-    rows.dropped.update(problem[0].lower() + problem[1:] for problem in invalid)
+    clean.dropped.update(problem[0].lower() + problem[1:] for problem in invalid)
     names = ["item", "worker", *VALUES[kind]]
     names += ["label"] if (is_labelled & is_mark).any() else []
     marks = marks.loc[is_mark & (problems == ""), names].reset_index(drop=True)
@@ -205,22 +276,52 @@ def _merged_labels(labels: pd.Series, known: Sequence[str] = ()) -> pd.Series:
     return labels.map(names).astype(object)
 
 
-def _parsed(texts: Sequence[str], role: str) -> dict[str, object]:
-    """Return the id that each text spells: all integers, or else all text."""
-    distinct = list(dict.fromkeys(texts))
-    ids = parse_ids(text_column(distinct), np.ones(len(distinct), bool), role)
-    return dict(zip(distinct, np.asarray(ids).tolist(), strict=True))
-
-
-def _read_seen(seen: Data, options: Options) -> pd.DataFrame:
-    content = read_sources(seen, replace(options, format="long", sheet=None))
-    with about(content.name):
-        if {"item", "worker"} <= set(content.cells):
-            options = replace(options, item=["item"], worker="worker")
-        pairs = id_table(content.cells, *id_columns(content.cells, options), options)
-        if not (is_filled(pairs["item"]) & is_filled(pairs["worker"])).all():
+def _read_seen(seen: Data, request: Request) -> pd.DataFrame:
+    request = replace(request, sheet=None, exclude=())
+    opened = open_files(seen, request)
+    table = opened.table(request)
+    if {"item", "worker"} <= {*table}:
+        table = table.having(item=["item"], worker="worker")
+    with about(opened.name):
+        _check_ids(pairs := id_table(table)[0])
+        if (pairs == "").any(axis=None):
             raise InputError("Each row must name an item and a worker.")
-        return pd.DataFrame({role: _clean(pairs[role], role) for role in pairs})
+    return pairs
+
+
+def marks_in(
+    opened: Opened,
+    request: Request,
+    seen: Data | None,
+    drop_invalid: bool,
+    merge_labels: bool,
+) -> MarkFile:
+    """Return the spans, boxes or text in a job's tables."""
+    shown = None if seen is None else _read_seen(seen, request)
+    with about(opened.name):
+        clean = _cleaned(opened, request, shown)
+        rows, item_data = clean.rows, clean.item_data
+        if rows.kind == "spans" and (rows.marks["start"] % 1).any():  # seconds of sound
+            item_data = item_data.drop(columns="text", errors="ignore")
+        marks, dropped = _valid(clean, drop_invalid, item_data), dict(+clean.dropped)
+        if marks.empty:
+            tally = "".join(f" Dropped: {n:,} ({why})." for why, n in dropped.items())
+            raise InputError(f"Found no {rows.kind}.{tally}")
+    if "label" in marks and merge_labels:
+        marks["label"] = _merged_labels(marks["label"])
+    pairs = (marks if rows.kind == "text" else rows.marks)[["item", "worker"]]
+    if seen is not None:
+        if pairs.merge(clean.shown).empty:
+            raise InputError(
+                f"No row of {arg('seen')} has an item and a worker of {opened.name}. "
+                "Check that it spells the ids alike."
+            )
+        pairs = pd.concat([pairs, clean.shown])
+    pairs = pairs.drop_duplicates().sort_values(["item", "worker"], ignore_index=True)
+    label = next(iter(request.labels), None)
+    options = Options(request.item, label, request.blank, request.encoding)
+    read = dropped, clean.format, rows.question, options
+    return MarkFile(rows.kind, marks, pairs, item_data, *read)
 
 
 def read_marks(
@@ -287,49 +388,29 @@ def read_marks(
     if kind is not None:
         check_option("kind", kind, VALUES)
     check_option("blank", blank, ["missing", "no"])
-    options = Options(
-        kind, format, names_of(item), worker, label, blank, encoding, sheet
+    request = Request(
+        item=[item] if isinstance(item, str) else list(item or ()),
+        worker=worker,
+        labels=[] if label is None else [label],
+        kind=kind,
+        blank=blank,
+        other_names=HEADER,
+        format=format,
+        encoding=encoding,
+        sheet=sheet,
     )
-    name, rows = _rows(path, options)
-    with about(name):
-        item_data = _item_data(rows.items)
-        if rows.kind == "spans" and (rows.marks["start"] % 1).any():  # seconds of sound
-            item_data = item_data.drop(columns="text", errors="ignore")
-        marks = _valid(rows, drop_invalid, item_data)
-        if marks.empty:
-            tally = "".join(
-                f" Dropped: {n:,} ({why})." for why, n in (+rows.dropped).items()
-            )
-            raise InputError(f"Found no {rows.kind}.{tally}")
-    if "label" in marks and merge_labels:
-        marks["label"] = _merged_labels(marks["label"])
-    pairs = (marks if rows.kind == "text" else rows.marks)[["item", "worker"]]
-    if seen is not None:
-        shown = _read_seen(seen, options)
-        if pairs.merge(shown).empty:
-            raise InputError(
-                f"No row of {arg('seen')} has an item and a worker of {name}. Check "
-                "that it spells the ids alike."
-            )
-        pairs = pd.concat([pairs, shown])
-    pairs = pairs.drop_duplicates()
-    items = _parsed([*item_data.index, *pairs["item"]], "item")
-    ids = {"item": items, "worker": _parsed(pairs["worker"].tolist(), "worker")}
-    marks, pairs = (
-        table.assign(**{role: table[role].map(ids[role]) for role in ids})
-        for table in (marks, pairs)
+    return marks_in(
+        open_files(path, request), request, seen, drop_invalid, merge_labels
     )
-    item_data = item_data.reindex(list(items)).set_axis(list(items.values()))
-    return MarkFile(
-        rows.kind,
-        marks,
-        pairs.sort_values(["item", "worker"], ignore_index=True),
-        item_data.sort_index().rename_axis("item"),
-        dict(+rows.dropped),
-        rows.format,
-        rows.question,
-        options,
-    )
+
+
+def _gold_item(table: VoteTable, own: Sequence[str], ids: Collection[str]) -> list[str]:
+    """Return the columns of the gold's items: our own "item", or else the job's."""
+    ours = table.optional("data.item", "item")
+    has_own = own and all(has_columns(table.names, name, *PREFIXED) for name in own)
+    if has_own and (ours is None or not ours.isin(ids).any()):
+        return [*own]
+    return [] if ours is None else ["item"]
 
 
 def read_gold_marks(
@@ -337,43 +418,57 @@ def read_gold_marks(
 ) -> tuple[pd.DataFrame, list[object]]:
     """Return the right marks of a sample, and the items that were left blank.
 
-    An item with no marks has a row with no coordinates. It was left blank unless a
-    table says "none", or an export holds an empty annotation. The source is in any
-    format of marks, and needs no workers.
+    The source is in any format of marks, and needs no workers. It may be a data frame
+    of cells that are already read. An item with no marks has a row with no values. It
+    was left blank unless a table says "none", or an export holds an empty annotation.
+    If no item has an answer, both results are empty.
     """
     if isinstance(path, pd.Series):
         path = path.rename("gold").rename_axis("item").reset_index()
-    plain = Options(found.kind, blank=found._options.blank, is_gold=True)
-    plain = replace(plain, encoding=found._options.encoding)
-    label = found.question or found._options.label
-    try:  # It may be laid out as the marks are, or in our own columns.
-        name, rows = _rows(path, replace(plain, item=found._options.item, label=label))
-    except InputError:
-        name, rows = _rows(path, plain)
-    with about(name):
-        gold = _valid(rows, drop_invalid, _item_data(rows.items)).drop(columns="worker")
-        checked = rows.marks[["item"]].drop_duplicates()
-        answered, is_text = set(gold["item"]), found.kind == "text"
-        if not is_text:
-            is_none = rows.marks.get("says_none", True) & (rows.marks["problem"] == "")
-            is_none &= rows.marks[VALUES[found.kind]].isna().all(axis=1)
-            answered.update(rows.marks["item"][is_none])
-        blank = [item for item in checked["item"] if item not in answered]
-        if not answered or (is_text and blank):
-            how = "a dash is no words" if is_text else f"'none' is no {found.kind}"
-            raise InputError(
-                f"There is no answer for {counted(len(blank), 'item')}. Fill in the "
-                f"whole sample; {how}."
-            )
-        ids = {as_text(item): item for item in found.item_data.index.tolist()}
-        if strays := [item for item in checked["item"] if item not in ids]:
+    nothing = found.marks[:0].drop(columns="worker"), list[object]()
+    options = found._options
+    request = Request(
+        labels=[*filter(None, [found.question or options.label])],
+        kind=found.kind,
+        blank=options.blank,
+        is_gold=True,
+        other_names=[*options.item, *HEADER],
+        encoding=options.encoding,
+    )
+    try:
+        opened = open_files(path, request)
+    except NoRowsError:
+        return nothing
+    ids = {as_text(item): item for item in found.item_data.index.tolist()}
+    item = _gold_item(opened.table(request), options.item, ids)
+    with about(opened.name):
+        clean = _cleaned(opened, replace(request, item=item), None)
+        marks, items = clean.rows.marks, clean.item_data
+        if clean.format == "long":  # Its text may be each span's own.
+            known = found.item_data.rename(index=as_text)
+            items = known.reindex(map(as_text, items.index)).set_axis(items.index)
+        gold = _valid(clean, drop_invalid, items).drop(columns="worker")
+        answered = set(gold["item"])
+        if found.kind != "text":
+            is_none = marks.get("says_none", True) & (marks["problem"] == "")
+            is_none &= marks[VALUES[found.kind]].isna().all(axis=1)
+            answered.update(marks["item"][is_none])
+        if not answered:
+            return nothing
+        checked = marks["item"].tolist()
+        if item == ["item"]:  # Each of our tasks was to be done, so it is blank if not.
+            checked += items.index.tolist()
+        checked = list(dict.fromkeys(checked))
+        if strays := [item for item in checked if as_text(item) not in ids]:
             raise InputError(
                 f"The items {listed(strays, 3)} are not among the job's, such as "
                 f"{listed(ids, 3)}. Check the ids."
             )
     if "label" in gold and "label" in found.marks:
         gold["label"] = _merged_labels(gold["label"], found.marks["label"].unique())
-    if (lost := +rows.dropped) and drop_invalid:
-        warn(f"{name}: Left out: {listed(f'{why}: {n}' for why, n in lost.items())}.")
-    gold = checked.merge(gold, how="left")
-    return gold.assign(item=gold["item"].map(ids)), [ids[item] for item in blank]
+    if (lost := +clean.dropped) and drop_invalid:
+        tally = listed(f"{why}: {n}" for why, n in lost.items())
+        warn(f"{opened.name}: Left out: {tally}.")
+    gold = pd.DataFrame({"item": checked}).merge(gold, how="left")
+    blank = [ids[as_text(item)] for item in checked if item not in answered]
+    return gold.assign(item=gold["item"].map(as_text).map(ids)), blank
