@@ -92,10 +92,9 @@ def _holds_text(table: VoteTable) -> bool:
 
 
 def _holds_marks(table: VoteTable, asks_for_marks: bool) -> bool:
-    if (format := mark_format(table)) and format.marks:
-        return asks_for_marks or format.marks.prevail(table)
-    if table.asked.format not in ("auto", "long"):
-        return False
+    if (format := mark_format(table)) is not None:
+        reader = format.marks
+        return reader is not None and (asks_for_marks or reader.prevail(table))
     return _holds_coordinates(table, asks_for_marks) or _holds_text(table)
 
 

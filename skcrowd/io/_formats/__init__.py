@@ -45,7 +45,14 @@ FORMATS = {format.name: format for format in _ORDER}
 
 
 def mark_format(table: VoteTable) -> Format | None:
-    """Return the platform of marks that was asked for, or that wrote a table."""
+    """Return the format that was asked for, or the platform whose records these are.
+
+    It is None for a plain table. Only some platforms' `Format.marks` can be read.
+    """
     if table.asked.format != "auto":
-        return FORMATS.get(table.asked.format)
-    return next((f for f in _ORDER if f.marks and f.marks.detect(table)), None)
+        return None if table.asked.format == "long" else FORMATS[table.asked.format]
+    with_marks = (f for f in _ORDER if f.marks and f.marks.detect(table))
+    others = (
+        f for f in (SAGEMAKER, PROMPTFOO, INSPECT) if f.detect and f.detect(table)
+    )
+    return next(with_marks, None) or next(others, None)

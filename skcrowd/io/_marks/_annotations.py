@@ -76,9 +76,9 @@ def _items(
     found: Annotations, data: pd.DataFrame, marks: pd.DataFrame, kind: str
 ) -> pd.DataFrame:
     """Return what each annotation says of its item."""
-    items = pd.DataFrame({"source": _sources(data, kind)})
+    items = pd.DataFrame({"source": _sources(data, kind).tolist()})
     if kind == "spans" and (key := _text_key(data, marks)):
-        items["text"] = data[key]
+        items["text"] = data[key].tolist()
     for side in ("width", "height"):
         own = marks[side].astype(float).groupby(level=0).first()
         items[side] = found.rows.get(side, own)

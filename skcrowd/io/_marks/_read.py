@@ -85,14 +85,16 @@ class _Clean:
 
 def _table(opened: Opened, request: Request) -> tuple[VoteTable, str]:
     """Return the files' rows as one table, and the format that they share."""
+    formats = {request.format}
+    if request.format == "auto":
+        found = (mark_format(VoteTable(file.cells, request)) for file in opened.files)
+        formats = {format.name if format else "long" for format in found}
     readable = ["long", *(name for name in FORMATS if FORMATS[name].marks)]
-    if request.format not in ("auto", *readable):
+    if others := formats.difference(readable):
         raise InputError(
-            f"{arg('format')} is {quoted(request.format)}, and spans, boxes and text "
-            f"are read from {listed(readable)}."
+            f"{arg('format')} is {listed(others)}, and spans, boxes and text are read "
+            f"from {listed(readable)}."
         )
-    found = (mark_format(VoteTable(file.cells, request)) for file in opened.files)
-    formats = {format.name if format else "long" for format in found}
     are_alike = len({frozenset(file.cells) for file in opened.files}) == 1
     if len(formats) > 1 or (formats == {"long"} and not are_alike):
         raise InputError(
