@@ -261,7 +261,8 @@ def test_workbook_sheets_and_number_formats(read):
     book, file = openpyxl.load_workbook(io.BytesIO(content)), io.BytesIO()
     book["two"]["A2"].number_format = "000"
     book.save(file)
-    assert triples(read(file.getvalue(), sheet="two")) == {("007", "b", 2)}
+    with pytest.warns(UserWarning, match="shows as 007 is read as 7"):
+        assert triples(read(file.getvalue(), sheet="two")) == {(7, "b", 2)}
 
 
 def test_typed_files_keep_long_ids(read):

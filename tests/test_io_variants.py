@@ -4,14 +4,17 @@ import io
 import json
 import zipfile
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 import test_io
-from test_io import triples
+from test_io import triples, workbook
 
 from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import read_questions, read_votes
+from skcrowd.io._files import _csv, parse_cell, read_table
+from skcrowd.io._names import Hints
 
 read = test_io.read
 
@@ -251,3 +254,124 @@ def test_argilla_responses_that_cannot_be_parsed_are_not_dropped(read):
     export = "id,q.responses,q.responses.users\n1,[3],['a']\n2,[3 4],['a' 'b']"
     with pytest.raises(InputError, match="as NumPy prints them"):
         read(export)
+
+
+def cells_of(tmp_path, content, **hints):
+    (path := tmp_path / "table").write_bytes(content)
+    return read_table(path, Hints((), **hints)).cells.to_numpy().tolist()
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("separator", [",", "\t", "|", " "])
+def test_rows_of_any_width_keep_their_order(tmp_path, separator, ending):
+    text = ' \nitem,worker,label\n1,a\n\n2,b,5"x\n3, "c",y,,\n4\n5,"d""",z,\n6,e,x'
+    content = text.replace(",", separator).replace("\n", ending).encode()
+    assert cells_of(tmp_path, content) == [
+        ["1", "a", ""],
+        ["2", "b", '5"x'],
+        ["3", "c", "y"],
+        ["4", "", ""],
+        ["5", 'd"', "z"],
+        ["6", "e", "x"],
+    ]
+
+
+def test_a_short_row_does_not_shift_the_text_that_spans_point_into(tmp_path):
+    content = b"item,worker,text\n1,a,  In Oslo\n2,a\n"
+    assert cells_of(tmp_path, content, verbatim=["text"])[0][2] == "  In Oslo"
+
+
+def test_a_long_row_is_reported_at_its_line(read):
+    with pytest.raises(InputError, match="Line 7 has 5 cells"):
+        read('Title\n\nitem,worker,label\n1,a,"x\ny"\n\n2,a,x,,y\n3,a,x,y\n')
+
+
+def test_rows_have_a_limit(read, monkeypatch):
+    monkeypatch.setattr(_csv, "MAX_ROW_BYTES", 1000)
+    rows = "item,worker,label\n" + "".join(f"{n},a,x\n{n},b\n" for n in range(500))
+    assert items(read(rows)) == list(range(500))
+    with pytest.raises(InputError, match="longer than the limit of 1,000 bytes"):
+        read(rows + "1,c," + "x" * 3000 + "\n")
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+@pytest.mark.parametrize("label", ["€5", "猫", "Ã©", "😀"])
+def test_unicode_is_never_taken_for_another_encoding(read, label, encoding):
+    for mark in ("", "\ufeff"):
+        content = f"{mark}item,worker,label\n1,a,{label}".encode(encoding)
+        assert triples(read(content)) == {(1, "a", label)}
+
+
+def test_utf_16_that_is_cut_within_a_letter_is_refused(read):
+    with pytest.raises(InputError, match="pass `encoding`"):
+        read("item,worker,label\n1,a,yes".encode("utf-16")[:-1])
+
+
+TEXTS = ["won't", 'say "hi"', "both ' and \"", "a\xa0b\n\\x41", "\U000e0001", "(None)"]
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (TEXTS, TEXTS),
+        (np.array(TEXTS * 5), TEXTS * 5),
+        (json.dumps(TEXTS), TEXTS),
+        (("a",), ["a"]),
+        ({"a"}, ["a"]),
+        ([(0, 3, "LOC")], [["0", "3", "LOC"]]),
+        ({1: "a", "b": None, "c": [True]}, {"1": "a", "b": None, "c": [True]}),
+        ("[it's unclear]", "[it's unclear]"),
+    ],
+)
+def test_a_cell_is_read_as_pandas_saves_it(value, expected):
+    assert parse_cell(str(value)) == expected
+
+
+def with_cells(**cells):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in [["item", "worker", "label"], [1, "a", "x"], [1, "b"]]:
+        book.active.append(row)
+    for name, value in cells.items():
+        book.active[name] = value
+    book.save(file)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("cell", ["XFD1048576", "XFD6000", "CA1048576"])
+def test_a_stray_cell_far_away_is_refused_before_it_takes_memory(read, cell):
+    with pytest.raises(InputError, match=r"nearly empty.*Delete any stray cells"):
+        read(with_cells(**{cell: "x"}))
+
+
+def test_a_cell_with_an_error_is_pointed_out(read):
+    with pytest.warns(InputWarning, match=r"1 cell with an error .*\('C3'\)"):
+        assert read(with_cells(C3="#REF!")).dropped == {"no label": 1}
+    assert read(with_cells(C3="#N/A")).dropped == {"no label": 1}
+
+
+def test_a_table_may_begin_anywhere_on_its_sheet(read):
+    rows = [["item", "worker", "label"], ["007", "a", "x"], [None, "b", "y"]]
+    content = workbook(data=[[], [], *([None, None, *row] for row in rows)])
+    book, file = openpyxl.load_workbook(io.BytesIO(content)), io.BytesIO()
+    book["data"].merge_cells("C4:C5")
+    book.save(file)
+    assert triples(read(file.getvalue())) == {("007", "a", "x"), ("007", "b", "y")}
+
+
+@pytest.mark.parametrize(
+    "part",
+    ["xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/worksheets/sheet1.xml"],
+)
+def test_a_workbook_with_a_broken_part_is_refused(read, part):
+    changed = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(with_cells())) as old,
+        zipfile.ZipFile(changed, "w") as new,
+    ):
+        for name in old.namelist():
+            text = old.read(name)
+            new.writestr(name, text[: len(text) * 2 // 3] if name == part else text)
+    with pytest.raises(InputError, match="Cannot read this as an Excel workbook"):
+        read(changed.getvalue())

@@ -56,8 +56,7 @@ def test_a_layer_imports_only_those_before_it(layer):
         if parts[0] == "skcrowd" and len(parts) > 1:
             assert parts[1] in allowed, parts
         assert parts[0] not in ("dask", "distributed") or layer == "distributed", parts
-        # The version of openpyxl is capped for it.
-        assert parts[0] in ("skcrowd", "openpyxl") or not any(map(is_private, parts))
+        assert parts[0] == "skcrowd" or not any(map(is_private, parts))
 
 
 @pytest.mark.parametrize("layer", [name for name in LAYERS if not is_private(name)])

@@ -1,9 +1,7 @@
 """Parse JSON and JSON Lines, keeping numbers as they were typed."""
 
-import ast
 import json
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
@@ -25,8 +23,12 @@ _DECODER = json.JSONDecoder(
 )
 _GAP = re.compile(r"[\s\ufeff]*")
 _TOO_DEEP = f"The JSON is nested more than {MAX_DEPTH} levels deep, which is the limit."
-_PYTHON_TEXT = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_NUMPY_LIST = re.compile(rf"\[(?:(?:{_PYTHON_TEXT})\s*+)++\]")
+# pandas saves a cell's list, tuple, set, array or dict as Python or NumPy prints it.
+_TEXT = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_PYTHON_TEXTS = re.compile(rf"[\[({{]\s*+(?:(?:{_TEXT})[\s,]*+)++[\])}}]")
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null", "(": "[", ")": "]"}
+_PYTHON_TOKEN = re.compile(rf"{_TEXT}|True|False|None|[()]|-?\d++(?=:)")
+_PYTHON_ESCAPE = re.compile(r'\\x[0-9a-f]{2}|\\U000[0-9a-f]{5}|\\.|"')
 
 
 def _check_depth(values: list[JSONValue]) -> None:
@@ -63,20 +65,27 @@ def parse_document(text: str) -> list[JSONValue]:
     return [r for v in values for r in (v if isinstance(v, list) else [v])]
 
 
-def _parse_python(cell: str) -> JSONValue:
-    """Parse a list as pandas saves it, with Python's quotes."""
-    text = cell
-    if _NUMPY_LIST.fullmatch(cell):  # With no commas, Python would join the options.
-        text = f"[{', '.join(re.findall(_PYTHON_TEXT, cell))}]"
-    try:
-        with warnings.catch_warnings():  # of stray backslashes
-            warnings.filterwarnings("ignore", module="<unknown>")
-            value = ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+def _json_escape(found: re.Match[str]) -> str:
+    escape = found[0]
+    if len(escape) > 2:
+        return json.dumps(chr(int(escape[2:], 16)))[1:-1]
+    return {"\\'": "'", '"': '\\"'}.get(escape, escape)
+
+
+def _json_token(found: re.Match[str]) -> str:
+    if found[0] in _PYTHON_WORDS:
+        return _PYTHON_WORDS[found[0]]
+    text = found[0][1:-1] if found[0][0] in "'\"" else found[0]  # or a number as a key
+    return f'"{_PYTHON_ESCAPE.sub(_json_escape, text)}"'
+
+
+def _in_json_spelling(cell: str) -> str:
+    """Respell Python's quotes, brackets and constants. JSON is returned unchanged."""
+    if "'" not in cell:
         return cell
-    if isinstance(value, set | tuple):
-        return sorted(value, key=str)
-    return value if isinstance(value, list | dict) else cell
+    if _PYTHON_TEXTS.fullmatch(cell):
+        cell = f"[{','.join(re.findall(_TEXT, cell))}]"
+    return _PYTHON_TOKEN.sub(_json_token, cell)
 
 
 def parse_cell(cell: str) -> JSONValue:
@@ -84,9 +93,9 @@ def parse_cell(cell: str) -> JSONValue:
     if not cell.startswith(("[", "{", "('")):
         return cell
     try:
-        values = _parse_values(cell)
+        values = _parse_values(_in_json_spelling(cell))
     except json.JSONDecodeError:
-        return _parse_python(cell) if "'" in cell else cell
+        return cell
     return values[0] if len(values) == 1 else cell
 
 

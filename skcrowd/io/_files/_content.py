@@ -9,11 +9,12 @@ from .._cells import BLANKS, NoRowsError, Table
 from .._json import Record, as_records, parse_document, records_table
 from .._messages import about
 from .._names import Hints
+from ._csv import find_header, parse_columns
 from ._frames import read_frame
 from ._parquet import read_parquet
 from ._sheet import tidy_sheet
 from ._sources import PARQUET_MARK, ZIP_MARK, Data, Source, source_of
-from ._text import as_utf8, find_header, parse_columns
+from ._text import as_utf8
 from ._workbook import read_workbook
 
 _OLD_EXCEL_MARK = b"\xd0\xcf\x11\xe0"

@@ -11,8 +11,8 @@ import pyarrow as pa
 from ...exceptions import InputError
 from .._names import Hints
 from ._content import is_json
+from ._csv import SAMPLE_BYTES, find_header
 from ._sources import PARQUET_MARK, Source
-from ._text import SAMPLE_BYTES, find_header
 
 # A vote in a text file takes about this many bytes, and far fewer in Parquet.
 _BYTES_PER_ROW = 30
