@@ -5,17 +5,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import check_random_state
 
-from .._utils import MISSING, arg, check_fraction, counted, locate, recode
+from .._utils import MISSING, arg, check_fraction, locate, recode
 from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_if_reordered
 from ..aggregation._protocol import Aggregator, fit_aggregator, votes_for
 from ..bounds import ErrorBound, label_error_bound
 from ..bounds._held_out import label_codes
 from ..bounds._label_error import check_gives_classes
 from ..exceptions import InputError
-from ._exact import most_marked
-from ._labels import fixed_label_bound, refutal_warnings
+from ._labels import bound_after_refit, fixed_label_bound, refutal_warnings
 from ._sample import Sample, bias_warnings, check_length, read_sample
 
 
@@ -81,39 +79,6 @@ def _labels(codes: NDArray, classes: NDArray) -> NDArray | None:
     is_given = codes != MISSING
     labels = np.where(is_given, classes.astype(object)[codes], np.array(None))
     return labels if is_given.any() else None
-
-
-def _bound_after(
-    wrong: NDArray, sample: Sample, fitted_rows: NDArray, pool: NDArray, delta: float
-) -> ErrorBound:
-    """Bound the errors that are left once the sample has its gold labels.
-
-    Given the fitted rows, the labels are fixed, and the rest of the sample is a
-    uniform draw from the rest of the pool. So the exact limit holds for the number of
-    wrong labels there. Taking blanks for errors can only raise it. The errors found are
-    then mended, and blank fitted rows, which nothing has tested, count as wrong.
-    """
-    tested, rest = sample.drawn & ~fitted_rows, pool & ~fitted_rows
-    n_tested, n_wrong = int(tested.sum()), int((wrong | sample.blank)[tested].sum())
-    n_mended, n_blank = int(wrong[tested].sum()), int(sample.blank.sum())
-    n_untested = int(sample.blank[fitted_rows].sum())
-    most = (
-        most_marked(n_wrong, n_tested, int(rest.sum()), delta) - n_mended + n_untested
-    )
-    likely = n_wrong / n_tested * np.sum(pool & ~sample.drawn) + n_blank
-    return ErrorBound(
-        upper=most / int(pool.sum()),
-        estimate=float(min(likely, most) / pool.sum()),
-        delta=delta,
-        certified=True,
-        assumptions=(
-            f"{counted(int(sample.drawn.sum()), 'item')} drawn at random, whose gold "
-            f"labels are right and replace those from the votes. {fitted_rows.sum():,} "
-            f"served to fit the model, and the other {n_tested:,} tested it."
-        ),
-        n_items=n_tested,
-        n_wrong=n_wrong,
-    )
 
 
 def certify(
@@ -201,11 +166,7 @@ def certify(
             f"Every row of {arg('gold')} is in {arg('known')} too, and known answers "
             "certify nothing. Draw a random sample of the other items."
         )
-    shuffled = check_random_state(random_state).permutation(
-        np.flatnonzero(sample.drawn)
-    )
-    fitted_rows = np.zeros(len(votes), dtype=bool)
-    fitted_rows[shuffled[: 0 if is_frozen else int(teach * len(shuffled))]] = True
+    fitted_rows = sample.random_part(0 if is_frozen else teach, random_state)
     taught = fitted_rows & sample.answered
 
     after = before
@@ -219,7 +180,8 @@ def certify(
     wrong_before = sample.answered & (codes_before != gold_codes)
     wrong = sample.answered & (codes != gold_codes)
 
-    error = _bound_after(wrong, sample, fitted_rows, pool, delta)
+    in_pool = Sample(sample.drawn[pool], sample.answered[pool])
+    error = bound_after_refit(wrong[pool], in_pool, fitted_rows[pool], delta)
     n_wrong, n_blank = int(wrong_before.sum()), int(sample.blank.sum())
     n_drawn, n_pool = int(sample.drawn.sum()), int(pool.sum())
     error_before = fixed_label_bound(n_wrong + n_blank, n_drawn, n_pool, delta)

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from .._utils import (
     MISSING,
@@ -17,7 +18,8 @@ from ..bounds import ErrorBound
 from ..bounds._audit import compare_labels
 from ..exceptions import InputError
 from ._exact import fewest_marked, most_marked
-from ._sample import bias_warnings, check_length, read_sample, read_scores
+from ._plan import ReviewPlan
+from ._sample import Sample, bias_warnings, check_length, read_sample, read_scores
 
 # A right estimate is called refuted at most this often.
 _FALSE_REFUTALS = 0.01
@@ -38,6 +40,38 @@ def fixed_label_bound(
         ),
         n_items=n_drawn,
         n_wrong=n_wrong,
+    )
+
+
+def bound_after_refit(
+    wrong: NDArray, sample: Sample, fitted: NDArray, delta: float
+) -> ErrorBound:
+    """Bound the errors of labels that learned from the `fitted` rows of the sample.
+
+    Given those rows, the labels are fixed, and the rest of the sample is a uniform draw
+    from the other items. The sample's answers replace their labels.
+    """
+    tested, n_items = sample.drawn & ~fitted, len(wrong)
+    most, estimate = ReviewPlan(
+        risk=np.zeros(n_items),
+        sample=sample,
+        tested=tested,
+        checked=sample.answered,
+        loss=wrong,
+        delta=delta,
+    ).loss_left()
+    return ErrorBound(
+        upper=most / n_items,
+        estimate=(estimate or 0) / n_items,
+        delta=delta,
+        certified=True,
+        assumptions=(
+            f"{counted(int(sample.drawn.sum()), 'item')} drawn at random, whose gold "
+            f"labels are right and replace those from the votes. {fitted.sum():,} "
+            f"served to fit the model, and the other {tested.sum():,} tested it."
+        ),
+        n_items=int(tested.sum()),
+        n_wrong=int((wrong | sample.blank)[tested].sum()),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
+from sklearn.utils import check_random_state
 
 from .._utils import MISSING, arg, counted, factorize, preview, warn
 from ..exceptions import InputError
@@ -26,6 +27,13 @@ class Sample:
     def blank(self) -> NDArray:
         """Mark the rows that were drawn and got no answer."""
         return self.drawn & ~self.answered
+
+    def random_part(
+        self, share: float, random_state: int | np.random.RandomState | None
+    ) -> NDArray:
+        """Mark a random share of the drawn rows."""
+        rows = check_random_state(random_state).permutation(np.flatnonzero(self.drawn))
+        return np.isin(np.arange(len(self.drawn)), rows[: int(share * len(rows))])
 
     def blank_warnings(self, treatment: str = "counted as wrong") -> tuple[str, ...]:
         """Say what became of the blank rows, if there are any."""

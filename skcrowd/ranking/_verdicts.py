@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import clone
+from numpy.typing import ArrayLike
 
-from .._utils import locate, top_classes
-from .._votes import Votes
+from .._utils import locate, recode, top_classes
+from .._votes import Votes, encode_gold
 from ..aggregation import CalibratedAggregator, MajorityVote
+from ..aggregation._protocol import fit_aggregator
 from ._comparisons import Comparisons, check_comparisons
 from ._encoding import LEFT, MIRRORED, OUTCOMES, RIGHT, TIE
 
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def verdicts(comparisons: Comparisons, *, aggregator: Any = None) -> "pd.DataFrame":
+def verdicts(
+    comparisons: Comparisons, *, aggregator: Any = None, gold: ArrayLike | None = None
+) -> "pd.DataFrame":
     """Decide each pair on each prompt, from the verdicts on that pair alone.
 
     A judge's verdicts on both orders count as one opinion.
@@ -27,6 +30,9 @@ def verdicts(comparisons: Comparisons, *, aggregator: Any = None) -> "pd.DataFra
     aggregator : estimator, default=None
         A clone of it weighs the judges. By default ``CalibratedAggregator()``, or for
         one judge ``MajorityVote()``.
+    gold : array-like of shape (n_pairs,), default=None
+        Any known winners, random or not, in the rows of the result; None elsewhere.
+        The aggregator learns from them, and still decides from the verdicts alone.
 
     Returns
     -------
@@ -59,9 +65,14 @@ def verdicts(comparisons: Comparisons, *, aggregator: Any = None) -> "pd.DataFra
     if aggregator is None:
         is_panel = len(votes.worker_ids) > 1
         aggregator = CalibratedAggregator() if is_panel else MajorityVote()
-    fitted = clone(aggregator)
+    if gold is not None:
+        known = np.asarray(encode_gold(gold, len(votes), OUTCOMES, np.nan))
+        known = np.r_[known, recode(known, MIRRORED)]
+        is_voted = np.isin(known, locate(both_ways.classes, OUTCOMES))
+        gold = np.where(is_voted, OUTCOMES[known], np.array(None))
+    fitted = fit_aggregator(aggregator, both_ways, gold)
     chances = np.zeros((len(both_ways), 3))
-    found = fitted.fit(both_ways).predict_proba(both_ways)
+    found = fitted.predict_proba(both_ways)
     chances[:, locate(fitted.classes_, OUTCOMES)] = found
     chances = (chances[: len(votes)] + chances[len(votes) :, MIRRORED]) / 2
 

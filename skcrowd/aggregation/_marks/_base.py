@@ -1,19 +1,19 @@
 """What spans and boxes share: everyone who saw an item votes on its candidates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._utils import Stored, best_class, check_fraction, locate
+from ..._utils import MISSING, Stored, best_class, check_fraction, locate
 from ..._votes import Votes
 from .._calibrated import CalibratedAggregator
 from .._dawid_skene import DawidSkeneAggregator
 from .._majority_vote import MajorityVote
 from .._protocol import Aggregator, fit_aggregator
-from ._tables import Marks, data_frame, ranges, shares
+from ._tables import Marks, column, data_frame, ranges, shares
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,6 +66,35 @@ def _cast_votes(
     return rows, workers, classes
 
 
+def known_classes(
+    marks: Marks,
+    candidates: Candidates,
+    gold: Any,
+    coordinates: NDArray,
+    matches: Callable[[NDArray, NDArray], NDArray],
+) -> NDArray:
+    """Return the true class of each row of the votes, or None where it is unknown.
+
+    ``matches(rows, coordinates)`` tells whether candidates are these right marks.
+    """
+    names = _class_names(marks)
+    items = locate(column(gold, "item", "gold"), marks.item_ids)
+    row_items = np.r_[candidates.items, np.arange(len(marks.item_ids))]
+    known = np.where(np.isin(row_items, items), names[0], np.array(None))
+    right = np.flatnonzero((items != MISSING) & ~np.isnan(coordinates[:, 0]))
+    owners, rows = ranges(
+        np.searchsorted(candidates.items, items[right]),
+        np.searchsorted(candidates.items, items[right], side="right"),
+    )
+    is_match = matches(rows, coordinates[right[owners]])
+    right, rows = right[owners[is_match]], rows[is_match]
+    labels = np.zeros(len(right), dtype=np.intp)
+    if marks.classes is not None:
+        labels = locate(column(gold, "label", "gold")[right], marks.classes)
+    known[rows] = np.where(labels == MISSING, np.array(None), names[labels + 1])
+    return known
+
+
 def _resample(weights: NDArray) -> NDArray:
     """Repeat each row about as often as its weight says: systematic sampling."""
     counts = np.diff(np.floor(np.cumsum(weights) + 0.5), prepend=0).astype(np.intp)
@@ -91,7 +120,11 @@ class MarkAggregator(Stored):
     consensus_: "pd.DataFrame"
 
     def _vote(
-        self, marks: Marks, candidates: Candidates, unmarked_weights: NDArray
+        self,
+        marks: Marks,
+        candidates: Candidates,
+        unmarked_weights: NDArray,
+        known: NDArray | None,
     ) -> tuple[NDArray, NDArray, NDArray]:
         """Return which candidates pass, the best label of each, and its score."""
         check_fraction("threshold", self.threshold)
@@ -102,11 +135,13 @@ class MarkAggregator(Stored):
         )
         self.votes_ = votes[np.arange(n_candidates)]
         aggregator = self.aggregator
+        fitted = _resample(np.r_[candidates.weights, unmarked_weights])
         self.aggregator_ = fit_aggregator(
             _default_aggregator(marks, candidates)
             if aggregator is None
             else aggregator,
-            votes[_resample(np.r_[candidates.weights, unmarked_weights])],
+            votes[fitted],
+            None if known is None else known[fitted],
         )
         proba = self.aggregator_.predict_proba(votes)[:n_candidates]
         proba = proba[:, locate(names, np.asarray(self.aggregator_.classes_))]

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from ..._utils import check_fraction
 from .._protocol import Aggregator
-from ._base import Candidates, MarkAggregator, mark_table
+from ._base import Candidates, MarkAggregator, known_classes, mark_table
 from ._tables import (
     BOX,
     Marks,
@@ -149,7 +149,9 @@ class BoxAggregator(MarkAggregator):
         self.min_iou = min_iou
         self.threshold = threshold
 
-    def fit(self, boxes: Any, y: object = None, *, seen: Any = None) -> Self:
+    def fit(
+        self, boxes: Any, y: object = None, *, seen: Any = None, gold: Any = None
+    ) -> Self:
         """Find the consensus, and judge the workers.
 
         Parameters
@@ -162,6 +164,10 @@ class BoxAggregator(MarkAggregator):
         seen : data frame, default=None
             More pairs of ``item`` and ``worker`` that were shown. Marking nothing is
             a vote, and not having seen the item is none.
+        gold : data frame, default=None
+            Any known answers, random or not: all the right boxes of some items, with a
+            row of no corners for an item that has none. The model of the workers learns
+            from them; the consensus still comes from the votes alone.
 
         Returns
         -------
@@ -181,8 +187,17 @@ class BoxAggregator(MarkAggregator):
             targets=groups,
             is_segment=np.zeros(len(items), dtype=bool),
         )
+        known = None
+        if gold is not None:
+            known = known_classes(
+                marks,
+                candidates,
+                gold,
+                read_boxes(gold, "gold"),
+                lambda rows, right: _iou(corners[rows], right) >= self.min_iou,
+            )
         kept, labels, scores = self._vote(
-            marks, candidates, np.ones(len(marks.item_ids))
+            marks, candidates, np.ones(len(marks.item_ids)), known
         )
         table = mark_table(marks, BOX, items, corners, labels, scores)
         self.candidates_ = table.assign(kept=kept)
@@ -191,13 +206,13 @@ class BoxAggregator(MarkAggregator):
         return self
 
     def fit_predict(
-        self, boxes: Any, y: object = None, *, seen: Any = None
+        self, boxes: Any, y: object = None, *, seen: Any = None, gold: Any = None
     ) -> "pd.DataFrame":
         """Return the boxes that the workers agree on.
 
         Parameters
         ----------
-        boxes, y, seen
+        boxes, y, seen, gold
             As in :meth:`fit`.
 
         Returns
@@ -206,4 +221,4 @@ class BoxAggregator(MarkAggregator):
             ``item``, ``x0``, ``y0``, ``x1``, ``y1``, any ``label``, and the
             probability of such an object there, ``score``.
         """
-        return self.fit(boxes, seen=seen).consensus_
+        return self.fit(boxes, seen=seen, gold=gold).consensus_

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..._utils import check_option
 from .._protocol import Aggregator
-from ._base import Candidates, MarkAggregator, mark_table
+from ._base import Candidates, MarkAggregator, known_classes, mark_table
 from ._tables import (
     SPAN,
     Marks,
@@ -83,6 +83,13 @@ def _cut(marks: Marks, is_exact: NDArray) -> tuple[NDArray, NDArray]:
 class _SpanCandidates(Candidates):
     depths: NDArray  # within a worker's other spans of the same label
     continues: NDArray  # whether workers rather join it to the segment before
+
+    def match(self, rows: NDArray, spans: NDArray) -> NDArray:
+        """Tell whether candidates are these spans, or segments mostly within them."""
+        own = self.coordinates[rows]
+        middles = own.mean(axis=1)
+        is_within = (spans[:, 0] <= middles) & (middles < spans[:, 1])
+        return np.where(self.is_segment[rows], is_within, (own == spans).all(axis=1))
 
 
 def _length_weights(items: NDArray, offsets: NDArray, is_segment: NDArray) -> NDArray:
@@ -234,7 +241,9 @@ class SpanAggregator(MarkAggregator):
         self.match = match
         self.threshold = threshold
 
-    def fit(self, spans: Any, y: object = None, *, seen: Any = None) -> Self:
+    def fit(
+        self, spans: Any, y: object = None, *, seen: Any = None, gold: Any = None
+    ) -> Self:
         """Find the consensus, and judge the workers.
 
         Parameters
@@ -248,6 +257,10 @@ class SpanAggregator(MarkAggregator):
         seen : data frame, default=None
             More pairs of ``item`` and ``worker`` that were shown. Marking nothing is
             a vote, and not having seen the item is none.
+        gold : data frame, default=None
+            Any known answers, random or not: all the right spans of some items, with a
+            row of no offsets for an item that has none. The model of the workers learns
+            from them; the consensus still comes from the votes alone.
 
         Returns
         -------
@@ -257,12 +270,16 @@ class SpanAggregator(MarkAggregator):
         check_option("match", self.match, ["auto", "exact", "segments"])
         marks = encode_marks(spans, read_spans(spans, "spans"), seen, "spans")
         candidates = _find_candidates(marks, self.match)
+        known = None
+        if gold is not None:
+            right = read_spans(gold, "gold")
+            known = known_classes(marks, candidates, gold, right, candidates.match)
         # The text's length is unknown, so as much is taken to be unmarked as marked.
         n_segments = np.bincount(
             candidates.items, candidates.is_segment, len(marks.item_ids)
         )
         passes, labels, scores = self._vote(
-            marks, candidates, np.maximum(n_segments, 1)
+            marks, candidates, np.maximum(n_segments, 1), known
         )
         offsets = candidates.coordinates
         if (offsets == np.floor(offsets)).all():
@@ -289,13 +306,13 @@ class SpanAggregator(MarkAggregator):
         return self
 
     def fit_predict(
-        self, spans: Any, y: object = None, *, seen: Any = None
+        self, spans: Any, y: object = None, *, seen: Any = None, gold: Any = None
     ) -> "pd.DataFrame":
         """Return the spans that the workers agree on.
 
         Parameters
         ----------
-        spans, y, seen
+        spans, y, seen, gold
             As in :meth:`fit`.
 
         Returns
@@ -304,4 +321,4 @@ class SpanAggregator(MarkAggregator):
             ``item``, ``start``, ``end``, ``label`` and its probability, ``score``.
             Spans overlap only where a worker's own do.
         """
-        return self.fit(spans, seen=seen).consensus_
+        return self.fit(spans, seen=seen, gold=gold).consensus_

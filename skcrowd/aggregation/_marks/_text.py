@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._utils import Stored, check_option, counted, is_missing, warn
+from ..._utils import Stored, check_option, counted, is_missing, locate, warn
 from ...exceptions import InputError
 from ._tables import column, data_frame, first_rows, group_codes, id_codes, shares
 from ._words import Tokenizer, Words
@@ -72,6 +72,17 @@ class _Answers:
         """Return the consensus on each answer's item."""
         return [consensus[item] for item in self.items.tolist()]
 
+    def with_known(self, consensus: list[Words], gold: Any) -> list[Words]:
+        """Put the right words in place of the consensus, where they are known."""
+        if gold is None:
+            return consensus
+        items = locate(column(gold, "item", "gold"), self.item_ids).tolist()
+        known = dict(zip(items, read_texts(gold, "gold"), strict=True))
+        return [
+            words if (text := known.get(item)) is None else self.tokenizer.encode(text)
+            for item, words in enumerate(consensus)
+        ]
+
     def worker_weights(self, errors: NDArray) -> NDArray:
         """Weigh each answer by its worker's mean distance from the consensus."""
         if not errors.any():
@@ -128,7 +139,7 @@ class TextAggregator(Stored):
     def __init__(self, *, method: str = "auto") -> None:
         self.method = method
 
-    def fit(self, texts: Any, y: object = None) -> Self:
+    def fit(self, texts: Any, y: object = None, *, gold: Any = None) -> Self:
         """Find the consensus, and judge the workers.
 
         Parameters
@@ -138,6 +149,9 @@ class TextAggregator(Stored):
             is none. A worker's several answers to one item share one vote.
         y : object, default=None
             Ignored.
+        gold : data frame, default=None
+            Any known answers, random or not: ``item`` and ``text``. On those items the
+            workers are weighed against them; the consensus still comes from the votes.
 
         Returns
         -------
@@ -169,7 +183,8 @@ class TextAggregator(Stored):
             is_free = total > _FREE_DISTANCE * (len(words) - len(groups))
             self.method_ = "medoid" if is_free else "vote"
         if self.method_ == "vote":
-            first_errors = errors(answers.targets(vote(weights)), words)
+            first = answers.with_known(vote(weights), gold)
+            first_errors = errors(answers.targets(first), words)
             weights = weights * answers.worker_weights(first_errors)
             consensus, listed = vote(weights), weights.tolist()
             results = [
@@ -223,12 +238,14 @@ class TextAggregator(Stored):
             }
         )
 
-    def fit_predict(self, texts: Any, y: object = None) -> "pd.DataFrame":
+    def fit_predict(
+        self, texts: Any, y: object = None, *, gold: Any = None
+    ) -> "pd.DataFrame":
         """Return the text that the workers agree on.
 
         Parameters
         ----------
-        texts, y
+        texts, y, gold
             As in :meth:`fit`.
 
         Returns
@@ -237,4 +254,4 @@ class TextAggregator(Stored):
             ``item``, ``text`` and ``score``: the mean share of words in which an answer
             agrees with the text. It is no probability, and is 1 for a lone answer.
         """
-        return self.fit(texts).consensus_
+        return self.fit(texts, gold=gold).consensus_
