@@ -15,7 +15,8 @@ from scipy.stats import beta
 
 from skcrowd import CalibratedAggregator, Job, MajorityVote
 from skcrowd._cli import _flags, main
-from skcrowd._kinds import AGGREGATORS, KINDS
+from skcrowd._kinds._aggregators import AGGREGATORS
+from skcrowd._kinds._select import KINDS
 from skcrowd._utils import as_flag
 from skcrowd.datasets import make_crowd
 from skcrowd.io import _write, read_votes

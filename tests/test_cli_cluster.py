@@ -100,6 +100,29 @@ def test_a_cluster_run_has_a_verdict_workers_and_a_report(client, rows, monkeypa
     assert "random items count here" in partial.to_html()
 
 
+@pytest.mark.parametrize("goal", [{"max_error": 0.04}, {"budget": 25}, {}])
+def test_a_cluster_plans_the_same_review_as_memory(client, rows, monkeypatch, goal):
+    monkeypatch.setattr("skcrowd.job._cluster._SAMPLE_ITEMS", 60)
+    rows[:700].to_csv("votes/a.csv", index=False)
+    truth = pd.Series(["=no", "yes"] * 100)
+    options = {"gold": truth.sample(80, random_state=0), "aggregator": "majority"}
+    for _ in range(2):
+        in_memory = Job("votes", **options, **goal).run()
+        result = Job(
+            "votes", scheduler=client.scheduler.address, **options, **goal
+        ).run()
+        expected = in_memory.review if goal else in_memory.review[: len(result.review)]
+        assert_frame_equal(result.review, expected, check_dtype=False)
+        labels = result.labels.sort_values("item", ignore_index=True)
+        assert_frame_equal(labels, in_memory.labels, check_dtype=False)
+        for key in ("delivered", "review"):
+            assert result.summary[key] == in_memory.summary[key]
+        if "corrections" not in options:
+            assert len(result.review) > 10
+            options["corrections"] = truth[result.review["item"]]
+    assert not goal or result.review.empty
+
+
 def test_a_folder_of_parquet_files_on_a_cluster_of_its_own(rows):
     for number, part in enumerate([rows[:600], rows[:0], rows[600:]]):
         part.to_parquet(f"votes/{number}.parquet", index=False)
@@ -117,7 +140,6 @@ def test_a_folder_of_parquet_files_on_a_cluster_of_its_own(rows):
     ("flags", "message"),
     [
         ("--aggregator glad", "does not work with --scheduler"),
-        ("--review r.csv", "does not work with --scheduler"),
         ("--all-questions", "one question at a time"),
         ("-o votes/out.csv", "inside the input"),
         ("--label colour", "not one of"),

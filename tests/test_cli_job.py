@@ -428,7 +428,7 @@ def test_users_text_is_never_taken_for_a_flag(run):
 
 
 def test_a_bug_is_not_blamed_on_the_user(run, monkeypatch):
-    monkeypatch.setattr("skcrowd.job._labeller.with_source", lambda *_: int("x"))
+    monkeypatch.setattr("skcrowd._kinds._votes.with_source", lambda *_: int("x"))
     said = run("aggregate votes.csv", 70)
     assert "Traceback" in said
     assert "a fault in skcrowd" in said

@@ -62,28 +62,46 @@ def test_the_command_writes_every_output(rows, tmp_path, monkeypatch, capsys):
     assert "<b>$" not in page
 
 
-@pytest.mark.parametrize("dropped", [[], ["question_id"]])
-def test_a_filled_sample_certifies_the_win_rates(rows, dropped):
-    rows = rows.drop(columns=dropped)
-    sheet = Job(rows).sample(80)
-    sheet["gold"] = (sheet.left < sheet.right).map({True: "left", False: "right"})
-    result = Job(rows, humans=sheet).run()
+TRUE_RATES = pd.Series([1, 2 / 3, 1 / 3, 0], ["atlas", "birch", "cedar", "dune"])
+
+
+def first_name_wins(sheet):
+    return sheet.assign(
+        gold=(sheet.left < sheet.right).map({True: "left", False: "right"})
+    )
+
+
+@pytest.mark.parametrize("role", ["gold", "humans"])
+def test_a_filled_sample_corrects_the_win_rates(rows, role):
+    sheet = first_name_wins(Job(rows).sample(80))
+    result = Job(rows, **{role: sheet}).run()
     board = result.labels.set_index("name").sort_index()
-    truth = pd.Series([1, 2 / 3, 1 / 3, 0], board.index)
-    assert truth.between(board.win_rate_lower, board.win_rate_upper).all()
-    assert result.summary["delivered"]["certified"]
-    assert result.summary["delivered"]["n_checked"] == 80
+    assert TRUE_RATES.between(board.win_rate_lower, board.win_rate_upper).all()
+    assert "Corrected by people, 'atlas'" in str(result)
+    assert result.summary["delivered"]["certified"] == (role == "gold")
+    assert result.summary["n_human_comparisons"] == 80
     sheet.loc[0, "gold"] = None
     for bad, why in (sheet, "no verdict in 1 row"), (sheet[1:9], "too few pairs"):
-        result = Job(rows, gold=bad).run()
+        result = Job(rows, **{role: bad}).run()
         assert why in str(result)
-        assert not result.summary["delivered"]["certified"]
+        assert "win_rate_lower" not in result.labels
+
+
+@pytest.mark.parametrize("role", ["gold", "humans"])
+def test_with_no_prompts_a_verdict_on_every_pair_gives_the_win_rates(rows, role):
+    rows = rows.drop(columns="question_id")
+    sheet = first_name_wins(Job(rows).sample(6))
+    board = Job(rows, **{role: sheet}).run().labels.set_index("name").sort_index()
+    assert board.win_rate.tolist() == pytest.approx(TRUE_RATES.tolist())
 
 
 def test_whole_prompts_are_no_random_sample(rows):
     with pytest.warns(CrowdWarning, match="random sample"):
         result = Job(rows, humans=rows[rows.question_id < 8]).run()
     assert "not a random sample" in str(result)
+    with pytest.warns(CrowdWarning, match="random sample"):
+        as_gold = Job(rows, gold=rows[rows.question_id < 8]).run()
+    assert not as_gold.summary["delivered"]["certified"]
     pd.testing.assert_frame_equal(result.labels, Job(rows).run().labels)
 
 
@@ -104,7 +122,7 @@ def test_votes_stay_votes_and_their_flags_are_refused(rows):
         Job(rows[:60], **flags, aggregator="majority").run().summary["kind"]
         == "classes"
     )
-    with pytest.raises(InputError, match="`budget` does not work with comparisons"):
-        Job(rows, budget=5).run()
-    with pytest.raises(InputError, match="names 'nobody'"):
+    with pytest.raises(InputError, match="`group` does not work with comparisons"):
+        Job(rows, group="judge").run()
+    with pytest.raises(InputError, match="'nobody', who cast no vote"):
         Job(rows, exclude_worker="nobody").run()

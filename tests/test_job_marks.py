@@ -65,14 +65,17 @@ def test_an_export_of_spans_needs_no_flag(export, tmp_path):
 
 def test_the_sample_filled_in_finds_what_every_worker_missed(export):
     sheet = Job(export).sample(12)
-    assert list(sheet) == ["item", "text", "start", "end", "label"]
+    assert list(sheet) == ["item", "text", "start", "end", "words", "label"]
     gold = pd.concat(sheet.assign(start=a, end=b, label=x) for a, b, x in (ADA, OSLO))
     result = Job(export, gold=gold).run()
     delivered, n_odd = result.summary["delivered"], (sheet["item"] % 2).sum()
     assert (delivered["certified"], delivered["n_proved_wrong"]) == (True, n_odd)
-    assert delivered["precision"]["estimate"] == 1
-    assert delivered["recall"]["estimate"] == 1 - n_odd / 24
-    assert delivered["recall"]["lower"] < 0.75 < delivered["recall"]["upper"] < 1
+    audit = result.summary["audit"]
+    assert audit["precision"]["estimate"] == 1
+    assert audit["recall"]["estimate"] == 1 - n_odd / 24
+    assert audit["recall"]["lower"] < 0.75 < audit["recall"]["upper"] < 1
+    assert delivered["estimate"] == pytest.approx(n_odd / 12 / 3)  # their F1 is 2/3
+    assert delivered["upper"] > 1 / 6
     assert set(result.labels.text) == {"Ada", "Oslo"}
     assert pickle.loads(pickle.dumps(result)).summary == result.summary
 
@@ -82,7 +85,7 @@ def test_the_advice_to_exclude_a_worker_works(export):
     assert [row["worker"] for row in summary["doubtful_workers"]] == ["lazy"]
     assert summary["dropped"] == {"excluded worker": 50}
     assert not summary["delivered"]["certified"]
-    with pytest.raises(InputError, match="names 'nobody'"):
+    with pytest.raises(InputError, match="'nobody', who cast no vote"):
         Job(export, exclude_worker="nobody").run()
 
 
@@ -112,16 +115,11 @@ def boxes():
 
 @pytest.mark.filterwarnings("ignore::skcrowd.exceptions.InputWarning")
 @pytest.mark.parametrize(
-    ("n_filled", "rest", "certified", "precision"),
-    [
-        (6, None, False, 1),
-        (6, "none", True, 0.6),
-        (10, None, True, 1),
-        (0, "none", True, 0),
-    ],
+    ("n_filled", "rest", "upper", "precision"),
+    [(6, None, 0.7, 1), (6, "none", 0.2, 0.6), (10, None, 0, 1), (0, "none", 0.5, 0)],
 )
-def test_blank_gold_certifies_only_where_the_consensus_is_empty(
-    boxes, tmp_path, n_filled, rest, certified, precision
+def test_blank_gold_is_none_only_if_the_consensus_is_empty_on_every_blank(
+    boxes, tmp_path, n_filled, rest, upper, precision
 ):
     marks, seen = boxes
     filled = marks.drop(columns="worker").drop_duplicates()[:n_filled]
@@ -129,10 +127,12 @@ def test_blank_gold_certifies_only_where_the_consensus_is_empty(
     pd.concat([filled, others]).to_csv(gold := tmp_path / "gold.csv", index=False)
     result = Job(marks, seen=seen, gold=gold).run()
     delivered, page = result.summary["delivered"], result.to_html()
-    assert delivered["certified"] == certified
-    assert delivered["precision"]["estimate"] == precision
+    assert delivered["upper"] == pytest.approx(upper)
+    assert result.summary["audit"]["precision"]["estimate"] == precision
     warnings = " ".join(result.summary["warnings"])
-    assert bool(re.search("blank for 4 items.*write 'none'", warnings)) != certified
+    assert bool(re.search("blank for 4 items.*write 'none'", warnings)) == (
+        upper == 0.7
+    )
     assert "an overlap of 50%" in page
     assert "IoU" not in page
 
@@ -170,12 +170,12 @@ def test_text_gets_a_word_error_rate_and_shows_the_words_that_differ(transcripts
 def test_gold_on_the_disputed_items_certifies_nothing(transcripts):
     gold = pd.Series("go left now", index=np.arange(180, 200))
     delivered = Job(transcripts, gold=gold).run().summary["delivered"]
-    assert (delivered["certified"], delivered["upper"]) == (False, None)
+    assert (delivered["certified"], delivered["upper"]) == (False, 180 / 200)
 
 
 def test_options_of_another_kind_are_refused(transcripts):
-    with pytest.raises(InputError, match="`budget` does not work with text"):
-        Job(transcripts, budget=3).run()
+    with pytest.raises(InputError, match="`aggregator` does not work with text"):
+        Job(transcripts, aggregator="mace").run()
     votes = pd.DataFrame({"item": [1, 1], "worker": [1, 2], "label": ["x", "y"]})
     with pytest.raises(InputError, match="`seen` does not work with votes"):
         Job(votes, seen=votes).run()

@@ -3,7 +3,6 @@
 import re
 import shlex
 import sys
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,6 @@ from scipy import stats
 from skcrowd import DawidSkeneAggregator, Job
 from skcrowd._cli import main
 from skcrowd.audit import certify, triage
-from skcrowd.audit._remaining import Checks
-from skcrowd.audit._triage import find_cut
 from skcrowd.datasets import make_crowd
 from skcrowd.exceptions import InputError
 
@@ -36,28 +33,6 @@ def answered(sheet):
 
 def real_error(result):
     return np.mean(result.labels["label"] != TRUTH)
-
-
-@pytest.mark.parametrize("n_wrong", [3, 6, 10])
-@pytest.mark.parametrize("scenario", ["none", "budget", "goal", "stopped early"])
-def test_the_bound_fails_on_at_most_delta_of_all_possible_samples(n_wrong, scenario):
-    n_items, n_drawn, delta = 14, 4, 0.3
-    is_wrong = np.random.default_rng(n_wrong).permutation(n_items) < n_wrong
-    failures, uppers = [], []
-    for rows in combinations(range(n_items), n_drawn):
-        drawn = np.isin(np.arange(n_items), rows)
-        queue, position = np.flatnonzero(~drawn)[::-1], None
-        if scenario in ("goal", "stopped early"):
-            cut = find_cut(drawn, drawn & is_wrong, 5, delta)
-            queue = queue[queue >= cut.position][::-1][cut.n_spared :][::-1]
-            position = cut.position if scenario == "goal" or len(queue) <= 3 else None
-        checked = drawn.copy()
-        checked[queue[: {"none": 0, "goal": n_items}.get(scenario, 3)]] = True
-        checks = Checks(drawn, drawn, checked, is_wrong & checked, delta)
-        uppers.append(checks.errors_left(position)[0])
-        failures.append(np.sum(is_wrong & ~checked) > uppers[-1])
-    assert np.mean(failures) <= delta
-    assert min(uppers) < n_items - n_drawn - 3  # it says more than counting would
 
 
 def test_plain_gold_changes_nothing_and_bounds_the_whole():
@@ -224,9 +199,10 @@ def test_checked_scores_miss_by_nothing():
         for each in (None, gold)
     )
     for result in (plain, mended):
-        miss = (result.labels["label"] - truth).abs().mean()
+        miss = (result.labels["label"] - truth).abs().mean() / np.ptp(rows["label"])
+        assert miss <= result.summary["delivered"]["upper"]
         assert result.summary["delivered"]["estimate"] == pytest.approx(miss, rel=0.25)
-    assert mended.summary["delivered"]["measure"] == "mean_absolute_error"
+    assert mended.summary["delivered"]["measure"] == "scaled_absolute_error"
 
 
 class Follower:

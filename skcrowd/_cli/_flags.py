@@ -61,14 +61,15 @@ def add_usual(command: argparse.ArgumentParser) -> None:
         "--max-error",
         type=share,
         metavar="SHARE",
-        help="with --gold, mark the items that experts must check so that at most "
-        "this share of the labels stays wrong",
+        help="with --gold, mark the items that experts must check so that the error "
+        "is at most this share",
     )
     add(
         "--review",
         type=Path,
         metavar="FILE",
-        help="write a sheet of the marked or disputed items, for experts to fill in",
+        help="write a sheet of the marked or disputed items, for experts to fill in; "
+        "spans and boxes can go to Label Studio, as a .json file of tasks",
     )
     add(
         "--corrections",
@@ -110,6 +111,13 @@ def add_outputs(command: argparse.ArgumentParser) -> Flags:
     """Add the other outputs, and return their group."""
     group = command.add_argument_group("more output")
     add = group.add_argument
+    add(
+        "--delivered",
+        type=Path,
+        metavar="FILE",
+        help="write the answers that the verdict is about; for comparisons, where -o "
+        "is the leaderboard, they are the verdict on each pair",
+    )
     add("--workers", type=Path, metavar="FILE", help="write the table of workers")
     add(
         "--json",

@@ -14,6 +14,8 @@ from ._console import Progress, say
 if TYPE_CHECKING:
     from ..job import Job
 
+_OUTPUTS = ("delivered", "workers", "review", "report")
+
 
 def job_of(arguments: Namespace) -> "Job":
     """Return the job with a keyword for each flag, or refuse the flags."""
@@ -43,7 +45,7 @@ def label(arguments: Namespace) -> None:
     from ..job._job import check_outputs_of
 
     job, progress = job_of(arguments), Progress()
-    outputs = {name: vars(arguments)[name] for name in ("workers", "review", "report")}
+    outputs = {name: vars(arguments)[name] for name in _OUTPUTS}
     outputs |= {"labels": arguments.output, "model": arguments.save_model}
     check_outputs_of(job, **outputs)
     result = job.run(progress=progress)
@@ -68,6 +70,8 @@ def sample(arguments: Namespace) -> None:
 
     job, log = job_of(arguments), Log(Progress())
     check_outputs_of(job, labels=arguments.output)
-    drawn = draw_sample(job, log, arguments.size, arguments.seed, arguments.margin)
-    drawn.write(arguments.output)
-    say(*map(printable, drawn.lines))
+    sheet, lines = draw_sample(
+        job, log, arguments.size, arguments.seed, arguments.margin
+    )
+    sheet.write(arguments.output, "audit")
+    say(*map(printable, lines))

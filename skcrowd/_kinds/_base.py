@@ -1,74 +1,169 @@
-"""What a kind of judgement is, and what it gives the job."""
+"""What the job's one loop asks of a kind of judgement.
+
+A kind is a frozen dataclass whose fields are the options that only it heeds. A *unit*
+is what gets one answer: an item, or a pair on a prompt. Arrays of answers have an
+entry for each unit, which is None where the answer is unknown.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from .._report import Section
+from ..io._item_tables import Gold
+from ._labelling import Labelling, Question
+from ._measure import Measure
 from ._options import Options
+from ._sections._input import Input
+from ._sections._verdict import Guess, LossScale
 
-# Given a step's title, the context in which it runs.
-Progress = Callable[[str], AbstractContextManager[object]]
+# Writers of other formats than tables, by the file's suffix.
+Exports = Mapping[str, Callable[[Path], None]]
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table for people to fill in, and the answers that a workbook offers them."""
+    """A table for people to fill in, and what a workbook offers in one column."""
 
     table: pd.DataFrame
+    column: str
     choices: Sequence[object] = ()
+    exports: Exports = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What a kind has to say of a run, beside the verdict."""
+
+    subject: str  # what was delivered, such as "400 labels"
+    guess: Guess  # serves as the verdict if there is no random sample
+    loss_scale: LossScale = field(default_factory=LossScale)
+    input: Input
+    opening: Sequence[Section] = ()  # shown straight after the verdict
+    on_labels: Sequence[Section] = ()
+    closing: Sequence[Section] = ()
+    workers: pd.DataFrame | None = None  # with a column "worker"
+    # What a saved model keeps of the workers, indexed by worker.
+    worker_record: pd.DataFrame | None = None
+    # Written as the labels in place of the units' answers, such as a leaderboard.
+    summary_table: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """All that a job found on one question. What is seldom wanted is a function."""
+class Output:
+    """The units' answers as they are written."""
 
-    labels: pd.DataFrame | Iterable[pd.DataFrame]  # whole, or a partition at a time
-    sections: Sequence[Section]  # the first is a `Verdict`
-    workers: pd.DataFrame | None = None  # with a column "worker"
-    review: Callable[[], Sheet] | None = None
-    model: Callable[[], Any] | None = None
-    # Writers of the labels in other formats than tables, by the file's suffix.
-    exports: Mapping[str, Callable[[Path], None]] = field(default_factory=dict)
+    labels: Any  # a data frame, or the data frames of a cluster's partitions
+    exports: Exports = field(default_factory=dict)
 
 
-class Kind:
-    """What the workers were asked for. It is decided once, and the summary names it."""
+@dataclass(frozen=True)
+class Kind(ABC):
+    """What the workers were asked for. `file` is what the reader found of it."""
 
     name: ClassVar[str]
-
-
-class StructuredKind(Kind, ABC):
-    """Judgements that are more than a value for an item, and have their own reader."""
-
-    # The options that it heeds. The job refuses the others.
-    options: ClassVar[frozenset[str]]
-    # The keys of `Outcome.exports`.
-    export_suffixes: ClassVar[tuple[str, ...]] = ()
-
-    @abstractmethod
-    def recognises(self, options: Options, votes_failed: bool) -> bool:
-        """Tell, with no error, whether the source holds this kind.
-
-        It is asked before votes are read, and must then be quick. If they are refused,
-        it is asked once more.
-        """
+    measure: ClassVar[Measure]
+    keys: ClassVar[tuple[str, ...]] = ("item",)  # the columns that name a unit
+    may_be_empty: ClassVar[bool] = False  # whether a blank can be the right answer
+    export_suffixes: ClassVar[tuple[str, ...]] = ()  # of labels, beside tables
+    sheet_suffixes: ClassVar[tuple[str, ...]] = ()  # of review sheets, beside tables
+    # How to fill in the audit sheet, and where a review sheet takes its answers.
+    how_to_audit: ClassVar[str] = "Fill in the column 'gold' on every row"
+    how_to_review: ClassVar[str] = "they go in the column 'known'"
+    how_to_show: ClassVar[str] = ""  # the items' text, in a sheet that has none
+    review_hint: ClassVar[str] = ""  # follows the advice to have a sheet filled in
 
     @abstractmethod
-    def run(self, options: Options, progress: Progress) -> Outcome:
-        """Read, fit, check against gold, and describe."""
+    def units(self, file: Any) -> pd.DataFrame:
+        """Return a row for each unit: its keys, and the text that sheets show."""
 
     @abstractmethod
-    def sample(
-        self, options: Options, draw: Callable[[int], NDArray]
-    ) -> tuple[Sheet, str]:
-        """Return the audit's sheet, and a sentence on how to fill it in and pass it.
+    def fit(self, file: Any, known: NDArray) -> Any:
+        """Return a model, which has learned from the known answers too."""
 
-        ``draw(n)`` gives the rows to take of ``n``. The answers go in the last column.
-        """
+    @abstractmethod
+    def predict(self, model: Any, file: Any) -> pd.DataFrame:
+        """Return a row for each unit, with its answer as ``label``, and ``source``."""
+
+    @abstractmethod
+    def risk(self, table: pd.DataFrame) -> NDArray:
+        """Return a number for each row of `predict` that rises with its likely loss."""
+
+    @abstractmethod
+    def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
+        """Return the loss of each label against its right answer, from 0 to 1."""
+
+    @abstractmethod
+    def disputed(self, file: Any, table: pd.DataFrame) -> NDArray:
+        """Mark the units to review if the user has set no goal."""
+
+    @abstractmethod
+    def to_sheet(
+        self, file: Any, units: pd.DataFrame, table: pd.DataFrame | None
+    ) -> Sheet:
+        """Lay out some rows of `units`, with their labels or, for an audit, without."""
+
+    @abstractmethod
+    def from_sheet(
+        self, sheet: Any, files: Mapping[str, Any], role: str, options: Options
+    ) -> Mapping[str, Gold]:
+        """Return each question's right answers; `role` is the option that gave them."""
+
+    @abstractmethod
+    def describe(self, labelling: Labelling) -> Findings:
+        """Return the sections on the labels and the workers."""
+
+    @abstractmethod
+    def export(self, labelling: Labelling, table: pd.DataFrame) -> Output:
+        """Turn the delivered rows of `predict` into what is written."""
+
+    def n_units(self, file: Any) -> int:
+        """Count the rows of `units`."""
+        return len(self.units(file))
+
+    def can_learn(self, model: Any) -> bool:
+        """Tell whether known answers can change such a model's labels."""
+        return True
+
+    def controls(self, file: Any, options: Options) -> NDArray | None:
+        """Return the known answers that came with the judgements."""
+        return None
+
+    def filled_gold(self, question: Question, table: pd.DataFrame) -> NDArray:
+        """Return the gold, with any blank rows that can only mean one thing filled."""
+        return question.gold
+
+    def is_spread(self, file: Any, table: pd.DataFrame, drawn: NDArray) -> bool:
+        """Tell whether a sample passes this kind's own tests of randomness."""
+        return True
+
+    def uncertainty(self, table: pd.DataFrame) -> NDArray:
+        """Return the number by which units are listed, the highest first."""
+        return self.risk(table)
+
+    def with_answers(
+        self, model: Any, table: pd.DataFrame, answers: NDArray, source: str
+    ) -> pd.DataFrame:
+        """Replace the labels of the units whose answer is given."""
+        given = pd.notna(answers)
+        if not given.any():
+            return table
+        labels = np.where(given, answers, table["label"].to_numpy(object))
+        column = pd.Series(labels, table.index).infer_objects()
+        if table["label"].dtype.kind == "i" and column.dtype.kind == "f":
+            column = column.astype(int) if (column % 1 == 0).all() else column
+        sources = np.where(given, source, table["source"].to_numpy(object))
+        table = table.assign(label=column, source=sources)
+        return self.mark_certain(model, table, given)
+
+    def mark_certain(
+        self, model: Any, table: pd.DataFrame, rows: NDArray
+    ) -> pd.DataFrame:
+        """Make the other columns agree with labels that were given in these rows."""
+        return table

@@ -1,98 +1,82 @@
 """Verdicts on which of two things is better, and rankings."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._utils import arg, counted, listed
-from ..exceptions import InputError
-from ..io import ComparisonFile, read_comparisons
-from ..io._comparison_columns import holds_comparisons
-from ..io._job import read_cells
-from ..io._names import matching
-from ..ranking import BradleyTerry, suggest_pairs, verdicts
+from .._utils import counted
+from ..audit._sample import bias_warnings
+from ..io import ComparisonFile
+from ..io._item_tables import Gold
+from ..io._pair_sheets import pair_keys, read_pair_answers
+from ..io._sheets import FINGERPRINT, fingerprints
+from ..ranking import BradleyTerry, Comparisons, suggest_pairs, verdicts
+from ..ranking._humans import is_spread
 from ..ranking._leaderboard import fitted_leaderboard
-from ._base import Outcome, Progress, Sheet, StructuredKind
-from ._options import Options, as_list, given_options
-from ._sections._leaderboard import (
-    ComparisonInput,
-    Judges,
-    Leaderboard,
-    verdict_on_ranking,
-)
+from ._aggregators import aggregator_of_classes
+from ._base import Findings, Kind, Output, Sheet
+from ._labelling import Labelling
+from ._measure import Measure
+from ._options import Options
+from ._sections._input import Input
+from ._sections._leaderboard import JudgeMeasures, Leaderboard
+from ._votes import with_values
 
-_OWN_COLUMNS = ("left", "right", "winner", "prompt", "rank", "ranking")
 _BY_PEOPLE = ["win_rate_lower", "win_rate_upper", "judges_win_rate", "n_checked"]
 _N_NEXT_PAIRS = 20
 _MIN_CHECKED = 10  # pairs of a thing, below which a correction is mostly noise
+_SIDES, _TEXTS = ["left", "right"], ["left_text", "right_text"]
 
 
-def _keywords(options: Options) -> dict[str, Any]:
-    """Return the reader's keywords for the columns that the user named."""
-    items = as_list(options.item)
-    if len(items) > (options.rank is not None):
-        raise InputError(
-            f"Among comparisons, {arg('item')} is the one column of things that "
-            f"{arg('rank')} ranks. For what they were compared on, see {arg('prompt')}."
+def _swapped(table: pd.DataFrame, rows: NDArray) -> pd.DataFrame:
+    """Exchange the two sides in these rows."""
+    table = table.copy()
+    for left, right in (pair for pair in (_SIDES, _TEXTS) if {*pair} <= {*table}):
+        table[left], table[right] = (
+            table[left].mask(rows, table[right]),
+            table[right].mask(rows, table[left]),
         )
-    columns = {name: getattr(options, name) for name in (*_OWN_COLUMNS, "worker")}
-    return columns | {"item": items[0] if items else None}
+    return table
 
 
-def _read(options: Options) -> ComparisonFile:
-    found = read_comparisons(
-        options.source,
-        **_keywords(options),
-        covariates=as_list(options.covariates),
-        label_map=options.label_map,
-        encoding=options.encoding,
-        sheet=options.sheet,
-    )
-    if not (excluded := {*map(str, as_list(options.exclude_worker))}):
-        return found
-    judges = np.array([], str) if found.workers is None else found.workers.astype(str)
-    if unknown := excluded - {*judges}:
-        raise InputError(
-            f"{arg('exclude_worker')} names {listed(sorted(unknown))}, and the judges "
-            f"are {listed(np.unique(judges))}."
-        )
-    kept = found[~np.isin(judges, [*excluded])]
-    if not len(kept):
-        raise InputError(f"{arg('exclude_worker')} leaves no judge. Keep at least one.")
-    kept.dropped = found.dropped | {"excluded worker": len(found) - len(kept)}
-    return kept
+def _shown(file: ComparisonFile) -> pd.DataFrame:
+    """Return a row for each comparison: its names in sorted order, and its text."""
+    prompts = {} if file.prompts is None else {"prompt": file.prompts}
+    table = pd.DataFrame(prompts | {"left": file.left, "right": file.right})
+    table = table.join(file.texts.reset_index(drop=True))
+    return _swapped(table, file.left > file.right)
 
 
-def _read_people(options: Options) -> ComparisonFile | None:
-    """Read the audit's sheet, or a file laid out as the judges' is."""
-    given = [as_list(each) for each in (options.humans, options.gold)]
-    if all(given):
-        raise InputError(
-            f"For comparisons, {arg('humans')} and {arg('gold')} are alike. Pass one."
-        )
-    if not (source := given[0] or given[1]):
+def _sample_as_comparisons(labelling: Labelling) -> Comparisons | None:
+    """Return the gold's verdicts, for correcting the win rates."""
+    question, table = labelling.question, labelling.initial
+    table = table.assign(winner=question.gold)[question.sample.answered]
+    if table.empty:
         return None
-    names = [*read_cells(source, ["left", "right", "gold"], options.encoding).cells]
-    columns = {
-        role: column
-        for role, column in _keywords(options).items()
-        if column and matching(names, column)
+    sides = table["left"], table["right"], table["winner"]
+    return Comparisons(*sides, prompts=table.get("prompt"))
+
+
+def _for_every_row(people: Comparisons, pairs: pd.DataFrame) -> Comparisons:
+    """Repeat a verdict for each row of its pair, if people gave one on every pair."""
+    if "prompt" in pairs or len(people) != len(pairs):
+        return people
+    places = {
+        frozenset(p): row for row, p in enumerate(people.to_frame()[_SIDES].values)
     }
-    if matching(names, "gold") and not matching(names, options.winner or "winner"):
-        columns = {"left": "left", "right": "right", "winner": "gold"}
-    return read_comparisons(
-        source, **columns, label_map=options.label_map, encoding=options.encoding
-    )
+    rows = [places.get(frozenset(pair)) for pair in pairs[_SIDES].to_numpy()]
+    return people if None in rows else people[np.repeat(np.array(rows), pairs["n"])]
 
 
-def _objection(board: pd.DataFrame, people: ComparisonFile) -> str:
+def _objection(board: pd.DataFrame, n_blank: int) -> str:
     """Say why people's verdicts cannot correct the win rates, if so."""
     if not board.attrs["is_random_sample"]:
         return "People's verdicts are not a random sample of the pairs"
-    if n_blank := people.dropped.get("no verdict"):
+    if n_blank:
         return f"People gave no verdict in {counted(n_blank, 'row')}"
     is_open = board["win_rate_upper"] - board["win_rate_lower"] > 1e-9
     if (is_open & (board["n_checked"] < _MIN_CHECKED)).any():
@@ -103,72 +87,134 @@ def _objection(board: pd.DataFrame, people: ComparisonFile) -> str:
     return ""
 
 
-class PairwiseComparisons(StructuredKind):
-    """The labels are a leaderboard, and the review is a verdict for each pair."""
+@dataclass(frozen=True)
+class PairwiseComparisons(Kind):
+    """The unit is a pair on a prompt, and the labels are written as a leaderboard."""
+
+    aggregator: Any = None  # decides each pair
+    humans: ComparisonFile | None = None
 
     name = "comparisons"
-    options = frozenset(
-        {*_OWN_COLUMNS, "item", "worker", "label_map", "encoding", "sheet"}
-        | {"kind", "delta", "covariates", "exclude_worker", "humans", "gold"}
-    )
+    measure = Measure("error_rate", "verdict", "pair")
+    keys = ("prompt", "left", "right")
+    how_to_audit = "Fill in the column 'gold' with left, right or tie on every row"
+    how_to_review = "they go in the column 'gold'"
 
-    def recognises(self, options: Options, votes_failed: bool) -> bool:
-        given = given_options(options).keys()
-        if given & {"left", "right", "winner", "rank", "ranking"}:
-            return True
-        # These flags ask for votes, and a header cannot overrule them.
-        if votes_failed or given & {"item", "label", "raters", "format", "features"}:
-            return False
-        return holds_comparisons(options.source, options.sheet)
+    def units(self, file: ComparisonFile) -> pd.DataFrame:
+        rows = _shown(file).drop_duplicates([*pair_keys(file)])
+        return pair_keys(file).merge(rows, how="left")
 
-    def run(self, options: Options, progress: Progress) -> Outcome:
-        with progress("Reading the comparisons"):
-            found, people = _read(options), _read_people(options)
-        with progress("Ranking"):
-            model = BradleyTerry().fit(found)
-            board = fitted_leaderboard(model, people, options.delta)
-            judges = model.describe_judges(options.delta).dropna(axis=1, how="all")
-            next_pairs = suggest_pairs(model, found, _N_NEXT_PAIRS)
-        judges = judges.sort_values("reliability", kind="stable")
-        judges = judges.rename_axis("worker").reset_index()
-        objection = _objection(board, people) if people else ""
-        if objection:
+    def fit(self, file: ComparisonFile, known: NDArray) -> pd.DataFrame:
+        aggregator = aggregator_of_classes(self.aggregator, self.name)
+        gold = known if pd.notna(known).any() else None
+        return verdicts(file, aggregator=aggregator, gold=gold)
+
+    def predict(self, model: pd.DataFrame, file: ComparisonFile) -> pd.DataFrame:
+        return model.rename(columns={"winner": "label"}).assign(source="votes")
+
+    def risk(self, table: pd.DataFrame) -> NDArray:
+        return -table["confidence"].to_numpy()
+
+    def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
+        return np.not_equal(labels, answers)
+
+    def is_spread(self, file: Any, table: pd.DataFrame, drawn: NDArray) -> bool:
+        groupings = [_SIDES, ["prompt"]] if "prompt" in table else []
+        return not bias_warnings(drawn, self.risk(table)) and all(
+            is_spread(table.groupby(names).ngroup().to_numpy(), drawn)
+            for names in groupings
+        )
+
+    def mark_certain(
+        self, model: Any, table: pd.DataFrame, rows: NDArray
+    ) -> pd.DataFrame:
+        return with_values(table, rows, {"confidence": 1.0})
+
+    def disputed(self, file: ComparisonFile, table: pd.DataFrame) -> NDArray:
+        return np.ones(len(table), bool)
+
+    def to_sheet(
+        self, file: ComparisonFile, units: pd.DataFrame, table: pd.DataFrame | None
+    ) -> Sheet:
+        if table is None:  # People favour a side too, so the sides take turns.
+            sheet = _swapped(units, np.arange(len(units)) % 2 == 1).assign(gold=None)
+        else:
+            sheet = units.assign(winner=table["label"], confidence=table["confidence"])
+            sheet = sheet.assign(n=table["n"], gold=None)
+            sheet[FINGERPRINT] = fingerprints(sheet)
+        return Sheet(sheet, "gold", ["left", "right", "tie"])
+
+    def from_sheet(
+        self, sheet: Any, files: Mapping[str, Any], role: str, options: Options
+    ) -> Mapping[str, Gold]:
+        return {
+            name: read_pair_answers(sheet, file, role, options)
+            for name, file in files.items()
+        }
+
+    def _input(self, labelling: Labelling, subject: str) -> Input:
+        file, people = labelling.question.file, self.humans
+        is_ranked = file.format == "rankings" or "ranking" in file.columns
+        clusters = "ranking" if is_ranked else None
+        n_gold = int(labelling.question.sample.answered.sum())
+        by_people = people.dropped if people else {}
+        return Input(
+            labelling,
+            subject,
+            keys={
+                "n_comparisons": len(file),
+                "n_items": len(file.names),
+                "n_workers": None if file.workers is None else len(file.worker_ids),
+                "n_human_comparisons": len(people) if people else n_gold,
+                "clustered_by": "prompt" if "prompt" in file.columns else clusters,
+                "controlled_for": file.controlled,
+            },
+            columns=file.columns,
+            also_dropped={f"people: {why}": n for why, n in by_people.items()},
+        )
+
+    def _board(
+        self, labelling: Labelling, model: BradleyTerry
+    ) -> tuple[pd.DataFrame, str]:
+        """Return the leaderboard, and any reason why people do not correct it."""
+        people: Comparisons | None = self.humans
+        n_blank = self.humans.dropped.get("no verdict", 0) if self.humans else 0
+        if people is None:
+            people = _sample_as_comparisons(labelling)
+            n_blank = int(labelling.question.sample.blank.sum())
+        people = people and _for_every_row(people, labelling.initial)
+        board = fitted_leaderboard(model, people, labelling.options.delta)
+        if objection := _objection(board, n_blank) if people else "":
             board = board.assign(win_rate=board["judges_win_rate"])
             board = board.drop(columns=_BY_PEOPLE)
-        read = ComparisonInput.of(found, people, options.delta)
-        sections = [
-            verdict_on_ranking(board, read, objection),
-            read,
-            Leaderboard(board, next_pairs, read),
-            Judges(judges, "side" in model.confounded_, read),
-        ]
-        return Outcome(
-            board.reset_index(),
-            sections,
-            workers=None if found.workers is None else judges,
-            review=lambda: Sheet(
-                verdicts(found).sort_values(
-                    "confidence", kind="stable", ignore_index=True
-                )
-            ),
+        return board, objection
+
+    def describe(self, labelling: Labelling) -> Findings:
+        file, delta = labelling.question.file, labelling.options.delta
+        model = BradleyTerry().fit(file)
+        board, objection = self._board(labelling, model)
+        judges = model.describe_judges(delta).dropna(axis=1, how="all")
+        judges = judges.sort_values("reliability", kind="stable")
+        judges = judges.rename_axis("worker").reset_index()
+        subject = (
+            f"{counted(len(file), 'comparison')} of {counted(len(file.names), 'thing')}"
+        )
+        if file.workers is not None:
+            subject += f" by {counted(len(file.worker_ids), 'judge')}"
+        read, next_pairs = (
+            self._input(labelling, subject),
+            suggest_pairs(model, file, _N_NEXT_PAIRS),
+        )
+        leaderboard = Leaderboard(board, next_pairs, objection, read)
+        return Findings(
+            subject=subject,
+            guess=leaderboard.guess(),
+            input=read,
+            on_labels=[leaderboard],
+            closing=[JudgeMeasures(judges, "side" in model.confounded_, read)],
+            workers=None if file.workers is None else judges,
+            summary_table=board.reset_index(),
         )
 
-    def sample(
-        self, options: Options, draw: Callable[[int], NDArray]
-    ) -> tuple[Sheet, str]:
-        found = _read(options)
-        sides = np.sort([found.left, found.right], axis=0)
-        table = pd.DataFrame({"left": sides[0], "right": sides[1]})
-        if found.prompts is not None:
-            table.insert(0, "prompt", found.prompts)
-            table = table.drop_duplicates()
-        table = table.sort_values([*table])
-        table = table.iloc[draw(len(table))].reset_index(drop=True)
-        # People favour a side too.
-        table.loc[1::2, ["left", "right"]] = table.loc[
-            1::2, ["right", "left"]
-        ].to_numpy()
-        return Sheet(table.assign(gold=None), ["left", "right", "tie"]), (
-            "Fill in the column 'gold' with left, right or tie on every row, and pass "
-            "the file as --humans."
-        )
+    def export(self, labelling: Labelling, table: pd.DataFrame) -> Output:
+        return Output(table.rename(columns={"label": "winner"}))

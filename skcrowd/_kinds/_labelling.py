@@ -1,7 +1,5 @@
-"""Votes on one question, the labels made of them, and what their kind must say."""
+"""One question's answers, from those that were given to those that are delivered."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,33 +8,27 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._report import Section
 from .._utils import counted, warn
 from .._votes import Votes
-from ..aggregation._protocol import Aggregator
-from ..io import VoteFile
+from ..audit._plan import ReviewPlan
+from ..audit._sample import Sample
 from ..io._names import named_column
-from ._base import Kind
 from ._options import Options
 
 _MAX_PANEL = 25
+
+
+def panel_size(votes: Votes) -> int:
+    """Return the number of workers, if the same few judge most items; or else 0."""
+    n_workers = int(np.count_nonzero(votes.votes_per_worker))
+    is_full = votes.n_votes >= np.count_nonzero(votes.votes_per_item) * n_workers / 2
+    return n_workers if 1 < n_workers <= _MAX_PANEL and is_full else 0
 
 
 def only_classes(answers: NDArray, classes: NDArray) -> NDArray:
     """Put None in place of the answers that are not among the classes."""
     is_class = pd.Series(answers, dtype=object).isin(classes.tolist())
     return np.where(is_class, answers, np.array(None))
-
-
-def with_values(
-    table: pd.DataFrame, rows: NDArray, values: Mapping[str, object]
-) -> pd.DataFrame:
-    """Return a table with new values in these rows of some columns."""
-    columns = dict(table.items())
-    for name, value in values.items():
-        columns[name] = table[name].to_numpy(copy=True)
-        columns[name][rows] = value
-    return pd.DataFrame(columns, table.index, copy=False)
 
 
 def is_checked(labels: pd.DataFrame) -> NDArray:
@@ -46,9 +38,10 @@ def is_checked(labels: pd.DataFrame) -> NDArray:
 
 @dataclass(frozen=True)
 class Question:
-    """One question's input. Arrays have an entry an item, and None where unknown."""
+    """One question's input. Arrays have an entry a unit, and None where unknown."""
 
-    file: VoteFile
+    kind: Any  # a `Kind`, which is defined in terms of this class
+    file: Any  # what the reader found
     controls: NDArray  # the fit uses them
     known: NDArray  # the fit uses them, and they replace the label
     corrections: NDArray  # they replace the label
@@ -60,12 +53,8 @@ class Question:
         return self.file.votes
 
     @property
-    def panel_size(self) -> int:
-        """The number of workers, if the same few judge most items; or else 0."""
-        n_workers = int(np.count_nonzero(self.votes.votes_per_worker))
-        n_cells = np.count_nonzero(self.votes.votes_per_item) * n_workers
-        is_full = self.votes.n_votes >= n_cells / 2
-        return n_workers if 1 < n_workers <= _MAX_PANEL and is_full else 0
+    def sample(self) -> Sample:
+        return Sample(self.drawn, pd.notna(self.gold))
 
     def column(self, name: str, option: str) -> pd.Series:
         """Return the column of the items that an option names."""
@@ -86,14 +75,11 @@ class Question:
 
 @dataclass(frozen=True)
 class Totals:
-    """Counts over all the votes, of which a cluster fetches only some."""
+    """Counts over all the votes, where the question has only some rows of them."""
 
     n_items: int
     n_items_without_votes: int
     votes_per_class: NDArray
-    n_unfetched: int = 0
-    unfetched_labels: pd.Series | None = None  # how many each class has
-    n_unfetched_ties: int = 0
 
     @classmethod
     def of(cls, votes: Votes) -> "Totals":
@@ -102,24 +88,73 @@ class Totals:
 
 
 @dataclass(frozen=True)
+class OnCluster:
+    """All the items on a cluster, of which only some are fetched with their votes."""
+
+    item_ids: NDArray  # sorted
+    risk: NDArray
+    fetched: NDArray  # the places of the question's rows among them
+    is_typical: NDArray  # which of those rows were fetched at random
+    label_counts: pd.Series  # of the items that were not fetched
+    n_ties: int  # among those
+
+
+@dataclass(frozen=True)
+class SinceSaved:
+    """How the votes compare with those for which a model was saved."""
+
+    n_new_items: int
+    n_new_workers: int
+    n_changed: int
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What a saved model knows of the items and the workers."""
+
+    is_new: NDArray  # the items that its run did not label
+    workers: pd.DataFrame | None  # as they were first seen, by the text of their ids
+    model: Any
+    since: SinceSaved
+
+
+@dataclass(frozen=True, kw_only=True)
 class Labelling:
     """One question's labels, from the model's own to those delivered."""
 
     options: Options
     question: Question
-    kind: "VoteKind"
-    aggregator: Aggregator
-    totals: Totals
-    typical: NDArray  # the rows that stand for all the items
+    model: Any
     initial: pd.DataFrame  # they owe the sample nothing, so it can measure them
     refitted: pd.DataFrame  # the same, unless part of the sample was learned from
     tested: NDArray  # the rest of the sample
     delivered: pd.DataFrame  # with the checked answers in place
     is_random: bool  # whether the sample passes for random
+    totals: Totals | None = None
+    cluster: OnCluster | None = None
+    earlier: Earlier | None = None
+
+    @property
+    def kind(self) -> Any:
+        return self.question.kind
 
     @property
     def n_labels(self) -> int:
-        return len(self.delivered) + self.totals.n_unfetched
+        return len(self.cluster.risk if self.cluster else self.delivered)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the tables have a row for every unit."""
+        return len(self.delivered) == self.n_labels
+
+    @property
+    def typical(self) -> NDArray:
+        """Mark the rows that stand for all the units."""
+        return self.cluster.is_typical if self.cluster else np.ones(self.n_labels, bool)
+
+    @cached_property
+    def vote_totals(self) -> Totals:
+        return self.totals or Totals.of(self.question.votes)
 
     @property
     def is_certifiable(self) -> bool:
@@ -149,81 +184,104 @@ class Labelling:
         return answers
 
     @cached_property
-    def label_counts(self) -> pd.Series:
-        """How many items got each label."""
-        counts = self.delivered["label"].value_counts(sort=False)
-        if self.totals.unfetched_labels is None:
-            return counts
-        return counts.add(self.totals.unfetched_labels, fill_value=0)
+    def checked(self) -> NDArray:
+        return pd.notna(self.answers)
 
-    def is_wrong(self, table: pd.DataFrame) -> NDArray:
-        """Mark the labels of a table that are known to be wrong."""
-        rows, wrong = pd.notna(self.answers), np.zeros(len(table), bool)
-        labels = table["label"][rows].to_numpy(object)
-        wrong[rows] = self.kind.differ(labels, self.answers[rows], self.aggregator)
-        return wrong
+    @cached_property
+    def label_counts(self) -> pd.Series:
+        """How many units got each label."""
+        counts = self.delivered["label"].value_counts(sort=False)
+        if self.cluster is None:
+            return counts
+        return counts.add(self.cluster.label_counts, fill_value=0)
+
+    def loss(self, table: pd.DataFrame) -> NDArray:
+        """Return the loss of a table's labels where it is known, and 0 elsewhere."""
+        rows, loss = self.checked, np.zeros(len(table))
+        if rows.any():
+            labels = table["label"][rows].to_numpy(object)
+            loss[rows] = self.kind.loss(self.model, labels, self.answers[rows])
+        return loss
+
+    @cached_property
+    def known_loss(self) -> NDArray:
+        """The loss that the sample found in delivered labels, and did not mend."""
+        return self.loss(self.delivered)
+
+    @property
+    def n_proved_wrong(self) -> int:
+        return int(np.count_nonzero(self.known_loss))
+
+    def _for_all_units(self, values: NDArray) -> NDArray:
+        if self.cluster is None:
+            return values
+        spread = np.zeros(self.n_labels, values.dtype)
+        spread[self.cluster.fetched] = values
+        return spread
+
+    @cached_property
+    def plan(self) -> ReviewPlan:
+        spread, sample = self._for_all_units, self.question.sample
+        return ReviewPlan(
+            risk=self.cluster.risk if self.cluster else self.kind.risk(self.refitted),
+            sample=Sample(spread(sample.drawn), spread(sample.answered)),
+            tested=spread(self.tested),
+            checked=spread(self.checked),
+            loss=spread(self.loss(self.refitted)),
+            delta=self.options.delta,
+            is_binary=self.kind.measure.is_binary,
+            is_random=self.is_random,
+            max_error=self.options.max_error,
+        )
+
+    @cached_property
+    def upper(self) -> float:
+        """The highest mean loss that the delivered labels can have."""
+        return (self.plan.loss_left().most + self.known_loss.sum()) / self.n_labels
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the delivered labels meet `max_error`."""
+        max_error = self.options.max_error
+        return max_error is not None and round(self.upper - max_error, 9) <= 0
+
+    @cached_property
+    def budget_left(self) -> int | None:
+        """The budget, less the corrections that experts have made."""
+        if self.options.budget is None:
+            return None
+        question = self.question
+        n_spent = np.sum(pd.notna(question.corrections) & pd.isna(question.gold))
+        return max(self.options.budget - int(n_spent), 0)
+
+    @property
+    def has_goal(self) -> bool:
+        """Whether there is a budget, or a `max_error` and the gold that it needs."""
+        return self.plan.has_target or self.budget_left is not None
+
+    @cached_property
+    def marked(self) -> NDArray | None:
+        """Mark, among all the units, those for experts; None if none were asked for."""
+        if self.budget_left is None and self.options.max_error is None:
+            return None
+        plan, marked = self.plan, np.zeros(self.n_labels, bool)
+        # A loss between 0 and 1 can meet its target before the plan's cut is reached.
+        is_settled = self.options.corrections is not None or not plan.is_binary
+        if not self.has_goal or (self.is_done and is_settled):
+            return marked
+        queue = plan.required if plan.has_target else plan.queue
+        marked[queue[: self.budget_left]] = True
+        if self.budget_left is None and plan.is_binary:  # a wrong label needs a new one
+            marked |= self._for_all_units(self.known_loss > 0)
+        return marked
+
+    @property
+    def is_under_review(self) -> bool:
+        """Whether some unit is marked that nobody has checked."""
+        return self.marked is not None and bool(
+            np.any(self.marked & ~self.plan.checked)
+        )
 
     def least_confident(self) -> NDArray:
         """Return the rows, from the most doubtful label to the least."""
-        uncertainty = self.kind.uncertainty(self.delivered)
-        return np.argsort(-uncertainty.to_numpy(), kind="stable")
-
-
-@dataclass(frozen=True)
-class VoteKind(Kind, ABC):
-    """Judgements that are one value for an item, and so fit in `Votes`."""
-
-    aggregator: Any  # not yet fitted, unless it was saved
-
-    @abstractmethod
-    def label(self, aggregator: Any, votes: Votes) -> pd.DataFrame:
-        """Return each item's label, with what the model knows of it."""
-
-    @abstractmethod
-    def mark_certain(
-        self, table: pd.DataFrame, rows: NDArray, aggregator: Any
-    ) -> pd.DataFrame:
-        """Make the other columns agree with labels that were given in these rows."""
-
-    @abstractmethod
-    def usable(self, answers: NDArray, classes: NDArray) -> NDArray:
-        """Put None in place of the answers that a fit cannot take."""
-
-    @abstractmethod
-    def differ(self, labels: NDArray, answers: NDArray, aggregator: Any) -> NDArray:
-        """Tell which labels their right answers prove wrong."""
-
-    @abstractmethod
-    def uncertainty(self, table: pd.DataFrame) -> pd.Series:
-        """Return the column by which items are listed, the highest first."""
-
-    @abstractmethod
-    def choices(self, classes: NDArray) -> list[object]:
-        """Return the answers that a sheet offers."""
-
-    @abstractmethod
-    def describe(self, labelling: Labelling, plan: Any) -> Iterable[Section]:
-        """Give the verdict, and then the sections on the labels."""
-
-    def check_options(self, options: Options) -> None:
-        """Refuse what makes no sense for this kind."""
-
-    def gold_for(self, answers: NDArray, classes: NDArray) -> NDArray | None:
-        """Return answers as an estimator's ``gold``: None if it can take none."""
-        kept = self.usable(answers, classes)
-        return kept if pd.notna(kept).any() else None
-
-    def with_answers(
-        self, table: pd.DataFrame, answers: NDArray, source: str, aggregator: Any
-    ) -> pd.DataFrame:
-        """Replace the labels of the items whose answer is given."""
-        given = pd.notna(answers)
-        if not given.any():
-            return table
-        labels = np.where(given, answers, table["label"].to_numpy(object))
-        column = pd.Series(labels, table.index).infer_objects()
-        if table["label"].dtype.kind == "i" and column.dtype.kind == "f":
-            column = column.astype(int) if (column % 1 == 0).all() else column
-        sources = np.where(given, source, table["source"].to_numpy(object))
-        table = table.assign(label=column, source=sources)
-        return self.mark_certain(table, given, aggregator)
+        return np.argsort(-self.kind.uncertainty(self.delivered), kind="stable")

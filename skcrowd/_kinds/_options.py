@@ -1,8 +1,8 @@
 """What the user asked for. `skcrowd.Job` documents each field."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,6 +14,7 @@ from .._votes import Votes
 from ..aggregation._protocol import Aggregator
 from ..exceptions import InputError
 from ..io._files import Data
+from ..io._reading import Reading
 
 Names = str | Sequence[str] | None
 Source: TypeAlias = Data | Sequence[Data] | Votes | None
@@ -33,7 +34,7 @@ def _paths(*values: Any) -> list[Path]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Options:
+class Options(Reading):
     """The source, and a field for each flag that changes the result."""
 
     source: Source = None
@@ -44,14 +45,11 @@ class Options:
     max_error: float | None = None
     budget: int | None = None
     learn_from_gold: bool = False
-    control_column: str | None = None
     delta: float = 0.05
     humans: Source = None
     epsilon: float = 0.15
 
-    kind: str | None = None
     aggregator: str | Aggregator | None = None
-    exclude_worker: object = None
     group: str | None = None
     model: str | os.PathLike[str] | None = None
     trust: Names = None
@@ -61,34 +59,7 @@ class Options:
     ignore: Names = None
     refine: bool = True
 
-    format: str = "auto"
-    item: Names = None
-    worker: str | None = None
-    label: Names = None
-    all_questions: bool = False
-    raters: Names = None
-    option: Names = None
-    blank: str = "missing"
-    keep: Names = None
-    exclude: Names = None
-    missing: Collection[object] | str | float | None = None
-    label_map: Mapping[object, object] | None = None
-    merge_labels: bool = True
-    order: Sequence[object] | None = None
-    numeric: bool = False
-    duplicates: str = "last"
-    encoding: str | None = None
-    sheet: str | None = None
-    seen: Data | None = None
-    drop_invalid: bool = False
-
-    left: str | None = None
-    right: str | None = None
-    winner: str | None = None
-    prompt: str | None = None
-    rank: str | None = None
-    ranking: str | None = None
-    covariates: Names = None
+    also_excluded: Sequence[str] = field(default=(), init=False)
 
     def __post_init__(self) -> None:
         """Let a subclass check the fields."""
@@ -97,12 +68,13 @@ class Options:
 def given_options(options: Options) -> dict[str, object]:
     """Return the keywords that are not at their defaults."""
     given = {}
-    for field in fields(options)[1:]:
-        value = getattr(options, field.name)
+    for each in fields(options):
+        value = getattr(options, each.name)
         is_plain = value is None or isinstance(value, str | float | int)
         is_empty = isinstance(value, list | tuple | dict) and not value
-        if not (is_empty or (is_plain and value == field.default)):
-            given[field.name] = value
+        if not (is_empty or (is_plain and value == each.default)):
+            given[each.name] = value
+    given.pop("source", None)
     return given
 
 

@@ -1,34 +1,26 @@
 """Votes on a scale: a few grades, or scores of any value."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._report import Section, Verdict
-from .._utils import arg, confidence_level, counted
+from .._report import Section
+from .._utils import counted
 from .._votes import Votes
 from ..aggregation._scale import gold_values
-from ..exceptions import InputError
 from ._classes import OrderedClasses
-from ._labelling import Labelling, VoteKind, only_classes, with_values
-from ._options import Options
-from ._review import ReviewPlan
-from ._sections import (
-    Agreement,
-    ClassCounts,
-    Delivered,
-    Groups,
-    Guess,
-    LabelPlots,
-    Quantity,
-    Ratings,
-    Review,
-    sampling_advice,
-    verdict_on_labels,
-)
+from ._labelling import Labelling, only_classes
+from ._measure import Measure
+from ._sections._agreement import Agreement
+from ._sections._counts import ClassCounts
+from ._sections._plots import LabelPlots
+from ._sections._ratings import Ratings
+from ._sections._shares import Groups, Quantity
+from ._sections._verdict import Guess, LossScale
+from ._votes import VoteKind, with_values
 
 
 class _Rated(VoteKind):
@@ -40,42 +32,42 @@ class _Rated(VoteKind):
         numbers = pd.to_numeric(pd.Series(answers, dtype=object), errors="coerce")
         return np.where(numbers.notna(), answers, np.array(None))
 
-    def uncertainty(self, table: pd.DataFrame) -> pd.Series:
-        return table["rating_sd"]
+    def uncertainty(self, table: pd.DataFrame) -> NDArray:
+        return table["rating_sd"].to_numpy()
 
-    def values(self, labels: NDArray | pd.Series, aggregator: Any) -> NDArray:
+    def values(self, labels: NDArray | pd.Series, model: Any) -> NDArray:
         """Return grades or scores as numbers, and NaN for anything else."""
-        known = self.gold_for(np.asarray(labels, object), aggregator.classes_)
-        return gold_values(aggregator, known, len(labels))
+        known = self.gold_for(np.asarray(labels, object), model.classes_)
+        return gold_values(model, known, len(labels))
 
     def _with_ratings(
-        self, table: pd.DataFrame, aggregator: Any, votes: Votes
+        self, table: pd.DataFrame, model: Any, votes: Votes
     ) -> pd.DataFrame:
-        rating, sd = aggregator.predict_score(votes, True)
-        return table.assign(
-            label=aggregator.predict(votes), rating=rating, rating_sd=sd
-        )
+        rating, sd = model.predict_score(votes, True)
+        return table.assign(label=model.predict(votes), rating=rating, rating_sd=sd)
 
     def _with_known_ratings(
-        self, table: pd.DataFrame, rows: NDArray, aggregator: Any
+        self, table: pd.DataFrame, rows: NDArray, model: Any
     ) -> pd.DataFrame:
-        ratings = self.values(table["label"][rows], aggregator)
+        ratings = self.values(table["label"][rows], model)
         return with_values(table, rows, {"rating": ratings, "rating_sd": 0.0})
 
     def _ratings(self, labelling: Labelling, are_grades: bool) -> Ratings:
-        given = self.values(labelling.refitted["label"], labelling.aggregator)
-        gold = self.values(labelling.sampled.gold, labelling.aggregator)
+        given = self.values(labelling.refitted["label"], labelling.model)
+        gold = self.values(labelling.sampled.gold, labelling.model)
         return Ratings.of(labelling, given, gold, are_grades)
 
     def _groups(self, labelling: Labelling) -> Iterator[Section]:
-        if labelling.options.group:
+        if self.group:
             question = labelling.sampled
             given = labelling.delivered["rating"].to_numpy()
             scores = labelling.initial["rating"].to_numpy()
-            gold = self.values(question.gold, labelling.aggregator)
+            gold = self.values(question.gold, labelling.model)
             given = np.where(np.isnan(given), scores, given)
             yield Groups.of(
-                labelling, [Quantity(None, given, scores, gold, question.drawn)]
+                labelling,
+                self.group,
+                [Quantity(None, given, scores, gold, question.drawn)],
             )
 
 
@@ -90,113 +82,85 @@ def _guess(ratings: Ratings) -> Guess:
 class Grades(_Rated, OrderedClasses):
     """The label is a grade, and the rating its expected value."""
 
-    def label(self, aggregator: Any, votes: Votes) -> pd.DataFrame:
-        table = super().label(aggregator, votes)
-        proba = table[[f"score_{grade}" for grade in aggregator.classes_]].to_numpy()
-        table = self._with_ratings(table, aggregator, votes)
+    def label(self, model: Any, votes: Votes) -> pd.DataFrame:
+        table = super().label(model, votes)
+        proba = table[[f"score_{grade}" for grade in model.classes_]].to_numpy()
+        table = self._with_ratings(table, model, votes)
         # The median grade need not be the likeliest.
-        chosen = pd.Index(aggregator.classes_).get_indexer(table["label"])
+        chosen = pd.Index(model.classes_).get_indexer(table["label"])
         return table.assign(confidence=proba[np.arange(len(proba)), chosen])
 
     def mark_certain(
-        self, table: pd.DataFrame, rows: NDArray, aggregator: Any
+        self, model: Any, table: pd.DataFrame, rows: NDArray
     ) -> pd.DataFrame:
-        table = super().mark_certain(table, rows, aggregator)
-        return self._with_known_ratings(table, rows, aggregator)
+        table = super().mark_certain(model, table, rows)
+        return self._with_known_ratings(table, rows, model)
 
-    def differ(self, labels: NDArray, answers: NDArray, aggregator: Any) -> NDArray:
+    def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
         # An answer between two grades, such as a mean of experts, is met by the nearer.
-        given, true = self.values(labels, aggregator), self.values(answers, aggregator)
-        least = np.abs(true[:, None] - aggregator.values_).min(axis=1)
+        given, true = self.values(labels, model), self.values(answers, model)
+        least = np.abs(true[:, None] - model.values_).min(axis=1)
         return np.not_equal(labels, answers) & ~(np.abs(given - true) <= least)
 
-    def describe(self, labelling: Labelling, plan: ReviewPlan) -> Iterator[Section]:
+    def describe_labels(
+        self, labelling: Labelling
+    ) -> tuple[str, Guess, Sequence[Section]]:
         counts, ratings = ClassCounts.of(labelling), self._ratings(labelling, True)
-        yield verdict_on_labels(plan, str(counts), _guess(ratings))
-        yield Review.of(plan)
-        yield counts
-        yield from self._groups(labelling)
-        yield Agreement.of(labelling, *self.levels)
-        yield ratings
-        yield LabelPlots(labelling)
+        sections = [
+            counts,
+            *self._groups(labelling),
+            Agreement.of(labelling, *self.levels),
+        ]
+        return str(counts), _guess(ratings), [*sections, ratings, LabelPlots(labelling)]
 
 
 class Scores(_Rated):
     """The label is the rating itself, and is near or far, not right or wrong."""
 
     name = "scores"
+    measure = Measure(
+        "scaled_absolute_error",
+        graded_claim="the {answers} are off by {share} of the scale, on average",
+    )
 
-    def check_options(self, options: Options) -> None:
-        if options.max_error is not None:
-            raise InputError(
-                f"Scores are not right or wrong. Leave out {arg('max_error')}, or pass "
-                f"{arg('budget')}."
-            )
-
-    def label(self, aggregator: Any, votes: Votes) -> pd.DataFrame:
+    def label(self, model: Any, votes: Votes) -> pd.DataFrame:
         columns = {
             "item": votes.item_ids,
             "label": 0.0,
             "n_votes": votes.votes_per_item,
         }
-        table = self._with_ratings(pd.DataFrame(columns), aggregator, votes)
+        table = self._with_ratings(pd.DataFrame(columns), model, votes)
         return table.round({"label": 6})
 
     def mark_certain(
-        self, table: pd.DataFrame, rows: NDArray, aggregator: Any
+        self, model: Any, table: pd.DataFrame, rows: NDArray
     ) -> pd.DataFrame:
-        return self._with_known_ratings(table, rows, aggregator)
+        return self._with_known_ratings(table, rows, model)
 
-    def differ(self, labels: NDArray, answers: NDArray, aggregator: Any) -> NDArray:
-        return np.zeros(len(labels), bool)
+    def risk(self, table: pd.DataFrame) -> NDArray:
+        return self.uncertainty(table)
 
-    def choices(self, classes: NDArray) -> list[object]:
-        return []
+    def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
+        misses = np.abs(self.values(labels, model) - self.values(answers, model))
+        # An answer that is no number counts as a whole loss.
+        return np.fmin(misses / (np.ptp(model.values_) or 1), 1)
 
-    def _verdict(self, plan: ReviewPlan, ratings: Ratings) -> Verdict:
-        """Count the checked items' misses as they are, and the rest by the sample."""
-        labelling, delta = plan.labelling, plan.options.delta
-        n_labels, n_checked = labelling.n_labels, int(plan.checked.sum())
-        given, known = (
-            self.values(labels[plan.checked], labelling.aggregator)
-            for labels in (labelling.delivered["label"], labelling.answers)
+    def loss_scale(self, model: Any) -> LossScale:
+        low, high = float(model.values_.min()), float(model.values_.max())
+        return LossScale(
+            f"The scale runs from the lowest vote, {low:g}, to the highest, {high:g}.",
+            {"scale": [low, high]},
         )
-        known_miss = float(np.nansum(np.abs(given - known))) / n_labels
-        unchecked, error = 1 - n_checked / n_labels, ratings.mean_absolute_error
-        labels, guess = counted(n_labels, "label"), _guess(ratings)
-        headline, detail, estimate = guess.headline, guess.detail, None
-        if not unchecked:
-            estimate, detail = known_miss, ""
-            headline = (
-                f"All {labels} were checked, and miss by {estimate:.3g} on average."
-            )
-        elif error is not None:
-            estimate, lower, upper = (
-                known_miss + unchecked * each for each in vars(error).values()
-            )
-            headline = f"The {labels} miss the gold by about {estimate:.3g} on average."
-            detail = (
-                f"The approximate {confidence_level(delta)} interval is {lower:.3g} to "
-                f"{upper:.3g}."
-            )
-        delivered = Delivered(
-            measure="mean_absolute_error",
-            upper=None if unchecked else estimate,
-            estimate=estimate,
-            certified=not unchecked,
-            delta=delta,
-            n_items=n_labels,
-            n_checked=n_checked,
-            n_proved_wrong=0,
-        )
-        subject = f"{labels}, with a mean of {ratings.mean:.3g}."
-        advice = list(sampling_advice(labelling))
-        return Verdict(subject, headline, detail, not unchecked, delivered, advice)
 
-    def describe(self, labelling: Labelling, plan: ReviewPlan) -> Iterator[Section]:
+    def describe_labels(
+        self, labelling: Labelling
+    ) -> tuple[str, Guess, Sequence[Section]]:
         ratings = self._ratings(labelling, False)
-        yield self._verdict(plan, ratings)
-        yield Review.of(plan, has_bound=False)
-        yield from self._groups(labelling)
-        yield Agreement.of(labelling, "interval")
-        yield ratings
+        labels = counted(labelling.n_labels, "label")
+        subject = f"{labels}, with a mean of {ratings.mean:.3g}."
+        sections = [
+            *self._groups(labelling),
+            Agreement.of(labelling, "interval"),
+            ratings,
+        ]
+        return subject, _guess(ratings), sections

@@ -1,68 +1,39 @@
 """Decide the kind of judgement, and the model that goes with it."""
 
+from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 from sklearn.base import clone
 
 from .._utils import arg, warn
-from .._votes import Votes
 from ..aggregation import (
-    CalibratedAggregator,
-    DawidSkeneAggregator,
-    GLADAggregator,
-    MACEAggregator,
-    MajorityVote,
     RatingAggregator,
 )
 from ..aggregation._median import MedianScore
 from ..aggregation._rating import is_rating_model
 from ..aggregation._scale import rating_scale
 from ..exceptions import InputError
-from ..io import VoteFile
-from ._base import StructuredKind
+from ..io import ComparisonFile, MarkFile, VoteFile
+from ..io._multi_select import MultiSelectFile, join_options
+from ._aggregators import AGGREGATORS
+from ._base import Kind
 from ._classes import Classes, OrderedClasses
 from ._comparisons import PairwiseComparisons
-from ._labelling import VoteKind
-from ._marks import mark_kinds
-from ._options import Options, given_options
+from ._multi_select import MultiSelect
+from ._options import Options, asks_for_several, given_options, refuse_options
 from ._ratings import Grades, Scores
+from ._regions import Boxes, Spans
+from ._text import Text
+from ._votes import VoteKind
 
-AGGREGATORS = {
-    "calibrated": CalibratedAggregator,
-    "dawid-skene": DawidSkeneAggregator,
-    "majority": MajorityVote,
-    "rating": RatingAggregator,
-    "glad": GLADAggregator,
-    "mace": MACEAggregator,
+# By the names that the option `kind` takes.
+KINDS: dict[str, type[Kind]] = {
+    kind.name: kind
+    for kind in (Classes, Grades, Scores, PairwiseComparisons, Spans, Boxes, Text)
 }
-STRUCTURED_KINDS: list[StructuredKind] = [
-    PairwiseComparisons(),
-    *mark_kinds(AGGREGATORS),
-]
-KINDS = [Classes.name, Grades.name, Scores.name, *(k.name for k in STRUCTURED_KINDS)]
-
-
-def structured_kind(options: Options, votes_failed: bool) -> StructuredKind | None:
-    """Return the kind that was named or that the source holds, unless it is votes."""
-    if isinstance(options.source, Votes):
-        return None
-    for kind in STRUCTURED_KINDS:
-        is_named = options.kind == kind.name
-        if is_named or (not options.kind and kind.recognises(options, votes_failed)):
-            if extra := [n for n in given_options(options) if n not in kind.options]:
-                raise InputError(
-                    f"{arg(extra[0])} does not work with {kind.name}. Leave it out or, "
-                    f"if these are votes for classes, pass {arg('kind', 'classes')}."
-                )
-            return kind
-    return None
-
-
-def aggregator_name(aggregator: object) -> str:
-    """Return what the option `aggregator` calls an estimator."""
-    names: dict[type, str] = {kind: name for name, kind in AGGREGATORS.items()}
-    names[MedianScore] = "median"
-    return names.get(type(aggregator), type(aggregator).__name__)
+# The kind of a sample that is drawn from items with no votes at all.
+FEATURES_ALONE = Classes(None)
 
 
 def are_numbers(options: Options) -> bool:
@@ -92,8 +63,13 @@ def _chosen_aggregator(options: Options, file: VoteFile) -> Any:
     return AGGREGATORS[name or ("majority" if file.anonymous else "calibrated")]()
 
 
-def _decide(options: Options, file: VoteFile, saved: Any) -> VoteKind:
+def _vote_kind(
+    options: Options, file: VoteFile, saved: Any
+) -> tuple[type[VoteKind], Any]:
+    """Return the kind of some votes, and its aggregator: a saved one, if given."""
     aggregator = _chosen_aggregator(options, file) if saved is None else saved
+    if isinstance(file, MultiSelectFile):
+        return MultiSelect, aggregator
     if is_rating_model(aggregator):
         scale = aggregator.scale_
     elif isinstance(aggregator, RatingAggregator):
@@ -108,27 +84,48 @@ def _decide(options: Options, file: VoteFile, saved: Any) -> VoteKind:
                 f"This {arg('aggregator')} takes each number for a class of its own. "
                 "Leave it out, to count near misses."
             )
-        return OrderedClasses(aggregator)
+        return OrderedClasses, aggregator
     else:
         has_order = file.votes.ordered and options.kind != "classes"
-        return (OrderedClasses if has_order else Classes)(aggregator)
+        return OrderedClasses if has_order else Classes, aggregator
     if options.features is None:
-        return (Scores if scale == "scores" else Grades)(aggregator)
+        return Scores if scale == "scores" else Grades, aggregator
     if scale == "scores":
         raise InputError(
             "The votes are scores, and a classifier needs classes or grades."
         )
-    return OrderedClasses(aggregator)
+    return OrderedClasses, aggregator
 
 
-def vote_kind(options: Options, file: VoteFile, saved: Any = None) -> VoteKind:
-    """Return the kind of a question's votes; a saved aggregator has decided it."""
-    kind = _decide(options, file, saved)
+def _own_options(kind: type[Kind]) -> set[str]:
+    return {field.name for field in fields(kind)}
+
+
+def kind_of(options: Options, file: Any, saved: Any = None, humans: Any = None) -> Kind:
+    """Return the kind of what was read, given any saved aggregator and people."""
+    values = vars(options) | {"humans": humans}
+    kind: type[Kind]
+    if isinstance(file, ComparisonFile):
+        kind = PairwiseComparisons
+    elif isinstance(file, MarkFile):
+        kind = KINDS[file.kind]
+    else:
+        kind, values["aggregator"] = _vote_kind(options, file, saved)
     if options.kind not in (None, kind.name):
         raise InputError(
             f"{arg('kind')} is {options.kind}, but the model and the other options are "
             f"for {kind.name}. Leave it out, or else {arg('aggregator')}, "
             f"{arg('numeric')} and {arg('model')}."
         )
-    kind.check_options(options)
-    return kind
+    own = _own_options(kind)
+    others = set().union(*map(_own_options, KINDS.values())) - own
+    refuse_options(options, others, kind.name)
+    return kind(**{name: values[name] for name in own})
+
+
+def with_whole_sets(options: Options, files: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Make one question of a multi-select, unless the options treat each by itself."""
+    by_option = {"option", "kind", "group", "humans", "model", "features", "scheduler"}
+    if asks_for_several(options) or by_option & given_options(options).keys():
+        return files
+    return join_options(files)

@@ -53,7 +53,7 @@ class CountLimit(Limit):
     """The exact hypergeometric limit, for losses of 0 or 1."""
 
     def most_undrawn(self, losses: NDArray) -> float:
-        n_wrong = np.count_nonzero(losses)
+        n_wrong = int(np.count_nonzero(losses))
         return most_marked(n_wrong, self.n_drawn, self.n_items, self.delta) - n_wrong
 
     def _is_safe(self, n_passed: int, n_allowed: int) -> bool:
@@ -148,3 +148,8 @@ class BettingLimit(Limit):
         n_kept = bisect_left(range(self.n_drawn), True, key=is_too_late)
         position = int(places[n_kept]) if n_kept < self.n_drawn else self.n_items
         return Cut(position, max(allowed - float(np.nansum(losses[:n_kept])), 0.0))
+
+
+def limit_for(is_binary: bool, n_drawn: int, n_items: int, delta: float) -> Limit:
+    """Return the limit for losses that are only 0 or 1, or for any between them."""
+    return (CountLimit if is_binary else BettingLimit)(n_drawn, n_items, delta)

@@ -138,7 +138,7 @@ class _Pooled:
         precision, recall, f1 = (
             _share_interval(a, b, self.n_items, delta) for a, b in ratios
         )
-        n_wrong_items = int(np.sum(2 * right < given + gold))
+        n_wrong_items = int(np.count_nonzero(_one_minus_f1(sizes)))
         return MarkAudit(precision, recall, f1, n_wrong_items)
 
     def count(self, right: NDArray) -> list[NDArray]:
@@ -181,6 +181,51 @@ def _covered_lengths(pooled: _Pooled) -> list[NDArray]:
     items = np.repeat(pooled.items, 2)[order]
     covers = in_result & in_gold, in_result, in_gold
     return [np.bincount(items, lengths * c, pooled.n_checked) for c in covers]
+
+
+def _one_minus_f1(sizes: list[NDArray]) -> NDArray:
+    """Return each item's loss; it is 0 where neither side has a mark."""
+    right, given, gold = sizes
+    total = given + gold
+    return np.divide(total - 2 * right, total, np.zeros(len(total)), where=total > 0)
+
+
+def _span_sizes(pooled: _Pooled, match: str) -> list[NDArray]:
+    if match == "overlap":
+        return _covered_lengths(pooled)
+    twins = group_codes(pooled.groups, *pooled.coordinates.T)
+    return pooled.count(pooled.is_gold & (np.bincount(twins)[twins] == 2))
+
+
+def _box_sizes(pooled: _Pooled, min_iou: float) -> list[NDArray]:
+    first, second, _ = overlapping_boxes(pooled.groups, pooled.coordinates, min_iou)
+    first, second = np.r_[first, second], np.r_[second, first]
+    edges = pooled.is_gold[first] & ~pooled.is_gold[second]
+    cells = first[edges].astype(np.int32), second[edges].astype(np.int32)
+    graph = sparse.csr_array((np.ones(edges.sum()), cells), (len(pooled.items),) * 2)
+    return pooled.count(maximum_bipartite_matching(graph, "column") >= 0)
+
+
+def span_losses(spans: Any, gold: Any, match: str) -> NDArray:
+    """Return 1 less the F1 of each of the gold's items, in the order of their ids."""
+    pooled = _pool({"spans": spans, "gold": gold}, read_spans, None)
+    return _one_minus_f1(_span_sizes(pooled, match))
+
+
+def box_losses(boxes: Any, gold: Any) -> NDArray:
+    """Return the same for boxes, which match at an intersection over union of 0.5."""
+    pooled = _pool({"boxes": boxes, "gold": gold}, read_boxes, None)
+    return _one_minus_f1(_box_sizes(pooled, 0.5))
+
+
+def count_word_errors(given: list[str], right: list[str]) -> tuple[NDArray, NDArray]:
+    """Return the words that each text changes, lacks or adds, and its right words."""
+    from rapidfuzz.distance import Levenshtein
+
+    encode = Tokenizer(given + right).encode
+    pairs = [(encode(a), encode(b)) for a, b in zip(given, right, strict=True)]
+    n_errors = np.array([Levenshtein.distance(*pair) for pair in pairs])
+    return n_errors, np.array([len(words) for _, words in pairs])
 
 
 def audit_spans(
@@ -226,11 +271,7 @@ def audit_spans(
     check_option("match", match, ["exact", "overlap"])
     check_fraction("delta", delta)
     pooled = _pool({"spans": spans, "gold": gold}, read_spans, items)
-    if match == "overlap":
-        return pooled.audit(_covered_lengths(pooled), delta)
-    twins = group_codes(pooled.groups, *pooled.coordinates.T)
-    is_right = pooled.is_gold & (np.bincount(twins)[twins] == 2)
-    return pooled.audit(pooled.count(is_right), delta)
+    return pooled.audit(_span_sizes(pooled, match), delta)
 
 
 def audit_boxes(
@@ -272,13 +313,7 @@ def audit_boxes(
     check_fraction("min_iou", min_iou)
     check_fraction("delta", delta)
     pooled = _pool({"boxes": boxes, "gold": gold}, read_boxes, items)
-    first, second, _ = overlapping_boxes(pooled.groups, pooled.coordinates, min_iou)
-    first, second = np.r_[first, second], np.r_[second, first]
-    edges = pooled.is_gold[first] & ~pooled.is_gold[second]
-    cells = first[edges].astype(np.int32), second[edges].astype(np.int32)
-    graph = sparse.csr_array((np.ones(edges.sum()), cells), (len(pooled.items),) * 2)
-    is_right = maximum_bipartite_matching(graph, "column") >= 0
-    return pooled.audit(pooled.count(is_right), delta)
+    return pooled.audit(_box_sizes(pooled, min_iou), delta)
 
 
 def audit_texts(
@@ -311,8 +346,6 @@ def audit_texts(
     >>> audit_texts(texts, texts.assign(text=["turn left", "then shop"])).estimate
     0.25
     """
-    from rapidfuzz.distance import Levenshtein
-
     check_fraction("delta", delta)
     tables = {"texts": texts, "gold": gold}
     codes, gold_codes, _, n_items = _sample_codes(tables, items)
@@ -326,10 +359,7 @@ def audit_texts(
             f"{arg('gold')} has rows with no text. Fill in the whole sample, with an "
             "empty string where there are no words."
         )
-    encode = Tokenizer(given + right).encode
-    pairs = [(encode(a), encode(b)) for a, b in zip(given, right, strict=True)]
-    n_errors = np.array([Levenshtein.distance(*pair) for pair in pairs])
-    n_words = np.array([len(words) for _, words in pairs])
+    n_errors, n_words = count_word_errors(given, right)
     if not n_words.any():
         raise InputError(f"{arg('gold')} holds no words, so there is no error rate.")
     # Added words can take the rate past 1, so it is bounded as a share of more.
@@ -337,4 +367,4 @@ def audit_texts(
     share, scale = _share_interval(n_errors, most, n_items, delta), most.sum()
     limits = np.array([share.lower, share.estimate, share.upper])
     lower, estimate, upper = (limits * scale / n_words.sum()).tolist()
-    return Interval(lower, estimate, upper, delta, len(pairs))
+    return Interval(lower, estimate, upper, delta, len(right))

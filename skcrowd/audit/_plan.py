@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from .._utils import percent
-from ._limits import BettingLimit, CountLimit, Cut, Limit
+from ._limits import Cut, Limit, limit_for
 from ._sample import Sample
 
 
@@ -70,8 +70,9 @@ class ReviewPlan:
 
     @cached_property
     def _limit(self) -> Limit:
-        limit = CountLimit if self.is_binary else BettingLimit
-        return limit(len(self._places), len(self._order), self.delta)
+        return limit_for(
+            self.is_binary, len(self._places), len(self._order), self.delta
+        )
 
     @cached_property
     def _least_limit(self) -> float:

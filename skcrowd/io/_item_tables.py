@@ -13,6 +13,7 @@ from ._ids import clean_ids, joined_ids
 from ._messages import about, arg, listed, quoted, warn
 from ._names import Hints, matching, usual_columns
 from ._read import VoteFile
+from ._sheets import FINGERPRINT, with_edits
 from ._write import without_apostrophe
 
 
@@ -184,7 +185,7 @@ def _align(cells: pd.Series, vote_file: VoteFile, path: str, use: str) -> Gold:
             raise InputError(f"It corrects items that are not in the votes: {absent}.")
         warn(f"{path}: left out items that are not in the votes: {absent}.")
     gold, rows = gold[rows >= 0], rows[rows >= 0]
-    is_class = vote_file._rules.are_classes(gold)
+    is_class = vote_file.are_classes(gold)
     if len(gold) and not is_class.any() and use != "corrections":
         raise InputError(
             f"None of its labels ({listed(gold.unique(), 5)}) is one of the votes' "
@@ -204,17 +205,15 @@ def read_gold(
     vote_files: Mapping[str, VoteFile],
     item: str | Sequence[str] | None = None,
     encoding: str | None = None,
-    column: str | None = None,
-    *,
-    are_corrections: bool = False,
+    use: str = "gold",
 ) -> dict[str, Gold]:
     """Return the true labels for each question; one that the file lacks has none.
 
-    They are in ``column`` if the file has it, and else in the likeliest one. A series
-    is indexed by item. Corrections may be none yet, and must all be of voted items.
+    ``use`` is gold, known or corrections. A series is indexed by item.
+    Corrections may be none yet, and must all be of voted items.
     """
     voted = pd.Index([], dtype=object).append([*map(id_texts, vote_files.values())])
-    use = "corrections" if are_corrections else column or "gold"
+    are_corrections = use == "corrections"
     if isinstance(path, pd.Series) and path.name in ("gold", "known"):
         is_counter = path.index.name is None and [*path.index] == [*range(len(path))]
         if is_counter and len(path) and {*voted} != {*map(str, path.index)}:
@@ -231,6 +230,9 @@ def read_gold(
         return {q: Gold(np.full(n, None), np.zeros(n, bool)) for q, n in sizes.items()}
     path = "data frame" if isinstance(path, pd.Series) else source_of(path).name
     with about(path):
+        if FINGERPRINT in cells and "item" not in cells:
+            edited = with_edits(cells.reset_index(names="item"), "known")
+            cells = edited.drop(columns="item").set_axis(cells.index)
         answers = _answer_cells(cells, vote_files, use)
         if not are_corrections:
             check_overlap(cells.index, voted)

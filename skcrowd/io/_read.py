@@ -113,6 +113,21 @@ class VoteFile:
         """
         return self._rules.gold_labels(text_column(cells))
 
+    def are_classes(self, labels: pd.Series) -> np.ndarray:
+        """Tell which labels a vote could have.
+
+        Parameters
+        ----------
+        labels : pandas.Series
+            Labels, as :meth:`labels_of` gives them.
+
+        Returns
+        -------
+        ndarray of bool
+            For scores, any number could be a vote.
+        """
+        return self._rules.are_classes(labels)
+
 
 def vote_file_of(votes: Votes, *, numeric: bool = False) -> VoteFile:
     """Wrap ready votes; with ``numeric``, a known label may be any number."""

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,18 +19,14 @@ import pyarrow.csv
 
 from .._utils import atomic_write
 from ..exceptions import InputError
-from ._cells import NoRowsError, as_text, is_filled
-from ._files import read_table, sheet_tables
-from ._messages import arg, collected_warnings
-from ._names import Hints, matching
+from ._cells import as_text
+from ._messages import arg
+from ._sheets import holds_answers
 from ._write_workbook import KEY_COLUMNS, DropDown, workbook_bytes
 
 # A name with no suffix, such as a pipe's, says nothing of its format.
 _TABLE_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _REPORT_SUFFIXES = ("", ".html", ".htm")
-# The columns in which people type answers, and one of them in a text's header.
-_ANSWERS = ("gold", "known", "correction", "corrections")
-_HEADER = re.compile(rb'(?im)(^|[,;\t|])[ "]*(gold|known|corrections?)[ "]*[,;\t|\r\n]')
 _DECIMALS = 6
 _FORMULA = "[=+@\t\r\uff1d\uff0b\uff0d\uff20-]"
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
@@ -50,27 +45,6 @@ def _is_same(first: Path, second: Path) -> bool:
 def _check_table_name(path: Path) -> None:
     if path.suffix.lower() not in _TABLE_SUFFIXES:
         raise InputError(f"{path}: it must end in .csv, .tsv, .xlsx or .parquet.")
-
-
-def _holds_answers(path: Path) -> bool:
-    """Tell whether someone has typed answers into a sheet, even a broken one."""
-    with path.open("rb") as file:
-        head = file.read(1 << 16)
-    is_workbook, is_parquet = head.startswith(b"PK"), head.startswith(b"PAR1")
-    # Earlier labels may be large, so the first bytes of a text decide.
-    letters = head.translate(None, b"\0\xef\xbb\xbf\xff\xfe").lstrip()
-    is_sheet = bool(_HEADER.search(letters)) and not letters.startswith((b"<", b"PK"))
-    tables, hints = [], Hints(_ANSWERS)
-    try:
-        with collected_warnings():
-            if is_workbook:
-                tables = sheet_tables(path.read_bytes(), hints)
-            elif is_sheet or is_parquet:
-                tables = [read_table(path, hints)]
-    except InputError as error:
-        return is_sheet and not isinstance(error, NoRowsError)
-    found = (t.cells[c] for t in tables for n in _ANSWERS for c in matching(t.cells, n))
-    return any(is_filled(column).any() for column in found)
 
 
 def check_outputs(
@@ -100,7 +74,7 @@ def check_outputs(
             raise InputError(f"{path}: the folder {path.parent} does not exist.")
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InputError(f"{path}: no permission to write there.")
-        if str(path) != "-" and path.is_file() and _holds_answers(path):
+        if str(path) != "-" and path.is_file() and holds_answers(path):
             raise InputError(f"{path} holds answers. Delete it, or use another name.")
     for path in table_paths:
         _check_table_name(path)

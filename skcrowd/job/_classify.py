@@ -1,6 +1,6 @@
 """Labels from features, for the items that have no vote."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -14,17 +14,11 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
 
 from .._classifier import FractionalScoreClassifier
-from .._kinds import (
-    Classifier,
-    CrossValidation,
-    Labelling,
-    Question,
-    Sheet,
-    Totals,
-    VoteKind,
-    as_list,
-    vote_kind,
-)
+from .._kinds._base import Output, Sheet
+from .._kinds._labelling import Labelling, Question, Totals
+from .._kinds._options import as_list
+from .._kinds._sections._classifier import Classifier, CrossValidation
+from .._kinds._votes import VoteKind
 from .._report import Section
 from .._utils import arg, listed, warn
 from .._votes import Votes, votes_from_counts
@@ -39,10 +33,10 @@ from ..io._names import named_column
 from ..io._read import vote_file_of
 from ..metrics import BoundScorer
 from ._features import learn_columns, make_encoder, read_columns
-from ._labeller import Fit, Labeller, fit_on, in_terms_of, without_workers
-from ._read import join_answers, read_files
-from ._saved import Saved, excluded_workers, open_model_file
-from ._tables import with_kept, with_whole_ids
+from ._labeller import Fit, Labeller, in_terms_of
+from ._read import read_files
+from ._saved import Saved, excluded_by, open_model_file
+from ._sheets import with_whole_ids
 
 _N_FOLDS = 5
 _MIN_ITEMS = 2 * _N_FOLDS
@@ -50,7 +44,7 @@ _MIN_ITEMS = 2 * _N_FOLDS
 
 def _no_votes(saved: Saved) -> VoteFile:
     """Stand in for the votes, with the classes by which to read gold."""
-    aggregator = saved.record["aggregator"]
+    aggregator = saved.aggregator
     workers, classes = aggregator.worker_ids_, aggregator.classes_
     counts = sparse.csr_array((0, len(workers) * len(classes)))
     votes = votes_from_counts(counts, np.array([], object), workers, classes)
@@ -59,22 +53,28 @@ def _no_votes(saved: Saved) -> VoteFile:
     )
 
 
-def _with_items(file: VoteFile, ids: pd.Index) -> VoteFile:
-    """Append rows with no vote for the items that only the features have."""
-    voted, votes = id_texts(file), file.votes
-    every = voted.append(ids[~ids.isin(voted)])
+def _padded(votes: Votes, ids: pd.Index) -> Votes:
+    """Return the votes under these ids, with no vote in the rows that are added."""
     counts = votes.counts.copy()
-    counts.resize(len(every), counts.shape[1])
+    counts.resize(len(ids), counts.shape[1])
     padded = votes_from_counts(
-        counts, every.to_numpy(object), votes.worker_ids, votes.classes
+        counts, ids.to_numpy(object), votes.worker_ids, votes.classes
     )
     padded.ordered = votes.ordered
+    return padded
+
+
+def _with_items(file: VoteFile, ids: pd.Index) -> VoteFile:
+    """Append rows with no vote for the items that only the features have."""
+    voted = id_texts(file)
+    every = voted.append(ids[~ids.isin(voted)])
     padding = np.full(len(every) - len(voted), None, object)
     return replace(
         file,
-        votes=padded,
+        votes=_padded(file.votes, every),
         gold=None if file.gold is None else np.concatenate([file.gold, padding]),
         item_data=file.item_data.set_axis(voted).reindex(every),
+        item_text=file.item_text.set_axis(voted).reindex(every),
     )
 
 
@@ -122,21 +122,27 @@ class FeatureLabeller(Labeller):
         )
 
     def _read_votes(self) -> VoteFile:
-        if self._saved is not None and not as_list(self.options.source):
-            return _no_votes(self._saved)
-        files = read_files(self.options, self.log)
+        if self._opened is not None and not as_list(self.options.source):
+            return _no_votes(self._opened)
+        files = read_files(
+            self.options, self.log, also_excluded=excluded_by(as_list(self._opened))
+        )
         if len(files) > 1:
             raise InputError(
-                f"A classifier learns one question. Pass {arg('label')} once, with one "
-                f"of {listed(files)}."
+                f"A classifier learns one question. Pass {arg('label')} or "
+                f"{arg('option')} once, for one of {listed(files)}."
             )
         return next(iter(files.values()))
 
-    def read(self) -> dict[str, Question]:
+    def saved_for(self, name: str, is_alone: bool) -> Saved | None:
+        return self._opened
+
+    def read_files(self) -> Mapping[str, VoteFile]:
         options, tables = self.options, as_list(self.options.features)
-        self._saved = self._open()
+        self._opened, self.names_questions = self._open(), False
+        self.models = {} if self._opened is None else {"": self._opened}
         file, place = self._read_votes(), (options.item, options.encoding)
-        if self._saved is None:
+        if self._opened is None:
             ignored = as_list(options.ignore)
             self._cells = read_training_cells(tables, file, *place, ignored).cells
         else:
@@ -145,26 +151,19 @@ class FeatureLabeller(Labeller):
                 named_column(cells, n, "ignore") for n in as_list(options.ignore)
             ]
             self._cells = cells.drop(columns=ignored if self._foreign else [])
-        workers = file.votes.worker_ids.tolist()
-        self.excluded = excluded_workers(options, workers, as_list(self._saved))
-        self._n_voted_on = len(file.votes)
-        return join_answers(options, {file.name: _with_items(file, self._cells.index)})
+        self._all_votes = file.all_votes
+        return {file.name: _with_items(file, self._cells.index)}
 
     def fit(self, name: str, question: Question) -> Fit:
-        saved, cells = self._saved, self._cells
+        saved, cells, kind = self._opened, self._cells, question.kind
         if saved is not None:
-            question = in_terms_of(question, saved.record["aggregator"])
-        all_votes = question.votes
-        question = without_workers(question, self.excluded)
-        kind = vote_kind(
-            self.options, question.file, saved and saved.record["aggregator"]
-        )
+            question = in_terms_of(question, saved.aggregator)
         votes, aggregator = question.votes, kind.aggregator
         if saved is None:
             rows = _training_rows(votes, cells.index)
             self._columns = learn_columns(cells, cells.index.isin(votes.item_ids[rows]))
             features = read_columns(cells, self._columns)
-            aggregator = fit_on(kind, votes, question.answers_for_fit())
+            aggregator = kind.fit(question.file, question.answers_for_fit())
             self._train(question, kind, rows, features.loc[votes.item_ids[rows]])
         elif self._foreign:
             self._pipeline, features = self._foreign, self._foreign.features(cells)
@@ -174,12 +173,11 @@ class FeatureLabeller(Labeller):
         has_votes = votes.votes_per_item > 0
         return Fit(
             question,
-            kind,
             aggregator,
             self._label(aggregator, votes, features),
-            Totals.of(votes[: self._n_voted_on]),
-            (all_votes, features),
+            (_padded(self._all_votes, pd.Index(votes.item_ids)), features),
             saved,
+            Totals.of(votes[: len(self._all_votes)]),
             batches={"the items with votes and those without": has_votes},
         )
 
@@ -251,7 +249,7 @@ class FeatureLabeller(Labeller):
         )
 
     def to_save(self, labelling: Labelling, record: dict[str, Any]) -> Saved:
-        record = record | {"aggregator": labelling.aggregator}
+        record = record | {"aggregator": labelling.model}
         if self._foreign:
             return Saved(self._foreign.model, record)
         return Saved(self._pipeline, record | {"columns": self._columns})
@@ -262,12 +260,21 @@ class FeatureLabeller(Labeller):
         are_files = any(isinstance(each, str | PathLike) for each in tables)
         return table if are_files else with_whole_ids(table)
 
-    def review(self, labelling: Labelling, marked: NDArray | None) -> Sheet:
-        sheet = super().review(labelling, marked)
-        return replace(sheet, table=self._with_ids(sheet.table))
+    def review(self, labelling: Labelling) -> Callable[[], Sheet]:
+        make_sheet = super().review(labelling)
 
-    def output(self, labelling: Labelling, table: pd.DataFrame) -> pd.DataFrame:
+        def with_ids() -> Sheet:
+            sheet = make_sheet()
+            return replace(sheet, table=self._with_ids(sheet.table))
+
+        return with_ids
+
+    @property
+    def names_source(self) -> bool:
+        return True
+
+    def output(self, labelling: Labelling) -> Output:
         # In the features' order; items without features come last.
         places = np.where(self._places < 0, len(self._cells), self._places)
-        table = with_kept(table, labelling.question.file.item_data)
-        return self._with_ids(table.iloc[np.argsort(places, kind="stable")])
+        table = super().output(labelling).labels
+        return Output(self._with_ids(table.iloc[np.argsort(places, kind="stable")]))

@@ -1,6 +1,6 @@
 """Labels from votes on a Dask cluster, of which only a sample comes to this machine."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import chain
@@ -12,30 +12,30 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._kinds import (
-    Labelling,
-    Question,
-    Totals,
-    as_list,
-    asks_for_several,
-    is_checked,
-    refuse_options,
-    source_paths,
-    vote_kind,
-)
+from .._kinds._base import Output, Sheet
+from .._kinds._labelling import Labelling, OnCluster, Question, Totals, is_checked
+from .._kinds._options import as_list, asks_for_several, refuse_options, source_paths
+from .._kinds._votes import with_source
 from .._utils import arg
 from .._votes import Votes
 from ..exceptions import InputError
+from ..io import VoteFile
 from ..io._item_tables import read_by_item
-from ._labeller import Fit, Labeller, with_source
-from ._read import join_answers, reader_settings
-from ._saved import Saved, excluded_workers
+from ..io._reading import excluded_workers
+from ._labeller import Fit, Labeller
+from ._saved import Saved
+from ._sheets import review_sheet
 
 _IN_MEMORY_ONLY = (
-    *("group", "max_error", "budget", "learn_from_gold", "model", "control_column"),
-    *("features", "raters", "sheet", "keep", "numeric", "kind"),
+    *("group", "learn_from_gold", "model", "control_column", "features", "raters"),
+    *("sheet", "keep", "numeric", "kind"),
 )
-# The bound itself looks at no more votes than these hold.
+# The options that the reader of partitions takes as they are.
+_PASSED_ON = (
+    *("format", "item", "worker", "label", "blank", "label_map", "merge_labels"),
+    *("order", "duplicates", "encoding", "exclude"),
+)
+# So many items are enough for the estimates, and for a sheet with no goal.
 _SAMPLE_ITEMS = 30_000
 
 
@@ -53,6 +53,16 @@ class _Partitions:
 
     def __del__(self) -> None:
         self._folder.cleanup()
+
+
+def _with_answers(labelling: Labelling, part: pd.DataFrame) -> pd.DataFrame:
+    """Put the checked answers in their places among some of the model's labels."""
+    checked = labelling.delivered[is_checked(labelling.delivered)].set_index("item")
+    part = with_source(part).astype({"source": object})
+    for source, rows in checked.groupby("source", observed=True)["label"]:
+        answers = rows.astype(object).reindex(part["item"]).to_numpy(object)
+        part = labelling.kind.with_answers(labelling.model, part, answers, source)
+    return part
 
 
 class ClusterLabeller(Labeller):
@@ -94,21 +104,25 @@ class ClusterLabeller(Labeller):
         if self.options.exclude_worker is None:
             return rows
         everyone = rows["worker"].unique().compute().tolist()
-        self.excluded = excluded_workers(self.options, everyone, ())
-        staying = [worker for worker in everyone if str(worker) not in self.excluded]
+        excluded = excluded_workers(self.options, everyone)
+        staying = [worker for worker in everyone if str(worker) not in excluded]
         stays = rows["worker"].isin(staying)
         # Their items keep a row, with no vote, in the name of a worker who stays.
         workers = rows["worker"].where(stays, staying[0])
         return rows.assign(worker=workers, label=rows["label"].where(stays))
 
-    def read(self) -> dict[str, Question]:
+    def read_files(self) -> Mapping[str, VoteFile]:
         from ..distributed import PartitionedVotes
         from ..distributed._folders import read_folders
 
         options = self.options
         option = next(iter(as_list(options.option)), None)
+        settings = {name: getattr(options, name) for name in _PASSED_ON}
         found = read_folders(
-            source_paths(options), option=option, **reader_settings(options)
+            source_paths(options),
+            option=option,
+            missing_values=options.missing,
+            **settings,
         )
         rows = self._without_excluded(found.votes)
         self._parts = parts = PartitionedVotes(rows, duplicates=options.duplicates)
@@ -123,16 +137,18 @@ class ClusterLabeller(Labeller):
         by_class: Any = sum(part.votes_per_class for part in parts.parts)
         self._by_class = by_class.compute()
         n_read = int(found.by_class.sum())
-        n_kept = int(rows["label"].count().compute()) if self.excluded else n_read
+        n_kept = (
+            int(rows["label"].count().compute()) if rows is not found.votes else n_read
+        )
         found.dropped["excluded worker"] += n_read - n_kept
         found.dropped["repeated vote"] += n_kept - int(self._by_class.sum())
         file = replace(found.vote_file(votes), dropped=dict(+found.dropped))
-        return join_answers(options, {file.name: file})
+        return {file.name: file}
 
     def fit(self, name: str, question: Question) -> Fit:
         from ..distributed import aggregate
 
-        votes, kind = question.votes, vote_kind(self.options, question.file)
+        votes, kind = question.votes, question.kind
         if not hasattr(kind.aggregator, "fit_partitions"):
             raise InputError(
                 f"This {arg('aggregator')} does not work with {arg('scheduler')}. "
@@ -142,44 +158,62 @@ class ClusterLabeller(Labeller):
         gold = pd.Series(answers, votes.item_ids, object).dropna()
         aggregator, labels = aggregate(self._parts, kind.aggregator, gold=gold)
         self._labels = labels = labels.persist()
-        fetched = with_source(kind.label(aggregator, votes))
+        fetched = kind.predict(aggregator, question.file)
         by_label = labels["label"].value_counts().compute()
         n_ties = (labels["tie"] & (labels["n_votes"] > 0)).sum().compute()
-        totals = Totals(
-            self._parts.n_items,
-            int((labels["n_votes"] == 0).sum().compute()),
-            self._by_class,
-            self._parts.n_items - len(votes),
+        # In the order of the ids, as in memory, so that equal risks rank alike.
+        every = labels[["item", "confidence"]].compute().sort_values("item")
+        item_ids = every["item"].to_numpy()
+        cluster = OnCluster(
+            item_ids,
+            kind.risk(every),
+            np.searchsorted(item_ids, votes.item_ids),
+            self._is_sampled,
             by_label.sub(fetched["label"].value_counts(), fill_value=0),
             int(n_ties - (fetched["tie"] & (fetched["n_votes"] > 0)).sum()),
         )
-        evidence = votes, None
-        return Fit(
-            question,
-            kind,
-            aggregator,
-            fetched,
-            totals,
-            evidence,
-            None,
-            self._is_sampled,
-        )
+        n_without_votes = int((labels["n_votes"] == 0).sum().compute())
+        totals = Totals(len(item_ids), n_without_votes, self._by_class)
+        return Fit(question, aggregator, fetched, (votes, None), None, totals, cluster)
 
     def to_save(self, labelling: Labelling, record: dict[str, Any]) -> Saved:
         # A record of the fetched items alone would have all the others pass for new.
-        return Saved(labelling.aggregator, {"excluded": self.excluded})
+        return Saved(labelling.model, {"excluded": record["excluded"]})
 
-    def output(self, labelling: Labelling, table: pd.DataFrame) -> _Partitions:
-        checked = table[is_checked(table)].set_index("item")
+    def review(self, labelling: Labelling) -> Callable[[], Sheet]:
+        """Fetch the votes on the items to review now, while the cluster is there."""
+        cluster, kind = labelling.cluster, labelling.kind
+        assert cluster is not None
+        has_goal = labelling.has_goal and labelling.marked is not None
+        if has_goal:
+            rows = np.flatnonzero(np.asarray(labelling.marked))
+        else:
+            rows = np.sort(np.argsort(-cluster.risk, kind="stable")[:_SAMPLE_ITEMS])
+        ids, file = cluster.item_ids[rows], labelling.question.file
+        votes = self._parts.select(ids) if len(ids) else file.votes[:0]
+        votes.ordered, no_text = file.votes.ordered, pd.DataFrame(index=ids)
+        file = replace(file, votes=votes, item_data=no_text, item_text=no_text)
 
-        def with_answers(part: pd.DataFrame) -> pd.DataFrame:
-            part = with_source(part).astype({"source": object})
-            for source, rows in checked.groupby("source")["label"]:
-                answers = rows.astype(object).reindex(part["item"]).to_numpy(object)
-                part = labelling.kind.with_answers(
-                    part, answers, source, labelling.aggregator
-                )
-            return part
+        def make_sheet() -> Sheet:
+            table = labelling.delivered[:0]
+            if len(votes):
+                table = _with_answers(labelling, kind.label(labelling.model, votes))
+            return review_sheet(
+                kind, file, table, np.ones(len(ids), bool) if has_goal else None
+            )
+
+        return make_sheet
+
+    def output(self, labelling: Labelling) -> Output:
+        assert labelling.cluster is not None
+        marked = labelling.marked
+        marked_ids = None if marked is None else labelling.cluster.item_ids[marked]
+
+        def finished(part: pd.DataFrame) -> pd.DataFrame:
+            part = _with_answers(labelling, part) if self.names_source else part
+            if marked_ids is None:
+                return part
+            return part.assign(review=part["item"].isin(marked_ids))
 
         parts = (part.compute() for part in self._labels.to_delayed())
-        return _Partitions(map(with_answers, parts) if self.names_source else parts)
+        return Output(_Partitions(map(finished, parts)))

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from .._kinds import SinceSaved, is_checked
+from .._kinds._labelling import SinceSaved, is_checked
 from .._utils import arg, counted, warn
 from .._votes import Votes
 from ..exceptions import InputError

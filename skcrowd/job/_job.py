@@ -4,33 +4,28 @@ from pathlib import Path
 
 import pandas as pd
 
-from .._kinds import (
-    AGGREGATORS,
-    KINDS,
-    STRUCTURED_KINDS,
+from .._kinds._aggregators import AGGREGATORS
+from .._kinds._options import (
     Options,
-    Progress,
     as_list,
-    asks_for_several,
     file_names,
     given_options,
     input_paths,
     refuse_options,
-    structured_kind,
 )
+from .._kinds._select import KINDS
 from .._report import Summary
 from .._utils import arg, check_count, check_fraction, check_option
 from .._votes import Votes
 from ..aggregation._protocol import check_aggregator
 from ..exceptions import InputError
 from ._cluster import ClusterLabeller
-from ._dispatch import by_kind
 from ._labeller import Labeller
-from ._log import Log
-from ._pipeline import label_votes
+from ._log import Log, Progress
+from ._pipeline import run_loop
 from ._result import FilePath, JobResult, check_paths
 from ._sample import draw_sample
-from ._tables import with_whole_ids
+from ._sheets import with_whole_ids
 
 
 def _described(value: object) -> str:
@@ -75,8 +70,9 @@ class Job(Options):
         labels and nothing is fitted to them, so the certificate carries over. Beside
         them, even if they are empty, `gold` replaces labels too.
     max_error : float, optional
-        With `gold`, mark the items that experts must check so that at most this share
-        of the labels stays wrong.
+        With `gold`, mark the items that experts must check so that the error is at
+        most this. For scores, spans, boxes and text, the error is a mean loss from 0
+        to 1: see :ref:`delivered`.
     budget : int, optional
         Mark the items on which an expert helps most: so many, less any `corrections`.
     learn_from_gold : bool, default=False
@@ -160,7 +156,7 @@ class Job(Options):
         if self.budget is not None:
             check_count("budget", self.budget, minimum=0)
         if self.kind is not None:
-            check_option("kind", self.kind, KINDS)
+            check_option("kind", self.kind, list(KINDS))
         if isinstance(self.aggregator, str):
             check_option("aggregator", self.aggregator, list(AGGREGATORS))
         elif self.aggregator is not None:
@@ -198,19 +194,12 @@ class Job(Options):
             The tables, the summary and the page. The summary keeps the warnings too.
         """
         check_runnable(self)
-        log = Log(progress)
-        outcomes = by_kind(
-            self,
-            log,
-            lambda kind: {"label": kind.run(self, log.step)},
-            lambda: label_votes(_labeller(self, log), asks_for_several(self)),
-        )
+        labeller = _labeller(self, log := Log(progress))
+        outcomes = run_loop(labeller)
         log.repeat()
+        sections = {name: outcome.sections for name, outcome in outcomes.items()}
         summary = Summary(
-            file_names(self),
-            {name: outcome.sections for name, outcome in outcomes.items()},
-            len(outcomes) > 1 or (asks_for_several(self) and self.features is None),
-            log.texts,
+            file_names(self), sections, labeller.names_questions, log.texts
         )
         return JobResult(outcomes, summary, input_paths(self))
 
@@ -242,11 +231,11 @@ class Job(Options):
             ``gold``. A row that stays empty counts as wrong.
         """
         output, log = None if path is None else Path(path), Log()
-        check_paths(input_paths(self), (), labels=output)
-        sample = draw_sample(self, log, n, seed, margin)
+        check_paths(input_paths(self), {"labels": output}, {})
+        sample, _ = draw_sample(self, log, n, seed, margin)
         log.repeat()
         if output is not None:
-            sample.write(output)
+            sample.write(output, "audit")
         return with_whole_ids(sample.table) if "item" in sample.table else sample.table
 
 
@@ -265,16 +254,13 @@ def check_runnable(job: Job) -> None:
 def check_outputs_of(job: Job, **outputs: Path | None) -> None:
     """Refuse, before any work, outputs that cannot or must not be written."""
     labels = outputs.get("labels")
-    if job.scheduler and outputs.get("review"):
-        raise InputError(
-            f"{arg('review')} does not work with {arg('scheduler')}. Leave one out."
-        )
     if job.scheduler and labels and labels.suffix.lower() == ".xlsx":
         raise InputError(
             f"With {arg('scheduler')}, -o writes .csv, .tsv or .parquet files."
         )
-    suffixes = {s for kind in STRUCTURED_KINDS for s in kind.export_suffixes}
-    if labels and labels.suffix.lower() in suffixes:
-        kind = structured_kind(job, False) or structured_kind(job, True)
-        suffixes = set(kind.export_suffixes if kind else ())
-    check_paths(input_paths(job), suffixes, **outputs)
+    # The kind is not known before the source is read, so any kind's formats pass here.
+    formats = {
+        "labels": {s for kind in KINDS.values() for s in kind.export_suffixes},
+        "review": {s for kind in KINDS.values() for s in kind.sheet_suffixes},
+    }
+    check_paths(input_paths(job), outputs, formats)

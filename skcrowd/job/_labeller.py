@@ -1,34 +1,38 @@
-"""The step of the pipeline that reads votes and gives the model's own labels."""
+"""The steps of the loop that read the judgements and give the model's own labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._kinds import Labelling, Options, Question, Sheet, Totals, VoteKind, vote_kind
+from .._kinds._base import Kind, Output, Sheet
+from .._kinds._labelling import Labelling, OnCluster, Question, Totals
+from .._kinds._options import Options, asks_for_several
+from .._kinds._select import kind_of
 from .._report import Section
-from .._utils import arg, warn
-from .._votes import ANONYMOUS, Votes
-from ..aggregation._protocol import Aggregator, fit_aggregator
+from .._utils import arg
+from .._votes import Votes
 from ..aggregation._rating import gives_scores
 from ..exceptions import InputError
+from ..io import VoteFile
 from ._history import fingerprints
+from ._humans import named_people, split_humans
 from ._log import Log
-from ._read import in_last_file, join_answers, read_files
+from ._read import join_answers, read_files
 from ._saved import (
     Saved,
     as_fitted,
     class_names,
-    excluded_workers,
+    excluded_by,
     for_question,
     open_models,
 )
-from ._tables import review_sheet, with_kept
+from ._sheets import review_sheet
 
 
 @dataclass(frozen=True)
@@ -36,46 +40,21 @@ class Fit:
     """A model, and its labels for one question before any answer replaces them."""
 
     question: Question
-    kind: VoteKind
-    aggregator: Aggregator
+    model: Any
     labels: pd.DataFrame
-    totals: Totals
-    evidence: tuple[Votes, pd.DataFrame | None]  # every worker's votes, and features
+    # Every worker's votes, and any features, if the model can be saved.
+    evidence: tuple[Votes, pd.DataFrame | None] | None = None
     saved: Saved | None = None  # what was opened
-    typical: NDArray | None = None  # the rows that stand for all items, if not all do
-    # Ways to sort the items that a random sample must cover alike, by name.
+    totals: Totals | None = None
+    cluster: OnCluster | None = None
+    # Ways to sort the units that a random sample must cover alike, by name.
     batches: Mapping[str, NDArray | None] = field(default_factory=dict)
 
     @cached_property
     def hashes(self) -> pd.DataFrame:
         """By which a later run knows the items and their evidence."""
+        assert self.evidence is not None
         return fingerprints(*self.evidence)
-
-
-def fit_on(kind: VoteKind, votes: Votes, answers: NDArray) -> Aggregator:
-    """Fit a clone of the kind's aggregator, with those answers that it can take."""
-    if votes.votes_per_item.max() < 2:
-        is_alone = votes.shape[1] == 1 and votes.worker_ids[0] != ANONYMOUS
-        advice = "" if is_alone else f" Check that {arg('item')} is the right column."
-        warn(f"No item has two votes, so the workers cannot be judged.{advice}")
-    return fit_aggregator(kind.aggregator, votes, kind.gold_for(answers, votes.classes))
-
-
-def with_source(table: pd.DataFrame) -> pd.DataFrame:
-    """Say which labels come from votes, and which from the classes' shares alone."""
-    codes = table["n_votes"].to_numpy().clip(max=1)
-    return table.assign(source=pd.Categorical.from_codes(codes, ["prior", "votes"]))
-
-
-def without_workers(question: Question, excluded: Sequence[str]) -> Question:
-    """Leave out some workers' votes, and count them as dropped."""
-    file, ids = question.file, question.votes.worker_ids
-    leaving = ids[np.isin(ids.astype(str), excluded)]
-    if not len(leaving):
-        return question
-    votes = file.votes.drop_workers(leaving)
-    dropped = file.dropped | {"excluded worker": file.votes.n_votes - votes.n_votes}
-    return replace(question, file=replace(file, votes=votes, dropped=dropped))
 
 
 def in_terms_of(question: Question, aggregator: Any) -> Question:
@@ -92,20 +71,24 @@ def in_terms_of(question: Question, aggregator: Any) -> Question:
 
 
 class Labeller:
-    """Labels from votes in memory, by a new fit or a saved one."""
+    """Labels from judgements in memory, by a new fit or a saved one."""
 
     def __init__(self, options: Options, log: Log) -> None:
         self.options, self.log = options, log
-        self.excluded: list[str] = []
+        self.models: Mapping[str, Saved] = {}  # as they were opened
+        self.names_questions = asks_for_several(options)
+        self._saved: dict[str, Saved | None] = {}  # each question's
+        self._people: list[str] = []
 
     def connected(self) -> AbstractContextManager[object]:
         """Return the context in which all the work is done."""
         return nullcontext()
 
-    def read(self) -> dict[str, Question]:
-        """Return the votes and answers of each question."""
+    def read_files(self) -> Mapping[str, Any]:
+        """Open any saved models, and return what the source holds on each question."""
         options = self.options
-        self._models = models = open_models(options)
+        # With features, the saved model is a classifier, which a subclass opens.
+        self.models = models = open_models(options) if options.features is None else {}
         if not all(hasattr(saved.model, "worker_ids_") for saved in models.values()):
             raise InputError(
                 f"{options.model} holds no aggregator. If it is a classifier, use it "
@@ -115,28 +98,47 @@ class Labeller:
             gives_scores(saved.model) and saved.model.classes_.dtype != object
             for saved in models.values()
         )
-        files = read_files(options, self.log, keep=options.group, numeric=numeric)
-        workers = (w for file in files.values() for w in file.votes.worker_ids.tolist())
-        self.excluded = excluded_workers(options, workers, models.values())
-        self._is_alone = len(files) == 1
-        return join_answers(options, files)
+        excluded = excluded_by(models.values())
+        return read_files(options, self.log, numeric=numeric, also_excluded=excluded)
+
+    def saved_for(self, name: str, is_alone: bool) -> Saved | None:
+        """Return a question's saved model, if it has one."""
+        return for_question(self.models, name, is_alone)
+
+    def read_kinds(self) -> tuple[dict[str, Kind], Mapping[str, Any]]:
+        """Return each question's kind, and what the source holds on it."""
+        options, kinds, files = self.options, {}, self.read_files()
+        self._people = named_people(options, files)
+        files, people = split_humans(options, self.log, files)
+        self.names_questions |= len(files) > 1
+        for name, file in files.items():
+            with self.log.about(name if self.names_questions else None):
+                self._saved[name] = saved = self.saved_for(name, len(files) == 1)
+                aggregator = saved and saved.aggregator
+                kinds[name] = kind_of(options, file, aggregator, people.get(name))
+        return kinds, files
+
+    def read(self) -> dict[str, Question]:
+        """Return the judgements and the right answers of each question."""
+        return join_answers(self.options, *self.read_kinds())
 
     def fit(self, name: str, question: Question) -> Fit:
-        """Fit a model or take the saved one, and label the items."""
-        saved = for_question(self._models, name, self._is_alone)
-        if saved is not None:
-            question = in_terms_of(question, saved.model)
-        evidence = question.votes, None
-        question = without_workers(question, self.excluded)
-        kind = vote_kind(self.options, question.file, saved and saved.model)
-        votes, aggregator = question.votes, kind.aggregator
+        """Fit a model or take the saved one, and label the units."""
+        file, kind, saved = question.file, question.kind, self._saved[name]
         if saved is None:
-            aggregator = fit_on(kind, votes, question.answers_for_fit())
-        labels = with_source(kind.label(aggregator, votes))
-        batches = {"the files": in_last_file(self.options, question.file, self.log)}
-        totals = Totals.of(votes)
-        return Fit(
-            question, kind, aggregator, labels, totals, evidence, saved, None, batches
+            model = kind.fit(file, question.answers_for_fit())
+        else:
+            question, model = in_terms_of(question, saved.model), saved.model
+        fit = Fit(question, model, kind.predict(model, question.file), saved=saved)
+        if not isinstance(file, VoteFile):
+            return fit
+        votes = file.all_votes
+        if (is_person := np.isin(votes.worker_ids.astype(str), self._people)).any():
+            votes = votes.drop_workers(votes.worker_ids[is_person])
+        return replace(
+            fit,
+            evidence=(votes, None) if hasattr(model, "predict") else None,
+            batches={"the files": file.in_last_file},
         )
 
     def describe(self, labelling: Labelling) -> Iterable[Section]:
@@ -145,7 +147,7 @@ class Labeller:
 
     def to_save(self, labelling: Labelling, record: dict[str, Any]) -> Saved:
         """Return the model, with the record that a later run needs."""
-        return Saved(labelling.aggregator, record)
+        return Saved(labelling.model, record)
 
     @property
     def names_source(self) -> bool:
@@ -154,13 +156,17 @@ class Labeller:
         answers = options.known, options.corrections, options.model
         return options.learn_from_gold or any(each is not None for each in answers)
 
-    def review(self, labelling: Labelling, marked: NDArray | None) -> Sheet:
-        """Return the sheet for experts."""
-        return review_sheet(labelling, marked)
+    def review(self, labelling: Labelling) -> Callable[[], Sheet]:
+        """Return a function that makes the sheet for experts."""
+        marked = labelling.marked if labelling.has_goal else None
+        file = labelling.question.file
+        return partial(review_sheet, labelling.kind, file, labelling.delivered, marked)
 
-    def output(
-        self, labelling: Labelling, table: pd.DataFrame
-    ) -> pd.DataFrame | Iterable[pd.DataFrame]:
+    def output(self, labelling: Labelling) -> Output:
         """Return the labels as they are written."""
-        table = table if self.names_source else table.drop(columns="source")
-        return with_kept(table, labelling.question.file.item_data)
+        table = labelling.delivered
+        if labelling.marked is not None:
+            table = table.assign(review=labelling.marked)
+        if not self.names_source:
+            table = table.drop(columns="source")
+        return labelling.kind.export(labelling, table)

@@ -1,12 +1,14 @@
 """Keep a run's warnings, and word its messages in the job's own keywords."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from .._kinds import Progress
 from .._utils import arg, warn, with_flags
 from ..exceptions import InputError
+
+# Given a step's title, the context in which it runs.
+Progress = Callable[[str], AbstractContextManager[object]]
 
 
 def _rename(message: BaseException, old: str, new: str) -> None:
@@ -21,12 +23,8 @@ class Log:
 
     def __init__(self, progress: Progress | None = None) -> None:
         self.step: Progress = progress or (lambda title: nullcontext())
-        self.has_votes = False  # whether the source could be read as votes
         self._warnings: list[Warning] = []
-
-    def clear(self) -> None:
-        """Forget the warnings so far."""
-        self._warnings.clear()
+        self._by_question: dict[str | None, list[str]] = {}
 
     @property
     def texts(self) -> list[str]:
@@ -61,14 +59,14 @@ class Log:
     def about(self, question: str | None) -> Iterator[list[str]]:
         """Name a question in the block's messages; yield a list for its warnings."""
         topic = "" if question is None else f"{question}: "
-        start, own = len(self._warnings), list[str]()
+        start, own = len(self._warnings), self._by_question.setdefault(question, [])
         try:
             with self.renaming("missing_values", "missing"):
                 yield own
         except InputError as error:
             error.args = (topic + error.args[0],)
             raise
-        own += dict.fromkeys(map(with_flags, self._warnings[start:]))
+        own[:] = dict.fromkeys([*own, *map(with_flags, self._warnings[start:])])
         for message in self._warnings[start:]:
             message.args = (f"{topic}{message.args[0]}",)
 

@@ -1,70 +1,59 @@
-"""The one way from votes to delivered labels: fit, label, audit, correct, describe."""
+"""The one loop: read, fit, put in the experts' answers, audit, plan, and describe."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils import check_random_state
 
-from .._kinds import (
-    Input,
-    Items,
-    Labelling,
-    Options,
-    Outcome,
-    ReviewPlan,
-    SinceSaved,
-    aggregator_name,
-)
+from .._kinds._base import Output, Sheet
+from .._kinds._labelling import Earlier, Labelling, Question
+from .._kinds._options import Options, as_list
+from .._kinds._sections._review import Review
+from .._kinds._sections._verdict import verdict_of
 from .._report import Section
 from .._utils import quoted, warn
-from ..aggregation import MajorityVote
-from ..aggregation._median import MedianScore
 from ..audit._sample import bias_warnings
 from ..exceptions import CrowdWarning
-from ..io import VoteFile
 from ._history import History, history_of
-from ._humans import against_humans, split_humans
-from ._labeller import Fit, Labeller, fit_on, with_source
-from ._saved import Saved, record_of
-from ._workers import judge_workers
+from ._labeller import Fit, Labeller
+from ._saved import Saved, excluded_by, record_of
 
 
 @dataclass(frozen=True)
-class _Keys(Section):
-    """Keys of the summary that nothing shows."""
+class Outcome:
+    """All that a job found on one question. What is seldom wanted is a function."""
 
-    values: Mapping[str, object]
+    delivered: Output
+    summary_table: pd.DataFrame | None  # the labels, if they are not the units' answers
+    sections: Sequence[Section]  # the first is a `Verdict`
+    workers: pd.DataFrame | None
+    review: Callable[[], Sheet]
+    model: Callable[[], Saved] | None
+
+
+@dataclass(frozen=True)
+class _Warnings(Section):
+    """One question's own warnings, which only the summary's JSON lists apart."""
+
+    texts: Sequence[str]
 
     def json(self) -> Mapping[str, object]:
-        return self.values
-
-
-# What scripts find where a step did not run.
-_ABSENT = {
-    **dict.fromkeys(["n_unlike_majority", "bound", "audit", "ratings", "panel"]),
-    **{key: list[object]() for key in ("classes", "groups", "differences")},
-    "doubtful_workers": [],
-    "n_ties": 0,
-}
+        return {"warnings": self.texts}
 
 
 def _is_random(
-    fit: Fit, table: pd.DataFrame, rows: NDArray, batches: Mapping[str, NDArray | None]
+    fit: Fit, table: pd.DataFrame, batches: Mapping[str, NDArray | None]
 ) -> bool:
-    """Test the sample against the other items: by label, by confidence and by batch."""
-    drawn = fit.question.drawn[rows]
+    """Test the sample against the other units: as its kind does, and by batch."""
+    question, drawn = fit.question, fit.question.drawn
     if not drawn.any():
         return True
-    table, has_classes = table[rows], "confidence" in table
-    scores = table["confidence" if has_classes else "rating"].to_numpy()
-    labels = pd.factorize(table["label"])[0] if has_classes else None
-    if findings := bias_warnings(drawn, scores, labels):
-        warn(findings[0], CrowdWarning)
+    if fit.cluster is not None:
+        rows = fit.cluster.is_typical | drawn
+        table, drawn = table[rows], drawn[rows]
+    if not question.kind.is_spread(question.file, table, drawn):
         return False
     for name, batch in batches.items():
         if batch is not None and bias_warnings(drawn, None, pd.factorize(batch)[0]):
@@ -77,136 +66,102 @@ def _is_random(
     return True
 
 
-def _rows_to_fit(fit: Fit, options: Options) -> NDArray:
-    """Mark the half of the sample that the model may learn from, if it may and can."""
-    drawn, rows = fit.question.drawn, np.zeros(len(fit.labels), bool)
-    never_learn = MajorityVote | MedianScore | FrozenEstimator
-    if options.learn_from_gold and not isinstance(fit.aggregator, never_learn):
-        shuffled = check_random_state(0).permutation(np.flatnonzero(drawn))
-        rows[shuffled[: len(shuffled) // 2]] = True
-    return rows
-
-
-def _deliver(fit: Fit, options: Options, history: History | None) -> Labelling:
-    """Learn from the sample if asked to, and put the checked answers in place."""
-    question, kind, aggregator = fit.question, fit.kind, fit.aggregator
-    initial = refitted = history.restore(fit.labels) if history else fit.labels
-    if (is_fitted := _rows_to_fit(fit, options)).any():
-        answers = np.where(is_fitted, question.gold, question.answers_for_fit())
-        aggregator = fit_on(kind, question.votes, answers)
-        refitted = with_source(kind.label(aggregator, question.votes))
-
+def _given_answers(question: Question, options: Options) -> list[tuple[NDArray, str]]:
+    """Return the answers that replace labels, and their source; later ones win."""
     given = [(question.known, "known"), (question.corrections, "correction")]
     if options.learn_from_gold and question.drawn.any():
         given.insert(0, (question.controls, "known"))
     if options.learn_from_gold or options.corrections is not None:
         given.append((question.gold, "gold"))
-    delivered = refitted
-    for answers, source in given:
-        delivered = kind.with_answers(delivered, answers, source, aggregator)
+    return given
 
-    batches = dict(fit.batches)
-    if history:
+
+def deliver(fit: Fit, options: Options) -> Labelling:
+    """Learn from the sample if asked to, and put the checked answers in place."""
+    question, kind, model = fit.question, fit.question.kind, fit.model
+    batches, history = dict(fit.batches), None
+    initial = fit.labels
+    if fit.saved is not None:
+        history = history_of(fit.saved.record.get("labels"), fit.hashes)
+        history.check_fresh(question.drawn)
+        initial = history.restore(initial)
         batches["the new and the earlier items"] = history.is_new
     if options.group:
         batches["the groups"] = question.column(options.group, "group").to_numpy(object)
-    typical = np.ones(len(initial), bool) if fit.typical is None else fit.typical
+    question = replace(question, gold=kind.filled_gold(question, initial))
+
+    can_learn = options.learn_from_gold and kind.can_learn(model)
+    is_fitted, refitted = question.sample.random_part(0.5 * can_learn, 0), initial
+    if is_fitted.any():
+        answers = np.where(is_fitted, question.gold, question.answers_for_fit())
+        model = kind.fit(question.file, answers)
+        refitted = kind.predict(model, question.file)
+    delivered = refitted
+    for answers, source in _given_answers(question, options):
+        delivered = kind.with_answers(model, delivered, answers, source)
     return Labelling(
         options=options,
         question=question,
-        kind=kind,
-        aggregator=aggregator,
-        totals=fit.totals,
-        typical=typical,
+        model=model,
         initial=initial,
         refitted=refitted,
         tested=question.drawn & ~is_fitted,
         delivered=delivered,
-        is_random=_is_random(fit, initial, typical | question.drawn, batches),
+        is_random=_is_random(fit, initial, batches),
+        totals=fit.totals,
+        cluster=fit.cluster,
+        earlier=_earlier(fit, history, delivered),
     )
 
 
-def _input(labelling: Labelling, since_saved: SinceSaved | None) -> Input:
-    question, totals = labelling.question, labelling.totals
-    file, sources = question.file, labelling.delivered["source"]
-    return Input(
-        kind=labelling.kind.name,
-        format=file.format,
-        question=file.question,
-        option=file.option,
-        vote_columns=file.columns,
-        n_votes=int(totals.votes_per_class.sum()),
-        n_items=totals.n_items,
-        n_workers=None if file.anonymous else file.votes.shape[1],
-        n_items_without_votes=totals.n_items_without_votes,
-        dropped=file.dropped,
-        aggregator=aggregator_name(labelling.aggregator),
-        delta=labelling.options.delta,
-        n_control_items=int(np.sum(pd.notna(question.controls) & ~question.drawn)),
-        n_known=int((sources == "known").sum()),
-        n_corrections=int((sources == "correction").sum()),
-        since_saved=since_saved,
-    )
+def _earlier(fit: Fit, history: History | None, labels: pd.DataFrame) -> Earlier | None:
+    if fit.saved is None or history is None:
+        return None
+    since = history.since(labels, fit.saved.count_new(fit.question.votes))
+    return Earlier(history.is_new, fit.saved.workers, fit.saved.model, since)
 
 
-def _outcome(
-    labeller: Labeller, fit: Fit, people: VoteFile | None, own_warnings: list[str]
-) -> Outcome:
-    history = since_saved = None
-    if fit.saved is not None:
-        history = history_of(fit.saved.record.get("labels"), fit.hashes)
-        history.check_fresh(fit.question.drawn)
-    labelling = _deliver(fit, labeller.options, history)
-    table, plan = labelling.delivered, ReviewPlan(labelling)
-    if fit.saved is not None and history is not None:
-        since_saved = history.since(table, fit.saved.count_new(fit.question.votes))
-
-    verdict, review, *findings = fit.kind.describe(labelling, plan)
-    workers = judge_workers(labelling, fit.saved, history.is_new if history else None)
-    judged = workers.judged if workers else None
-    judges = None if people is None else against_humans(labelling, people)
-    by_worker = None if judged is None else judged.table
-    if judges is not None and by_worker is not None:
-        by_worker = judges.joined_to(by_worker)
+def _outcome(labeller: Labeller, fit: Fit, own_warnings: list[str]) -> Outcome:
+    labelling = deliver(fit, labeller.options)
+    review, found = Review.of(labelling), labelling.kind.describe(labelling)
     sections = [
-        verdict,
-        *([judges] if judges else []),
-        _Keys(_ABSENT | {"n_labels": labelling.n_labels, "warnings": own_warnings}),
+        verdict_of(labelling, found.subject, found.guess, found.loss_scale),
+        *found.opening,
         review,
-        _input(labelling, since_saved),
-        *findings,
+        found.input,
+        *found.on_labels,
         *labeller.describe(labelling),
-        *([workers] if workers else []),
-        Items(labelling, plan.marked if plan.has_goal else None),
+        *found.closing,
+        _Warnings(own_warnings),
     ]
 
     def model() -> Saved:
-        record = record_of(table, judged, fit.hashes, fit.saved)
-        return labeller.to_save(labelling, record | {"excluded": labeller.excluded})
+        record = record_of(
+            labelling.delivered, found.worker_record, fit.hashes, fit.saved
+        )
+        named = map(str, as_list(labeller.options.exclude_worker))
+        excluded = [*dict.fromkeys([*named, *excluded_by(labeller.models.values())])]
+        return labeller.to_save(labelling, record | {"excluded": excluded})
 
-    sheet = partial(labeller.review, labelling, plan.marked if plan.has_goal else None)
     return Outcome(
-        labeller.output(
-            labelling,
-            table if plan.marked is None else table.assign(review=plan.marked),
-        ),
+        labeller.output(labelling),
+        found.summary_table,
         sections,
-        None if by_worker is None else by_worker.reset_index(),
-        None if labelling.totals.n_unfetched else sheet,
-        model,
+        found.workers,
+        labeller.review(labelling),
+        None if fit.evidence is None else model,
     )
 
 
-def label_votes(labeller: Labeller, names_questions: bool) -> dict[str, Outcome]:
+def run_loop(labeller: Labeller) -> dict[str, Outcome]:
     """Do all the work on each question."""
     log, outcomes = labeller.log, {}
-    with labeller.connected():
+    with log.collecting(), labeller.connected():
         with log.step("Reading the votes"), log.renaming("trusted", "trust"):
-            questions, people = split_humans(labeller.options, log, labeller.read())
-        by_question = names_questions or len(questions) > 1
+            questions = labeller.read()
         for name, question in questions.items():
-            title = f"Labelling {quoted(name)}" if by_question else "Weighing the votes"
-            with log.about(name if by_question else None) as own, log.step(title):
-                fit = labeller.fit(name, question)
-                outcomes[name] = _outcome(labeller, fit, people.get(name), own)
+            topic = name if labeller.names_questions else None
+            title = f"Labelling {quoted(name)}" if topic else "Weighing the votes"
+            with log.about(topic) as own, log.step(title):
+                outcomes[name] = _outcome(labeller, labeller.fit(name, question), own)
     return outcomes

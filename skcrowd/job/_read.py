@@ -1,8 +1,7 @@
-"""Read a job's votes, and join the known answers to them."""
+"""Read a job's judgements, and join the right answers to them."""
 
-import warnings
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,40 +10,33 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._kinds import (
-    Options,
-    Question,
-    are_numbers,
-    as_list,
-    asks_for_several,
-    refuse_options,
-    source_paths,
-)
+from .._kinds._base import Kind
+from .._kinds._labelling import Question
+from .._kinds._options import Options, as_list, source_paths
+from .._kinds._select import are_numbers, with_whole_sets
 from .._utils import arg, counted, listed, quoted, warn
-from .._votes import Votes
 from ..exceptions import InputError
-from ..io import VoteFile, read_questions, read_votes
-from ..io._item_tables import Gold, id_texts, read_gold
-from ..io._read import vote_file_of
+from ..io import VoteFile
+from ..io._answers import read_source
+from ..io._item_tables import Gold
+from ..io._reading import Reading
 from ._log import Log
 
 # Every item has a score for every class, which a run holds several times over.
 MAX_SCORES, _BYTES_A_SCORE = 50_000_000, 60
-# The options that the readers take as they are.
-_PASSED_ON = (
-    *("format", "item", "worker", "label", "raters", "blank", "label_map"),
-    *("merge_labels", "order", "duplicates", "encoding", "sheet", "exclude"),
-)
+_ROLES = ("gold", "known", "corrections")
 
 
-def reader_settings(options: Options) -> dict[str, Any]:
-    """Return the readers' keywords, but for those that depend on the step."""
-    settings = {name: getattr(options, name) for name in _PASSED_ON}
-    return settings | {"missing_values": options.missing}
+def reading_of(options: Options, **changes: Any) -> Reading:
+    """Return the options that say how to read, with what the others imply."""
+    settings = {field.name: getattr(options, field.name) for field in fields(Reading)}
+    settings["keep"] = [*as_list(options.keep), *as_list(options.group)]
+    settings["numeric"] = are_numbers(options)
+    return Reading(**settings | changes)
 
 
 def _decidable(
-    files: dict[str, VoteFile], numeric: bool, has_model: bool
+    files: Mapping[str, VoteFile], numeric: bool, has_model: bool
 ) -> dict[str, VoteFile]:
     """Leave out questions on which every vote is the same, and refuse huge ones."""
     n_needed = 1 if has_model else 2  # a saved model knows the other classes
@@ -68,74 +60,29 @@ def _decidable(
     return kept
 
 
-def _read_tables(options: Options, **more: Any) -> dict[str, VoteFile]:
-    source: Any = options.source
-    settings, asked = reader_settings(options) | more, as_list(options.option)
-    if not asks_for_several(options):
-        found = read_votes(source, option=next(iter(asked), None), **settings)
-        return {found.name: found}
-    files = read_questions(source, option=asked, **settings)
-    if options.all_questions or options.label:
-        return files
-    return {name: file for name, file in files.items() if file.option in asked}
-
-
 def read_files(
-    options: Options, log: Log, *, keep: str | None = None, numeric: bool = False
-) -> dict[str, VoteFile]:
-    """Read the votes on each question; `keep` and `numeric` add to the options."""
+    options: Options,
+    log: Log,
+    *,
+    numeric: bool = False,
+    also_excluded: Sequence[str] = (),
+) -> Mapping[str, Any]:
+    """Return what the source holds on each question."""
     numeric = numeric or are_numbers(options)
-    if isinstance(options.source, Votes):
-        for_tables = {
-            *_PASSED_ON,
-            "missing",
-            "option",
-            "keep",
-            "group",
-            "control_column",
-        }
-        refuse_options(options, for_tables - {"item", "encoding"}, "ready Votes")
-        files = {"label": vote_file_of(options.source, numeric=numeric)}
-    else:
-        with log.renaming("gold", "control_column"):
-            files = _read_tables(
-                options,
-                gold=options.control_column,
-                keep=[*as_list(options.keep), *as_list(keep)],
-                numeric=numeric,
-            )
-    files = _decidable(files, numeric, options.model is not None)
-    log.has_votes = True
+    reading = reading_of(options, numeric=numeric, also_excluded=also_excluded)
+    keep = "keep" if options.keep else "group"  # the reader keeps the group's column
+    with log.renaming("gold", "control_column"), log.renaming("keep", keep):
+        files: Mapping[str, Any] = read_source(options.source, reading)
+    if all(isinstance(file, VoteFile) for file in files.values()):
+        has_model = options.model is not None
+        return _decidable(with_whole_sets(options, files), numeric, has_model)
+    for name in ("model", "features"):
+        if getattr(options, name) is not None:
+            raise InputError(f"{arg(name)} needs votes on whole items. Leave it out.")
     return files
 
 
-def in_last_file(options: Options, file: VoteFile, log: Log) -> NDArray | None:
-    """Mark the items of the last of several files, which an older sample would miss."""
-    if options.gold is None or len(paths := source_paths(options)) < 2:
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            last = read_files(replace(options, source=paths[-1]), log)
-    except InputError:  # it is no job by itself, so it is no week's batch
-        return None
-    ids = pd.Index([], dtype=object).append([id_texts(each) for each in last.values()])
-    return id_texts(file).isin(ids)
-
-
-def _controls(options: Options, file: VoteFile) -> NDArray | None:
-    """Return a platform's control questions, or the column that the user named."""
-    if file.from_platform or options.control_column is not None:
-        return file.gold
-    if file.gold is not None and options.gold is None and options.known is None:
-        warn(
-            "The file's column of true labels was not used. Pass the file as "
-            f"{arg('gold')} to check against it, or its name as "
-            f"{arg('control_column')} to learn from it."
-        )
-    return None
-
-
-def _drawn_rows(gold: Gold, table: object, options: Options) -> NDArray:
+def _drawn_rows(kind: Kind, gold: Gold, table: object, options: Options) -> NDArray:
     """Tell a sheet with rows left blank from a whole table with a few filled in."""
     answered, n_blank = pd.notna(gold.labels), int(gold.is_blank.sum())
     name, is_source = arg("gold"), table is options.source
@@ -144,7 +91,8 @@ def _drawn_rows(gold: Gold, table: object, options: Options) -> NDArray:
         is_source = any(map(Path(name).samefile, source_paths(options)))
     if is_source:
         return answered
-    if gold.is_listed.all() and n_blank >= answered.sum() > 0:
+    is_mostly_blank = n_blank >= answered.sum() > 0 and not kind.may_be_empty
+    if gold.is_listed.all() and is_mostly_blank:
         warn(
             f"{name} lists every item, so its {counted(n_blank, 'blank row')} count as "
             "not drawn. The bound holds only if the others were chosen at random."
@@ -154,53 +102,47 @@ def _drawn_rows(gold: Gold, table: object, options: Options) -> NDArray:
     return gold.is_listed if answered.any() else answered
 
 
-def _check_consistent(file: VoteFile, answers: list[tuple[str, NDArray]]) -> None:
-    """Refuse an item that has two different answers."""
+def _check_consistent(
+    kind: Kind, file: Any, answers: list[tuple[str, NDArray]]
+) -> None:
+    """Refuse a unit that has two different answers."""
     for position, (name, these) in enumerate(answers):
         for other, those in answers[:position]:
             differ = pd.notna(these) & pd.notna(those) & (these != those)
             if differ.any():
+                keys = kind.units(file).filter(kind.keys).astype(object)[differ].iloc[0]
                 raise InputError(
-                    f"Item {quoted(file.votes.item_ids[differ][0])} has the answer "
+                    f"{kind.measure.unit.capitalize()} {listed(keys)} has the answer "
                     f"{quoted(these[differ][0])} in {arg(name)} and "
                     f"{quoted(those[differ][0])} in {arg(other)}. Correct one of them."
                 )
 
 
 def join_answers(
-    options: Options, files: Mapping[str, VoteFile]
+    options: Options, kinds: Mapping[str, Kind], files: Mapping[str, Any]
 ) -> dict[str, Question]:
     """Read the gold, the known answers and the corrections of each question."""
+    # Only votes come as several questions, and all votes share one layout of sheet.
+    reader = next(iter(kinds.values()))
     sheets = [
-        (
-            role,
-            table,
-            read_gold(
-                table,
-                files,
-                options.item,
-                options.encoding,
-                None if role == "gold" else "known",
-                are_corrections=role == "corrections",
-            ),
-        )
-        for role in ("gold", "known", "corrections")
+        (role, table, reader.from_sheet(table, files, role, options))
+        for role in _ROLES
         for table in as_list(getattr(options, role))
     ]
     questions = {}
     for name, file in files.items():
-        _check_consistent(
-            file, [(role, sheet[name].labels) for role, _, sheet in sheets]
-        )
-        roles = ("controls", "known", "corrections", "gold")
-        answers = {role: np.full(len(file.votes), None, object) for role in roles}
-        drawn = np.zeros(len(file.votes), bool)
-        if (controls := _controls(options, file)) is not None:
+        kind, n_units = kinds[name], kinds[name].n_units(file)
+        _check_consistent(kind, file, [(r, s[name].labels) for r, _, s in sheets])
+        answers = {
+            role: np.full(n_units, None, object) for role in ("controls", *_ROLES)
+        }
+        drawn = np.zeros(n_units, bool)
+        if (controls := kind.controls(file, options)) is not None:
             answers["controls"] = controls
         for role, table, sheet in sheets:
             labels = sheet[name].labels
             np.copyto(answers[role], labels, where=pd.notna(labels))
             if role == "gold":
-                drawn |= _drawn_rows(sheet[name], table, options)
-        questions[name] = Question(file, drawn=drawn, **answers)
+                drawn |= _drawn_rows(kind, sheet[name], table, options)
+        questions[name] = Question(kind, file, drawn=drawn, **answers)
     return questions

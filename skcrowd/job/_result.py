@@ -2,43 +2,54 @@
 
 import html
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from .._kinds import Outcome, Sheet
 from .._report import Summary, render_page
 from .._utils import arg, printable
 from ..exceptions import InputError
 from ..io._write import check_outputs, open_output, write_table
-from ..io._write_workbook import DropDown
+from ._pipeline import Outcome
 from ._saved import saved_bytes
-from ._tables import drop_down, stack
+from ._sheets import JobSheet, stack
 
 FilePath = str | os.PathLike[str]
 
 # All that a pickle holds, so that it names no class of ours but this one.
-_STORED = ("labels", "workers", "review", "summary", "_text", "_page", "_model")
+_STORED = (
+    "labels",
+    "delivered",
+    "workers",
+    "review",
+    "summary",
+    "_text",
+    "_page",
+    "_model",
+)
 
 
 def check_paths(
-    inputs: Sequence[Path], export_suffixes: Iterable[str], **outputs: Path | None
+    inputs: Sequence[Path],
+    outputs: Mapping[str, Path | None],
+    formats: Mapping[str, Collection[str]],
 ) -> None:
-    """Refuse outputs that cannot or must not be written."""
-    labels = outputs.get("labels")
-    is_export = labels is not None and labels.suffix.lower() in export_suffixes
-    check_outputs(
-        inputs,
-        tables=[
-            None if is_export else labels,
-            *map(outputs.get, ("workers", "review")),
-        ],
-        report=outputs.get("report"),
-        others=[outputs.get("model"), labels if is_export else None],
-    )
+    """Refuse outputs that cannot or must not be written.
+
+    ``formats`` has the suffixes that an output may have beside those of tables.
+    """
+    paths = {name: path for name, path in outputs.items() if path is not None}
+    report = paths.pop("report", None)
+    others = {
+        name: path
+        for name, path in paths.items()
+        if name == "model" or path.suffix.lower() in formats.get(name, ())
+    }
+    tables = [path for name, path in paths.items() if name not in others]
+    check_outputs(inputs, tables=tables, report=report, others=others.values())
 
 
 class JobResult:
@@ -50,15 +61,18 @@ class JobResult:
     Attributes
     ----------
     labels : data frame
-        A row for each item, as the command's ``-o`` writes it.
+        What the command's ``-o`` writes: a row for each item, or for each span or box.
+        For comparisons it is the leaderboard.
+    delivered : data frame
+        The answers that the verdict is about. They are `labels`, except for
+        comparisons, where they are the verdict on each pair.
     workers : data frame or None
         A row for each worker, the doubtful ones first. None for anonymous votes.
-    review : data frame or None
-        The items marked for experts, or else the disputed ones, with an empty column
-        ``known``. Filled in, it is a job's ``corrections``. None if most of the votes
-        stayed on a cluster.
+    review : data frame
+        The items marked for experts, or else the disputed ones, with their text and the
+        consensus. Filled in, it is a job's ``corrections``: see :ref:`sheets`.
     summary : dict
-        What ``--json`` prints. ``summary["delivered"]`` is the verdict on `labels`.
+        What ``--json`` prints. ``summary["delivered"]`` is the verdict.
 
     Examples
     --------
@@ -81,24 +95,36 @@ class JobResult:
         return stack(given, self._summary.by_question) if given else None
 
     @cached_property
-    def labels(self) -> pd.DataFrame:
-        tables = {name: each.labels for name, each in self._outcomes.items()}
+    def delivered(self) -> pd.DataFrame:
+        if not self._outcomes:  # a pickle of format 3, which holds only the labels
+            return self.labels
+        tables = {name: o.delivered.labels for name, o in self._outcomes.items()}
         for name, table in tables.items():
             if not isinstance(table, pd.DataFrame):
                 tables[name] = pd.concat(table)
         return stack(tables, self._summary.by_question)
 
     @cached_property
+    def labels(self) -> pd.DataFrame:
+        table = self._stack(
+            {name: o.summary_table for name, o in self._outcomes.items()}
+        )
+        return self.delivered if table is None else table
+
+    @cached_property
     def workers(self) -> pd.DataFrame | None:
         return self._stack({name: o.workers for name, o in self._outcomes.items()})
 
     @cached_property
-    def _sheets(self) -> dict[str, Sheet]:
-        return {name: o.review() for name, o in self._outcomes.items() if o.review}
+    def _sheet(self) -> JobSheet:
+        if not self._outcomes:  # a pickle holds the table alone
+            return JobSheet(self.review, None, {})
+        sheets = {name: each.review() for name, each in self._outcomes.items()}
+        return JobSheet.of(sheets, self._summary.by_question)
 
     @cached_property
-    def review(self) -> pd.DataFrame | None:
-        return self._stack({name: sheet.table for name, sheet in self._sheets.items()})
+    def review(self) -> pd.DataFrame:
+        return self._sheet.table
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -155,25 +181,25 @@ class JobResult:
         self.write(model=path)
 
     def _exports(self) -> Mapping[str, Callable[[Path], None]]:
-        return {s: w for o in self._outcomes.values() for s, w in o.exports.items()}
+        return {
+            s: w
+            for o in self._outcomes.values()
+            for s, w in o.delivered.exports.items()
+        }
 
     def _write_labels(self, path: Path) -> None:
         if export := self._exports().get(path.suffix.lower()):
             export(path)
             return
-        parts = [each.labels for each in self._outcomes.values()]
+        parts = [each.delivered.labels for each in self._outcomes.values()]
         is_in_parts = len(parts) == 1 and not isinstance(parts[0], pd.DataFrame)
         write_table(parts[0] if is_in_parts else self.labels, path)
-
-    def _choices(self) -> DropDown | None:
-        if not self._sheets:
-            return None
-        return drop_down("known", self._sheets, self._summary.by_question)
 
     def write(
         self,
         labels: FilePath | None = None,
         *,
+        delivered: FilePath | None = None,
         workers: FilePath | None = None,
         review: FilePath | None = None,
         report: FilePath | None = None,
@@ -183,36 +209,43 @@ class JobResult:
 
         Parameters
         ----------
-        labels, workers, review : path-like, optional
+        labels, delivered, workers, review : path-like, optional
             Where to write each table, as ``.csv``, ``.tsv``, ``.xlsx`` or ``.parquet``.
-            Text that a spreadsheet would run as a formula stays text.
+            Text that a spreadsheet would run as a formula stays text. Spans and boxes
+            can also go to ``.json``: as labels for trainers, and as review tasks for
+            Label Studio.
         report : path-like, optional
             Where to write the page.
         model : path-like, optional
             As in :meth:`save_model`.
         """
         given = {"labels": labels, "workers": workers, "review": review}
-        given |= {"report": report, "model": model}
+        given |= {"delivered": delivered, "report": report, "model": model}
         paths = {name: Path(path) for name, path in given.items() if path is not None}
-        check_paths(self._inputs, self._exports(), **paths)
+        formats = {
+            "labels": self._exports(),
+            "review": self._sheet.exports if review else {},
+        }
+        check_paths(self._inputs, paths, formats)
         # Whatever can be refused is made before the first file is written.
         if workers and self.workers is None:
             raise InputError(f"The votes name no workers. Leave out {arg('workers')}.")
-        if review and self.review is None:
+        if review and self.review is None:  # a cluster's, in a pickle of format 3
             raise InputError(f"This job has no items to {arg('review')}. Leave it out.")
         if model and self._model is None:
             raise InputError("This job has no model to save.")
         contents = {"model": self._model if model else None}
         contents["report"] = self._page.encode(errors="replace") if report else None
 
+        if review:  # first, as a tool's format may refuse the items
+            self._sheet.write(paths["review"], "review")
         for name, content in contents.items():
             if content is not None:
                 with open_output(paths[name]) as file:
                     file.write(content)
         if workers:
             write_table(self.workers, paths["workers"], sheet="workers")
-        if review:
-            choices = self._choices()
-            write_table(self.review, paths["review"], sheet="review", choices=choices)
+        if delivered:
+            write_table(self.delivered, paths["delivered"])
         if labels:
             self._write_labels(paths["labels"])

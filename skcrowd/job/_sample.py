@@ -1,152 +1,116 @@
 """Draw the sheet for an audit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from .._kinds import (
-    Options,
-    Sheet,
-    are_numbers,
-    as_list,
-    asks_for_several,
-)
-from .._utils import (
-    arg,
-    check_count,
-    confidence_level,
-    counted,
-    percent_up,
-    warn,
-)
-from ..audit._exact import most_marked
+from .._kinds._base import Kind
+from .._kinds._options import Options, as_list
+from .._kinds._select import FEATURES_ALONE
+from .._kinds._votes import with_kept
+from .._utils import arg, check_count, confidence_level, counted, percent_up, warn
+from ..audit._limits import limit_for
 from ..bounds import draw_audit_sample, gold_needed
 from ..exceptions import InputError
-from ..io import VoteFile
+from ..io._cells import as_text
 from ..io._features import read_feature_cells
-from ..io._item_tables import id_texts
 from ..io._names import usual_names
-from ..io._write import write_table
-from ..io._write_workbook import DropDown
-from ._dispatch import by_kind
+from ._labeller import Labeller
 from ._log import Log
-from ._read import read_files
-from ._tables import drop_down, stack, with_kept
+from ._sheets import JobSheet
 
 _DEFAULT_SIZE = 100
 
 
-@dataclass(frozen=True)
-class Sample:
-    """The sheet, and what to tell whoever drew it."""
-
-    table: pd.DataFrame
-    choices: DropDown | None
-    lines: list[str]
-
-    def write(self, path: Path | None) -> None:
-        write_table(self.table, path, sheet="audit", choices=self.choices)
+def _by_id(units: pd.DataFrame) -> pd.DataFrame:
+    """Index items by the text of their ids, which several files may type otherwise."""
+    if "item" not in units:
+        return units
+    return units.set_axis(pd.Index(units["item"].map(as_text), dtype=object, name=None))
 
 
-class _Draw:
-    """Picks the rows, and remembers how many of how many."""
-
-    def __init__(self, size: int, seed: int) -> None:
-        self.size, self.seed, self.n_items = size, seed, 0
-
-    def __call__(self, n_items: int) -> NDArray:
-        if self.size > n_items:
-            warn(
-                f"There are only {counted(n_items, 'item')}, so the sheet has them all."
-            )
-        self.size, self.n_items = min(self.size, n_items), n_items
-        return draw_audit_sample(np.arange(n_items), self.size, random_state=self.seed)
-
-
-def _items(options: Options, files: Mapping[str, VoteFile]) -> pd.DataFrame:
-    """Return what the sheet may show of every item, by the text of its id."""
-    parts = [file.item_data.set_axis(id_texts(file)) for file in files.values()]
-    items = pd.concat(parts) if parts else pd.DataFrame()
-    items = items[~items.index.duplicated()]
-    if tables := as_list(options.features):
-        cells = read_feature_cells(tables, options.item, options.encoding)
-        hidden = {*usual_names(cells, "gold"), *usual_names(cells, "label"), *items}
-        words = [
-            name
-            for name, column in cells.head(100).items()
-            if name not in hidden and column.str.contains(r"\w\s+\w|://").mean() > 0.5
-        ]
-        items = items.join(cells[words], how="outer")
-    return items
-
-
-def _sample_votes(options: Options, draw: _Draw, log: Log) -> Sample:
-    """Draw the same items for every question, with a row for each answer due."""
-    files = read_files(options, log, keep="@text") if as_list(options.source) else {}
-    items = _items(options, files)
-    drawn = items.iloc[draw(len(items))]
-
-    def sheet(own: pd.DataFrame, choices: list[object]) -> Sheet:
-        blank = pd.DataFrame({"item": own.index, "gold": None})
-        return Sheet(with_kept(blank, own), [] if options.numeric else choices)
-
-    has_features = options.features is not None
-    sheets = {
-        name: sheet(
-            drawn if has_features else drawn[drawn.index.isin(id_texts(file))],
-            file.votes.classes.tolist(),
-        )
-        for name, file in files.items()
-    } or {"label": sheet(drawn, [])}
-    by_question = len(sheets) > 1 or asks_for_several(options)
-    table = stack({name: each.table for name, each in sheets.items()}, by_question)
-    # An item's questions stand together, so that its text is read once.
-    order = np.argsort(drawn.index.get_indexer(table["item"]), kind="stable")
-
-    lines = [
-        "Fill in the column 'gold' on every row, and pass the file as --gold. A row "
-        "left blank counts as wrong."
+def _with_features(options: Options, units: pd.DataFrame) -> pd.DataFrame:
+    """Add the items that only the features have, and the features' text."""
+    cells = read_feature_cells(
+        as_list(options.features), options.item, options.encoding
+    )
+    hidden = {*usual_names(cells, "gold"), *usual_names(cells, "label"), *units}
+    words = [
+        name
+        for name, column in cells.head(100).items()
+        if name not in hidden and column.str.contains(r"\w\s+\w|://").mean() > 0.5
     ]
-    if not are_numbers(options):
-        best = most_marked(0, draw.size, draw.n_items, options.delta) / draw.n_items
-        lines.append(
-            "If no label proves wrong, that certifies an error of at most "
-            f"{percent_up(best)} with {confidence_level(options.delta)} confidence."
-        )
-    if drawn.columns.empty:
-        lines.append("To show each item's text or link, name its column with --keep.")
-    choices = drop_down("gold", sheets, by_question)
-    return Sample(table.iloc[order].reset_index(drop=True), choices, lines)
+    shown = units.drop(columns="item", errors="ignore").join(cells[words], how="outer")
+    return with_kept(pd.DataFrame({"item": shown.index}, shown.index), shown)
 
 
-def _own_sample(sheet: Sheet, how_to: str) -> Sample:
-    choices = drop_down(str(sheet.table.columns[-1]), {"": sheet}, by_question=False)
-    return Sample(sheet.table, choices, [how_to])
+def _sample_size(n: int | None, margin: float | None, delta: float) -> int:
+    if n is not None and margin is not None:
+        raise InputError(f"{arg('margin')} sets the size, so leave out {arg('n')}.")
+    if margin is not None:
+        return gold_needed(margin, delta=delta)
+    check_count("n", _DEFAULT_SIZE if n is None else n)
+    return n or _DEFAULT_SIZE
+
+
+def _instructions(
+    kind: Kind, drawn: pd.DataFrame, n_units: int, delta: float
+) -> list[str]:
+    measure = kind.measure
+    limit = limit_for(measure.is_binary, len(drawn), n_units, delta)
+    best = limit.most_undrawn(np.zeros(len(drawn))) / n_units
+    lines = [
+        f"Drew {len(drawn):,} of {counted(n_units, measure.unit)} at random.",
+        f"{kind.how_to_audit}, and pass the file as --gold. A row left blank counts as "
+        "wrong.",
+        f"If no {measure.answer} proves wrong, that certifies an error of at most "
+        f"{percent_up(best)} with {confidence_level(delta)} confidence.",
+    ]
+    return lines + [kind.how_to_show] * (
+        {*drawn} <= {*kind.keys} and bool(kind.how_to_show)
+    )
 
 
 def draw_sample(
     options: Options, log: Log, n: int | None, seed: int, margin: float | None
-) -> Sample:
-    """Draw items at random, for experts to label."""
-    if n is not None and margin is not None:
-        raise InputError(f"{arg('margin')} sets the size, so leave out {arg('n')}.")
-    if margin is not None:
-        n = gold_needed(margin, delta=options.delta)
-    check_count("n", _DEFAULT_SIZE if n is None else n)
-    draw = _Draw(n or _DEFAULT_SIZE, seed)
-    with log.step("Reading the votes"):
-        sample = by_kind(
-            options,
-            log,
-            lambda kind: _own_sample(*kind.sample(options, draw)),
-            lambda: _sample_votes(options, draw, log),
-        )
-    sample.lines.insert(
-        0, f"Drew {draw.size:,} of {counted(draw.n_items, 'item')} at random."
+) -> tuple[JobSheet, list[str]]:
+    """Draw the same units for every question; return their sheet, and what to say."""
+    size = _sample_size(n, margin, options.delta)
+    kinds: Mapping[str, Kind] = {"label": FEATURES_ALONE}
+    files: Mapping[str, Any] = {"label": None}
+    labeller, own = Labeller(options, log), {}
+    with log.collecting(), log.step("Reading the votes"):
+        if as_list(options.source):
+            kinds, files = labeller.read_kinds()
+            own = {
+                name: _by_id(kinds[name].units(file)) for name, file in files.items()
+            }
+        units = pd.concat(own.values()) if own else pd.DataFrame()
+        units = units[~units.index.duplicated()]
+        if options.features is not None:
+            units = _with_features(options, units)
+            own = dict.fromkeys(kinds, units)
+        kind = next(iter(kinds.values()))
+        if size > len(units):
+            warn(
+                f"There are only {counted(len(units), kind.measure.unit)}, so the "
+                "sheet has them all."
+            )
+    drawn = units.iloc[
+        draw_audit_sample(units, min(size, len(units)), random_state=seed)
+    ]
+    rows = {name: drawn[drawn.index.isin(own[name].index)] for name in kinds}
+    sheets = {
+        name: kinds[name].to_sheet(files[name], rows[name], None) for name in kinds
+    }
+    sheet = JobSheet.of(sheets, labeller.names_questions)
+    # An item's questions stand together, so that its text is read once.
+    places = np.concatenate(
+        [drawn.index.get_indexer(each.index) for each in rows.values()]
     )
-    sample.lines.extend(f"Warning: {text}" for text in log.texts)
-    return sample
+    table = sheet.table.iloc[np.argsort(places, kind="stable")].reset_index(drop=True)
+    lines = _instructions(kind, drawn, len(units), options.delta)
+    return replace(sheet, table=table), lines + [f"Warning: {t}" for t in log.texts]

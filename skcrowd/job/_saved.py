@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from .._kinds import Options, WorkerTable, as_list
-from .._utils import arg, listed, quoted, warn
+from .._kinds._options import Options, as_list
+from .._utils import arg, listed, warn
 from .._votes import Votes, votes_from_counts, with_columns
 from ..aggregation import BaseAggregator
 from ..aggregation._protocol import Aggregator
@@ -32,6 +32,11 @@ class Saved:
     record: Mapping[str, Any]
 
     @property
+    def aggregator(self) -> Any:
+        """The model of the workers, which a classifier's record holds."""
+        return self.record.get("aggregator", self.model)
+
+    @property
     def workers(self) -> pd.DataFrame | None:
         """The workers as they were first seen, by the text of their ids."""
         packed = self.record.get("workers")
@@ -39,7 +44,7 @@ class Saved:
 
     def count_new(self, votes: Votes) -> int:
         """Count the workers whom neither the model nor a run since has seen."""
-        fitted = self.record.get("aggregator", self.model).worker_ids_.astype(str)
+        fitted = self.aggregator.worker_ids_.astype(str)
         seen = [*fitted, *([] if self.workers is None else self.workers.index)]
         active = votes.worker_ids[votes.votes_per_worker > 0]
         return int(np.sum(~np.isin(active.astype(str), seen)))
@@ -116,7 +121,7 @@ def as_fitted(votes: Votes, aggregator: BaseAggregator) -> Votes:
 
 def record_of(
     labels: pd.DataFrame,
-    judged: WorkerTable | None,
+    judged: pd.DataFrame | None,
     hashes: pd.DataFrame,
     earlier: Saved | None,
 ) -> dict[str, Any]:
@@ -124,9 +129,9 @@ def record_of(
     record = dict(earlier.record) if earlier else {}
     record["labels"] = record_labels(hashes, labels, record.get("labels"))
     if judged is not None:
-        workers = judged.table.filter(_WORKER_COLUMNS).rename(index=str)
+        workers = judged.filter(_WORKER_COLUMNS).rename(index=str)
         if earlier and earlier.workers is not None:
-            # The first sight of each is kept, so that a slow decline shows too.
+            # Keep each worker's earliest figures, so that a slow decline shows too.
             workers = pd.concat([earlier.workers, workers])
         record["workers"] = pack(workers[~workers.index.duplicated()].reset_index())
     return record
@@ -142,19 +147,6 @@ def saved_bytes(models: Mapping[str, Saved]) -> bytes:
     return model_bytes(ModelFile(fitted, records))
 
 
-def excluded_workers(
-    options: Options, workers: Iterable[object], models: Iterable[Saved]
-) -> list[str]:
-    """Return the workers to leave out: those named now, and those of the saved run."""
-    earlier = [w for saved in models for w in saved.record.get("excluded", [])]
-    asked = map(str, as_list(options.exclude_worker))
-    if named := [worker for worker in asked if worker not in earlier]:
-        everyone = set(map(str, workers))
-        if absent := [worker for worker in named if worker not in everyone]:
-            raise InputError(
-                f"{arg('exclude_worker')} is {quoted(absent[0])}, who cast no vote. "
-                f"The workers are {listed(sorted(everyone))}."
-            )
-        if everyone <= {*named, *earlier}:
-            raise InputError(f"{arg('exclude_worker')} leaves nobody. Keep a worker.")
-    return list(dict.fromkeys([*named, *earlier]))
+def excluded_by(models: Iterable[Saved]) -> list[str]:
+    """Return the workers whom the runs that saved these models left out."""
+    return [worker for saved in models for worker in saved.record.get("excluded", [])]

@@ -49,7 +49,7 @@ def _items(
     return sides, scores, gold, len(humans) - int(matched.sum())
 
 
-def _is_spread(groups: NDArray, checked: NDArray) -> bool:
+def is_spread(groups: NDArray, checked: NDArray) -> bool:
     """Tell whether each group has about its share of a sample."""
     n_all, n_checked = np.bincount(groups), np.bincount(groups, checked)
     # A sample of whole groups touches too few groups. A binomial bounds that tail.
@@ -79,7 +79,7 @@ def corrected_win_rates(
     checked, groupings = ~np.isnan(gold), [combine(*sides)]
     if rows._prompts:
         groupings.append(rows._prompts.codes[representatives(rows._pair_codes())])
-    is_random = all(_is_spread(groups, checked) for groups in groupings)
+    is_random = all(is_spread(groups, checked) for groups in groupings)
     is_random = is_random and not bias_warnings(checked, abs(scores - 0.5))
     things = locate(rows.names, names)[sides.ravel()]
     scores, gold = np.r_[scores, 1 - scores], np.r_[gold, 1 - gold]

@@ -19,7 +19,8 @@ from .._options import given_options
 _SETTLED = {"model", "scheduler", "gold", "kind"}
 
 
-def _alpha(votes: Votes, level: str) -> float | None:
+def alpha_of(votes: Votes, level: str) -> float | None:
+    """Return Krippendorff's alpha, or None where it is undefined."""
     with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
         alpha = krippendorff_alpha(votes, level=level)
     return alpha if math.isfinite(alpha) else None
@@ -36,13 +37,13 @@ class Agreement(Section):
 
     @classmethod
     def of(cls, labelling: Labelling, *levels: str) -> "Agreement":
-        votes, totals = labelling.question.votes, labelling.totals
-        if totals.n_unfetched:
+        votes, totals = labelling.question.votes, labelling.vote_totals
+        if not labelling.is_whole:
             votes = votes[labelling.typical]
         if "ordinal" in levels:
             votes = votes[:]
             votes.ordered = True
-        alphas = {level: _alpha(votes, level) for level in levels}
+        alphas = {level: alpha_of(votes, level) for level in levels}
         return cls(alphas, totals.votes_per_class.sum() / max(totals.n_items, 1))
 
     @classmethod
@@ -50,13 +51,13 @@ class Agreement(Section):
         """Measure it, and offer a rating model if the classes seem to have an order."""
         found, votes = cls.of(labelling, *levels), labelling.question.votes
         order = votes.classes if "ordinal" in levels else suggest_order(votes)
-        if order is None or hasattr(labelling.aggregator, "predict_score"):
+        if order is None or hasattr(labelling.model, "predict_score"):
             return found
         alphas = dict(found.alphas)
         if "ordinal" not in alphas:
             votes = with_columns(votes, votes.worker_ids, order)
             votes.ordered = True
-            alphas["ordinal"] = _alpha(votes, "ordinal")
+            alphas["ordinal"] = alpha_of(votes, "ordinal")
         is_open = _SETTLED.isdisjoint(given_options(labelling.options))
         return cls(alphas, found.votes_per_item, order.tolist(), is_open)
 

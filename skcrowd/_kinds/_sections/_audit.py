@@ -8,13 +8,14 @@ import pandas as pd
 
 from ..._report import Block, Bullets, Column, Folded, Paragraph, Section, Table
 from ..._utils import confidence_level, counted, percent, percent_up, warn
-from ...audit._exact import most_marked
-from ...audit._labels import refutal_warnings
-from ...audit._sample import Sample, bias_warnings
+from ...audit._labels import bound_after_refit, refutal_warnings
+from ...audit._sample import bias_warnings
 from ...bounds import ErrorBound, audit_error_bound, label_error_bound
 from ...exceptions import CrowdWarning
-from .._labelling import Labelling
+from .._labelling import Labelling, panel_size
+from ._agreement import Agreement
 from ._shares import all_classes
+from ._verdict import Guess, beats_guessing
 
 _RANDOM_SAMPLE = (
     "The bound assumes that the gold items are a random sample of all items, rightly "
@@ -39,7 +40,7 @@ class Estimate(Section):
         if not votes.votes_per_item[rows].any():
             return None
         voted, delta = votes if rows.all() else votes[rows], labelling.options.delta
-        return cls(label_error_bound(labelling.aggregator, voted, delta=delta))
+        return cls(label_error_bound(labelling.model, voted, delta=delta))
 
     def notes(self) -> Iterator[str]:
         return (f"Warning: {warning}" for warning in self.bound.warnings)
@@ -56,6 +57,41 @@ class Estimate(Section):
                 is_quiet=True,
             )
         yield Bullets(self.bound.warnings)
+
+
+def guess_from_votes(
+    labelling: Labelling, bound: ErrorBound | None, agreement: Agreement
+) -> Guess:
+    """Say what the workers' disagreement suggests, and promise nothing."""
+    n_labels = labelling.n_labels
+    subject, rest = counted(n_labels, "label"), ""
+    if n_predicted := int((labelling.delivered["source"] == "model").sum()):
+        subject = "labels from votes"
+        rest = f" Only a random sample can tell of the {n_predicted:,} from features."
+    if bound is None:
+        return Guess("Nothing here tells how many labels are wrong.", rest.strip())
+    estimate = None
+    finding = f"The votes alone cannot tell how many of the {subject} are wrong."
+    caveat = "The workers agree too little, or on too few items."
+    if beats_guessing(bound.upper, labelling):
+        n_unchecked = n_labels - int(labelling.checked.sum())
+        share = (bound.estimate * n_unchecked + labelling.known_loss.sum()) / n_labels
+        estimate = None if n_predicted else share
+        finding = (
+            f"The workers' disagreement suggests that about {percent(share)} of the "
+            f"{subject} are wrong."
+        )
+        caveat = "Not a guarantee: mistakes that the workers share come on top."
+    n_workers = panel_size(labelling.question.votes)
+    if not n_workers or agreement.alpha is None:
+        return Guess(finding, caveat + rest, estimate)
+    # A few judges can all be fooled alike, and then their agreement misleads most.
+    return Guess(
+        f"The {n_workers} workers' agreement is {agreement.alpha:.2f} (0 is chance, 1 "
+        "is perfect). To know the error, check a random sample.",
+        f"{finding} {caveat}{rest}",
+        estimate,
+    )
 
 
 @dataclass(frozen=True)
@@ -97,8 +133,8 @@ class Audit(Section):
         question, table = labelling.question, labelling.initial
         gold, drawn, delta = question.gold, question.drawn, labelling.options.delta
         answered = pd.notna(gold)
-        is_wrong = answered & labelling.is_wrong(table)
-        warnings = Sample(drawn, answered).blank_warnings()
+        is_wrong = answered & (labelling.loss(table) > 0)
+        warnings = question.sample.blank_warnings()
         if expected is not None:
             sizes = int(is_wrong.sum()), int(drawn.sum()), labelling.n_labels
             warnings += refutal_warnings(expected, *sizes)
@@ -137,22 +173,17 @@ class Audit(Section):
 
     def _after_refit(self, labelling: Labelling) -> "Audit":
         """Bound the refitted labels with the gold in place, as `certify` does."""
-        drawn, tested = labelling.question.drawn, labelling.tested
-        answered = pd.notna(labelling.question.gold)
-        n_fitted, n_tested = int(np.sum(drawn & ~tested)), int(tested.sum())
-        n_wrong = int(
-            np.sum(labelling.is_wrong(labelling.refitted) & tested & answered)
-        )
-        n_failed = n_wrong + int(np.sum(tested & ~answered))
-        most = most_marked(n_failed, n_tested, len(drawn) - n_fitted, self.delta)
-        most += self.n_blank - n_failed
-        likely = n_failed / n_tested * np.sum(~drawn) + self.n_blank
+        sample, tested = labelling.question.sample, labelling.tested
+        is_wrong = sample.answered & (labelling.loss(labelling.refitted) > 0)
+        is_fitted = sample.drawn & ~tested
+        n_fitted, n_tested = int(is_fitted.sum()), int(tested.sum())
+        bound = bound_after_refit(is_wrong, sample, is_fitted, self.delta)
         return replace(
             self,
-            upper=most / len(drawn),
-            estimate=float(min(likely, most) / len(drawn)),
-            n_items=int(np.sum(tested & answered)),
-            n_wrong=n_wrong,
+            upper=bound.upper,
+            estimate=bound.estimate,
+            n_items=int(np.sum(tested & sample.answered)),
+            n_wrong=int(np.sum(tested & is_wrong)),
             assumptions=(
                 f"It rests on {counted(n_fitted + n_tested, 'item')} drawn at random, "
                 "whose gold labels are right and replace those from the votes. The "

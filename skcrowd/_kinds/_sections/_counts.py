@@ -45,8 +45,8 @@ class ClassCounts(Section):
 
     @classmethod
     def of(cls, labelling: Labelling) -> "ClassCounts":
-        table, totals = labelling.delivered, labelling.totals
-        delta, is_whole = labelling.options.delta, not totals.n_unfetched
+        table, totals = labelling.delivered, labelling.vote_totals
+        delta, is_whole = labelling.options.delta, labelling.is_whole
         shares = {}
         if labelling.is_certifiable and is_whole:
             quantities = class_quantities(labelling)
@@ -64,7 +64,7 @@ class ClassCounts(Section):
             classes,
             labelling.n_labels,
             _n_unlike_majority(labelling) if is_whole else None,
-            n_ties + totals.n_unfetched_ties,
+            n_ties + (labelling.cluster.n_ties if labelling.cluster else 0),
             n_from_prior if is_whole else totals.n_items_without_votes,
             delta,
         )

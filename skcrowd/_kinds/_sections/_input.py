@@ -1,75 +1,77 @@
 """What was read, dropped and learned from."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from ..._report import Block, Heading, Paragraph, Section
 from ..._utils import counted, quoted
+from .._labelling import Labelling
 
 
 @dataclass(frozen=True)
-class SinceSaved:
-    """How the votes compare with those for which a model was saved."""
-
-    n_new_items: int
-    n_new_workers: int
-    n_changed: int
-
-
-@dataclass(frozen=True, kw_only=True)
 class Input(Section):
-    """Its fields are keys of the summary."""
+    """The judgements and the right answers that a run was given."""
 
-    kind: str
-    format: str
-    question: str | None
-    option: str | None
-    vote_columns: Mapping[str, str]
-    n_votes: int
-    n_items: int
-    n_workers: int | None
-    n_items_without_votes: int
-    dropped: Mapping[str, int]
-    aggregator: str
-    delta: float
-    n_control_items: int
-    n_known: int
-    n_corrections: int
-    since_saved: SinceSaved | None
+    labelling: Labelling
+    subject: str  # such as "9 votes by 3 workers on 3 items"; empty if there are none
+    aggregator: str = ""
+    _: KW_ONLY
+    keys: Mapping[str, Any]  # the kind's own, in the summary
+    question: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    also_dropped: Mapping[str, int] = field(default_factory=dict)
+    remarks: Sequence[str] = ()
 
     @property
     def is_appendix(self) -> bool:
         return True
 
+    def json(self) -> Mapping[str, Any]:
+        run, question = self.labelling, self.labelling.question
+        sources, earlier = run.delivered["source"], run.earlier
+        return {
+            "kind": run.kind.name,
+            "format": question.file.format,
+            "question": self.question,
+            "vote_columns": self.columns,
+            "dropped": {**question.file.dropped, **self.also_dropped},
+            "aggregator": self.aggregator or None,
+            "delta": run.options.delta,
+            "n_control_items": np.sum(pd.notna(question.controls) & ~question.drawn),
+            "n_known": np.sum(sources == "known"),
+            "n_corrections": np.sum(sources == "correction"),
+            "since_saved": earlier and earlier.since,
+            **self.keys,
+        }
+
     def lines(self) -> Iterator[str]:
-        if not self.n_votes:
+        if not self.subject:
             return
-        source = f"{self.kind}, {self.format} format"
+        keys = self.json()
+        source = [f"{keys['kind']}"] * ("n_votes" in keys) + [
+            f"{keys['format']} format"
+        ]
         if self.question:
-            source += f", question {quoted(self.question)}"
-        voters = "with no names"
-        if self.n_workers is not None:
-            voters = f"by {counted(self.n_workers, 'worker')}"
-        yield (
-            f"Read {counted(self.n_votes, 'vote')} {voters} on "
-            f"{counted(self.n_items, 'item')} ({source})."
-        )
+            source.append(f"question {quoted(self.question)}")
+        yield f"Read {self.subject} ({', '.join(source)})."
         # A column of the role's own name needs no mention.
-        if roles := [
-            f"{role} is {quoted(name)}"
-            for role, name in self.vote_columns.items()
-            if role != name
-        ]:
+        columns = self.columns.items()
+        if roles := [f"{r} is {quoted(name)}" for r, name in columns if r != name]:
             yield f"Columns: {', '.join(roles)}."
-        dropped = ", ".join(f"{n:,} ({why})" for why, n in self.dropped.items())
+        dropped = ", ".join(f"{n:,} ({why})" for why, n in keys["dropped"].items())
         yield f"Dropped: {dropped or 'nothing'}."
-        if self.n_control_items:
-            yield f"Learned from {counted(self.n_control_items, 'control question')}."
-        if self.n_known:
-            yield f"Known answers in place of the votes' labels: {self.n_known:,}."
-        if self.n_corrections:
-            yield f"Checked by experts, beyond the sample: {self.n_corrections:,}."
-        if (since := self.since_saved) is not None:
+        yield from self.remarks
+        if n_controls := keys["n_control_items"]:
+            yield f"Learned from {counted(n_controls, 'control question')}."
+        if n_known := keys["n_known"]:
+            yield f"Known answers in place of the votes' labels: {n_known:,}."
+        if n_corrections := keys["n_corrections"]:
+            yield f"Checked by experts, beyond the sample: {n_corrections:,}."
+        if since := keys["since_saved"]:
             yield (
                 f"Since the model was saved: {counted(since.n_new_items, 'new item')}, "
                 f"{counted(since.n_new_workers, 'new worker')}, and "
@@ -77,10 +79,8 @@ class Input(Section):
                 "answers."
             )
 
-    def json(self) -> Mapping[str, object]:
-        return vars(self)
-
     def blocks(self) -> Iterator[Block]:
-        if self.n_votes:
+        if self.subject:
+            method = f" Aggregator: {self.aggregator}." if self.aggregator else ""
             yield Heading("What was read")
-            yield Paragraph(f"{' '.join(self.lines())} Aggregator: {self.aggregator}.")
+            yield Paragraph(" ".join(self.lines()) + method)

@@ -21,7 +21,6 @@ class Items(Section):
     """The marked items, or else all that are unchecked."""
 
     labelling: Labelling
-    marked: NDArray | None
 
     def _table(self, rows: NDArray) -> Table:
         shown = self.labelling.delivered.iloc[rows[:_MAX_ITEMS]]
@@ -49,19 +48,20 @@ class Items(Section):
 
     def blocks(self) -> Iterator[Block]:
         run, votes = self.labelling, self.labelling.question.votes
-        if run.totals.n_unfetched:
+        if not run.is_whole:
             return
         rows, order = run.least_confident(), "The least confident come first."
-        if self.marked is not None:
-            title, is_listed = "Which items must experts check?", self.marked
+        if run.has_goal and run.marked is not None:
+            title, is_listed = "Which items must experts check?", run.marked
         else:
             title, is_listed = (
                 "Which items need another vote?",
                 ~is_checked(run.delivered),
             )
             is_by_votes = run.options.features is None and "rating" not in run.delivered
+            is_by_votes &= hasattr(run.model, "predict_proba")
             if is_by_votes and len(votes.classes) <= _MAX_VALUED_CLASSES:
-                rows = suggest_items(run.aggregator, votes, len(rows))
+                rows = suggest_items(run.model, votes, len(rows))
                 order = "One more vote is worth most on these, in this order."
         if len(rows := rows[is_listed[rows]]):
             yield from (Heading(title), Paragraph(order), self._table(rows))

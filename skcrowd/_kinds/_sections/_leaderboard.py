@@ -1,6 +1,6 @@
 """The sections that describe comparisons: the leaderboard, and the judges."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,80 +15,15 @@ from ..._report import (
     Paragraph,
     Section,
     Table,
-    Verdict,
 )
 from ..._stats import Interval
 from ..._utils import confidence_level, counted, listed, quoted
 from ...diagnostics._flags import flag_judges
-from ...io import ComparisonFile
 from ...plot import IntervalDisplay
-from ._verdict import Delivered
+from ._input import Input
+from ._verdict import Guess
 
 _ROWS_PRINTED, _ROWS_PLOTTED, _ROWS_TABLED = 10, 30, 500
-
-
-@dataclass(frozen=True, kw_only=True)
-class ComparisonInput(Section):
-    """What was read. Its fields are keys of the summary."""
-
-    kind: str = "comparisons"
-    format: str
-    vote_columns: Mapping[str, str]
-    n_comparisons: int
-    n_items: int
-    n_workers: int | None
-    n_human_comparisons: int
-    dropped: Mapping[str, int]
-    clustered_by: str | None
-    controlled_for: Sequence[str]
-    delta: float
-
-    @classmethod
-    def of(
-        cls, found: ComparisonFile, people: ComparisonFile | None, delta: float
-    ) -> "ComparisonInput":
-        is_ranked = found.format == "rankings" or "ranking" in found.columns
-        clusters = "ranking" if is_ranked else None
-        by_people = people.dropped if people else {}
-        return cls(
-            format=found.format,
-            vote_columns=found.columns,
-            n_comparisons=len(found),
-            n_items=len(found.names),
-            n_workers=None if found.workers is None else len(found.worker_ids),
-            n_human_comparisons=len(people or ()),
-            dropped=found.dropped | {f"people: {k}": n for k, n in by_people.items()},
-            clustered_by="prompt" if "prompt" in found.columns else clusters,
-            controlled_for=found.controlled,
-            delta=delta,
-        )
-
-    @property
-    def is_appendix(self) -> bool:
-        return True
-
-    @property
-    def subject(self) -> str:
-        judges = f" by {counted(self.n_workers, 'judge')}" if self.n_workers else ""
-        return (
-            f"{counted(self.n_comparisons, 'comparison')} of "
-            f"{counted(self.n_items, 'thing')}{judges}"
-        )
-
-    def lines(self) -> Iterator[str]:
-        yield f"Read {self.subject} ({self.format} format)."
-        columns = self.vote_columns.items()
-        if roles := [f"{r} is {quoted(name)}" for r, name in columns if r != name]:
-            yield f"Columns: {', '.join(roles)}."
-        dropped = ", ".join(f"{n:,} ({why})" for why, n in self.dropped.items())
-        yield f"Dropped: {dropped or 'nothing'}."
-
-    def json(self) -> Mapping[str, object]:
-        return vars(self)
-
-    def blocks(self) -> Iterator[Block]:
-        yield Heading("What was read")
-        yield Paragraph(" ".join(self.lines()))
 
 
 def _limits(name: str) -> list[str]:
@@ -120,75 +55,89 @@ def _largest_part(board: pd.DataFrame) -> pd.DataFrame:
     return board[board["part"] == 0] if "part" in board else board
 
 
-def verdict_on_ranking(
-    board: pd.DataFrame, read: ComparisonInput, objection: str
-) -> Verdict:
-    """Say who leads, and whether people's verdicts certify the win rates."""
-    main = _largest_part(board)
-    first, *rivals = main.index[main["rank_lower"] == 1]
-    headline = f"The judges rank {quoted(first)} first of {len(main):,}"
-    if rivals:
-        headline += f", but {listed(rivals, 3)} could be first too."
-    else:
-        headline += ", clear of the rest."
-    detail = "Not a guarantee: mistakes that the judges share come on top."
-    advice = [
-        "To know what people would say, draw a random sample with 'skcrowd sample', "
-        "fill it in, and pass it as --humans."
-    ]
-    if len(main) < len(board):
-        headline = (
-            f"There is no single ranking: the things fall into "
-            f"{board['part'].nunique():,} parts, and the largest has {len(main):,}."
-        )
-        advice.append("For a verdict on each pair, pass --review FILE.")
-    if objection:
-        detail = f"{objection}, so the win rates are the judges'. {detail}"
-    margin, n_checked, is_random = None, 0, "n_checked" in board
-    if is_random:
-        rate, lower, upper = (board[name] for name in _limits("win_rate"))
-        n_checked, best = int(board["n_checked"].sum()) // 2, rate.idxmax()
-        (shown,) = _ranges(board.loc[[best]], "win_rate", ".1%")
-        detail = f"Corrected by people, {quoted(best)} has the best win rate: {shown}"
-        margin = float(pd.concat([rate - lower, upper - rate]).fillna(1).max())
-        advice = advice[1:]
-        if margin > 1e-9:
-            detail += (
-                f", with about {confidence_level(read.delta)} confidence. This rests "
-                f"on their {counted(n_checked, 'pair')} being a random sample, and "
-                "holds for these comparisons."
-            )
-        else:
-            detail += f". They checked all {counted(n_checked, 'pair')}."
-    delivered = Delivered(
-        "win_rate_margin", margin, None, is_random, read.delta, len(board), n_checked, 0
-    )
-    return Verdict(read.subject, headline, detail, is_random, delivered, advice)
-
-
 @dataclass(frozen=True)
 class Leaderboard(Section):
     """The things, best first."""
 
     board: pd.DataFrame
     next_pairs: pd.DataFrame
-    read: ComparisonInput
+    objection: str  # why people's verdicts do not correct the win rates, if so
+    read: Input
+
+    def _leader(self) -> str:
+        main = _largest_part(self.board)
+        if len(main) < len(self.board):
+            return (
+                "There is no single ranking: the things fall into "
+                f"{self.board['part'].nunique():,} parts, and the largest has "
+                f"{len(main):,}."
+            )
+        first, *rivals = main.index[main["rank_lower"] == 1]
+        rest = (
+            f"but {listed(rivals, 3)} could be first too"
+            if rivals
+            else "clear of the rest"
+        )
+        return f"The judges rank {quoted(first)} first of {len(main):,}, {rest}."
+
+    def _basis(self) -> str:
+        """Say whether people's verdicts stand behind the win rates."""
+        board = self.board
+        if "n_checked" not in board:
+            caveat = "Not a guarantee: mistakes that the judges share come on top."
+            if self.objection:
+                return f"{self.objection}, so the win rates are the judges'. {caveat}"
+            return caveat
+        rate, lower, upper = (board[name] for name in _limits("win_rate"))
+        pairs, best = counted(int(board["n_checked"].sum()) // 2, "pair"), rate.idxmax()
+        (shown,) = _ranges(board.loc[[best]], "win_rate", ".1%")
+        text = f"Corrected by people, {quoted(best)} has the best win rate: {shown}"
+        if (upper - lower).fillna(1).max() <= 1e-9:
+            return f"{text}. They checked all {pairs}."
+        level = confidence_level(self.read.labelling.options.delta)
+        return (
+            f"{text}. That is an approximate {level} interval for these comparisons, "
+            f"and rests on their {pairs} being a random sample."
+        )
+
+    def guess(self) -> Guess:
+        """Say who leads, for a run whose verdicts on pairs nobody has audited."""
+        advice = ["For a verdict on each pair, pass --delivered FILE."]
+        return Guess(
+            self._leader(), self._basis(), None, advice * ("part" in self.board)
+        )
+
+    def _lead(self) -> list[str]:
+        """Say who leads, if the verdict is on the pairs and has not said so."""
+        run = self.read.labelling
+        if not (run.question.drawn.any() or run.checked.all()):
+            return []
+        return [f"{self._leader()} {self._basis()}"]
+
+    def notes(self) -> Iterator[str]:
+        if (self.read.labelling.delivered["source"] != "votes").any():
+            yield (
+                "Experts' answers are in the verdicts on pairs, which --delivered FILE "
+                "writes. The scores and ranks stay the judges'."
+            )
 
     @property
     def is_opening(self) -> bool:
         return True
 
     def _method(self) -> str:
-        read = self.read
+        read = self.read.json()
         clusters = "taking rows as independent"
-        if read.clustered_by:
-            clusters = f"clustered by {read.clustered_by}"
+        if read["clustered_by"]:
+            clusters = f"clustered by {read['clustered_by']}"
         control = (
-            f" at equal {listed(read.controlled_for)}" if read.controlled_for else ""
+            f" at equal {listed(read['controlled_for'])}"
+            if read["controlled_for"]
+            else ""
         )
         return (
             f"Scores are log odds{control}, with approximate "
-            f"{confidence_level(read.delta)} intervals, {clusters}."
+            f"{confidence_level(read['delta'])} intervals, {clusters}."
         )
 
     def _columns(self, rows: pd.DataFrame) -> list[Column]:
@@ -205,6 +154,7 @@ class Leaderboard(Section):
         ]
 
     def lines(self) -> Iterator[str]:
+        yield from self._lead()
         yield self._method()
         shown = _largest_part(self.board).head(_ROWS_PRINTED)
         names, *others = self._columns(shown)
@@ -225,6 +175,7 @@ class Leaderboard(Section):
     def blocks(self) -> Iterator[Block]:
         main, rows = _largest_part(self.board), self.board.head(_ROWS_TABLED)
         yield Heading("The leaderboard")
+        yield from map(Paragraph, [*self._lead(), *self.notes()])
         yield Figures([_figure(main, "score", "Score", self._method())])
         columns = self._columns(rows)
         if "n_checked" in rows:
@@ -249,21 +200,25 @@ class Leaderboard(Section):
 
 
 @dataclass(frozen=True)
-class Judges(Section):
+class JudgeMeasures(Section):
     """The judges, least reliable first."""
 
     table: pd.DataFrame
     is_side_confounded: bool
-    read: ComparisonInput
+    read: Input
 
     def _clearest(self, name: str) -> pd.Series | None:
         """Return the judge who is most clearly flagged on a measure, if any is."""
-        rows = flag_judges(self.table, self.read.delta).get(name)
+        rows = flag_judges(self.table, self.read.labelling.options.delta).get(name)
         return None if rows is None else self.table.astype(object).iloc[rows[0]]
 
     def _findings(self) -> Iterator[str]:
         def name(judge: pd.Series) -> str:
-            return quoted(judge["worker"], 40) if self.read.n_workers else "the judge"
+            return (
+                quoted(judge["worker"], 40)
+                if self.read.keys["n_workers"]
+                else "the judge"
+            )
 
         if (judge := self._clearest("reliability")) is not None:
             yield (
@@ -324,5 +279,5 @@ class Judges(Section):
 
     def steps(self) -> Iterator[str]:
         is_led = self._clearest("length_rate") is not None
-        if is_led and not self.read.controlled_for:
+        if is_led and not self.read.keys["controlled_for"]:
             yield "To rank the answers as if equally long, pass --covariates length."

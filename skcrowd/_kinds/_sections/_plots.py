@@ -22,7 +22,7 @@ class LabelPlots(Section):
 
     def _figures(self) -> Iterator[Figure]:
         run = self.labelling
-        votes, aggregator = run.question.votes, run.aggregator
+        votes, aggregator = run.question.votes, run.model
         voted = votes[run.typical & (votes.votes_per_item > 0)]
         yield Figure(
             "The items' scores. Those far from certain are where the errors are.",

@@ -149,9 +149,11 @@ class Groups(Section):
     delta: float
 
     @classmethod
-    def of(cls, labelling: Labelling, quantities: Sequence[Quantity]) -> "Groups":
+    def of(
+        cls, labelling: Labelling, column: str, quantities: Sequence[Quantity]
+    ) -> "Groups":
         question, delta = labelling.sampled, labelling.options.delta
-        rows = _group_rows(question.column(str(labelling.options.group), "group"))
+        rows = _group_rows(question.column(column, "group"))
         pairs = list(combinations(rows, 2))
         if len(rows) > _MAX_PAIRED_GROUPS:
             largest = max(rows, key=lambda name: len(rows[name]))

@@ -1,188 +1,140 @@
-"""The one verdict, on the labels as they are written."""
+"""The one verdict, on the answers as they are delivered."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
-import numpy as np
-import pandas as pd
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ..._report import Verdict
 from ..._utils import confidence_level, counted, percent, percent_up
-from ...bounds import ErrorBound
 from ...bounds._caveats import NEARLY_GUESSING
 from .._labelling import Labelling, is_checked
-from .._review import ReviewPlan
-from ._agreement import Agreement
-
-_NO_GUARANTEE = "Not a guarantee: mistakes that the workers share come on top."
-
-
-@dataclass(frozen=True)
-class Delivered:
-    """The error of the labels as written. `upper` is None where nothing bounds it."""
-
-    measure: str
-    upper: float | None
-    estimate: float | None
-    certified: bool
-    delta: float
-    n_items: int
-    n_checked: int
-    n_proved_wrong: int
 
 
 @dataclass(frozen=True)
 class Guess:
-    """What can be said with no random sample."""
+    """What a kind can say of its error with no random sample."""
 
     headline: str
     detail: str
     estimate: float | None = None
+    advice: Sequence[str] = ()
 
 
-def _beats_guessing(error: float, labelling: Labelling) -> bool:
+@dataclass(frozen=True)
+class LossScale:
+    """What a run adds to the words on its kind's loss, and to the verdict's keys."""
+
+    definition: str = ""
+    keys: Mapping[str, object] = field(default_factory=dict)
+
+
+def beats_guessing(error: float, run: Labelling) -> bool:
     """Tell whether an error rate says anything."""
     # Guessing the commonest class is a fair rival, unless the others are rare.
-    commonest = labelling.label_counts.max() / labelling.n_labels
+    commonest = run.label_counts.max() / run.n_labels
     return error < NEARLY_GUESSING * max(1 - commonest, 0.5)
 
 
-def guess_from_votes(
-    plan: ReviewPlan, bound: ErrorBound | None, agreement: Agreement
-) -> Guess:
-    """Say what the workers' disagreement suggests, and promise nothing."""
-    labelling = plan.labelling
-    n_predicted = int((labelling.delivered["source"] == "model").sum())
-    subject = (
-        "labels from votes" if n_predicted else counted(labelling.n_labels, "label")
-    )
-    rest = ""
-    if n_predicted:
-        rest = f" Only a random sample can tell of the {n_predicted:,} from features."
-    if bound is None:
-        return Guess("Nothing here tells how many labels are wrong.", rest.strip())
-    estimate = None
-    finding = f"The votes alone cannot tell how many of the {subject} are wrong."
-    caveat = "The workers agree too little, or on too few items."
-    if _beats_guessing(bound.upper, labelling):
-        n_unchecked = labelling.n_labels - int(plan.checked.sum())
-        n_wrong = bound.estimate * n_unchecked + int(plan.proved_wrong.sum())
-        estimate = n_wrong / labelling.n_labels
-        finding = (
-            f"The workers' disagreement suggests that about {percent(estimate)} of the "
-            f"{subject} are wrong."
-        )
-        caveat = _NO_GUARANTEE
-    if n_predicted:
-        estimate = None
-    n_workers = labelling.question.panel_size
-    if not n_workers or agreement.alpha is None:
-        return Guess(finding, caveat + rest, estimate)
-    # A few judges can all be fooled alike, and then their agreement misleads most.
-    return Guess(
-        f"The {n_workers} workers' agreement is {agreement.alpha:.2f} (0 is chance, 1 "
-        "is perfect). To know the error, check a random sample.",
-        f"{finding} {caveat}{rest}",
-        estimate,
-    )
-
-
-def sampling_advice(labelling: Labelling) -> Iterator[str]:
+def _sampling_advice(run: Labelling) -> Iterator[str]:
     """Say how to get a sample that certifies, if there is none."""
-    question, options = labelling.question, labelling.options
-    if pd.notna(labelling.answers).sum() == labelling.n_labels:
+    if run.checked.sum() == run.n_labels:
         return
-    if labelling.is_certifiable:
-        if (question.drawn & pd.isna(labelling.answers)).any():
+    if run.is_certifiable:
+        if (run.question.drawn & ~run.checked).any():
             yield "Fill in the sample's blank rows, for a tighter bound."
         return
-    command = "skcrowd sample" + (" --features" if options.features is not None else "")
+    command = "skcrowd sample" + " --features" * (run.options.features is not None)
     # The same seed would give the rows that were checked, or refused, before.
-    is_again = question.drawn.any() or is_checked(labelling.initial).any()
+    is_again = run.question.drawn.any() or is_checked(run.initial).any()
     yield (
-        f"To know the error, draw a random sample of all the items with '{command}'"
-        f"{' and a new --seed' if is_again else ''}, check all of it, and pass it as "
-        "--gold."
+        f"To know the error, draw a random sample of all the {run.kind.measure.unit}s "
+        f"with '{command}'{' and a new --seed' * bool(is_again)}, check all of it, and "
+        "pass it as --gold."
     )
 
 
-def _advice(plan: ReviewPlan) -> Iterator[str]:
-    labelling, options = plan.labelling, plan.options
-    if plan.is_done and not plan.proved_wrong.any():
+def _advice(run: Labelling) -> Iterator[str]:
+    measure, n_wrong = run.kind.measure, run.n_proved_wrong
+    if run.is_done and not n_wrong:
         return
-    yield from sampling_advice(labelling)
-    is_under_review = plan.marked is not None and np.any(plan.marked & ~plan.checked)
-    if (n_wrong := int(plan.proved_wrong.sum())) and not is_under_review:
+    yield from _sampling_advice(run)
+    if n_wrong and not run.is_under_review:
         yield (
-            f"To put right the {counted(n_wrong, 'label')} that the sample proved "
-            "wrong, pass its file as --corrections too."
+            f"To put right the {counted(n_wrong, measure.answer)} that the sample "
+            "proved wrong, pass its file as --corrections too."
         )
-    can_mark = labelling.is_certifiable and not options.scheduler
-    if can_mark and plan.marked is None and plan.errors_left()[0]:
+    if run.is_certifiable and run.marked is None and run.plan.loss_left().most:
         yield (
-            "For a lower bound, let --max-error SHARE or --budget N mark items for "
-            "experts, and write their sheet with --review."
+            "For a lower bound, let --max-error SHARE or --budget N mark "
+            f"{measure.unit}s for experts, and write their sheet with --review."
         )
 
 
-def _certified_words(plan: ReviewPlan, delivered: Delivered) -> tuple[str, str]:
-    labelling, labels = plan.labelling, counted(delivered.n_items, "label")
-    n_wrong = delivered.n_proved_wrong
-    if delivered.n_checked == delivered.n_items:
-        found = f"{n_wrong:,} ({percent(plan.upper)})" if n_wrong else "none"
-        verb = "are" if n_wrong > 1 else "is"
-        return f"All {labels} were checked, and {found} of them {verb} wrong.", ""
+def _certified_words(run: Labelling, estimate: float) -> tuple[str, str]:
+    measure, n_labels = run.kind.measure, run.n_labels
+    n_checked, n_tested = int(run.checked.sum()), int(run.tested.sum())
+    if n_checked == n_labels:
+        n_wrong = run.n_proved_wrong
+        found = f"{n_wrong:,} ({percent(run.upper)})" if n_wrong else "none"
+        found += f" of them {'are' if n_wrong > 1 else 'is'} wrong"
+        if n_wrong and not measure.is_binary:
+            found = measure.claim(percent(run.upper), n_labels)
+        return f"All {counted(n_labels, measure.answer)} were checked, and {found}.", ""
     claim = (
-        f"at most {percent_up(plan.upper)} of the {labels} are wrong, with "
-        f"{confidence_level(delivered.delta)} confidence."
+        f"{measure.claim(f'at most {percent_up(run.upper)}', n_labels)}, with "
+        f"{confidence_level(run.options.delta)} confidence."
     )
-    detail = (
-        f"The best estimate is {percent(delivered.estimate or 0)}. This rests on "
-        f"{delivered.n_checked:,} checked items being right, and on "
-        f"{labelling.tested.sum():,} of them being a random sample."
-    )
-    if delivered.n_checked <= labelling.tested.sum():
-        detail = (
-            f"The best estimate is {percent(delivered.estimate or 0)}. This rests on a "
-            f"random sample of {labelling.tested.sum():,}, rightly checked."
+    basis = f"a random sample of {n_tested:,}, rightly checked"
+    if n_checked > n_tested:
+        basis = (
+            f"{n_checked:,} checked {measure.unit}s being right, and on {n_tested:,} "
+            "of them being a random sample"
         )
-    if _beats_guessing(plan.upper, labelling):
+    detail = f"The best estimate is {percent(estimate)}. This rests on {basis}."
+    if not measure.is_binary or beats_guessing(run.upper, run):
         return f"Certified error: {claim}", detail
-    headline = "The sample cannot show that the labels beat guessing."
+    headline = f"The sample cannot show that the {measure.answer}s beat guessing."
     return headline, f"It certifies only that {claim} {detail}"
 
 
-def verdict_on_labels(plan: ReviewPlan, subject: str, guess: Guess) -> Verdict:
-    """Answer how many delivered labels are wrong; `guess` serves with no gold."""
-    labelling, n_labels = plan.labelling, plan.labelling.n_labels
-    n_checked, n_wrong = int(plan.checked.sum()), int(plan.proved_wrong.sum())
-    likely = plan.errors_left()[1]
-    estimate = guess.estimate if likely is None else (likely + n_wrong) / n_labels
-    delivered = Delivered(
-        measure="error_rate",
-        upper=plan.upper if n_checked else None,
-        estimate=None if estimate is None else min(estimate, plan.upper),
-        certified=likely is not None,
-        delta=labelling.options.delta,
-        n_items=n_labels,
-        n_checked=n_checked,
-        n_proved_wrong=n_wrong,
-    )
-    if delivered.certified:
-        headline, detail = _certified_words(plan, delivered)
-    elif labelling.question.drawn.any():
-        headline = "The checked items are not a random sample, so they certify nothing."
-        detail = f"Nobody has checked {n_labels - n_checked:,} of the labels."
+def verdict_of(run: Labelling, subject: str, guess: Guess, scale: LossScale) -> Verdict:
+    """Answer how wrong the delivered answers are; `guess` serves with no gold."""
+    measure, n_labels = run.kind.measure, run.n_labels
+    n_checked, n_wrong = int(run.checked.sum()), run.n_proved_wrong
+    likely, estimate = run.plan.loss_left().estimate, guess.estimate
+    if likely is not None:
+        estimate = (likely + run.known_loss.sum()) / n_labels
+    estimate = None if estimate is None else min(estimate, run.upper)
+    unchecked = f"Nobody has checked {n_labels - n_checked:,} of the {measure.answer}s."
+    if likely is not None:
+        headline, detail = _certified_words(run, estimate or 0)
+        detail += f" {scale.definition}".rstrip()
+    elif run.question.drawn.any():
+        headline = (
+            f"The checked {measure.unit}s are not a random sample, so they certify "
+            "nothing."
+        )
+        detail = unchecked
     else:
         headline, detail = guess.headline, guess.detail
-        if n_checked:
-            detail += f" Nobody has checked {n_labels - n_checked:,} of the labels."
+        detail += f" {unchecked}" if n_checked else ""
     if n_wrong:
         detail += (
-            f" The sample proved {counted(n_wrong, 'label')} wrong; without "
-            "--corrections no label is changed."
+            f" The sample proved {counted(n_wrong, measure.answer)} "
+            f"{'wrong' if measure.is_binary else 'wrong in some part'}; without "
+            f"--corrections no {measure.answer} is changed."
         )
-    advice = list(_advice(plan))
+    delivered = {
+        "measure": measure.key,
+        "upper": run.upper if n_checked else None,
+        "estimate": estimate,
+        "certified": likely is not None,
+        "delta": run.options.delta,
+        "n_items": n_labels,
+        "n_checked": n_checked,
+        "n_proved_wrong": n_wrong,
+        **scale.keys,
+    }
+    advice = [*_advice(run), *guess.advice]
     return Verdict(
-        subject, headline, detail.strip(), delivered.certified, delivered, advice
+        subject, headline, detail.strip(), likely is not None, delivered, advice
     )

@@ -1,17 +1,16 @@
-"""What was read, who misses or invents things, and the most disputed items."""
+"""The accuracy of marks, who misses or invents things, and the most disputed items."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from ..._report import Block, Column, Folded, Heading, Html, Paragraph, Section, Table
-from ..._utils import counted, listed, quoted, shortened
+from ..._stats import Interval
+from ..._utils import confidence_level, counted, listed, quoted, shortened
 from ...diagnostics._flags import flag_faults
-from ...io import MarkFile
 
 # Each rate of a worker's: its title, and the words for a high one of marks and of text.
 _FAULTS = {
@@ -45,88 +44,43 @@ def judge_workers(workers: pd.DataFrame, delta: float) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class MarkInput(Section):
-    """What was read and given. `keys` are the summary's."""
+class MarkAccuracy(Section):
+    """The consensus against the sample, over all its marks or words together."""
 
-    keys: Mapping[str, object]
-    sentences: list[str]
-
-    @classmethod
-    def of(
-        cls,
-        file: MarkFile,
-        fitted: Any,
-        method: str,
-        delta: float,
-        count: Callable[[int], str],
-    ) -> Self:
-        n_items, n_workers = len(fitted.items_), len(fitted.workers_)
-        source = f"{file.format} format"
-        source += f", question {quoted(file.question)}" if file.question else ""
-        dropped = ", ".join(f"{n:,} ({why})" for why, n in file.dropped.items())
-        given = fitted.consensus_
-        labels = given["label"].value_counts().to_dict() if "label" in given else {}
-        counts = [f"{n:,} {quoted(label, 40)}" for label, n in labels.items()]
-        tally = ", ".join(counts[:8] + ["and more"] * (len(counts) > 8))
-        sentences = [
-            f"Read {count(len(file.marks))} by {counted(n_workers, 'worker')} on "
-            f"{counted(n_items, 'item')} ({source}).",
-            f"Dropped: {dropped or 'nothing'}.",
-            f"Gave {count(len(given))}{tally and ': '}{tally}.",
-        ]
-        if method == "medoid":
-            sentences.append(
-                "The answers differ widely, so each text is the most central."
-            )
-        is_all_marked = len(file.marks.drop_duplicates(["item", "worker"])) == len(
-            file.seen
-        )
-        if file.kind != "text" and file.format == "long" and is_all_marked:
-            sentences.append(
-                "Workers count only on items that they marked. If some marked nothing, "
-                "list who saw what with --seen."
-            )
-        if n_unmarked := n_items - file.marks["item"].nunique():
-            sentences.append(
-                f"Nobody marked {n_unmarked:,} of the {n_items:,} items. Such items go "
-                f"out with no {file.kind}, and do not count towards agreement."
-            )
-        if n_unseen := len(file.item_data) - n_items:
-            sentences.append(
-                f"Left out, as no worker did them: {counted(n_unseen, 'item')}."
-            )
-        keys = {
-            "kind": file.kind,
-            "format": file.format,
-            "question": file.question,
-            "n_marks": len(file.marks),
-            "n_items": n_items,
-            "n_items_without_votes": n_unseen,
-            "n_items_unmarked": n_unmarked,
-            "n_workers": n_workers,
-            "n_labels": len(given),
-            "label_counts": labels,
-            "dropped": file.dropped,
-            "aggregator": method,
-            "delta": delta,
-        }
-        return cls(keys, sentences)
+    measures: Mapping[str, Interval]
+    is_random: bool  # and filled in, so that the intervals mean something
+    delta: float
 
     @property
-    def is_appendix(self) -> bool:
-        return True
+    def _shown(self) -> dict[str, Interval]:
+        return {
+            name: found if self.is_random else Interval.point(found.estimate)
+            for name, found in self.measures.items()
+        }
 
-    def lines(self) -> list[str]:
-        return self.sentences
+    def lines(self) -> Iterator[str]:
+        figures = []
+        for name, found in self._shown.items():
+            shown = found if found.lower < found.upper else found.estimate
+            figure = "unknown" if np.isnan(found.estimate) else f"{shown:.1%}"
+            figures.append(
+                f"{'F1' if name == 'f1' else name.replace('_', ' ')} {figure}"
+            )
+        if figures:
+            basis = f"approximate {confidence_level(self.delta)} intervals"
+            basis = basis if self.is_random else "on the checked items alone"
+            yield f"Before any correction: {', '.join(figures)} ({basis})."
 
     def json(self) -> Mapping[str, object]:
-        return self.keys
+        return {"audit": self._shown or None}
 
     def blocks(self) -> Iterator[Block]:
-        yield Heading("What was read")
-        yield Paragraph(
-            f"{' '.join(self.sentences)} Method: {self.keys['aggregator']}."
-        )
+        for line in self.lines():
+            yield Heading("The consensus against the gold")
+            yield Paragraph(
+                f"{line} Here every mark or word weighs the same; in the verdict, "
+                "every item does."
+            )
 
 
 @dataclass(frozen=True)
@@ -134,6 +88,7 @@ class MarkWorkers(Section):
     """The doubtful workers, and on the page all of them."""
 
     table: pd.DataFrame
+    can_exclude: bool
 
     @property
     def _flagged(self) -> pd.DataFrame:
@@ -151,7 +106,7 @@ class MarkWorkers(Section):
         return {"doubtful_workers": self._flagged.to_dict("records")}
 
     def steps(self) -> Iterator[str]:
-        if len(self._flagged):
+        if self.can_exclude and len(self._flagged):
             yield (
                 "Read the doubtful workers' answers, and leave out any that you "
                 "distrust with --exclude-worker."

@@ -1,0 +1,111 @@
+"""Read people's verdicts on pairs, and line them up with the judges' pairs."""
+
+import numpy as np
+import pandas as pd
+
+from .._utils import arg, listed, warn
+from ..exceptions import InputError
+from ._answers import Reading, read_alike
+from ._cells import NoRowsError, as_text, is_filled, text_column
+from ._comparisons import ComparisonFile
+from ._files import Data, read_table, source_of
+from ._item_tables import Gold
+from ._messages import about
+from ._names import Hints, matching
+from ._sheets import with_edits
+from ._winners import read_winners
+from ._write import without_apostrophe
+
+_ANSWERS = ("gold", "known", "correction", "corrections")
+_MIRRORED = {"left": "right", "right": "left", "tie": "tie"}
+
+
+def pair_keys(file: ComparisonFile) -> pd.DataFrame:
+    """Return each pair on each prompt, in the order of `ranking.verdicts`."""
+    names = ["left", "right"] + ([] if file.prompts is None else ["prompt"])
+    table = pd.DataFrame(file.to_votes().item_ids.tolist(), columns=names)
+    return table[names[2:] + names[:2]]
+
+
+def _as_texts(table: pd.DataFrame) -> pd.MultiIndex:
+    return pd.MultiIndex.from_frame(table.astype(object).map(as_text))
+
+
+def _typed_verdicts(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """Return the keys and ``winner``, from our sheet or a file like the judges'."""
+    columns = {
+        name: found[0]
+        for name in ("prompt", "left", "right", *_ANSWERS)
+        if (found := matching(cells, name))
+    }
+    answer = next((columns[name] for name in _ANSWERS if name in columns), None)
+    if answer is None or not {"left", "right"} <= columns.keys():
+        if {"winner", "confidence", "n"} <= {*cells}:
+            raise InputError(
+                "These are skcrowd's own verdicts, which cannot certify themselves. "
+                "Put the checked ones in a column named 'gold'."
+            )
+        (people,) = read_alike(cells, reading).values()
+        assert isinstance(people, ComparisonFile)
+        return people.to_frame().filter(["prompt", "left", "right", "winner"])
+    cells = with_edits(cells, answer).apply(without_apostrophe)
+    table = pd.DataFrame({name: cells[column] for name, column in columns.items()})
+    table, is_given = (
+        table.filter(["prompt", "left", "right"]),
+        is_filled(cells[answer]),
+    )
+    winners = np.full(len(table), None, object)
+    if is_given.any():
+        given = (
+            cells[answer][is_given],
+            table["left"][is_given],
+            table["right"][is_given],
+        )
+        winners[is_given] = read_winners(*given, reading.label_map or {})
+    if (
+        is_unread := is_given & ~pd.Series(winners).isin([*_MIRRORED]).to_numpy()
+    ).any():
+        unread = text_column(cells[answer][is_unread]).unique()
+        warn(f"Left blank, as they name neither side nor a tie: {listed(unread, 5)}.")
+    return table.assign(winner=np.where(is_unread, np.array(None), winners))
+
+
+def read_pair_answers(
+    path: Data, file: ComparisonFile, role: str, reading: Reading
+) -> Gold:
+    """Return the right verdict on each pair. Of several, the commonest counts."""
+    keys = pair_keys(file)
+    answers, is_listed = np.full(len(keys), None, object), np.zeros(len(keys), bool)
+    try:
+        cells = read_table(
+            path, Hints(["left", "right", "gold"]), reading.encoding
+        ).cells
+    except NoRowsError:
+        if role != "corrections":
+            raise
+        return Gold(answers, is_listed)
+    with about(name := source_of(path).name):
+        table = _typed_verdicts(cells, reading)
+        if absent := [key for key in keys if key not in table]:
+            raise InputError(f"It has no column {absent[0]!r}, which names the pairs.")
+        ours, typed = _as_texts(keys), table[[*keys]]
+        rows = ours.get_indexer(_as_texts(typed))
+        mirror = typed.assign(left=typed["right"], right=typed["left"])
+        winners = table["winner"].where(rows >= 0, table["winner"].map(_MIRRORED))
+        rows = np.where(rows >= 0, rows, ours.get_indexer(_as_texts(mirror)))
+        if (rows < 0).any():
+            strays = listed(map(" / ".join, _as_texts(typed[rows < 0])), 3)
+            if role == "corrections" or (rows < 0).all():
+                raise InputError(
+                    f"The judges did not compare {strays}. Spell the names and prompts "
+                    "as their file does."
+                )
+            warn(f"{name}: left out pairs that the judges did not compare: {strays}.")
+        counts = pd.crosstab(rows[rows >= 0], winners[rows >= 0].to_numpy(object))
+        if counts.empty and role != "corrections":
+            raise InputError(f"No pair of {arg(role)} has a verdict. Fill in 'gold'.")
+    if not counts.empty:
+        is_split = counts.eq(counts.max(axis=1), axis=0).sum(axis=1) > 1
+        answers[counts.index] = counts.idxmax(axis=1).mask(is_split, "tie")
+    is_listed[rows[rows >= 0]] = True
+    return Gold(answers, is_listed & pd.isna(answers))

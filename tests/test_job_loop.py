@@ -1,0 +1,346 @@
+"""One loop for every kind: sample, gold, review, corrections, and the verdict."""
+
+import json
+import sys
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skcrowd import Job
+from skcrowd._cli import main
+from skcrowd.exceptions import InputError
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+N, WORKERS = 240, "abc"
+WORDS = ["Ada", "flew", "from", "Oslo", "to", "Rome", "with", "Bob"]
+TEXT = " ".join(WORDS)
+OFFSETS = [(TEXT.index(word), TEXT.index(word) + len(word)) for word in WORDS]
+
+
+@dataclass
+class Case:
+    """A job whose answers are values; each subclass simulates and scores one kind."""
+
+    options: dict = field(default_factory=dict)
+    keys = ("item",)
+    flags = ()
+
+    def __post_init__(self):
+        self.rng = rng = np.random.default_rng(0)
+        self.truth = [self.random_answer() for _ in range(N)]
+        # A third of the items are hard, so that disagreement tells where errors are.
+        rows = [
+            {"item": item, "worker": worker} | row
+            for item, right in enumerate(self.truth)
+            for worker in WORKERS
+            for row in self.rows(
+                self.random_answer() if item % 3 == 0 and rng.random() < 0.6 else right
+            )
+        ]
+        self.source = pd.DataFrame(rows)
+
+    def rows(self, answer):
+        return [{"label": answer}]
+
+    def item_of(self, sheet):
+        return sheet["item"]
+
+    def right_answers(self, items):
+        return pd.DataFrame({"item": items, "gold": [self.truth[i] for i in items]})
+
+    def filled(self, sheet):
+        """Answer in the sheet itself, as an expert would."""
+        column = "known" if "known" in sheet else "gold"
+        return sheet.assign(**{column: [self.truth[i] for i in self.item_of(sheet)]})
+
+    def delivered(self, table):
+        return table["label"].tolist()
+
+    def loss(self, given, right):
+        return given != right
+
+    def losses(self, result):
+        pairs = zip(self.delivered(result.delivered), self.truth, strict=True)
+        return np.array([self.loss(*pair) for pair in pairs], float)
+
+
+class Classes(Case):
+    def random_answer(self):
+        return str(self.rng.choice(["cat", "dog", "owl"]))
+
+
+class Grades(Case):
+    flags = ("--kind", "grades")
+
+    def random_answer(self):
+        return int(self.rng.integers(1, 6))
+
+
+class Scores(Case):
+    flags = ("--kind", "scores")
+
+    def random_answer(self):
+        return round(self.rng.uniform(0, 50), 1)
+
+    def loss(self, given, right):
+        return abs(given - right) / np.ptp(self.source["label"])
+
+
+class MultiSelect(Case):
+    def random_answer(self):
+        options = self.rng.choice(
+            ["late", "lost", "rude"], self.rng.integers(1, 3), False
+        )
+        return "|".join(sorted(options))
+
+
+class Comparisons(Case):
+    def __post_init__(self):
+        super().__post_init__()
+        self.source = self.source.rename(columns={"item": "prompt"})
+
+    def random_answer(self):
+        return str(self.rng.choice(["x", "y"]))
+
+    def rows(self, answer):
+        left, right = self.rng.permutation(["x", "y"])
+        return [{"left": left, "right": right, "winner": answer}]
+
+    def item_of(self, sheet):
+        return sheet["prompt"]
+
+    def right_answers(self, items):
+        sides = ["right" if self.truth[item] == "x" else "left" for item in items]
+        return pd.DataFrame({"prompt": items, "left": "y", "right": "x", "gold": sides})
+
+    def delivered(self, table):
+        return [row.get(row["winner"]) for row in table.to_dict("records")]
+
+
+class Marks(Case):
+    """An answer is a set of places, and has a row for each."""
+
+    def random_answer(self):
+        return frozenset(self.rng.choice(len(WORDS), 2, replace=False).tolist())
+
+    def rows(self, answer):
+        return [self.mark(place) for place in sorted(answer)]
+
+    def right_answers(self, items):
+        rows = [{"item": i} | row for i in items for row in self.rows(self.truth[i])]
+        return pd.DataFrame(rows).drop(columns="text", errors="ignore")
+
+    def filled(self, sheet):
+        right = self.right_answers(sheet["item"].unique())
+        if "checked" not in sheet:
+            return right
+        # What is right gets a tick, and what is wrong gets other rows.
+        proposed = self.delivered(sheet[sheet[self.first] != "none"])
+        is_right = sheet["item"].map(lambda item: proposed[item] == self.truth[item])
+        right = right[right["item"].isin(sheet["item"][~is_right])]
+        return pd.concat([sheet[is_right].assign(checked="x"), right])
+
+    def delivered(self, table):
+        places = table[self.first].astype(float).map(self.place).groupby(table["item"])
+        found = places.agg(frozenset).to_dict()
+        return [found.get(item, frozenset()) for item in range(N)]
+
+    def loss(self, given, right):
+        return 1 - 2 * len(given & right) / (len(given) + len(right))
+
+
+class Spans(Marks):
+    first = "start"
+
+    def mark(self, place):
+        start, end = OFFSETS[place]
+        return {"text": TEXT, "start": start, "end": end, "label": "NAME"}
+
+    def place(self, start):
+        return [each for each, _ in OFFSETS].index(start)
+
+
+class Boxes(Marks):
+    first = "x0"
+
+    def mark(self, place):
+        return {"x0": 20.5 * place, "y0": 0, "x1": 20.5 * place + 10, "y1": 10}
+
+    def place(self, x0):
+        return round(x0 / 20.5)
+
+
+class Text(Case):
+    def random_answer(self):
+        # Each word has one place, so the word errors are the places that differ.
+        return " ".join(f"{word}{self.rng.integers(9)}" for word in WORDS[:4])
+
+    def rows(self, answer):
+        return [{"text": answer}]
+
+    def filled(self, sheet):
+        if "checked" not in sheet:
+            return super().filled(sheet)
+        right = sheet["item"].map(self.truth.__getitem__)
+        return sheet.assign(
+            text=right, checked=np.where(sheet["text"] == right, "x", "")
+        )
+
+    def delivered(self, table):
+        return table["text"].tolist()
+
+    def loss(self, given, right):
+        return 1 - len({*given.split()} & {*right.split()}) / 4
+
+
+KINDS = [Classes, Grades, Scores, MultiSelect, Comparisons, Spans, Boxes, Text]
+
+
+@pytest.fixture(scope="module", params=KINDS, ids=lambda kind: kind.__name__)
+def case(request):
+    case = request.param()
+    case.options = {"kind": case.flags[1]} if case.flags else {}
+    return case
+
+
+def run(case, **options):
+    return Job(case.source, **case.options, **options).run()
+
+
+@pytest.fixture(scope="module")
+def gold(case):
+    return case.filled(Job(case.source, **case.options).sample(100))
+
+
+def test_from_sample_to_corrections_every_kind_delivers_what_it_certifies(case, gold):
+    first = run(case, gold=gold, max_error=0.04)
+    verdict, before = first.summary["delivered"], case.losses(first)
+    assert verdict["certified"]
+    assert 0.04 < before.mean() <= verdict["upper"] < verdict["estimate"] + 0.1
+    drawn, sent = ({*case.item_of(sheet)} for sheet in (gold, first.review))
+    assert verdict["n_checked"] == len(drawn) == 100
+    assert verdict["n_proved_wrong"] == np.count_nonzero(before[[*drawn]] > 1e-6)
+    assert 0 < len(sent - drawn) < N - 100
+
+    untouched = run(case, gold=gold, max_error=0.04, corrections=first.review)
+    assert untouched.summary["delivered"]["n_checked"] == 100
+    assert "hold no answer yet" in str(untouched)
+
+    last = run(case, gold=gold, max_error=0.04, corrections=case.filled(first.review))
+    verdict, after = last.summary["delivered"], case.losses(last)
+    is_checked = np.isin(np.arange(N), [*drawn, *sent])
+    assert verdict["n_checked"] == is_checked.sum()
+    assert after == pytest.approx(np.where(is_checked, 0, before))
+    assert after.mean() <= verdict["upper"] <= 0.04 + 1e-9
+    assert last.summary["review"]["done"]
+    assert last.review.empty
+
+
+def test_a_budget_buys_what_it_promised(case, gold):
+    first = run(case, gold=gold, budget=30)
+    sent = [*{*case.item_of(first.review)}]
+    assert len(sent) == first.summary["review"]["n_items"] == 30
+    assert case.losses(first)[sent].mean() > case.losses(first).mean()
+    last = run(case, gold=gold, budget=30, corrections=case.right_answers(sent))
+    upper = last.summary["delivered"]["upper"]
+    assert case.losses(last).mean() <= upper <= first.summary["review"]["upper"] + 1e-9
+
+
+def test_known_answers_replace_labels_and_certify_nothing(case):
+    wrong = np.flatnonzero(case.losses(run(case)))[:8].tolist()
+    result = run(case, known=case.right_answers(wrong))
+    assert case.losses(result)[wrong] == pytest.approx(0)
+    assert result.summary["n_known"] == 8
+    assert not result.summary["delivered"]["certified"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_the_command_never_overwrites_typed_answers(
+    case, suffix, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)  # for speed
+    case.source.to_csv("votes.csv", index=False)
+    read = (
+        pd.read_csv if suffix == ".csv" else partial(pd.read_excel, engine="openpyxl")
+    )
+    save = "to_csv" if suffix == ".csv" else "to_excel"
+    audit, review = f"audit{suffix}", f"review{suffix}"
+    draw = ["sample", "votes.csv", *case.flags, "-o", audit]
+    label = ["aggregate", "votes.csv", *case.flags, "-o", "labels.csv", "--gold", audit]
+    label += ["--max-error", "4%"]
+    for command, name in (draw, audit), ([*label, "--review", review], review):
+        assert main(command) == main(command) == 0  # an untouched sheet may go
+        getattr(case.filled(read(name)), save)(name, index=False)
+        content = (tmp_path / name).read_bytes()
+        assert main(command) == 1
+        assert f"{name} holds answers" in capsys.readouterr().err
+        assert (tmp_path / name).read_bytes() == content
+    assert main([*label, "--corrections", review, "--json", "--report", "r.html"]) == 0
+    assert json.loads(capsys.readouterr().out)["review"]["done"]
+    assert "The job is done" in (tmp_path / "r.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("kind", "column"), [(Classes, "label"), (Comparisons, "winner")]
+)
+def test_an_edit_of_the_consensus_is_an_answer(kind, column, tmp_path):
+    case = kind()
+    result = run(case, budget=5)
+    sheet = result.review.copy()
+    other = next(
+        x
+        for x in ("cat", "dog", "left", "right")[2 * (kind is Comparisons) :]
+        if x != sheet[column][0]
+    )
+    sheet.loc[0, column] = other
+    sheet.to_csv(path := tmp_path / "review.csv", index=False)
+    with pytest.raises(InputError, match="holds answers"):
+        result.write(review=path)
+    delivered = run(case, corrections=path).delivered
+    assert delivered[delivered["source"] == "correction"][column].tolist() == [other]
+
+
+def test_a_span_may_be_given_by_its_words():
+    case = Spans()
+    sheet = Job(case.source).sample(2).assign(words=["flew from", "none"])
+    sheet.loc[0, "label"] = "NAME"
+    labels = run(case, known=sheet).labels.query("source == 'known'")
+    assert labels[["item", "start", "end"]].values.tolist() == [
+        [sheet["item"][0], 4, 13]
+    ]
+    with pytest.raises(InputError, match=r"'o' stand 5 times.*'end': 11 to 12"):
+        run(case, known=sheet.assign(words="o"))
+
+
+@pytest.mark.parametrize(
+    "typed", ["rude|late", "Late, RUDE", '["late", "rude"]', "late;rude"]
+)
+def test_a_whole_set_is_read_however_it_is_typed(typed):
+    labels = run(MultiSelect(), known=pd.Series({0: typed, 1: "none"})).labels
+    assert labels["label"][:2].tolist() == ["late|rude", "(none)"]
+    assert labels.filter(like="score_")[:2].values.tolist() == [[1, 0, 1], [0, 0, 0]]
+
+
+def test_a_whole_set_has_the_options_that_pass_by_themselves():
+    case = MultiSelect()
+    by_option = run(case, all_questions=True).labels.query("label == 'yes'")
+    options = by_option["question"].str.removeprefix("label: ")
+    expected = options.groupby(by_option["item"]).agg("|".join)
+    assert run(case).labels["label"].tolist() == [
+        *expected.reindex(range(N)).fillna("(none)")
+    ]
+
+
+def test_sheets_show_the_text_unasked_and_the_labels_do_not():
+    source = Classes().source.assign(
+        text=lambda rows: "About " + rows["item"].astype(str)
+    )
+    result = Job(source, budget=3).run()
+    for sheet in (result.review, Job(source).sample(3)):
+        assert (sheet["text"] == "About " + sheet["item"].astype(str)).all()
+    assert "text" not in result.labels
