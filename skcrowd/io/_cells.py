@@ -21,6 +21,7 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 200_000_000
 UNNAMED = "Unnamed: "
 BLANKS = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
+_PART_ROWS = 10_000
 
 TextArray: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -87,6 +88,14 @@ def trimmed(array: TextArray, blanks: str = BLANKS) -> pd.Series:
     return pd.Series(pd.arrays.ArrowStringArray(pc.utf8_trim(array, blanks)))
 
 
+def is_padded(array: TextArray) -> bool:
+    """Tell whether any cell has blanks around it, without copying the whole."""
+    parts = (
+        array[start : start + _PART_ROWS] for start in range(0, len(array), _PART_ROWS)
+    )
+    return not all(pc.utf8_trim(part, BLANKS).equals(part) for part in parts)
+
+
 def is_filled(column: pd.Series) -> np.ndarray:
     """Return which cells are not empty."""
     return (column != "").to_numpy(bool)
@@ -109,12 +118,10 @@ def named_frame(
     untrimmed = set(map(name_key, verbatim))
     for position, name in enumerate(header):
         name = unicodedata.normalize("NFC", as_text(name).strip(BLANKS))
-        column = trimmed(array := arrays.pop(0))
-        if name_key(name) in untrimmed and not column.equals(
-            whole := trimmed(array, "")
-        ):
-            column = whole.where(is_filled(column), "")
-        del array
+        if name_key(name) in untrimmed and is_padded(arrays[0]):
+            column = trimmed(arrays[0], "").where(is_filled(trimmed(arrays.pop(0))), "")
+        else:
+            column = trimmed(arrays.pop(0))
         if name or is_filled(column).any():
             base = name = name or f"{UNNAMED}{position}"
             while name in columns:

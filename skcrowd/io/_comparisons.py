@@ -357,7 +357,7 @@ def comparisons_in(
     covariates: Sequence[str],
 ) -> ComparisonFile:
     """Return the comparisons in a job's tables; ``given`` names columns by role."""
-    table = opened.table(Request(worker=given.get("worker")))
+    table = opened.table(Request(worker=given.get("worker")), len(opened.files) > 1)
     cells = table.cells
     with about(opened.name):
         roles = find_roles([*table], given)

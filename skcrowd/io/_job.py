@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ..exceptions import InputError
 from . import _formats
-from ._cells import NoRowsError, Table, constant, trimmed
+from ._cells import NoRowsError, Table, constant, is_padded, trimmed
 from ._files import Data, Source, as_list, list_sources, read_content
 from ._formats import (
     FILE_NAME,
@@ -52,8 +52,8 @@ class _File:
             raise NoRowsError("The table has no rows of data.")
         padded = {}
         for name in names:
-            if not (column := trimmed(pa.array(cells[name]))).equals(cells[name]):
-                padded[name], cells[name] = cells[name], column
+            if is_padded(array := pa.array(cells[name])):
+                padded[name], cells[name] = cells[name], trimmed(array)
         return cls(source, cells, padded)
 
     def named(self) -> pd.DataFrame:
@@ -71,7 +71,7 @@ class Opened:
 
     def table(self, request: Request, named: bool = False) -> VoteTable:
         """Return all the rows as one table, with their files' names where needed."""
-        is_named = named or len(self.files) > 1 or request.worker == FILE_NAME
+        is_named = named or request.worker == FILE_NAME
         frames = [file.named() if is_named else file.cells for file in self.files]
         return VoteTable(stack(frames), request)
 
