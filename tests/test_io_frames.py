@@ -12,8 +12,9 @@ from skcrowd.exceptions import InputError
 from skcrowd.io import read_questions, read_votes
 from skcrowd.io._features import read_feature_cells, read_training_cells
 from skcrowd.io._files import read_table
+from skcrowd.io._formats import Request
 from skcrowd.io._item_tables import read_gold
-from skcrowd.io._job import read_cells
+from skcrowd.io._job import open_files
 from skcrowd.io._names import Hints, find_column
 from skcrowd.io._read import vote_file_of
 
@@ -106,7 +107,7 @@ def test_cells_are_read_in_no_format(tmp_path):
     (path := tmp_path / "pairs.csv").write_text(
         "My pairs\nModel A;Model B;Judge\nx;y;7"
     )
-    cells = read_cells(path).cells
+    cells = open_files(path, Request()).table(Request(), named=True).cells
     assert cells[find_column(cells, "left", None, ["left", "model_a"])][0] == "x"
     assert find_column(cells, "worker") == "Judge"
     assert find_column(cells, "winner") is None

@@ -194,3 +194,13 @@ def test_a_sheet_of_pairs_has_its_winner_in_gold():
     )
     found = alike(sheet, None, left="one", right="two", winner="pick", worker="who")
     assert (found.columns["winner"], found.prompts.tolist()) == ("gold", [1, 1])
+
+
+@pytest.mark.parametrize("sheets", [["Sheet1"], ["Old", "Votes"]])
+def test_a_second_workbook_need_not_have_the_first_one_s_sheet(sheets, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "people.xlsx") as book:
+        for name in sheets:
+            VOTES[: 3 if name == "Old" else 5].to_excel(
+                book, sheet_name=name, index=False
+            )
+    assert triples(alike(path, sheet="Votes")) == triples(read(VOTES))

@@ -143,7 +143,8 @@ def read_alike(
     """
     if isinstance(source, Votes):
         return {"label": vote_file_of(source)}
-    opened = open_files(source, _settings(source, replace(reading, exclude=None))[0])
+    request = _settings(source, replace(reading, exclude=None, sheet=None))[0]
+    opened = open_files(source, replace(request, likely_sheet=reading.sheet or ""))
     own = with_own_columns(reading, opened)
     opened.exclude(texts_of(own.exclude))
     table = opened.table(_settings(source, own)[0])

@@ -206,7 +206,11 @@ def _first_texts(cells: pd.Series, items: pd.Categorical) -> pd.Series:
     given = np.flatnonzero(is_filled(cells) & (items.codes >= 0))
     firsts = np.full(len(items.categories), len(cells))
     np.minimum.at(firsts, items.codes[given], given)
-    return pd.concat([cells, pd.Series([""], dtype=cells.dtype)]).iloc[firsts]
+    # Arrow would join the chunks of a large column to take rows by their places.
+    is_first = np.zeros(len(cells) + 1, bool)
+    is_first[firsts] = True
+    texts = pd.concat([cells, pd.Series([""], dtype=cells.dtype)])[is_first]
+    return texts.iloc[np.searchsorted(np.flatnonzero(is_first), firsts)]
 
 
 def item_columns(

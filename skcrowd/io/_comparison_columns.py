@@ -1,12 +1,8 @@
 """Find the columns of comparisons, and tell whether a table has them."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 
 from ..exceptions import InputError
-from ._files import Data, as_list, list_sources
-from ._files._peek import first_rows
 from ._messages import arg, listed
 from ._names import find_column, name_key, surest_names, usual_names
 
@@ -121,15 +117,3 @@ def names_comparisons(names: list[str]) -> bool:
     if labels:
         return has_verdict or bool(has_sides)
     return has_verdict or ("rank" in keys and not keys.isdisjoint(USUAL["item"]))
-
-
-def holds_comparisons(source: Data | Sequence[Data], sheet: str | None = None) -> bool:
-    """Tell whether a source's columns are those of comparisons or rankings.
-
-    Only the start of the first file is read. Whatever is wrong with the source is left
-    for its reader to say.
-    """
-    with suppress(InputError, OSError), warnings.catch_warnings(action="ignore"):
-        for first in list_sources(as_list(source)[:1], list)[:1]:
-            return any(map(names_comparisons, first_rows(first, sheet)))
-    return False

@@ -124,7 +124,7 @@ def _is_within(source: Source, path: Data) -> bool:
 
 
 def open_sources(
-    sources: Sequence[Source], request: Request, last: Data = None, flatten: bool = True
+    sources: Sequence[Source], request: Request, last: Data = None
 ) -> Opened:
     """Read each file's table, and mark the rows that are from the path ``last``."""
     hints, files, dropped = request.hints(), [], Counter[str]()
@@ -135,7 +135,7 @@ def open_sources(
         try:
             with about(source.name):
                 content = read_content(source, hints, request.encoding, request.sheet)
-                if flatten and not isinstance(content, Table):
+                if not isinstance(content, Table):
                     content, is_export = _flatten(content, source)
                     if is_export:
                         pooled += [
@@ -165,22 +165,6 @@ def open_files(data: Data | Sequence[Data], request: Request) -> Opened:
     """Read paths or a data frame. Every reader of judgements starts here."""
     paths = as_list(data)
     return open_sources(job_sources(paths), request, paths[-1] if paths[1:] else None)
-
-
-def read_cells(
-    data: Data | Sequence[Data],
-    names: Sequence[str] = (),
-    encoding: str | None = None,
-    sheet: str | None = None,
-) -> Table:
-    """Return the rows of files or of a data frame as one table of text, in no format.
-
-    ``names`` are columns to expect, by which a header is told from a title. JSON's
-    lists and objects stay JSON text, and the column "@file" names each row's file.
-    """
-    request = Request(other_names=names, encoding=encoding, sheet=sheet)
-    opened = open_sources(job_sources(data), request, flatten=False)
-    return Table(stack([file.named() for file in opened.files]), +opened.dropped)
 
 
 def detected_format(table: VoteTable) -> str | None:

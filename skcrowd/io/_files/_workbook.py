@@ -21,7 +21,7 @@ from python_calamine import (
 from ...exceptions import InputError
 from .._cells import Table, as_text, check_size, text_array
 from .._messages import arg, counted, listed, warn
-from .._names import HEADER_SEARCH_ROWS, Hints, header_position, named_column
+from .._names import HEADER_SEARCH_ROWS, Hints, header_position, matching, named_column
 from ._sheet import tidy_sheet
 from ._sources import MAX_UNPACKED_BYTES
 from ._workbook_xml import (
@@ -184,7 +184,7 @@ def read_workbook(data: bytes, wanted: str | None, hints: Hints) -> Table:
     if not (sheets := _filled_sheets(data, wanted)):
         raise InputError("Found no visible sheet with a table of two or more columns.")
     names = [n for n in sheets if header_position(sheets[n].top(), hints)[1] > 1]
-    if len(names := names or list(sheets)) > 1:
+    if len(names := matching(sheets, hints.sheet) or names or list(sheets)) > 1:
         raise InputError(
             f"Several sheets hold tables: {listed(names)}. Pass {arg('sheet')} to pick "
             "the one with the votes, or save the one you need as a file of its own."

@@ -55,12 +55,13 @@ class Request:
     format: str = "auto"
     encoding: str | None = None
     sheet: str | None = None
+    likely_sheet: str = ""  # to read if several hold tables
 
     def hints(self) -> Hints:
         """Return the names by which to find the header."""
         given = (*self.item, self.worker, *self.labels[:1], self.gold, *self.raters)
         names = dict.fromkeys([*filter(None, given), *self.other_names])
-        return Hints([*names], self.item, SPANNED)
+        return Hints([*names], self.item, SPANNED, self.likely_sheet)
 
 
 @dataclass
@@ -195,11 +196,12 @@ class VoteTable(Profile):
         if not names:
             return []
         others = [*usual_names(names, "gold"), *usual_names(names, "note")]
-        others += self.varying(names, items)
         is_first = ~items.head(SAMPLE_ROWS).duplicated()
         each = Profile(self.cells.head(SAMPLE_ROWS)[is_first])
         names = [n for n in names if n not in others and each[n].shows_item]
         names = [name for name in names if not self.cells[name].equals(items)]
+        differing = self.varying(names, items)
+        names = [name for name in names if name not in differing]
         found = usual_names(names, "text") or names
         found = sorted(found, key=lambda name: each[name].head.str.len().mean())
         return [name for name in names if name in found[-_MAX_TEXT_COLUMNS:]]
