@@ -305,6 +305,18 @@ def test_an_edit_of_the_consensus_is_an_answer(kind, column, tmp_path):
     assert delivered[delivered["source"] == "correction"][column].tolist() == [other]
 
 
+def test_kept_columns_that_look_like_answers_are_no_edits():
+    source = Classes().source.assign(start=1, end=lambda rows: rows["item"] + 2)
+    options = {"kind": "classes", "keep": ["start", "end"], "budget": 5}
+    sheet = Job(source, **options).run().review
+    for untouched in (sheet, sheet.drop(columns="label")):
+        assert (
+            not Job(source, corrections=untouched, **options)
+            .run()
+            .summary["n_corrections"]
+        )
+
+
 def test_a_span_may_be_given_by_its_words():
     case = Spans()
     sheet = Job(case.source).sample(2).assign(words=["flew from", "none"])

@@ -1,5 +1,6 @@
 """Votes that tick any number of options. A label is right only as a whole set."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,7 @@ from .._utils import counted
 from .._votes import Votes, votes_from_counts, with_columns
 from ..aggregation._protocol import fit_aggregator
 from ..diagnostics import worker_table
+from ..exceptions import CrowdWarning
 from ..io._multi_select import MultiSelectFile, spell_sets
 from ._base import Sheet
 from ._labelling import Labelling
@@ -64,12 +66,17 @@ class MultiSelect(VoteKind):
 
     def fit(self, file: Any, known: NDArray) -> _Model:
         warn_of_single_votes(file.votes)
-        aggregators = {
-            option: fit_aggregator(
-                self.aggregator, _votes_on(file, option), self.gold_for(gold, _NO_YES)
-            )
-            for option, gold in _ticks(file, known).items()
-        }
+        # A rare option looks like chance agreement. The fit on all the options
+        # together, which judges the workers, warns if the whole question does.
+        with warnings.catch_warnings(action="ignore", category=CrowdWarning):
+            aggregators = {
+                option: fit_aggregator(
+                    self.aggregator,
+                    _votes_on(file, option),
+                    self.gold_for(gold, _NO_YES),
+                )
+                for option, gold in _ticks(file, known).items()
+            }
         return _Model(file, aggregators)
 
     def can_learn(self, model: _Model) -> bool:

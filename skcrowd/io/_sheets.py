@@ -26,8 +26,6 @@ FINGERPRINT, CHECKED = "fingerprint", "checked"
 TYPED = ("gold", "known", "correction", "corrections", CHECKED)
 
 _KEYS = ("item", "question", "prompt", "left", "right")
-# Where a sheet may hold its consensus. The first that it has in full is the one.
-_CONSENSUS = (SPAN, BOX, ("winner",), ("label",), ("text",))
 _NOT_TICKED = ("", "0", "no", "n", "false")
 _SUSPECT_HEADER = re.compile(
     rb'(?im)(^|[,;\t|])[ "]*(gold|known|corrections?|checked|fingerprint|start|x0)'
@@ -36,9 +34,15 @@ _SUSPECT_HEADER = re.compile(
 
 
 def _consensus_columns(table: pd.DataFrame) -> list[str]:
-    names = next((names for names in _CONSENSUS if {*names} <= {*table}), ())
-    described = ("words", "label") if len(names) > 1 else ()
-    return [name for name in (*names, *described) if name in table]
+    """Return the columns that hold the consensus, by the kind of sheet."""
+    names: tuple[str, ...] = ("text",)
+    if {"known", "n_votes"} & {*table}:
+        names = ("label",)
+    elif {"left", "right"} <= {*table}:
+        names = ("winner",)
+    elif {*SPAN} <= {*table} or {*BOX} <= {*table}:
+        names = (*SPAN, *BOX, "words", "label")
+    return [name for name in names if name in table]
 
 
 def _plain(cell: object) -> str:
@@ -81,7 +85,7 @@ def is_review_sheet(cells: pd.DataFrame) -> bool:
 
 def is_edited(cells: pd.DataFrame) -> NDArray:
     """Mark the rows of a review sheet's units whose consensus someone has changed."""
-    if FINGERPRINT not in cells:
+    if FINGERPRINT not in cells or not _consensus_columns(cells):
         return np.zeros(len(cells), bool)
     written = cells[FINGERPRINT].to_numpy(object)
     return ~_in_any_row(cells, written == fingerprints(cells))
@@ -99,10 +103,10 @@ def with_edits(cells: pd.DataFrame, answer: str) -> pd.DataFrame:
     """Take an edited consensus for the answer, in rows whose `answer` is empty."""
     if not (is_review_sheet(cells) and {FINGERPRINT, answer} <= {*cells}):
         return cells
-    if not (consensus := _consensus_columns(cells)):
+    if not (rows := is_edited(cells) & ~is_filled(cells[answer])).any():
         return cells
-    rows = is_edited(cells) & ~is_filled(cells[answer])
-    return cells.assign(**{answer: cells[answer].mask(rows, cells[consensus[0]])})
+    edits = cells[_consensus_columns(cells)[0]]
+    return cells.assign(**{answer: cells[answer].mask(rows, edits)})
 
 
 def _has_answers(cells: pd.DataFrame) -> bool:
