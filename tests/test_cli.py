@@ -215,7 +215,7 @@ def test_every_argument_of_the_reader_is_a_keyword_and_every_keyword_a_flag(run)
 
 def test_the_help_lists_what_there_is():
     assert list(_flags.AGGREGATORS) == list(AGGREGATORS)
-    assert list(_flags.KINDS) == KINDS
+    assert list(_flags.KINDS) == list(KINDS)
 
 
 @pytest.mark.parametrize("kind", ["number", "category", "text"])

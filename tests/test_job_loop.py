@@ -305,6 +305,24 @@ def test_an_edit_of_the_consensus_is_an_answer(kind, column, tmp_path):
     assert delivered[delivered["source"] == "correction"][column].tolist() == [other]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "item,text,start,end,label\n1,In Oslo,3,7,LOC\n2,Hi,,,\n",
+        "Checked on Monday\n\nitem;x0;y0;x1;y1\n1;none;;;\n",
+        "item,start,end,score\n1,3,7,0.9\n1,9,12,\n",
+        "item,text\n1,go left\n",
+        "item,truth\n1,cat\n",
+        "annotation_id,annotator,id,label\n1,1,1,[]\n",
+    ],
+)
+def test_answers_in_a_table_of_peoples_own_are_never_overwritten(content, tmp_path):
+    (path := tmp_path / "mine.csv").write_text(content)
+    with pytest.raises(InputError, match="holds answers"):
+        Job(Classes().source).sample(3, path=path)
+    assert path.read_text() == content
+
+
 def test_kept_columns_that_look_like_answers_are_no_edits():
     source = Classes().source.assign(start=1, end=lambda rows: rows["item"] + 2)
     options = {"kind": "classes", "keep": ["start", "end"], "budget": 5}
@@ -317,6 +335,58 @@ def test_kept_columns_that_look_like_answers_are_no_edits():
         )
 
 
+@pytest.mark.parametrize(
+    ("edits", "end"),
+    [
+        ({"words": "Ada flew"}, 8),
+        ({"end": 13}, 13),
+        ({"words": "Ada flew", "end": 13}, None),
+    ],
+)
+def test_a_span_follows_its_words_or_its_offsets_whichever_was_changed(edits, end):
+    case = Spans()
+    sheet = run(case).review
+    row = sheet.index[sheet["words"] == "Ada"][0]
+    sheet.loc[row, [*edits]] = [*edits.values()]
+    if end is None:
+        with pytest.raises(InputError, match="0 to 13 covers 'Ada flew from', but"):
+            run(case, corrections=sheet)
+        return
+    result = run(case, corrections=sheet)
+    assert result.labels.query("source == 'correction' and start == 0")[
+        "end"
+    ].tolist() == [end]
+    assert result.summary["n_corrections"] == 1
+    assert f"no x under 'checked': {sheet['item'].nunique() - 1} items" in str(result)
+
+
+@pytest.mark.parametrize("kind", [Spans, Boxes])
+def test_review_tasks_come_back_from_label_studio_as_corrections(kind, tmp_path):
+    case = kind()
+    if kind is Boxes:
+        case.source = case.source.assign(
+            width=200, height=50, source="a.png", label="x"
+        )
+    first = run(case, budget=3)
+    first.write(review=(path := tmp_path / "tasks.json"))
+    first.write(review=path)  # nobody has worked in it
+    tasks = json.loads(path.read_text())
+    items = [task["data"]["item"] for task in tasks]
+    assert items == first.review["item"].unique().tolist()
+    # The tool numbers the tasks anew. The expert accepts one, and empties one.
+    for number, task in enumerate(tasks):
+        result = task["predictions"][0]["result"] if number == 0 else []
+        done = [{"id": number, "completed_by": 1, "result": result}] * (number < 2)
+        task |= {"id": number + 1, "annotations": done, "predictions": [number]}
+    path.write_text(json.dumps(tasks))
+    last = run(case, budget=3, corrections=path)
+    before, after = (case.delivered(each.labels) for each in (first, last))
+    assert after == [frozenset() if i == items[1] else x for i, x in enumerate(before)]
+    assert last.review["item"].unique().tolist() == items[2:]
+    with pytest.raises(InputError, match="holds answers"):
+        first.write(review=path)
+
+
 def test_a_span_may_be_given_by_its_words():
     case = Spans()
     sheet = Job(case.source).sample(2).assign(words=["flew from", "none"])
@@ -325,7 +395,7 @@ def test_a_span_may_be_given_by_its_words():
     assert labels[["item", "start", "end"]].values.tolist() == [
         [sheet["item"][0], 4, 13]
     ]
-    with pytest.raises(InputError, match=r"'o' stand 5 times.*'end': 11 to 12"):
+    with pytest.raises(InputError, match=r"'o' stands 5 times.*'end': 11 to 12"):
         run(case, known=sheet.assign(words="o"))
 
 

@@ -31,6 +31,7 @@ def run(command, capsys):
             "tickets",
         ),
         ("llm_judges", 5, lambda: pd.read_csv("audit.csv"), "answers"),
+        ("marks", 4, lambda: pd.read_csv("audit.csv"), "entities"),
     ],
 )
 def test_a_walk_through(
@@ -45,7 +46,7 @@ def test_a_walk_through(
         for line in shown.splitlines():
             assert line.strip() in said
     checked = pd.read_csv(f"{filled}_checked.csv")
-    assert read_sheet()["item"].tolist() == checked["item"].tolist()
+    assert read_sheet()["item"].tolist() == checked["item"].unique().tolist()
 
 
 def test_the_readme(monkeypatch, capsys):

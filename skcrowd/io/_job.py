@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -78,6 +78,16 @@ class Opened:
     def untrimmed(self) -> pd.DataFrame:
         """Return those rows with the blanks around their text, which offsets count."""
         return stack([file.cells.assign(**file.padded) for file in self.files])
+
+    def transform(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> bool:
+        """Change each file's cells, and tell whether any row is left."""
+        with about(self.name):
+            for file in self.files:
+                cells = change(file.cells)
+                if len(cells) != len(file.cells):
+                    file.padded = {}
+                file.cells = cells
+        return any(len(file.cells) for file in self.files)
 
     def exclude(self, wanted: Sequence[str]) -> None:
         """Leave out some columns."""

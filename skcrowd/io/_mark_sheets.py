@@ -1,88 +1,113 @@
 """Read the right spans, boxes or text from a sheet or a labelling tool's export."""
 
-import os
 import re
-from pathlib import Path
+from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from .._utils import arg, counted, listed, quoted, warn
 from ..exceptions import InputError
-from ._cells import NoRowsError, as_text, is_filled
-from ._files import Data, read_table, source_of
+from ._cells import as_text, is_filled
+from ._files import Data
 from ._marks import MarkFile, read_gold_marks
 from ._marks._base import VALUES
 from ._messages import about
-from ._names import Hints
 from ._reading import Reading
-from ._sheets import CHECKED, FINGERPRINT, is_edited, is_review_sheet, is_ticked
+from ._sheets import (
+    CHECKED,
+    FINGERPRINT,
+    is_edited,
+    is_review_sheet,
+    is_ticked,
+    written_offsets,
+)
 from ._write import without_apostrophe
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet")
+Offsets = tuple[int, int]
 
 
-def _is_table(sheet: object) -> bool:
-    if isinstance(sheet, str | os.PathLike):
-        return Path(sheet).suffix.lower() in _TABLE_SUFFIXES
-    return hasattr(sheet, "columns")
-
-
-def _locate(words: str, text: str, item: str) -> tuple[int, int]:
-    """Return the one place where some words stand; whole words match first."""
+def _locate(words: str, text: str, near: Offsets | None) -> Offsets:
+    """Return the one place where some words stand, or the one that overlaps `near`."""
     pattern = r"\s+".join(map(re.escape, words.split()))
-    places = [*re.finditer(rf"(?<!\w){pattern}(?!\w)", text)]
-    places = places or [*re.finditer(pattern, text)]
+    whole = [found.span() for found in re.finditer(rf"(?<!\w){pattern}(?!\w)", text)]
+    places = whole or [found.span() for found in re.finditer(pattern, text)]
+    if near is not None:
+        places = [p for p in places if p[0] < near[1] and near[0] < p[1]] or places
     if len(places) != 1:
-        starts = ", ".join(f"{place.start()} to {place.end()}" for place in places[:5])
-        fix = f"Give 'start' and 'end': {starts}" if places else "Copy them exactly"
+        shown = ", ".join(f"{start} to {end}" for start, end in places[:5])
+        fix = f"Give 'start' and 'end': {shown}" if places else "Copy them exactly"
         raise InputError(
-            f"The words {quoted(words)} stand {counted(len(places), 'time')} in item "
-            f"{quoted(item)}. {fix}."
+            f"{quoted(words)} stands {counted(len(places), 'time')} in the text. {fix}."
         )
-    return places[0].span()
+    return places[0]
+
+
+def _meant_offsets(
+    words: str, text: str, typed: Offsets | None, written: Offsets | None
+) -> Offsets:
+    """Go by the words or by the offsets, whichever a person has changed."""
+    if typed is None:
+        return _locate(words, text, written)
+    if text[slice(*typed)].split() == words.split():
+        return typed
+    if typed == written:
+        return _locate(words, text, written)
+    if written is not None and text[slice(*written)].split() == words.split():
+        return typed
+    raise InputError(
+        f"{typed[0]} to {typed[1]} covers {quoted(text[slice(*typed)])}, but 'words' "
+        f"is {quoted(words)}. Empty the cells that are wrong."
+    )
 
 
 def _with_offsets(cells: pd.DataFrame, file: MarkFile) -> pd.DataFrame:
-    """Find the spans that are given by their words alone."""
-    texts = {
-        as_text(item): text for item, text in file.item_data["text"].dropna().items()
-    }
-    cells, differing = cells.astype(object), []
-    for row, item, start, end, words in cells[
-        ["item", "start", "end", "words"]
-    ].itertuples():
-        if not (words := words.strip()) or item not in texts:
+    """Give the spans whose words were typed or changed the offsets of those words."""
+    known = file.item_data["text"].dropna()
+    texts = {as_text(item): text for item, text in known.items()}
+    cells = cells.astype(object)
+    for (row, cell), written in zip(
+        cells.to_dict("index").items(), written_offsets(cells), strict=True
+    ):
+        words, item = cell["words"], cell["item"]
+        typed = [cell[name].removesuffix(".0") for name in ("start", "end")]
+        has_offsets = all(map(str.isdecimal, typed))
+        has_none = typed[0].casefold() in ("", "none") and not typed[1]
+        if not words or item not in texts or not (has_offsets or has_none):
             continue
-        if start.isdecimal() and end.isdecimal():
-            if texts[item][int(start) : int(end)].split() != words.split():
-                differing.append(words)
-        elif end == "" and start.casefold() in ("", "none"):
-            is_none = words.casefold() == "none" and not cells.loc[row].get("label")
-            offsets = ("none", "") if is_none else _locate(words, texts[item], item)
-            cells.loc[row, ["start", "end"]] = [*map(str, offsets)]
-    if differing:
-        warn(
-            f"'start' and 'end' do not cover the words {listed(differing, 3)}, and the "
-            "numbers count. To go by the words, empty those two cells."
-        )
-    return cells.drop(columns="words")
+        if (
+            has_none
+            and words.casefold() == "none"
+            and cell.get("label", "") in ("", words)
+        ):
+            cells.loc[row, "start"] = "none"
+            continue
+        offsets = (int(typed[0]), int(typed[1])) if has_offsets else None
+        with about(f"item {quoted(item)}"):
+            offsets = _meant_offsets(words, texts[item], offsets, written)
+        cells.loc[row, ["start", "end"]] = [*map(str, offsets)]
+    return cells.drop(columns="words").astype("str")
 
 
-def _answered_rows(cells: pd.DataFrame, file: MarkFile, role: str) -> pd.DataFrame:
-    """Keep what a person has answered, in the columns of a table of marks."""
-    if "item" not in cells:  # laid out as the workers' file is
+def _answered_rows(cells: pd.DataFrame, file: MarkFile) -> pd.DataFrame:
+    """Keep what a person has answered in our sheet, as a table of marks."""
+    if "item" not in cells:  # It is laid out as the workers' file is.
         return cells
-    # A row that is added below an item's may well leave the id out.
-    items = without_apostrophe(cells["item"])
-    cells = cells.assign(item=items.where(is_filled(items)).ffill().fillna(""))
+    cells = cells.apply(without_apostrophe)
+    if file.kind != "text":  # A row that is added below an item's may lack the id.
+        items = cells["item"].where(is_filled(cells["item"]))
+        cells = cells.assign(item=items.ffill().fillna(""))
     if is_review_sheet(cells):
-        cells = cells[is_edited(cells) | is_ticked(cells)]
-        unread = [CHECKED, FINGERPRINT, "kept_text", *["text"] * (file.kind != "text")]
-        cells = cells.drop(columns=unread, errors="ignore").apply(without_apostrophe)
+        is_answered = is_edited(cells) | is_ticked(cells)
+        if is_answered.any() and not is_answered.all():
+            untouched = cells["item"][~is_answered].unique()
+            warn(
+                f"Still unchecked, with no change and no x under {CHECKED!r}: "
+                f"{counted(len(untouched), 'item')} ({listed(untouched, 3)})."
+            )
+        cells = cells[is_answered].reset_index(drop=True)
     if {"start", "end", "words"} <= {*cells} and "text" in file.item_data:
         cells = _with_offsets(cells, file)
-    return cells
+    return cells.drop(columns=[CHECKED, FINGERPRINT, "kept_text"], errors="ignore")
 
 
 def read_mark_answers(
@@ -92,35 +117,28 @@ def read_mark_answers(
 
     An item with no marks has a row with no coordinates.
     """
-    name = "series" if isinstance(sheet, pd.Series) else source_of(sheet).name
-    names = ["item", *VALUES[file.kind], *file.marks.filter(["label"])]
-    marks, blank = pd.DataFrame(columns=names), list[object]()
-    if _is_table(sheet):
-        try:
-            cells = read_table(sheet, Hints(names), reading.encoding).cells
-        except NoRowsError:
-            cells = marks
-        with about(name):
-            sheet = cells if cells.empty else _answered_rows(cells, file, role)
-    if not getattr(sheet, "empty", False):
-        marks, blank = read_gold_marks(sheet, file, reading.drop_invalid)
+    prepare = partial(_answered_rows, file=file)
+    marks, blank = read_gold_marks(sheet, file, reading.drop_invalid, prepare)
     marks = marks[~marks["item"].isin(blank)]
     is_seen = marks["item"].isin(file.seen["item"])
     if n_unseen := marks["item"][~is_seen].nunique():
-        warn(f"{name}: left out {counted(n_unseen, 'item')} that no worker saw.")
+        warn(f"Left out {counted(n_unseen, 'item')} of {arg(role)} that no worker saw.")
     marks = marks[is_seen]
     if marks.empty and role != "corrections":
         raise InputError(
-            f"{name}: No item that a worker saw has an answer. Fill in the sheet of "
-            f"{arg(role)}."
+            f"{arg(role)} has no answer for any item that a worker saw. Fill it in."
         )
     has_marks = marks[VALUES[file.kind]].notna().any(axis=None)
     if "label" in file.marks and "label" not in marks and has_marks:
-        raise InputError(f"{name}: The marks need a 'label', as the workers' have.")
+        raise InputError(
+            f"The marks of {arg(role)} need a 'label', as the workers' have."
+        )
     if blank and role != "gold":
         nothing = "a dash" if file.kind == "text" else "'none'"
         warn(
-            f"{name}: {counted(len(blank), 'item')} with no answer stayed unchecked "
-            f"({listed(blank, 3)}). For one with no {file.kind}, write {nothing}."
+            f"Still unchecked, with no answer in {arg(role)}: "
+            f"{counted(len(blank), 'item')} ({listed(blank, 3)}). For an item with no "
+            f"{file.kind}, write {nothing}."
         )
-    return marks.reindex(columns=names).replace({None: np.nan}), blank
+    names = ["item", *VALUES[file.kind], *file.marks.filter(["label"])]
+    return marks.reindex(columns=names), blank

@@ -7,6 +7,7 @@ each unit's answer as written, by which an edit shows without the job that wrote
 import hashlib
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,9 +28,9 @@ TYPED = ("gold", "known", "correction", "corrections", CHECKED)
 
 _KEYS = ("item", "question", "prompt", "left", "right")
 _NOT_TICKED = ("", "0", "no", "n", "false")
-_SUSPECT_HEADER = re.compile(
-    rb'(?im)(^|[,;\t|])[ "]*(gold|known|corrections?|checked|fingerprint|start|x0)'
-    rb'[ "]*[,;\t|\r\n]'
+_ANSWERS = ("label", "text", "truth")  # as a table that people made may call them
+_LABEL_STUDIO_EXPORT = re.compile(
+    rb'"completed_by"|"annotation_id" *:|\bannotation_id"?,"?annotator\b'
 )
 
 
@@ -58,7 +59,7 @@ def _unit_codes(table: pd.DataFrame) -> NDArray:
     return table.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
 
 
-def fingerprints(table: pd.DataFrame) -> NDArray:
+def _hashes(table: pd.DataFrame) -> NDArray:
     """Return, for each row, a hash of all the rows of its unit, in any order."""
     units, rows = _unit_codes(table), defaultdict(list)
     cells = table[_consensus_columns(table)].astype(object)
@@ -70,6 +71,24 @@ def fingerprints(table: pd.DataFrame) -> NDArray:
         for unit, own in rows.items()
     }
     return np.array([hashes[unit] for unit in units], object)
+
+
+def fingerprints(table: pd.DataFrame) -> NDArray:
+    """Return the column "fingerprint" of a sheet that is about to be written.
+
+    Beside a span's words it ends in the offsets, to tell which of the two was changed.
+    """
+    if not {*SPAN, "words"} <= {*table}:
+        return _hashes(table)
+    offsets = [f":{a}:{b}" for a, b in table[[*SPAN]].fillna("").to_numpy()]
+    return _hashes(table) + np.array(offsets, object)
+
+
+def written_offsets(cells: pd.DataFrame) -> list[tuple[int, int] | None]:
+    """Return the offsets that each row of a sheet of spans was written with, if any."""
+    written = cells[FINGERPRINT] if FINGERPRINT in cells else [""] * len(cells)
+    found = (re.search(r":(\d+):(\d+)$", each) for each in written)
+    return [(int(each[1]), int(each[2])) if each else None for each in found]
 
 
 def _in_any_row(cells: pd.DataFrame, rows: NDArray) -> NDArray:
@@ -87,8 +106,8 @@ def is_edited(cells: pd.DataFrame) -> NDArray:
     """Mark the rows of a review sheet's units whose consensus someone has changed."""
     if FINGERPRINT not in cells or not _consensus_columns(cells):
         return np.zeros(len(cells), bool)
-    written = cells[FINGERPRINT].to_numpy(object)
-    return ~_in_any_row(cells, written == fingerprints(cells))
+    written = np.array([each.partition(":")[0] for each in cells[FINGERPRINT]], object)
+    return ~_in_any_row(cells, written == _hashes(cells))
 
 
 def is_ticked(cells: pd.DataFrame) -> NDArray:
@@ -110,32 +129,44 @@ def with_edits(cells: pd.DataFrame, answer: str) -> pd.DataFrame:
 
 
 def _has_answers(cells: pd.DataFrame) -> bool:
-    typed = [column for name in TYPED for column in matching(cells, name)]
-    if any(is_filled(cells[column]).any() for column in typed):
+    def filled(names: Iterable[str]) -> NDArray:
+        columns = [cells[column] for name in names for column in matching(cells, name)]
+        return np.any([np.zeros(len(cells), bool), *map(is_filled, columns)], axis=0)
+
+    if filled(TYPED).any():
         return True
     if is_review_sheet(cells):
         return bool(is_edited(cells).any())
-    if not (matching(cells, "start") or matching(cells, "x0")):
+    # Every answer that we deliver has a score, so people gave those that have none.
+    is_ours = filled(["score", "n_votes"])
+    if any(matching(cells, name) for name in TYPED):  # an audit sheet, still blank
         return False
-    # Every mark that we deliver has a score, so people made those that have none.
-    names = [
-        c for name in (*SPAN, *BOX, "words", "label") for c in matching(cells, name)
-    ]
-    is_marked = np.any([is_filled(cells[name]) for name in names], axis=0)
-    has_score = is_filled(cells["score"]) if "score" in cells else np.False_
-    return bool(np.any(is_marked & ~has_score))
+    if matching(cells, "start") or matching(cells, "x0"):
+        return bool(np.any(filled([*SPAN, *BOX, "words", "label"]) & ~is_ours))
+    return bool(matching(cells, "item")) and bool(np.any(filled(_ANSWERS) & ~is_ours))
+
+
+def _may_be_a_sheet(head: bytes) -> bool:
+    """Tell from a text's first bytes whether to read it, as labels can be large."""
+
+    def has_cell(*names: str) -> bool:
+        pattern = rf'(?im)(^|[,;\t|])[ "]*({"|".join(names)})[ "]*[,;\t|\r\n]'
+        return bool(re.search(pattern.encode(), head))
+
+    if head.startswith((b"<", b"PK", b"[", b"{")):
+        return False
+    is_by_people = has_cell("item") and has_cell(*_ANSWERS) and not has_cell("n_votes")
+    return is_by_people or has_cell(*TYPED, FINGERPRINT, "start", "x0")
 
 
 def holds_answers(path: Path) -> bool:
     """Tell whether someone has typed answers into a file, even a broken one."""
     with path.open("rb") as file:
         head = file.read(1 << 16)
-    # Earlier labels may be large, so the first bytes of a text decide what is read.
     letters = head.translate(None, b"\0\xef\xbb\xbf\xff\xfe").lstrip()
-    if letters.startswith((b"[", b"{")):  # Label Studio's export, and not its tasks
-        return b'"completed_by"' in letters or b'"annotation_id"' in letters
-    is_sheet = bool(_SUSPECT_HEADER.search(letters))
-    is_sheet &= not letters.startswith((b"<", b"PK"))
+    if not letters.startswith(b"<") and _LABEL_STUDIO_EXPORT.search(letters):
+        return True
+    is_sheet = _may_be_a_sheet(letters)
     tables, hints = [], Hints((*TYPED, FINGERPRINT, *SPAN, *BOX))
     try:
         with collected_warnings():

@@ -1,7 +1,7 @@
 """Read spans, boxes or text, check them, and line a gold sample up with them."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -416,12 +416,15 @@ def _gold_item(table: VoteTable, own: Sequence[str], ids: Collection[str]) -> li
 
 
 def read_gold_marks(
-    path: Data, found: MarkFile, drop_invalid: bool = False
+    path: Data,
+    found: MarkFile,
+    drop_invalid: bool = False,
+    prepare: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
 ) -> tuple[pd.DataFrame, list[object]]:
     """Return the right marks of a sample, and the items that were left blank.
 
-    The source is in any format of marks, and needs no workers. It may be a data frame
-    of cells that are already read. An item with no marks has a row with no values. It
+    The source is in any format of marks, and needs no workers. ``prepare`` may change
+    each file's cells first. An item with no marks has a row with no values. It
     was left blank unless a table says "none", or an export holds an empty annotation.
     If no item has an answer, both results are empty.
     """
@@ -440,6 +443,8 @@ def read_gold_marks(
     try:
         opened = open_files(path, request)
     except NoRowsError:
+        return nothing
+    if prepare is not None and not opened.transform(prepare):
         return nothing
     ids = {as_text(item): item for item in found.item_data.index.tolist()}
     item = _gold_item(opened.table(request), options.item, ids)
