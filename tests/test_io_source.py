@@ -135,6 +135,14 @@ def test_the_items_of_the_last_path_are_marked(layout, tmp_path):
     assert read(tmp_path).in_last_file is None
 
 
+def test_the_last_path_adds_no_class_to_counts(tmp_path):
+    for item, path in enumerate(paths := [tmp_path / "a.csv", tmp_path / "b.csv"]):
+        path.write_text(f"item,owl,fox\n{item},2,1")
+    found = read(paths, format="counts", worker="@none")
+    assert found.votes.classes.tolist() == ["fox", "owl"]
+    assert found.in_last_file.tolist() == [False, True]
+
+
 STACKED = pd.concat([VOTES.assign(question=name) for name in ("mood", "tone")])
 
 

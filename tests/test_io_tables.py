@@ -80,7 +80,7 @@ def test_a_review_sheet_gives_known_answers_and_no_gold(files):
     header = "item,question,label,confidence,n_votes,known\n"
     (path := Path("review.csv")).write_text(header + "007,stars,1,0.5,2,2\n")
     stars = {"stars": files["stars"]}
-    assert read_gold(path, stars, column="known")["stars"].labels[2] == 2
+    assert read_gold(path, stars, use="known")["stars"].labels[2] == 2
     with pytest.raises(InputError, match="cannot certify"):
         read_gold(path, stars)
 
@@ -128,7 +128,7 @@ def test_a_full_disk_is_an_error_that_names_the_file(suffix):
 def corrections(files, text):
     (path := Path("fixes.csv")).write_text(text)
     stars = {"stars": files["stars"]}
-    return read_gold(path, stars, column="known", are_corrections=True)["stars"].labels
+    return read_gold(path, stars, use="corrections")["stars"].labels
 
 
 @pytest.mark.parametrize("text", ["", "item,known\n", "item,known\n007,\nother,\n"])
@@ -145,7 +145,7 @@ def test_corrections_are_never_left_out(files):
 
 def test_an_empty_series_or_frame_corrects_nothing(files):
     for nothing in (pd.Series([], dtype=object), pd.DataFrame()):
-        found = read_gold(nothing, files, column="known", are_corrections=True)
+        found = read_gold(nothing, files, use="corrections")
         assert not any(gold.is_listed.any() for gold in found.values())
 
 

@@ -113,7 +113,7 @@ def _read(source: Any, reading: Reading) -> dict[str, AnswerFile]:
         return {"label": vote_file_of(source, numeric=reading.numeric)}
     request, rules = _settings(source, reading)
     opened = open_files(source, request)
-    kind = kind_of(opened.table(request), reading)
+    kind = kind_of(opened.alike(request), reading)
     if kind == COMPARISONS:
         _refuse_others(reading, _keywords(read_comparisons), kind)
         return {"label": _comparisons(opened, reading)}

@@ -75,6 +75,14 @@ class Opened:
         frames = [file.named() if is_named else file.cells for file in self.files]
         return VoteTable(stack(frames), request)
 
+    def alike(self, request: Request) -> VoteTable:
+        """Return all rows or, of plain tables whose columns differ, the first's."""
+        first = VoteTable(self.files[0].cells, request)
+        are_alike = all({*file.cells} == {*first.cells} for file in self.files)
+        return (
+            self.table(request) if are_alike or _formats.mark_format(first) else first
+        )
+
     def untrimmed(self) -> pd.DataFrame:
         """Return those rows with the blanks around their text, which offsets count."""
         return stack([file.cells.assign(**file.padded) for file in self.files])
@@ -141,7 +149,7 @@ def open_sources(
     # A platform may write a file for each item, and a table for each would be slow.
     pooled: list[Record] = []
     for source in sources:
-        own = {} if last is None else {IN_LAST: "1" if _is_within(source, last) else ""}
+        own = {} if last is None else {IN_LAST: "x" if _is_within(source, last) else ""}
         try:
             with about(source.name):
                 content = read_content(source, hints, request.encoding, request.sheet)
@@ -232,9 +240,12 @@ def _read_apart(
     parts: dict[str, list[Answers]] = {}
     most = max(1, len(request.labels))  # questions in one file
     for source, table in files:
+        last = table.cells.pop(IN_LAST).iloc[0] if IN_LAST in table.cells else None
         with about(source.name):
             most = max(most, len(found := format.read(table)))
             for answers in found:
+                if last is not None:
+                    answers.rows["last"] = constant(last, len(answers.rows))
                 if answers.numbered == "item" and len(files) > 1:
                     raise InputError(
                         "Several files need a column of item ids to be matched by. "
