@@ -1,7 +1,7 @@
 """What is left for experts to check, and what it buys."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -108,7 +108,8 @@ class Review(Section):
         sizes = np.union1d(
             np.linspace(0, len(plan.queue), _N_POINTS, dtype=int), n_more
         )
-        bounds = [plan.promised(plan.queue[:size]) for size in sizes]
+        curve = plan if plan.is_binary else replace(plan, max_error=None)
+        bounds = [curve.promised(plan.queue[:size]) for size in sizes]
         ax.step(n_checked + sizes, bounds, where="post", label="Certified error")
         if self._n_marked:
             ax.plot(n_checked + n_more, self._promised, "o", label="With those marked")
@@ -131,4 +132,6 @@ class Review(Section):
                 f"The certified error against the number of {run.kind.measure.unit}s "
                 "checked, the least confident first, with every answer in place."
             )
+            if run.plan.has_target and not run.plan.is_binary:
+                caption += " The curve is for a --budget; a target needs more checks."
             yield Figures([Figure(caption, self._draw, (5.0, 2.4))])
