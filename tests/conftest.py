@@ -1,4 +1,5 @@
 import logging
+import os
 from functools import cache
 from pathlib import Path
 
@@ -8,6 +9,17 @@ import pytest
 
 from skcrowd import Votes
 from skcrowd.datasets import make_crowd
+
+
+def pytest_configure():
+    # The test processes inherit these. They fill the cores, so threads only slow them.
+    for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "POLARS_MAX"):
+        os.environ.setdefault(f"{library}_THREADS", "1")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Run named files in one process, which starts sooner."""
+    return None if config.args_source == config.ArgsSource.TESTPATHS else 0
 
 
 @pytest.fixture(scope="session")
@@ -46,9 +58,19 @@ def copied_judge():
 @pytest.fixture(scope="module")
 def client():
     """A real cluster of two worker processes, on loopback."""
+    import dask
     from dask.distributed import Client, LocalCluster
+    from distributed.utils import get_mp_context
 
+    settings = {
+        "distributed.worker.multiprocessing-method": "forkserver",
+        "distributed.worker.profile.enabled": False,
+    }
+    with dask.config.set(settings):
+        # Workers are forked from one process, so the libraries are imported once.
+        get_mp_context().set_forkserver_preload(["skcrowd.distributed", "skcrowd.job"])
     with (
+        dask.config.set(settings),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
