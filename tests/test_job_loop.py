@@ -364,9 +364,7 @@ def test_a_span_follows_its_words_or_its_offsets_whichever_was_changed(edits, en
 def test_review_tasks_come_back_from_label_studio_as_corrections(kind, tmp_path):
     case = kind()
     if kind is Boxes:
-        case.source = case.source.assign(
-            width=200, height=50, source="a.png", label="x"
-        )
+        case.source = case.source.assign(width=200, height=50, source="a.png")
     first = run(case, budget=3)
     first.write(review=(path := tmp_path / "tasks.json"))
     first.write(review=path)  # nobody has worked in it
