@@ -11,8 +11,8 @@ from skcrowd import Votes
 from skcrowd.exceptions import InputError
 from skcrowd.io import read_questions, read_votes
 from skcrowd.io._features import read_feature_cells, read_training_cells
-from skcrowd.io._files import read_table
-from skcrowd.io._formats import Request
+from skcrowd.io._files._content import read_table
+from skcrowd.io._formats._base import Request
 from skcrowd.io._item_tables import read_gold
 from skcrowd.io._job import open_files
 from skcrowd.io._names import Hints, find_column

@@ -12,7 +12,7 @@ from skcrowd import Votes
 from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import read_votes
 from skcrowd.io._answers import Reading, read_alike, read_source
-from skcrowd.io._files import Source
+from skcrowd.io._files._sources import Source
 
 IDS = pd.DataFrame({"item": [1, 1, 1, 2, 2], "worker": [*"abcab"]})
 VOTES = IDS.assign(label=[*"xxzyy"])

@@ -13,7 +13,9 @@ from test_io import triples, workbook
 
 from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import read_questions, read_votes
-from skcrowd.io._files import _csv, parse_cell, read_table
+from skcrowd.io._files import _csv
+from skcrowd.io._files._content import read_table
+from skcrowd.io._json import parse_cell
 from skcrowd.io._names import Hints
 
 read = test_io.read

@@ -6,26 +6,18 @@ from dataclasses import KW_ONLY, dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from .._utils import arg
+from .._utils import arg, as_list
 from .._votes import Votes
 from ..aggregation._protocol import Aggregator
 from ..exceptions import InputError
-from ..io._files import Data
+from ..io._files._sources import Data
 from ..io._reading import Reading
 
 Names = str | Sequence[str] | None
 Source: TypeAlias = Data | Sequence[Data] | Votes | None
 Answers: TypeAlias = Data | pd.Series | None
-
-
-def as_list(given: Any) -> list[Any]:
-    """Return none, one or several values as a list. A table is one value."""
-    if isinstance(given, list | tuple | set | range | np.ndarray | pd.Index):
-        return list(given)
-    return [] if given is None else [given]
 
 
 def _paths(*values: Any) -> list[Path]:

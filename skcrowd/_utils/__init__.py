@@ -14,8 +14,10 @@ from ._codes import (
     unique_ids,
 )
 from ._messages import (
+    about,
     arg,
     as_flag,
+    collected_warnings,
     confidence_level,
     counted,
     listed,
@@ -30,6 +32,7 @@ from ._messages import (
 )
 from ._stored import Stored
 from ._validation import (
+    as_list,
     as_probabilities,
     check_count,
     check_fraction,
@@ -42,9 +45,11 @@ from ._validation import (
 __all__ = [
     "MISSING",
     "Stored",
+    "about",
     "arg",
     "as_array",
     "as_flag",
+    "as_list",
     "as_probabilities",
     "atomic_write",
     "best_class",
@@ -52,6 +57,7 @@ __all__ = [
     "check_fraction",
     "check_number",
     "check_option",
+    "collected_warnings",
     "confidence_level",
     "counted",
     "factorize",

@@ -3,7 +3,10 @@
 import inspect
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +15,8 @@ from ..exceptions import ARGUMENT_MARK, CrowdWarning, InputError, InputWarning
 
 # The flags that are not named after their argument.
 _FLAGS = {"merge_labels": "--no-merge-labels", "refine": "--no-refine"}
+_LIST_LENGTH = 300  # in characters
+_collected: ContextVar[list[str]] = ContextVar("collected")
 
 
 def arg(name: str, value: str | None = None) -> str:
@@ -31,9 +36,11 @@ def quoted(value: object, width: int = 60) -> str:
     return repr(shortened(value, width))
 
 
-def listed(values: Iterable[object], limit: int = 12) -> str:
-    """Return the first few values as text, and how many more there are."""
+def listed(values: Iterable[object], limit: int = 20) -> str:
+    """Return as many values as fit in a few lines, and how many more there are."""
     values = list(values)
+    ends = accumulate(len(quoted(value)) + 2 for value in values[:limit])
+    limit = max(1, sum(end <= _LIST_LENGTH for end in ends))
     shown = ", ".join(quoted(value) for value in values[:limit]) or "none"
     if len(values) > limit:
         return f"{shown} and {len(values) - limit:,} more"
@@ -73,10 +80,32 @@ def confidence_level(delta: float) -> str:
 
 def warn(message: str, category: type[Warning] = InputWarning) -> None:
     """Warn, pointing at the line that called into this package."""
+    if category is InputWarning and (messages := _collected.get(None)) is not None:
+        messages.append(message)
+        return
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("skcrowd."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Collect this thread's input warnings; ``catch_warnings`` would mix threads'."""
+    token = _collected.set([])
+    try:
+        yield _collected.get()
+    finally:
+        _collected.reset(token)
+
+
+@contextmanager
+def about(name: object) -> Iterator[None]:
+    """Put a file's name before any complaint about its content."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{name}: {error.args[0]}") from None
 
 
 def as_flag(name: str, value: str | None = None) -> str:

@@ -98,3 +98,12 @@ def per_worker(name: str, values: Any, worker_ids: NDArray) -> NDArray:
             "workers. Pass one number, or one for each worker."
         )
     return np.full(worker_ids.shape, array)
+
+
+def as_list(given: Any) -> list[Any]:
+    """Return none, one or several values as a list. A table is one value."""
+    is_table = hasattr(given, "iloc") or len(getattr(given, "shape", ())) > 1
+    is_one = is_table or isinstance(given, str | dict)
+    if isinstance(given, Collection) and not is_one:
+        return list(given)
+    return [] if given is None else [given]

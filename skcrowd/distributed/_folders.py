@@ -12,15 +12,16 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-from .._utils import arg, listed, warn
+from .._utils import about, arg, collected_warnings, listed, warn
 from .._votes import Votes
 from ..exceptions import InputError
 from ..io import VoteFile
 from ..io._cells import NoRowsError
 from ..io._checks import warn_of_unmatched
 from ..io._clean import CleanAnswers, clean_answers, no_votes
-from ..io._files import Source, split_source
-from ..io._formats import AbsentQuestionError, Request
+from ..io._files._sources import Source
+from ..io._files._split import split_source
+from ..io._formats._base import AbsentQuestionError, Request
 from ..io._job import (
     answers_in,
     different_questions,
@@ -29,7 +30,6 @@ from ..io._job import (
     question_key,
 )
 from ..io._labels import Label, LabelRules
-from ..io._messages import about, collected_warnings
 from ..io._options import Cell
 from ..io._read import parse_settings
 

@@ -7,7 +7,9 @@ from typing import Any
 import pandas as pd
 
 from ._cells import is_filled
-from ._formats import FILE_NAME, FORMATS, OUTER_KEY, VoteTable
+from ._formats import FORMATS
+from ._formats._base import FILE_NAME, VoteTable
+from ._formats._nested import OUTER_KEY
 from ._job import PREFIXED, Opened, detected_format
 from ._names import has_columns, label_key, matching, usual_names
 from ._reading import PAIR_COLUMNS, Reading, texts_of

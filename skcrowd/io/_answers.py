@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from .._utils import arg
 from .._votes import Votes
 from ..exceptions import InputError
 from . import _comparison_columns
 from ._alike import with_own_columns, with_own_layout
 from ._comparisons import ComparisonFile, comparisons_in, read_comparisons
 from ._exclusion import AnswerFile, without_workers, workers_of
-from ._formats import Request
+from ._formats._base import Request
 from ._job import Opened, answers_in, open_files
 from ._kind import COMPARISONS, MARKS, VOTES, kind_of
 from ._labels import LabelRules
 from ._marks import MarkFile, _table, read_marks
 from ._marks._read import marks_in
-from ._messages import arg
 from ._names import matching
 from ._read import VoteFile, parse_settings, read_questions, vote_file_of, votes_in
 from ._reading import PAIR_COLUMNS, Reading, excluded_workers, texts_of

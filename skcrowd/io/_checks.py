@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from .._utils import arg, listed, quoted, warn
 from .._votes import Votes
 from ._json import parse_cell
-from ._messages import arg, listed, quoted, warn
 from ._names import label_key
 from ._options import YES_OR_NO, Cell, grouped, joined_option
 

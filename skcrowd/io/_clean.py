@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from .._utils import arg, counted, listed, quoted, warn
 from .._votes import ANONYMOUS, Votes, count_votes, votes_from_counts
 from ..exceptions import InputError
 from ._cells import is_filled
 from ._checks import warn_of_contradictions, warn_of_lone_workers
-from ._formats import KEPT, SHOWN
+from ._formats._base import KEPT, SHOWN
 from ._ids import parse_ids
 from ._labels import Label, LabelRules
-from ._messages import arg, counted, listed, quoted, warn
 from ._options import Cell, NotClassesError, distinct_cells
 from ._times import in_time_order
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from .._utils import arg, listed
 from ..exceptions import InputError
-from ._messages import arg, listed
 from ._names import find_column, name_key, surest_names, usual_names
 
 Pairs = Sequence[tuple[str, str]]

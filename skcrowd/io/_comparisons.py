@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._utils import about, arg, counted, listed, quoted, warn
 from ..exceptions import InputError
 from ..ranking import Comparisons
 from ._cells import is_filled, text_column
@@ -22,12 +23,11 @@ from ._comparison_columns import (
     find_pair,
     find_roles,
 )
-from ._files import Data
-from ._formats import FILE_NAME, Request
+from ._files._sources import Data
+from ._formats._base import FILE_NAME, Request
 from ._ids import parse_ids
 from ._job import Opened, open_files
 from ._json import parse_cell
-from ._messages import about, arg, counted, listed, quoted, warn
 from ._names import find_column, matching, named_column
 from ._values import read_numbers
 from ._winners import UNREAD, read_winners

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._utils import arg
 from ..exceptions import InputError
 from ._comparisons import ComparisonFile
 from ._marks import MarkFile
-from ._messages import arg
 from ._read import VoteFile
 
 AnswerFile = VoteFile | ComparisonFile | MarkFile

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._utils import about, as_list, listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import UNNAMED
-from ._files import Data, as_list, source_of
+from ._files._sources import Data, source_of
 from ._item_tables import check_overlap, id_texts, read_by_item
-from ._messages import about, listed, quoted, warn
 from ._names import matching, named_column, usual_names
 from ._read import VoteFile
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._utils import listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import is_filled, matches, text_column
-from ._messages import listed, quoted, warn
 
 # Past 15 digits, spreadsheets and JSON readers would round a number.
 _PLAIN_INTEGER = r"0|[1-9][0-9]{0,14}"

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from .._utils import about, arg, listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import UNNAMED, NoRowsError, as_text, is_filled
-from ._files import Data, read_table, source_of
+from ._files._content import read_table
+from ._files._sources import Data, source_of
 from ._ids import clean_ids, joined_ids
-from ._messages import about, arg, listed, quoted, warn
 from ._names import Hints, matching, usual_columns
 from ._read import VoteFile
 from ._sheets import FINGERPRINT, with_edits

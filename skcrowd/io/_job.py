@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -10,13 +10,14 @@ from typing import Self
 import pandas as pd
 import pyarrow as pa
 
+from .._utils import about, arg, as_list, listed, warn
 from ..exceptions import InputError
-from . import _formats
 from ._cells import NoRowsError, Table, constant, is_padded, trimmed
-from ._files import Data, Source, as_list, list_sources, read_content
-from ._formats import (
+from ._files._content import read_content
+from ._files._sources import Data, Source, list_sources
+from ._formats import FORMATS, mark_format
+from ._formats._base import (
     FILE_NAME,
-    FORMATS,
     IN_LAST,
     SPANNED,
     Answers,
@@ -24,8 +25,9 @@ from ._formats import (
     Request,
     VoteTable,
 )
+from ._formats._readings import pointing_to_comparisons, unknown_layout
+from ._formats._sagemaker import select_responses
 from ._json import Record, records_table
-from ._messages import about, arg, listed, warn
 from ._names import matching, named_columns, usual_names
 
 # A platform's prefix may be left off a column's name.
@@ -79,9 +81,7 @@ class Opened:
         """Return all rows or, of plain tables whose columns differ, the first's."""
         first = VoteTable(self.files[0].cells, request)
         are_alike = all({*file.cells} == {*first.cells} for file in self.files)
-        return (
-            self.table(request) if are_alike or _formats.mark_format(first) else first
-        )
+        return self.table(request) if are_alike or mark_format(first) else first
 
     def untrimmed(self) -> pd.DataFrame:
         """Return those rows with the blanks around their text, which offsets count."""
@@ -121,7 +121,7 @@ def job_sources(paths: Data | Sequence[Data]) -> list[Source]:
     """Return the files to read, those in folders and archives too."""
     if not (paths := as_list(paths)):
         raise InputError(f"{arg('path')} is an empty list. Pass at least one file.")
-    return list_sources(paths, _formats.select_responses)
+    return list_sources(paths, select_responses)
 
 
 def _flatten(records: list[Record], source: Source) -> tuple[list[Record], bool]:
@@ -181,7 +181,7 @@ def open_sources(
 
 def open_files(data: Data | Sequence[Data], request: Request) -> Opened:
     """Read paths or a data frame. Every reader of judgements starts here."""
-    paths = as_list(data)
+    paths = list(data) if isinstance(data, Iterator) else as_list(data)
     return open_sources(job_sources(paths), request, paths[-1] if paths[1:] else None)
 
 
@@ -197,7 +197,7 @@ def _shared_format(files: list[tuple[Source, VoteTable]], request: Request) -> F
     for source, table in files if request.format == "auto" else ():
         with about(source.name):
             if (name := detected_format(table)) is None:
-                raise _formats.unknown_layout(table)
+                raise unknown_layout(table)
         names.add(name)
     if len(names) > 1:
         raise InputError(
@@ -271,7 +271,7 @@ def answers_in(opened: Opened, request: Request) -> JobAnswers:
     name, dropped = opened.name, opened.dropped
     files = [(file.source, VoteTable(file.cells, request)) for file in opened.files]
     opened.files = []
-    with _formats.pointing_to_comparisons(table := files[0][1]):
+    with pointing_to_comparisons(table := files[0][1]):
         format = _shared_format(files, request)
         if format.is_platform or request.worker == FILE_NAME:
             for source, each in files:

@@ -1,10 +1,11 @@
 """Tell from a table that has been read which kind of judgement it holds."""
 
+from .._utils import arg, listed, warn
 from ._cells import is_filled, matches
 from ._comparison_columns import names_comparisons
-from ._formats import VoteTable, mark_format
+from ._formats import mark_format
+from ._formats._base import VoteTable
 from ._marks._table import TEXT_NAMES, layout_of, text_column_of
-from ._messages import arg, listed, warn
 from ._names import matching, usual_names
 from ._profile import Column
 from ._reading import Reading

@@ -12,11 +12,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from .._utils import arg, listed, quoted, warn
 from ..exceptions import InputError
 from . import _checks, _options
 from ._cells import as_text
 from ._json import parse_cell
-from ._messages import arg, listed, quoted, warn
 from ._names import label_key
 from ._options import YES_OR_NO, Cell, NotClassesError, distinct_cells, grouped
 

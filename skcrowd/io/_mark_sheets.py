@@ -5,13 +5,12 @@ from functools import partial
 
 import pandas as pd
 
-from .._utils import arg, counted, listed, quoted, warn
+from .._utils import about, arg, counted, listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import as_text, is_filled
-from ._files import Data
+from ._files._sources import Data
 from ._marks import MarkFile, read_gold_marks
 from ._marks._base import VALUES
-from ._messages import about
 from ._reading import Reading
 from ._sheets import (
     CHECKED,

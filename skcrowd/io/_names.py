@@ -9,8 +9,8 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from .._utils import arg, listed, quoted
 from ..exceptions import InputError
-from ._messages import arg, listed, quoted
 
 HEADER_SEARCH_ROWS = 30
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterable
 import numpy as np
 import pandas as pd
 
+from .._utils import arg
 from ..exceptions import InputError
 from ._cells import as_text
 from ._json import JSONValue
-from ._messages import arg
 from ._names import label_key
 
 # An answer: text as it was typed, or the options that a format knows to be selected.

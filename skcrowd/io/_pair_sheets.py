@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from .._utils import arg, listed, warn
+from .._utils import about, arg, listed, warn
 from ..exceptions import InputError
 from ._answers import Reading, read_alike
 from ._cells import NoRowsError, as_text, is_filled, text_column
 from ._comparisons import ComparisonFile
-from ._files import Data, read_table, source_of
+from ._files._content import read_table
+from ._files._sources import Data, source_of
 from ._item_tables import Gold
-from ._messages import about
 from ._names import Hints, matching
 from ._sheets import with_edits
 from ._winners import read_winners

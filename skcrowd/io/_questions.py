@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .._utils import arg, listed, warn
 from ..exceptions import InputError
 from ._labels import Counts, LabelRules
-from ._messages import arg, listed, warn
 from ._options import joined_option
 
 

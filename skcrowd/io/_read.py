@@ -10,18 +10,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._utils import check_option
+from .._utils import about, arg, as_list, check_option, listed, quoted, warn
 from .._votes import ANONYMOUS, DUPLICATES, Votes
 from ..exceptions import InputError, InputWarning
 from . import _clean
 from ._cells import as_text, text_column
 from ._checks import Given, warn_of_other_scales, warn_of_unmatched
 from ._clean import CleanAnswers, known_labels, no_votes, votes_of
-from ._files import Data, as_list, has_booleans
-from ._formats import FORMATS, Answers, Request
+from ._files._frames import has_booleans
+from ._files._sources import Data
+from ._formats import FORMATS
+from ._formats._base import Answers, Request
 from ._job import JobAnswers, answers_in, open_files
 from ._labels import BLANK, LabelRules
-from ._messages import about, arg, listed, quoted, warn
 from ._options import NotClassesError
 from ._questions import check_used, rules_for, rules_for_one
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 
+from .._utils import arg, as_list, listed, quoted
 from ..exceptions import InputError
-from ._files import Data, as_list
-from ._messages import arg, listed, quoted
+from ._files._sources import Data
 from ._read import Names
 
 # The options that name columns which only comparisons have.

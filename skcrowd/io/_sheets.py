@@ -15,11 +15,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._utils import collected_warnings
 from ..aggregation._marks import BOX, SPAN
 from ..exceptions import InputError
 from ._cells import NoRowsError, as_text, is_filled
-from ._files import read_table, sheet_tables
-from ._messages import collected_warnings
+from ._files._content import read_table
+from ._files._workbook import sheet_tables
 from ._names import Hints, matching
 
 FINGERPRINT, CHECKED = "fingerprint", "checked"

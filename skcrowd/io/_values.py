@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._utils import listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import matches
-from ._messages import listed, quoted, warn
 
 _BLANK = r"(?i:|n/?a|nan|null|#n/a|\?|-)"
 _CURRENCY = r"[A-Z]{0,3}[$£¥€₹₩₽₺₪]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK"

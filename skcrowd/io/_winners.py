@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._utils import arg, listed, quoted
 from ..exceptions import InputError
 from ._cells import as_text
-from ._messages import arg, listed, quoted
 from ._names import name_key
 
 NO_VERDICT, NEITHER_SIDE = UNREAD = ("no verdict", "winner is neither side")

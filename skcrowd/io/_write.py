@@ -17,10 +17,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .._utils import atomic_write
+from .._utils import arg, atomic_write
 from ..exceptions import InputError
 from ._cells import as_text
-from ._messages import arg
 from ._sheets import holds_answers
 from ._write_workbook import KEY_COLUMNS, DropDown, workbook_bytes
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from .._utils import quoted, warn
 from ..exceptions import InputError
-from ._messages import quoted, warn
 
 if TYPE_CHECKING:
     from openpyxl import Workbook

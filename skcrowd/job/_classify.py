@@ -16,11 +16,10 @@ from sklearn.pipeline import Pipeline
 from .._classifier import FractionalScoreClassifier
 from .._kinds._base import Output, Sheet
 from .._kinds._labelling import Labelling, Question, Totals
-from .._kinds._options import as_list
 from .._kinds._sections._classifier import Classifier, CrossValidation
 from .._kinds._votes import VoteKind
 from .._report import Section
-from .._utils import arg, listed, warn
+from .._utils import arg, as_list, listed, warn
 from .._votes import Votes, votes_from_counts
 from ..aggregation import MajorityVote
 from ..aggregation._protocol import Aggregator

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from .._kinds._base import Output, Sheet
 from .._kinds._labelling import Labelling, OnCluster, Question, Totals, is_checked
-from .._kinds._options import as_list, asks_for_several, refuse_options, source_paths
+from .._kinds._options import asks_for_several, refuse_options, source_paths
 from .._kinds._votes import with_source
-from .._utils import arg
+from .._utils import arg, as_list
 from .._votes import Votes
 from ..exceptions import InputError
 from ..io import VoteFile

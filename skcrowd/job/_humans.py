@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._kinds._options import Options, as_list
-from .._utils import arg, listed, quoted, warn
+from .._kinds._options import Options
+from .._utils import arg, as_list, listed, quoted, warn
 from .._votes import with_columns
 from ..exceptions import InputError
 from ..io import VoteFile

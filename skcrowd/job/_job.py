@@ -7,7 +7,6 @@ import pandas as pd
 from .._kinds._aggregators import AGGREGATORS
 from .._kinds._options import (
     Options,
-    as_list,
     file_names,
     given_options,
     input_paths,
@@ -15,7 +14,7 @@ from .._kinds._options import (
 )
 from .._kinds._select import KINDS
 from .._report import Summary
-from .._utils import arg, check_count, check_fraction, check_option
+from .._utils import arg, as_list, check_count, check_fraction, check_option
 from .._votes import Votes
 from ..aggregation._protocol import check_aggregator
 from ..exceptions import InputError

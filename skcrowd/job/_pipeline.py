@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from .._kinds._base import Output, Sheet
 from .._kinds._labelling import Earlier, Labelling, Question
-from .._kinds._options import Options, as_list
+from .._kinds._options import Options
 from .._kinds._sections._review import Review
 from .._kinds._sections._verdict import verdict_of
 from .._report import Section
-from .._utils import quoted, warn
+from .._utils import as_list, quoted, warn
 from ..audit._sample import bias_warnings
 from ..exceptions import CrowdWarning
 from ._history import History, history_of

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from .._kinds._base import Kind
 from .._kinds._labelling import Question
-from .._kinds._options import Options, as_list, source_paths
+from .._kinds._options import Options, source_paths
 from .._kinds._select import are_numbers, with_whole_sets
-from .._utils import arg, counted, listed, quoted, warn
+from .._utils import arg, as_list, counted, listed, quoted, warn
 from ..exceptions import InputError
 from ..io import VoteFile
 from ..io._answers import read_source

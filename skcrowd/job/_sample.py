@@ -8,10 +8,18 @@ import numpy as np
 import pandas as pd
 
 from .._kinds._base import Kind
-from .._kinds._options import Options, as_list
+from .._kinds._options import Options
 from .._kinds._select import FEATURES_ALONE
 from .._kinds._votes import with_kept
-from .._utils import arg, check_count, confidence_level, counted, percent_up, warn
+from .._utils import (
+    arg,
+    as_list,
+    check_count,
+    confidence_level,
+    counted,
+    percent_up,
+    warn,
+)
 from ..audit._limits import limit_for
 from ..bounds import draw_audit_sample, gold_needed
 from ..exceptions import InputError

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from .._kinds._options import Options, as_list
-from .._utils import arg, listed, warn
+from .._kinds._options import Options
+from .._utils import arg, as_list, listed, warn
 from .._votes import Votes, votes_from_counts, with_columns
 from ..aggregation import BaseAggregator
 from ..aggregation._protocol import Aggregator

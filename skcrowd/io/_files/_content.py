@@ -4,10 +4,10 @@ import re
 
 import pyarrow as pa
 
+from ..._utils import about
 from ...exceptions import InputError
 from .._cells import BLANKS, NoRowsError, Table
 from .._json import Record, as_records, parse_document, records_table
-from .._messages import about
 from .._names import Hints
 from ._csv import find_header, parse_columns
 from ._frames import read_frame

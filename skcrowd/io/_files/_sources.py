@@ -8,7 +8,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
@@ -16,8 +16,8 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeAlias
 from urllib.parse import unquote
 
+from ..._utils import listed, quoted, warn
 from ...exceptions import InputError
-from .._messages import listed, quoted, warn
 
 # A path, or a data frame of pandas or of any library that speaks Arrow.
 Data: TypeAlias = str | os.PathLike[str] | Any
@@ -86,12 +86,6 @@ class Source:
                     except (OSError, EOFError, zlib.error, lzma.LZMAError):
                         raise InputError(f"The {kind} file is damaged.") from None
             return b"".join(_blocks(file, float("inf")))
-
-
-def as_list(data: Data | Sequence[Data]) -> list[Data]:
-    """Return one path or data frame, or several paths, as a list."""
-    is_one = isinstance(data, str) or len(getattr(data, "shape", ())) > 1
-    return [data] if is_one or not isinstance(data, Iterable) else list(data)
 
 
 def source_of(data: Data) -> Source:

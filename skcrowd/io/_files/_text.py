@@ -5,8 +5,8 @@ import json
 
 from bs4 import UnicodeDammit
 
+from ..._utils import arg, quoted, warn
 from ...exceptions import InputError
-from .._messages import arg, quoted, warn
 
 
 def _not_text(kinds: str) -> InputError:

@@ -18,9 +18,9 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from ..._utils import arg, counted, listed, warn
 from ...exceptions import InputError
 from .._cells import Table, as_text, check_size, text_array
-from .._messages import arg, counted, listed, warn
 from .._names import HEADER_SEARCH_ROWS, Hints, header_position, matching, named_column
 from ._sheet import tidy_sheet
 from ._sources import MAX_UNPACKED_BYTES

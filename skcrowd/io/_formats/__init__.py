@@ -2,35 +2,16 @@
 
 from ._appen import APPEN
 from ._argilla import ARGILLA
-from ._base import FILE_NAME as FILE_NAME
-from ._base import IN_LAST as IN_LAST
-from ._base import KEPT as KEPT
-from ._base import NO_WORKER as NO_WORKER
-from ._base import SHOWN as SHOWN
-from ._base import SPANNED as SPANNED
-from ._base import AbsentQuestionError as AbsentQuestionError
-from ._base import Answers as Answers
-from ._base import Format as Format
-from ._base import Request as Request
-from ._base import VoteTable as VoteTable
+from ._base import Format, VoteTable
 from ._counts import COUNTS
 from ._doccano import DOCCANO
-from ._doccano import UNMARKED as UNMARKED
 from ._judges import FASTCHAT, INSPECT, PROMPTFOO
 from ._label_studio import LABEL_STUDIO
 from ._long import LONG
-from ._marks import NOT_ANNOTATED as NOT_ANNOTATED
-from ._marks import OTHER_SHAPE as OTHER_SHAPE
-from ._marks import Annotations as Annotations
-from ._marks import Mark as Mark
 from ._mturk import MTURK
 from ._nested import NESTED
-from ._nested import OUTER_KEY as OUTER_KEY
 from ._prodigy import PRODIGY
-from ._readings import pointing_to_comparisons as pointing_to_comparisons
-from ._readings import unknown_layout as unknown_layout
 from ._sagemaker import SAGEMAKER
-from ._sagemaker import select_responses as select_responses
 from ._survey import SURVEY
 from ._toloka import TOLOKA
 from ._wide import WIDE

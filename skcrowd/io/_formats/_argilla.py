@@ -4,10 +4,10 @@ from itertools import zip_longest
 
 import pandas as pd
 
+from ..._utils import warn
 from ...exceptions import InputError
 from .._cells import is_filled, text_column
 from .._json import JSONValue, Record, field_at, object_cells, objects_in, parse_cell
-from .._messages import warn
 from .._options import cell_column
 from ._base import Answers, Format, VoteTable, reason_in
 

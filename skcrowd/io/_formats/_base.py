@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import pandas as pd
 
+from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import UNNAMED, constant, is_filled
-from .._files import Source
+from .._files._sources import Source
 from .._ids import joined_ids
 from .._json import Record
-from .._messages import arg, listed, quoted, warn
 from .._names import Hints, matching, named_column, usual_names
 from .._profile import SAMPLE_ROWS, Profile
 from ._marks import Annotations

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import UNNAMED, check_size, matches, text_column
-from .._messages import arg, listed, quoted, warn
 from .._names import find_column, name_key, named_columns, usual_names
 from .._options import cell_column
 from .._profile import Column

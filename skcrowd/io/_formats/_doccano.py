@@ -5,11 +5,11 @@ from pathlib import PurePath
 
 import pandas as pd
 
+from ..._utils import arg
 from ...exceptions import InputError
 from .._cells import as_text, is_filled
-from .._files import Source
+from .._files._sources import Source
 from .._json import JSONValue, Record, parse_cell
-from .._messages import arg
 from .._names import usual_names
 from .._options import cell_column
 from . import _marks

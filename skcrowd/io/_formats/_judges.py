@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import pandas as pd
 
+from ..._utils import warn
 from ...exceptions import InputError
 from .._cells import as_text
-from .._files import Source
+from .._files._sources import Source
 from .._json import JSONValue, Record, field_at, objects_in, parse_cell
-from .._messages import warn
 from .._names import named_column
 from ._base import Answers, Format, VoteTable
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import as_text, is_filled
-from .._files import Source
+from .._files._sources import Source
 from .._ids import joined_ids
 from .._json import JSONValue, Record, field_at, objects_in, parse_cell
-from .._messages import arg, listed, quoted, warn
 from .._names import matching, named_column, starting, usual_names
 from .._options import cell_column, options_in
 from .._profile import Column

@@ -4,9 +4,9 @@ import re
 
 import pandas as pd
 
+from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import is_filled
-from .._messages import arg, listed, quoted, warn
 from .._names import find_column, name_key, named_column, usual_names
 from .._profile import SAMPLE_ROWS
 from ._base import FILE_NAME, NO_WORKER, AbsentQuestionError, Answers, Format, VoteTable

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import as_text, matches, text_column
 from .._json import parse_cell
-from .._messages import arg, listed, quoted, warn
 from .._names import matching, starting, usual_names
 from .._options import cell_column
 from ._base import Answers, Format, VoteTable, reason_in

@@ -4,12 +4,12 @@ import re
 
 import pandas as pd
 
+from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import is_filled
-from .._files import Source
+from .._files._sources import Source
 from .._json import Record, records_table
 from .._labels import MAX_CLASSES
-from .._messages import arg, listed, quoted, warn
 from .._names import find_column, usual_names
 from .._profile import SAMPLE_ROWS, Profile
 from ._base import Answers, Format, VoteTable

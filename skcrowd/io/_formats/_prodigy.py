@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ..._utils import arg, counted, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import as_text, is_filled, matches, text_column
-from .._files import Source
+from .._files._sources import Source
 from .._json import Record, objects_in, parse_cell
-from .._messages import arg, counted, listed, quoted, warn
 from .._names import label_key, named_column
 from .._options import cell_column, options_in
 from . import _marks

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..._utils import arg, listed
 from ...exceptions import InputError
-from .._messages import arg, listed
 from .._names import name_key, usual_names
 from ._base import FILE_NAME, NO_WORKER, VoteTable
 

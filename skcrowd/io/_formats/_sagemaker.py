@@ -6,11 +6,11 @@ from pathlib import PurePath
 
 import pandas as pd
 
+from ..._utils import arg, warn
 from ...exceptions import InputError
 from .._cells import is_filled
-from .._files import Source
+from .._files._sources import Source
 from .._json import JSONValue, Record, field_at, objects_in, parse_cell
-from .._messages import arg, warn
 from .._names import starting
 from ._base import Answers, Format, VoteTable
 

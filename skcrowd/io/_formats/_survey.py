@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ..._utils import arg, listed, warn
 from ...exceptions import InputError
 from .._cells import matches
-from .._messages import arg, listed, warn
 from .._names import matching, name_key, named_column, named_columns, usual_names
 from .._profile import Column
 from ._base import (

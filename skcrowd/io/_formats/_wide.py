@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import UNNAMED
-from .._messages import arg, listed, quoted, warn
 from .._names import find_column, label_key, name_key, named_columns, usual_names
 from ._base import NO_WORKER, Answers, Format, VoteTable
 from ._readings import AS_COUNTS, AS_SURVEY, looks_like_survey, numbered_raters

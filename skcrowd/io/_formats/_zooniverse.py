@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import text_column
 from .._json import JSONValue, Record, object_cells, objects_in, parse_cell
-from .._messages import arg, listed, quoted, warn
 from .._names import matching, starting
 from .._options import cell_column
 from ._base import Answers, Format, VoteTable, reference_as_gold

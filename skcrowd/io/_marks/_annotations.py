@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
-from .._formats import OTHER_SHAPE, Annotations, Mark, Request
-from .._messages import arg, listed, quoted, warn
+from .._formats._base import Request
+from .._formats._marks import OTHER_SHAPE, Annotations, Mark
 from .._names import matching, named_column, usual_names
 from ._base import VALUES, Rows
 

@@ -8,23 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._utils import arg, check_option, counted, listed, quoted, warn
+from ..._utils import about, arg, check_option, counted, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import NoRowsError, as_text, constant, is_filled
 from .._clean import clean_answers
-from .._files import Data
-from .._formats import (
-    FILE_NAME,
-    FORMATS,
-    NO_WORKER,
-    NOT_ANNOTATED,
-    UNMARKED,
-    Request,
-    VoteTable,
-    mark_format,
-)
+from .._files._sources import Data
+from .._formats import FORMATS, mark_format
+from .._formats._base import FILE_NAME, NO_WORKER, Request, VoteTable
+from .._formats._doccano import UNMARKED
+from .._formats._marks import NOT_ANNOTATED
 from .._job import PREFIXED, Opened, open_files, stack
-from .._messages import about
 from .._names import has_columns
 from ._annotations import annotation_rows
 from ._base import ITEM_DATA, VALUES, Options, Rows

@@ -9,7 +9,7 @@ import pandas as pd
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import is_filled, matches
-from .._formats import FILE_NAME, SPANNED, VoteTable
+from .._formats._base import FILE_NAME, SPANNED, VoteTable
 from .._ids import joined_ids
 from .._names import find_column, matching, named_column
 from .._values import blanked, read_numbers, usual_mark
