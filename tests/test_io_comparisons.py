@@ -7,7 +7,8 @@ import pytest
 
 from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import ComparisonFile, read_comparisons
-from skcrowd.io._answers import Reading, read_source
+from skcrowd.io._answers import read_source
+from skcrowd.io._reading import Reading
 
 SIDES = {"left": ["x", "y", "z"], "right": ["y", "z", "x"]}
 TABLE = pd.DataFrame(SIDES | {"winner": ["left", "right", "tie"]})

@@ -12,11 +12,11 @@ from skcrowd.exceptions import InputError
 from skcrowd.io import read_questions, read_votes
 from skcrowd.io._features import read_feature_cells, read_training_cells
 from skcrowd.io._files._content import read_table
-from skcrowd.io._formats._base import Request
 from skcrowd.io._item_tables import read_gold
 from skcrowd.io._job import open_files
 from skcrowd.io._names import Hints, find_column
 from skcrowd.io._read import vote_file_of
+from skcrowd.io._reading import Request
 
 LONG = "Task,Rater,Answer,gold\n1,a,1,1\n1,b,,1\n2,a,0,\n2,b,1,\n3,a,0,0\n"
 TABLES = {

@@ -7,8 +7,9 @@ import pytest
 
 from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import read_marks, write_marks
-from skcrowd.io._answers import Reading, read_source
-from skcrowd.io._marks import read_gold_marks
+from skcrowd.io._answers import read_source
+from skcrowd.io._marks._gold import read_gold_marks
+from skcrowd.io._reading import Reading
 
 TEXT = " Ada flew to Oslo"
 SPANS = "item,worker,start,end,label\n1,a,1,4,PER\n1,a,13,17,LOC\n1,b,1,4,PER\n1,c,,,\n"

@@ -10,6 +10,7 @@ import pytest
 from skcrowd.distributed import _folders
 from skcrowd.exceptions import InputError
 from skcrowd.io import read_votes
+from skcrowd.io._reading import Reading
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +29,7 @@ def rows():
 
 
 def read_on_dask(path, label=None):
-    return _folders.read_folders([path], label=label)
+    return _folders.read_folders([path], Reading(label=label))
 
 
 def assert_as_in_memory(path, **options):

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skcrowd import Votes
+from skcrowd import Job, Votes
 from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import read_votes
-from skcrowd.io._answers import Reading, read_alike, read_source
+from skcrowd.io._answers import read_alike, read_source
 from skcrowd.io._files._sources import Source
+from skcrowd.io._reading import Reading
 
 IDS = pd.DataFrame({"item": [1, 1, 1, 2, 2], "worker": [*"abcab"]})
 VOTES = IDS.assign(label=[*"xxzyy"])
@@ -26,8 +27,8 @@ TABLES = {
 CLASSES = np.array([*"xyz"], object)
 
 
-def read(source, **options):
-    (found,) = read_source(source, Reading(**options)).values()
+def read(source, also_excluded=(), **options):
+    (found,) = read_source(source, Reading(**options), also_excluded).values()
     return found
 
 
@@ -92,7 +93,7 @@ def test_ready_votes_take_no_option_of_tables():
 
 def test_the_control_column_is_called_so_in_errors():
     with pytest.raises(InputError, match="`control_column` is 'truth'"):
-        read(VOTES, control_column="truth")
+        Job(VOTES, control_column="truth").run()
 
 
 def test_the_text_of_the_items_is_there_unasked():

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,9 +13,8 @@ from .._votes import Votes
 from ..aggregation._protocol import Aggregator
 from ..exceptions import InputError
 from ..io._files._sources import Data
-from ..io._reading import Reading
+from ..io._reading import Names, Reading, given_options
 
-Names = str | Sequence[str] | None
 Source: TypeAlias = Data | Sequence[Data] | Votes | None
 Answers: TypeAlias = Data | pd.Series | None
 
@@ -51,23 +50,8 @@ class Options(Reading):
     ignore: Names = None
     refine: bool = True
 
-    also_excluded: Sequence[str] = field(default=(), init=False)
-
     def __post_init__(self) -> None:
         """Let a subclass check the fields."""
-
-
-def given_options(options: Options) -> dict[str, object]:
-    """Return the keywords that are not at their defaults."""
-    given = {}
-    for each in fields(options):
-        value = getattr(options, each.name)
-        is_plain = value is None or isinstance(value, str | float | int)
-        is_empty = isinstance(value, list | tuple | dict) and not value
-        if not (is_empty or (is_plain and value == each.default)):
-            given[each.name] = value
-    given.pop("source", None)
-    return given
 
 
 def refuse_options(options: Options, names: Collection[str], case: str) -> None:
@@ -94,10 +78,3 @@ def input_paths(options: Options) -> list[Path]:
     paths = _paths(options.source, options.features, *answers, options.model)
     # A name that is no file is a worker's.
     return paths + [path for path in _paths(options.humans) if path.exists()]
-
-
-def asks_for_several(options: Options) -> bool:
-    """Tell whether the options ask for more than one question."""
-    # In a table of counts, the labels name the classes of one question.
-    n_labels = 0 if options.format == "counts" else len(as_list(options.label))
-    return options.all_questions or max(n_labels, len(as_list(options.option))) > 1

@@ -16,12 +16,13 @@ from ..aggregation._scale import rating_scale
 from ..exceptions import InputError
 from ..io import ComparisonFile, MarkFile, VoteFile
 from ..io._multi_select import MultiSelectFile, join_options
+from ..io._reading import asks_for_several, given_options
 from ._aggregators import AGGREGATORS
 from ._base import Kind
 from ._classes import Classes, OrderedClasses
 from ._comparisons import PairwiseComparisons
 from ._multi_select import MultiSelect
-from ._options import Options, asks_for_several, given_options, refuse_options
+from ._options import Options, refuse_options
 from ._ratings import Grades, Scores
 from ._regions import Boxes, Spans
 from ._text import Text

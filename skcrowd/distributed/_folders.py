@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import dask
 import dask.dataframe as dd
@@ -18,10 +17,10 @@ from ..exceptions import InputError
 from ..io import VoteFile
 from ..io._cells import NoRowsError
 from ..io._checks import warn_of_unmatched
-from ..io._clean import CleanAnswers, clean_answers, no_votes
+from ..io._clean import CleanAnswers, clean_answers
 from ..io._files._sources import Source
 from ..io._files._split import split_source
-from ..io._formats._base import AbsentQuestionError, Request
+from ..io._formats._base import AbsentQuestionError
 from ..io._job import (
     answers_in,
     different_questions,
@@ -31,7 +30,8 @@ from ..io._job import (
 )
 from ..io._labels import Label, LabelRules
 from ..io._options import Cell
-from ..io._read import parse_settings
+from ..io._reading import Reading, Request, request_of
+from ..io._votes import no_votes
 
 # About half a million votes: enough to outweigh a task's cost, and little memory.
 PART_BYTES = 16_000_000
@@ -81,7 +81,8 @@ class _Part:
 def _read_part(source: Source, request: Request, missing: set[str]) -> _Part:
     with collected_warnings() as caught:
         try:
-            job = answers_in(open_sources([source], request), request)
+            opened = open_sources([source], request)
+            format, (answers, *_) = answers_in(opened, request)
         except (NoRowsError, AbsentQuestionError) as error:
             return _Part(_Notes(warnings=caught, emptiness=error))
         except InputError as error:
@@ -91,10 +92,9 @@ def _read_part(source: Source, request: Request, missing: set[str]) -> _Part:
                 f"{error.args[0]} Lines are counted from byte "
                 f"{source.spans[-1].start:,}, where the part that was read begins."
             ) from None
-        answers = job.answers[0]
-        if job.format.name != "long" or "worker" not in answers.rows:
+        if format != "long" or "worker" not in answers.rows:
             raise InputError(
-                f"{source.name} is in the {job.format.name} format, and "
+                f"{source.name} is in the {format} format, and "
                 f"{arg('scheduler')} reads only tables with a row for each vote and a "
                 "column of workers. Leave it out."
             )
@@ -105,7 +105,7 @@ def _read_part(source: Source, request: Request, missing: set[str]) -> _Part:
         answers.question,
         answers.columns,
         clean.counts,
-        job.dropped + clean.dropped,
+        opened.dropped + clean.dropped,
         {role for role, found in ids.items() if found.categories.dtype == object},  # type: ignore[union-attr]
         list(answers.rows["topic"].unique()[:2]) if "topic" in answers.rows else [],
         caught,
@@ -163,12 +163,10 @@ def _check_one_question(parts: Sequence[Source], notes: Sequence[_Notes]) -> Non
             )
 
 
-def read_folders(paths: Sequence[Path], **settings: Any) -> FolderVotes:
-    """Read files and folders on the current cluster, a large file in several parts.
-
-    The ``settings`` are keyword arguments of `read_votes`.
-    """
-    request, rules = parse_settings(settings)
+def read_folders(paths: Sequence[Path], reading: Reading) -> FolderVotes:
+    """Read files and folders on the current cluster, a large file in several parts."""
+    request = replace(request_of(reading), kind="classes", may_guess=False)
+    rules = LabelRules.of(request)
     sources = job_sources(paths)
     if packed := [source.name for source in sources if source.archive]:
         raise InputError(

@@ -6,34 +6,33 @@ from typing import Any
 
 import pandas as pd
 
+from .._utils import as_list
 from ._cells import is_filled
 from ._formats import FORMATS
 from ._formats._base import FILE_NAME, VoteTable
 from ._formats._nested import OUTER_KEY
 from ._job import PREFIXED, Opened, detected_format
 from ._names import has_columns, label_key, matching, usual_names
-from ._reading import PAIR_COLUMNS, Reading, texts_of
+from ._reading import PAIR_COLUMNS, Request
 
 
-def with_own_columns(reading: Reading, opened: Opened) -> Reading:
+def with_own_columns(reading: Request, opened: Opened) -> Request:
     """Return the options, less those that name columns which the files lack."""
     names = [*dict.fromkeys(name for file in opened.files for name in file.cells)]
     names += [FILE_NAME] if len(opened.files) > 1 else []
     own: dict[str, Any] = dict.fromkeys(["keep", "control_column", "covariates"])
-    own["exclude"] = [
-        n for n in texts_of(reading.exclude) if has_columns(names, n, *PREFIXED)
-    ]
+    own["exclude"] = [n for n in reading.exclude if has_columns(names, n, *PREFIXED)]
     for role in ("item", "worker", "label", "raters", *PAIR_COLUMNS):
         forms = ["{}*"] if role == "raters" else PREFIXED
         if not all(
-            has_columns(names, n, *forms) for n in texts_of(getattr(reading, role))
+            has_columns(names, n, *forms) for n in as_list(getattr(reading, role))
         ):
             own[role] = None
     is_sheet = all(matching(names, name) for name in ("left", "right", "gold"))
     if is_sheet and not matching(names, reading.winner or "winner"):
         own |= dict.fromkeys([*PAIR_COLUMNS, "item", "worker"])
         own |= {"left": "left", "right": "right", "winner": "gold"}
-    return replace(reading, **own)
+    return Request.of(vars(reading), **own)
 
 
 def _rater_columns(table: VoteTable, classes: Sequence[object]) -> list[str]:
@@ -55,12 +54,13 @@ def _rater_columns(table: VoteTable, classes: Sequence[object]) -> list[str]:
 
 
 def with_own_layout(
-    own: Reading, table: VoteTable, questions: Sequence[str], classes: Sequence[object]
-) -> Reading:
+    table: VoteTable, questions: Sequence[str], classes: Sequence[object]
+) -> Request:
     """Return the options for votes: in the layout that their columns show, if any.
 
     ``questions`` and ``classes`` are those of the first file.
     """
+    own = table.asked
     changes: dict[str, Any] = dict.fromkeys(PAIR_COLUMNS)
     changes["numeric"] = own.numeric or any(isinstance(c, float) for c in classes)
     if OUTER_KEY in table:  # Nested JSON does not show which key is the item.
@@ -73,7 +73,7 @@ def with_own_layout(
     elif own.format not in ("counts", "survey", "wide") and (
         raters := _rater_columns(table, [*classes, *(own.label_map or ())])
     ):
-        changes |= {"format": "wide", "raters": raters, "label": None}
+        changes |= {"format": "wide", "raters": raters, "label": ()}
     # A question may be named in the cells, and not in the header.
     is_export = format is not None and FORMATS[format].is_platform
     if questions and not own.label and (is_export or usual_names(table, "question")):

@@ -1,6 +1,6 @@
 """Read a job's source, whatever kind of judgement it holds."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields, replace
 from inspect import signature
 from typing import Any
@@ -10,127 +10,84 @@ import numpy as np
 from .._utils import arg
 from .._votes import Votes
 from ..exceptions import InputError
-from . import _comparison_columns
 from ._alike import with_own_columns, with_own_layout
 from ._comparisons import ComparisonFile, comparisons_in, read_comparisons
-from ._exclusion import AnswerFile, without_workers, workers_of
-from ._formats._base import Request
-from ._job import Opened, answers_in, open_files
+from ._exclusion import AnswerFile, without_excluded
+from ._job import Opened, open_files
 from ._kind import COMPARISONS, MARKS, VOTES, kind_of
-from ._labels import LabelRules
-from ._marks import MarkFile, _table, read_marks
-from ._marks._read import marks_in
+from ._marks._read import MarkFile, marks_in, read_marks
 from ._names import matching
-from ._read import VoteFile, parse_settings, read_questions, vote_file_of, votes_in
-from ._reading import PAIR_COLUMNS, Reading, excluded_workers, texts_of
+from ._read import VoteFile, read_questions, vote_file_of, votes_in
+from ._reading import RENAMED, Reading, Request, given_options, request_of
 
-__all__ = ["AnswerFile", "Reading", "excluded_workers", "read_alike", "read_source"]
-
-_FOR_EVERY_KIND = {"kind", "exclude_worker", "also_excluded"}
-# The keywords of `read_votes` that a job calls otherwise.
-_RENAMED = {"missing_values": "missing", "gold": "control_column"}
+# Every kind takes the other two.
+_OF_SOME_KINDS = {field.name for field in fields(Reading)} - {"kind", "exclude_worker"}
 
 
 def _keywords(reader: Callable[..., object]) -> set[str]:
     """Return the options that a public reader takes, by a job's names."""
-    names = {_RENAMED.get(name, name) for name in signature(reader).parameters}
-    return names & {field.name for field in fields(Reading)}
+    return {RENAMED.get(name, name) for name in signature(reader).parameters}
 
 
-def _refuse_others(reading: Reading, allowed: Collection[str], kind: str) -> None:
-    for name in reading.given():
-        if name not in allowed and name not in _FOR_EVERY_KIND:
+def _refuse_others(request: Request, allowed: Collection[str], kind: str) -> None:
+    for name in given_options(request):
+        if name in _OF_SOME_KINDS and name not in allowed:
             fix = "Leave it out"
             if kind not in (VOTES, "ready Votes"):
                 fix += f" or, if these are votes, pass {arg('kind', 'classes')}"
             raise InputError(f"{arg(name)} does not work with {kind}. {fix}.")
 
 
-def _settings(source: Any, reading: Reading) -> tuple[Request, LabelRules]:
-    """Check the options, and sort them by their use."""
-    labels, options = texts_of(reading.label), texts_of(reading.option)
-    # In a table of counts, the labels name the classes of one question.
-    n_labels = 0 if reading.format == "counts" else len(labels)
-    names = [*filter(None, (getattr(reading, role) for role in PAIR_COLUMNS))]
-    if reading.kind in (None, COMPARISONS):
-        names += _comparison_columns.HEADER
-    if reading.kind in (None, "spans", "boxes"):
-        names += _table.HEADER
-    settings = {field.name: getattr(reading, field.name) for field in fields(Reading)}
-    settings |= {old: settings[new] for old, new in _RENAMED.items()}
-    request, rules = parse_settings(settings | {"path": source, "other_names": names})
-    is_several = reading.all_questions or max(n_labels, len(options)) > 1
-    return (
-        replace(request, every_question=is_several, may_guess=True),
-        replace(rules, option=next(iter(request.options), None)),
-    )
-
-
-def _votes(
-    opened: Opened, reading: Reading, request: Request, rules: LabelRules
-) -> dict[str, VoteFile]:
-    _refuse_others(reading, {"all_questions", *_keywords(read_questions)}, VOTES)
-    try:
-        job = answers_in(opened, request)
-    except InputError as error:
-        text = error.args[0].replace(arg("gold"), arg("control_column"))
-        raise type(error)(text) from None
-    files = votes_in(job, request, rules, reading.duplicates)
-    if request.options and not (reading.all_questions or request.labels):
-        return {n: file for n, file in files.items() if file.option in request.options}
+def _votes(opened: Opened, request: Request) -> dict[str, VoteFile]:
+    _refuse_others(request, {"all_questions", *_keywords(read_questions)}, VOTES)
+    files = votes_in(opened, request)
+    if request.option and not (request.all_questions or request.label):
+        return {n: file for n, file in files.items() if file.option in request.option}
     return files
 
 
-def _comparisons(opened: Opened, reading: Reading) -> ComparisonFile:
-    items = texts_of(reading.item)
-    if len(items) > (reading.rank is not None):
+def _comparisons(opened: Opened, request: Request) -> ComparisonFile:
+    if len(request.item) > (request.rank is not None):
         raise InputError(
             f"Among comparisons, {arg('item')} is the one column of things that "
             f"{arg('rank')} ranks. For what they were compared on, see {arg('prompt')}."
         )
-    given = {role: getattr(reading, role) for role in (*PAIR_COLUMNS, "worker")}
-    given["item"] = next(iter(items), None)
-    covariates = texts_of(reading.covariates)
-    return comparisons_in(opened, given, reading.label_map or {}, covariates)
+    return comparisons_in(opened, request)
 
 
-def _marks(opened: Opened, reading: Reading, request: Request) -> MarkFile:
-    if len(request.labels) > 1:
-        raise InputError(f"For {reading.kind}, pass one {arg('label')} at a time.")
-    options = reading.seen, reading.drop_invalid, reading.merge_labels
-    file = marks_in(opened, request, *options)
-    for_regions = (
-        {"seen", "drop_invalid", "merge_labels"} if file.kind == "text" else ()
-    )
-    _refuse_others(reading, _keywords(read_marks).difference(for_regions), file.kind)
+def _marks(opened: Opened, request: Request) -> MarkFile:
+    if len(request.label) > 1:
+        raise InputError(f"For {request.kind}, pass one {arg('label')} at a time.")
+    file, allowed = marks_in(opened, request), _keywords(read_marks)
+    if file.kind == "text":
+        allowed -= {"seen", "drop_invalid", "merge_labels"}
+    _refuse_others(request, allowed, file.kind)
     return file
 
 
-def _read(source: Any, reading: Reading) -> dict[str, AnswerFile]:
+def _read(source: Any, request: Request) -> dict[str, AnswerFile]:
     if isinstance(source, Votes):
         allowed = {"item", "encoding", "numeric", "all_questions"}
-        _refuse_others(reading, allowed, "ready Votes")
-        return {"label": vote_file_of(source, numeric=reading.numeric)}
-    request, rules = _settings(source, reading)
+        _refuse_others(request, allowed, "ready Votes")
+        return {"label": vote_file_of(source, numeric=request.numeric)}
     opened = open_files(source, request)
-    kind = kind_of(opened.alike(request), reading)
+    kind = kind_of(opened.alike(request))
     if kind == COMPARISONS:
-        _refuse_others(reading, _keywords(read_comparisons), kind)
-        return {"label": _comparisons(opened, reading)}
+        _refuse_others(request, _keywords(read_comparisons), kind)
+        return {"label": _comparisons(opened, request)}
     if kind == MARKS:
-        return {"label": _marks(opened, reading, request)}
-    return {**_votes(opened, reading, request, rules)}
+        return {"label": _marks(opened, request)}
+    return {**_votes(opened, request)}
 
 
-def read_source(source: Any, reading: Reading) -> dict[str, AnswerFile]:
-    """Return the answers to each question in paths, a data frame or ready `Votes`."""
-    files = _read(source, reading)
-    everyone = (
-        worker for file in files.values() for worker in workers_of(file).tolist()
-    )
-    if excluded := excluded_workers(reading, everyone):
-        return {name: without_workers(file, excluded) for name, file in files.items()}
-    return files
+def read_source(
+    source: Any, reading: Reading, also_excluded: Sequence[str] = ()
+) -> dict[str, AnswerFile]:
+    """Return the answers to each question in paths, a data frame or ready `Votes`.
+
+    ``also_excluded`` are the workers whom a saved model left out. They may be absent.
+    """
+    return without_excluded(_read(source, request_of(reading)), reading, also_excluded)
 
 
 def read_alike(
@@ -143,24 +100,20 @@ def read_alike(
     """
     if isinstance(source, Votes):
         return {"label": vote_file_of(source)}
-    request = _settings(source, replace(reading, exclude=None, sheet=None))[0]
-    opened = open_files(source, replace(request, likely_sheet=reading.sheet or ""))
-    own = with_own_columns(reading, opened)
-    opened.exclude(texts_of(own.exclude))
-    table = opened.table(_settings(source, own)[0])
-    if classes is None and kind_of(table, own) == COMPARISONS:
+    first = replace(request_of(reading), sheet=None, likely_sheet=reading.sheet or "")
+    opened = open_files(source, replace(first, exclude=()))
+    own = with_own_columns(first, opened)
+    opened.exclude(own.exclude)
+    table = opened.table(own)
+    if classes is None and kind_of(table) == COMPARISONS:
         return {"label": _comparisons(opened, own)}
-    questions, known = (
-        texts_of(reading.label),
-        [] if classes is None else classes.tolist(),
-    )
+    known = [] if classes is None else classes.tolist()
     try:
-        own = with_own_layout(own, table, questions, known)
-        files = _votes(opened, own, *_settings(source, own))
+        files = _votes(opened, with_own_layout(table, first.label, known))
     except InputError as error:
         raise InputError(
             f"{error.args[0]} If its columns differ from the judges', name them "
             "'item', 'worker' and 'label'."
         ) from None
-    asked = {n: f for n, f in files.items() if matching(questions, f.question or "")}
+    asked = {n: f for n, f in files.items() if matching(first.label, f.question or "")}
     return {**(asked or files)}

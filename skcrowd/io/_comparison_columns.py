@@ -1,10 +1,11 @@
 """Find the columns of comparisons, and tell whether a table has them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from .._utils import arg, listed
 from ..exceptions import InputError
 from ._names import find_column, name_key, surest_names, usual_names
+from ._reading import PAIR_COLUMNS, Request
 
 Pairs = Sequence[tuple[str, str]]
 
@@ -26,8 +27,6 @@ _WINNER_FIRST = [
     ("winner", "loser"),
     ("chosen_model", "rejected_model"),
 ]
-# The names by which a header is told from a title.
-HEADER = ["left", "right", "model_a", "model_b", "winner", "loser", "rank"]
 LENGTHS = _lettered("length", "len")
 TEXTS = _lettered("output", "response", "answer")
 SHOWN_TEXTS = [*TEXTS, *_lettered("text")]
@@ -58,8 +57,10 @@ def find_pair(names: Iterable[str], pairs: Pairs) -> tuple[str, str] | None:
     return None
 
 
-def find_roles(names: list[str], given: Mapping[str, str | None]) -> dict[str, str]:
+def find_roles(names: list[str], asked: Request) -> dict[str, str]:
     """Return the column of each role that a table of pairs or of rankings has."""
+    given = {role: getattr(asked, role) for role in (*PAIR_COLUMNS, "worker")}
+    given["item"] = next(iter(asked.item), None)
 
     def find(role: str) -> str | None:
         among = names if given.get(role) else [n for n in names if n != "@file"]
@@ -79,10 +80,7 @@ def find_roles(names: list[str], given: Mapping[str, str | None]) -> dict[str, s
     elif {"games", "model"} <= {*names}:  # Arena-Hard shows the baseline first
         roles = {"left": "baseline", "right": "model", "winner": "games"}
     elif find("rank"):
-        roles = {
-            "item": find("item"),
-            "rank": find("rank"),
-        }
+        roles = {"item": find("item"), "rank": find("rank")}
     else:
         roles = {"left": None, "right": None, "winner": winner}
     if absent := [arg(role) for role, column in roles.items() if column is None]:

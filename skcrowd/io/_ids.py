@@ -84,12 +84,15 @@ def _warn_of_lookalikes(ids: pd.Series, role: str) -> None:
         warn(f"Most {role} ids are numbers, but not {listed(ids[stray], 3)}.")
 
 
-def parse_ids(column: pd.Series, keep: np.ndarray, role: str) -> pd.Categorical:
+def parse_ids(
+    column: pd.Series, role: str, keep: np.ndarray | None = None
+) -> pd.Categorical:
     """Return the ids of the rows to keep, sorted, and missing in the other rows.
 
     Ids are integers where all of them print back as typed, and text otherwise.
     """
     codes, distinct = pd.factorize(column)
+    keep = np.ones(len(codes), bool) if keep is None else keep
     is_used = np.bincount(codes[keep], minlength=len(distinct)) > 0
     used = pd.Series(distinct[is_used])
     ids = clean_ids(used, role)

@@ -10,25 +10,18 @@ from typing import Self
 import pandas as pd
 import pyarrow as pa
 
-from .._utils import about, arg, as_list, listed, warn
+from .._utils import about, arg, as_list, listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import NoRowsError, Table, constant, is_padded, trimmed
 from ._files._content import read_content
 from ._files._sources import Data, Source, list_sources
 from ._formats import FORMATS, mark_format
-from ._formats._base import (
-    FILE_NAME,
-    IN_LAST,
-    SPANNED,
-    Answers,
-    Format,
-    Request,
-    VoteTable,
-)
+from ._formats._base import FILE_NAME, IN_LAST, Answers, Format, VoteTable
 from ._formats._readings import pointing_to_comparisons, unknown_layout
 from ._formats._sagemaker import select_responses
 from ._json import Record, records_table
 from ._names import matching, named_columns, usual_names
+from ._reading import SPANNED, Request
 
 # A platform's prefix may be left off a column's name.
 PREFIXED = ("*.{}", "*:{}")
@@ -107,16 +100,6 @@ class Opened:
                 raise InputError(f"{arg('exclude')} leaves no column to read.")
 
 
-@dataclass
-class JobAnswers:
-    """What a job's files hold."""
-
-    name: str
-    format: Format
-    answers: list[Answers]
-    dropped: Counter[str]  # rows that were not data
-
-
 def job_sources(paths: Data | Sequence[Data]) -> list[Source]:
     """Return the files to read, those in folders and archives too."""
     if not (paths := as_list(paths)):
@@ -145,6 +128,9 @@ def open_sources(
     sources: Sequence[Source], request: Request, last: Data = None
 ) -> Opened:
     """Read each file's table, and mark the rows that are from the path ``last``."""
+    if request.format not in (formats := ["auto", *FORMATS]):
+        format = quoted(request.format)
+        raise InputError(f"{arg('format')} is {format}. Try {listed(formats)}.")
     hints, files, dropped = request.hints(), [], Counter[str]()
     # A platform may write a file for each item, and a table for each would be slow.
     pooled: list[Record] = []
@@ -238,7 +224,7 @@ def _read_apart(
 ) -> list[Answers]:
     """Read files whose columns may have other names, and join them by question."""
     parts: dict[str, list[Answers]] = {}
-    most = max(1, len(request.labels))  # questions in one file
+    most = max(1, len(request.label))  # questions in one file
     for source, table in files:
         last = table.cells.pop(IN_LAST).iloc[0] if IN_LAST in table.cells else None
         with about(source.name):
@@ -263,12 +249,11 @@ def _read_apart(
     ]
 
 
-def answers_in(opened: Opened, request: Request) -> JobAnswers:
+def answers_in(opened: Opened, request: Request) -> tuple[str, list[Answers]]:
     """Return the format that the files share, and their answers as text.
 
     It empties ``opened``, so that a large file's other columns can be freed.
     """
-    name, dropped = opened.name, opened.dropped
     files = [(file.source, VoteTable(file.cells, request)) for file in opened.files]
     opened.files = []
     with pointing_to_comparisons(table := files[0][1]):
@@ -282,7 +267,7 @@ def answers_in(opened: Opened, request: Request) -> JobAnswers:
         if format.is_platform or (are_alike and may_stack):
             if len(files) > 1:
                 table = table.having(stack([each.cells for _, each in files]))
-            with about(name):
+            with about(opened.name):
                 found = format.read(table)
         else:
             found = _read_apart(files, format, request)
@@ -292,4 +277,4 @@ def answers_in(opened: Opened, request: Request) -> JobAnswers:
             "The votes are read as anonymous. If each file is a worker's, pass "
             f"{arg('worker', FILE_NAME)}."
         )
-    return JobAnswers(name, format, found, dropped)
+    return format.name, found

@@ -8,7 +8,7 @@ from ._formats._base import VoteTable
 from ._marks._table import TEXT_NAMES, layout_of, text_column_of
 from ._names import matching, usual_names
 from ._profile import Column
-from ._reading import Reading
+from ._reading import given_options
 
 VOTES, COMPARISONS, MARKS = "votes", "comparisons", "marks"
 
@@ -30,7 +30,7 @@ def _id_columns(table: VoteTable, taken: list[str]) -> tuple[list[str], list[str
 def _label_column(table: VoteTable, taken: list[str]) -> Column | None:
     """Return the column that would be read as votes, if its name says so."""
     usual = usual_names([name for name in table.names if name not in taken], "label")
-    found = table.found(table.asked.labels) or [
+    found = table.found(table.asked.label) or [
         n for n in usual if not table[n].is_prose
     ]
     return table[found[0]] if found else None
@@ -43,7 +43,7 @@ def _holds_coordinates(table: VoteTable, asks_for_marks: bool) -> bool:
         return False
     names = layout.names
     item, worker = _id_columns(table, names)
-    if not item or any(matching(names, n) for n in (*asked.item, *asked.labels)):
+    if not item or any(matching(names, n) for n in (*asked.item, *asked.label)):
         return False
     is_marked = matches(cells[names[0]], _COORDINATE)
     if 2 * is_marked.sum() <= is_filled(cells[names[0]]).sum():
@@ -67,7 +67,7 @@ def _holds_coordinates(table: VoteTable, asks_for_marks: bool) -> bool:
 
 def _holds_text(table: VoteTable) -> bool:
     """Tell whether the workers wrote their answers, and chose no class."""
-    labels = table.asked.labels
+    labels = table.asked.label
     if (labels and not table.found(labels)) or not (name := text_column_of(table)):
         return False
     column, is_named_text = table[name], matching(TEXT_NAMES, name)
@@ -99,21 +99,20 @@ def _holds_marks(table: VoteTable, asks_for_marks: bool) -> bool:
     return _holds_coordinates(table, asks_for_marks) or _holds_text(table)
 
 
-def kind_of(table: VoteTable, reading: Reading) -> str:
+def kind_of(table: VoteTable) -> str:
     """Return `VOTES`, `COMPARISONS` or `MARKS`: by the options, or else the table."""
-    if reading.kind is not None:
-        is_marks = reading.kind in ("spans", "boxes", "text")
-        return (
-            MARKS if is_marks else COMPARISONS if reading.kind == COMPARISONS else VOTES
-        )
-    given = set(reading.given())
+    if (kind := table.asked.kind) in ("spans", "boxes", "text"):
+        return MARKS
+    if kind is not None:
+        return COMPARISONS if kind == COMPARISONS else VOTES
+    given = given_options(table.asked).keys()
     if given & {"left", "right", "winner", "rank", "ranking"}:
         return COMPARISONS
     names_votes = given & {"item", "label", "raters", "format"}
     if not names_votes and names_comparisons(table.names):
         return COMPARISONS
     asks_for_votes = given & {"duplicates", "raters", "option", "order", "numeric"}
-    if asks_for_votes or len(table.asked.labels) > 1:
+    if asks_for_votes or len(table.asked.label) > 1:
         return VOTES
     return (
         MARKS if _holds_marks(table, bool(given & {"seen", "drop_invalid"})) else VOTES

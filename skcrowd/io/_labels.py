@@ -19,10 +19,10 @@ from ._cells import as_text
 from ._json import parse_cell
 from ._names import label_key
 from ._options import YES_OR_NO, Cell, NotClassesError, distinct_cells, grouped
+from ._reading import Request
 
 MAX_CLASSES = 1_000
 MISSING_VALUES = ("NA", "NaN", "nan")
-BLANK = ("missing", "no")
 
 Label = str | int | float
 Counts = Mapping[Cell, int]
@@ -101,6 +101,20 @@ class LabelRules:
         self._renamed = {self._key(as_text(old)): as_text(new) for old, new in pairs}
         if self.missing_values is not None:
             self._renamed |= {self._key(text): "" for text in self.missing}
+
+    @classmethod
+    def of(cls, request: Request, booleans: bool = False) -> Self:
+        """Return the rules that were asked for, before they have seen any answer."""
+        return cls(
+            option=next(iter(request.option), None),
+            missing_values=request.missing,
+            label_map=request.label_map,
+            merge_labels=request.merge_labels,
+            blank=request.blank,
+            order=request.order,
+            numeric=request.numeric,
+            booleans=booleans,
+        )
 
     @classmethod
     def of_classes(cls, classes: list[Label], ordered: bool, numeric: bool) -> Self:

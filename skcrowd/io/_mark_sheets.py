@@ -9,8 +9,9 @@ from .._utils import about, arg, counted, listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import as_text, is_filled
 from ._files._sources import Data
-from ._marks import MarkFile, read_gold_marks
 from ._marks._base import VALUES
+from ._marks._gold import read_gold_marks
+from ._marks._read import MarkFile
 from ._reading import Reading
 from ._sheets import (
     CHECKED,

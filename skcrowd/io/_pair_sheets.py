@@ -5,13 +5,14 @@ import pandas as pd
 
 from .._utils import about, arg, listed, warn
 from ..exceptions import InputError
-from ._answers import Reading, read_alike
+from ._answers import read_alike
 from ._cells import NoRowsError, as_text, is_filled, text_column
 from ._comparisons import ComparisonFile
 from ._files._content import read_table
 from ._files._sources import Data, source_of
 from ._item_tables import Gold
 from ._names import Hints, matching
+from ._reading import Reading
 from ._sheets import with_edits
 from ._winners import read_winners
 from ._write import without_apostrophe

@@ -1,32 +1,28 @@
 """From files to votes."""
 
-import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._utils import about, arg, as_list, check_option, listed, quoted, warn
-from .._votes import ANONYMOUS, DUPLICATES, Votes
-from ..exceptions import InputError, InputWarning
-from . import _clean
-from ._cells import as_text, text_column
+from .._utils import about, arg, collected_warnings, listed, quoted, warn
+from .._votes import ANONYMOUS, Votes
+from ..exceptions import InputError
+from ._cells import text_column
 from ._checks import Given, warn_of_other_scales, warn_of_unmatched
-from ._clean import CleanAnswers, known_labels, no_votes, votes_of
+from ._clean import clean_answers
 from ._files._frames import has_booleans
 from ._files._sources import Data
 from ._formats import FORMATS
-from ._formats._base import Answers, Request
-from ._job import JobAnswers, answers_in, open_files
-from ._labels import BLANK, LabelRules
+from ._formats._base import Answers
+from ._job import Opened, answers_in, open_files
+from ._labels import LabelRules
 from ._options import NotClassesError
 from ._questions import check_used, rules_for, rules_for_one
-
-Names = str | Sequence[str] | None
+from ._reading import Names, Request
+from ._votes import item_columns, items_in_last_file, known_labels, no_votes, votes_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,81 +134,93 @@ def vote_file_of(votes: Votes, *, numeric: bool = False) -> VoteFile:
     return VoteFile(votes, None, {}, "votes", None, rules, {}, is_anonymous, kept, kept)
 
 
-def parse_settings(given: Mapping[str, Any]) -> tuple[Request, LabelRules]:
-    """Check the keyword arguments of `read_votes`, and sort them by their use."""
-    given = {name: value for name, value in given.items() if value is not None}
-    if (format := given.get("format", "auto")) not in (formats := ["auto", *FORMATS]):
-        raise InputError(f"{arg('format')} is {quoted(format)}. Try {listed(formats)}.")
-    check_option("blank", given.get("blank", "missing"), BLANK)
-    check_option("duplicates", given.get("duplicates", "last"), DUPLICATES)
-    for name in given.keys() & {"item", "raters", "keep", "exclude", "missing_values"}:
-        given[name] = as_list(given[name])
-    given["labels"] = as_list(given.get("label", ()))
-    given["options"] = [*map(as_text, as_list(given.get("option", ())))]
-    given["booleans"] = has_booleans(given.get("path"))
-    request = {f.name: given[f.name] for f in fields(Request) if f.name in given}
-    rules = {f.name: given[f.name] for f in fields(LabelRules) if f.name in given}
-    return Request(**request), LabelRules(**rules)
-
-
 def _vote_files(
-    job: JobAnswers,
+    opened: Opened,
+    format: str,
     answers: Answers,
-    clean: CleanAnswers,
-    each: Sequence[LabelRules],
-    duplicates: str,
-) -> list[VoteFile]:
-    """Return a question's votes by each set of rules: one, or one for each option."""
-    rows, format, found = answers.rows, job.format.name, []
-    kept, shown = _clean.item_columns(rows, clean.items)
-    in_last_file = _clean.items_in_last_file(rows, clean.items)
+    request: Request,
+    asked: LabelRules,
+    is_alone: bool,
+) -> tuple[list[VoteFile], set[Given]]:
+    """Return a question's votes, or each of its options', and what matched no cell."""
+    clean = clean_answers(answers.rows, asked.missing)
+    # The text of the ids is most of a large file's memory.
+    parsed = {"item", "worker", "label"} & set(answers.rows)
+    rows = answers.rows = answers.rows.drop(columns=list(parsed))
+    pa.default_memory_pool().release_unused()
+    if is_alone:
+        each = rules_for_one(clean.counts, asked) if request.may_guess else [asked]
+    else:
+        each = rules_for(clean.counts, asked, request.option, answers.is_multiple)
+    items, is_anonymous, found = clean.items, clean.workers is None, []
+    of_items = *item_columns(rows, items), items_in_last_file(rows, items)
     for rules in each:
-        dropped = job.dropped + clean.dropped
+        dropped = opened.dropped + clean.dropped
         labels = clean.class_codes(rules.learn(clean.counts), rules.classes)
         dropped["no label"] += int((clean.is_counted & (labels < 0)).sum())
         if labels.max(initial=-1) < 0:
             raise no_votes(dropped)
-        votes = votes_of(rows, clean, labels, rules, duplicates)
+        votes = votes_of(rows, clean, labels, rules, request.duplicates)
         warn_of_other_scales(votes, format == "survey")
-        if clean.workers is not None:
+        if not is_anonymous:
             dropped["repeated vote"] = int((labels >= 0).sum()) - votes.n_votes
-        gold = (
-            known_labels(clean.items, rows["gold"], rules) if "gold" in rows else None
-        )
+        gold = known_labels(items, rows["gold"], rules) if "gold" in rows else None
         read = dict(+dropped), format, answers.question, rules, answers.columns
-        is_anonymous = clean.workers is None
-        found.append(
-            VoteFile(votes, gold, *read, is_anonymous, kept, shown, in_last_file)
-        )
+        found.append(VoteFile(votes, gold, *read, is_anonymous, *of_items))
+    known = rows["gold"].unique() if "gold" in rows else ()
+    return found, each[-1].unmatched([*clean.cells, *known])
+
+
+def _read_each(
+    opened: Opened,
+    format: str,
+    questions: Sequence[Answers],
+    request: Request,
+    asked: LabelRules,
+) -> list[VoteFile]:
+    """Read the questions that have classes, and give a warning that they share once."""
+    found: list[VoteFile] = []
+    warned: dict[str, list[str]] = {}
+    unmatched, failures = [], []
+    for answers in questions:
+        name = answers.question or "label"
+        try:
+            with collected_warnings() as caught, about(f"question {quoted(name)}"):
+                files, odd = _vote_files(opened, format, answers, request, asked, False)
+        except NotClassesError as error:
+            if request.label:
+                raise
+            failures.append(error)
+            continue
+        found += files
+        unmatched.append(odd)
+        for message in dict.fromkeys(caught):
+            warned.setdefault(message, []).append(name)
+    if not found:
+        raise failures[0] if failures else no_votes(opened.dropped)
+    check_used(asked, request.option, [vote_file._rules for vote_file in found])
+    for failure in failures:
+        warn(f"Left out {failure.args[0]}")
+    for message, names in warned.items():
+        is_general = len(names) == len(unmatched)
+        warn(message if is_general else f"In {listed(names, 3)}: {message}")
+    warn_of_unmatched(set.intersection(*unmatched))
     return found
 
 
-def _cleaned(answers: Answers, rules: LabelRules) -> CleanAnswers:
-    clean = _clean.clean_answers(answers.rows, rules.missing)
-    # The text of the ids is most of a large file's memory.
-    parsed = {"item", "worker", "label"} & set(answers.rows)
-    answers.rows = answers.rows.drop(columns=list(parsed))
-    pa.default_memory_pool().release_unused()
-    return clean
-
-
-def _unmatched(answers: Answers, clean: CleanAnswers, rules: LabelRules) -> set[Given]:
-    gold = answers.rows["gold"].unique() if "gold" in answers.rows else ()
-    return rules.unmatched([*clean.cells, *gold])
-
-
-def votes_in(
-    job: JobAnswers, request: Request, rules: LabelRules, duplicates: str
-) -> dict[str, VoteFile]:
-    """Return the votes on each question that the request picked, by its name."""
-    with about(job.name):
-        if request.every_question or len(job.answers) > 1:
-            return _read_each(job, replace(rules, option=None), request, duplicates)
-        (answers,) = job.answers
-        clean = _cleaned(answers, rules)
-        each = rules_for_one(clean.counts, rules) if request.may_guess else [rules]
-        found = _vote_files(job, answers, clean, each, duplicates)
-        warn_of_unmatched(_unmatched(answers, clean, each[-1]))
+def votes_in(opened: Opened, request: Request) -> dict[str, VoteFile]:
+    """Return the votes on each question that the request picks, by its name."""
+    rules = LabelRules.of(request, has_booleans(opened.files[0].source.frame))
+    format, questions = answers_in(opened, request)
+    if len(questions) > 1 and not (request.every_question or request.may_guess):
+        raise InputError(f"{arg('label')} names several questions. Use read_questions.")
+    with about(opened.name):
+        if request.every_question or len(questions) > 1:
+            rules = replace(rules, option=None)
+            found = _read_each(opened, format, questions, request, rules)
+        else:
+            found, odd = _vote_files(opened, format, questions[0], request, rules, True)
+            warn_of_unmatched(odd)
     return {file.name: file for file in found}
 
 
@@ -321,11 +329,10 @@ def read_votes(
     >>> result.votes.n_votes, result.dropped
     (2, {'no label': 1})
     """
-    request, rules = parse_settings(locals())
-    job = answers_in(open_files(path, request), request)
-    if len(job.answers) > 1:
-        raise InputError(f"{arg('label')} names several questions. Use read_questions.")
-    (vote_file,) = votes_in(job, request, rules, duplicates).values()
+    request = Request.of(locals(), kind="classes")
+    if len(request.option) > 1:
+        raise InputError(f"{arg('option')} names several. Use read_questions.")
+    (vote_file,) = votes_in(open_files(path, request), request).values()
     return vote_file
 
 
@@ -388,52 +395,5 @@ def read_questions(
     >>> questions["tags: rude"].votes.to_long()[2].tolist()
     ['yes', 'no']
     """
-    request, rules = parse_settings({**locals(), "every_question": True})
-    job = answers_in(open_files(path, request), request)
-    return votes_in(job, request, rules, duplicates)
-
-
-@contextmanager
-def _noting(question: str, warned: dict[str, list[str]]) -> Iterator[None]:
-    """Name a question in its errors, and note it under each of its warnings."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", InputWarning)
-        with about(f"question {quoted(question)}"):
-            yield
-    for message in (warning.message for warning in caught):
-        if isinstance(message, InputWarning):
-            warned.setdefault(message.args[0], []).append(question)
-        else:
-            warnings.warn(message, stacklevel=1)
-
-
-def _read_each(
-    job: JobAnswers, asked: LabelRules, request: Request, duplicates: str
-) -> dict[str, VoteFile]:
-    found: list[VoteFile] = []
-    warned: dict[str, list[str]] = {}
-    unmatched, failures = [], []
-    for answers in job.answers:
-        try:
-            with _noting(answers.question or "label", warned):
-                clean = _cleaned(answers, asked)
-                options, is_multiple = request.options, answers.is_multiple
-                each = rules_for(clean.counts, asked, options, is_multiple)
-                found += _vote_files(job, answers, clean, each, duplicates)
-        except NotClassesError as error:
-            if request.labels:
-                raise
-            failures.append(error)
-        else:
-            unmatched.append(_unmatched(answers, clean, found[-1]._rules))
-    if not found:
-        raise failures[0] if failures else no_votes(job.dropped)
-    check_used(asked, request.options, [vote_file._rules for vote_file in found])
-    for failure in failures:
-        warn(f"Left out {failure.args[0]}")
-    for message, questions in warned.items():
-        names = dict.fromkeys(questions)
-        is_general = len(names) == len(unmatched)
-        warn(message if is_general else f"In {listed(names, 3)}: {message}")
-    warn_of_unmatched(set.intersection(*unmatched))
-    return {vote_file.name: vote_file for vote_file in found}
+    request = Request.of(locals(), kind="classes", all_questions=True)
+    return votes_in(open_files(path, request), request)

@@ -1,15 +1,31 @@
-"""How a job was asked to read its source."""
+"""The one description of how to read a source, for every kind of judgement."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
+from typing import Any, Self
 
-from .._utils import arg, as_list, listed, quoted
-from ..exceptions import InputError
+from .._utils import as_list, check_option
+from .._votes import DUPLICATES
+from ._cells import as_text
 from ._files._sources import Data
-from ._read import Names
+from ._names import Hints
+
+Names = str | Sequence[str] | None
 
 # The options that name columns which only comparisons have.
 PAIR_COLUMNS = ("left", "right", "winner", "prompt", "rank", "ranking")
+# Columns of the text that spans point into. Offsets count its leading blanks.
+SPANNED = ["text", "sentence", "document"]
+# The keywords of `read_votes` that a job calls otherwise.
+RENAMED = {"missing_values": "missing", "gold": "control_column"}
+
+_LISTS = ("item", "label", "raters", "option", "keep", "exclude", "covariates")
+# Besides the usual names of votes, those by which a header is told from a title.
+_HEADERS = {
+    "comparisons": ["left", "right", "model_a", "model_b", "winner", "loser", "rank"],
+    "spans": ["start", "end"],
+    "boxes": ["x0", "y0"],
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,35 +62,75 @@ class Reading:
     covariates: Names = None
     control_column: str | None = None
     exclude_worker: object = None
-    also_excluded: Sequence[str] = ()  # by a saved model; they need not be present
-
-    def given(self) -> list[str]:
-        """Return the names of the options that are not at their defaults."""
-        given = []
-        for field in fields(Reading):
-            value = getattr(self, field.name)
-            is_plain = value is None or isinstance(value, str | float | int)
-            is_empty = isinstance(value, list | tuple | dict) and not value
-            if not (is_empty or (is_plain and value == field.default)):
-                given.append(field.name)
-        return given
 
 
-def texts_of(given: object) -> list[str]:
-    """Return no name, one or several as a list of text."""
-    return [] if given is None else [*map(str, as_list(given))]
+def given_options(options: Reading) -> dict[str, object]:
+    """Return the keywords that are not at their defaults."""
+    given = {}
+    for field in fields(options):
+        value = getattr(options, field.name)
+        is_plain = value is None or isinstance(value, str | float | int)
+        is_empty = isinstance(value, list | tuple | dict) and not value
+        if field.kw_only and not (is_empty or (is_plain and value == field.default)):
+            given[field.name] = value
+    return given
 
 
-def excluded_workers(reading: Reading, everyone: Iterable[object]) -> list[str]:
-    """Return the workers to leave out: those named now, and those of a saved model."""
-    earlier = [*reading.also_excluded]
-    if named := [w for w in texts_of(reading.exclude_worker) if w not in earlier]:
-        known = set(map(str, everyone))
-        if absent := [worker for worker in named if worker not in known]:
-            raise InputError(
-                f"{arg('exclude_worker')} is {quoted(absent[0])}, who cast no vote. "
-                f"The workers are {listed(sorted(known))}."
-            )
-        if known <= {*named, *earlier}:
-            raise InputError(f"{arg('exclude_worker')} leaves nobody. Keep a worker.")
-    return list(dict.fromkeys([*named, *earlier]))
+def asks_for_several(options: Reading) -> bool:
+    """Tell whether the options ask for more than one question."""
+    # In a table of counts, the labels name the classes of one question.
+    n_labels = 0 if options.format == "counts" else len(as_list(options.label))
+    return options.all_questions or max(n_labels, len(as_list(options.option))) > 1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Request(Reading):
+    """A `Reading` that has been checked, with a list wherever it may name several."""
+
+    item: Sequence[str] = ()
+    label: Sequence[str] = ()
+    raters: Sequence[str] = ()
+    option: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    covariates: Sequence[str] = ()
+    missing: Collection[object] | None = None
+
+    may_guess: bool = False  # warn of the likeliest reading, in place of refusing
+    is_gold: bool = False  # of marks; it names no workers
+    likely_sheet: str = ""  # to read if several hold tables
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any], **changes: Any) -> Self:
+        """Check the keywords of a job or of a public reader, and ignore any others."""
+        named = {RENAMED.get(name, name): value for name, value in keywords.items()}
+        named |= changes
+        given = {f.name: v for f in fields(cls) if (v := named.get(f.name)) is not None}
+        for name in given.keys() & _LISTS:
+            given[name] = [*map(as_text, as_list(given[name]))]
+        if "missing" in given:
+            given["missing"] = as_list(given["missing"])
+        request = cls(**given)
+        check_option("blank", request.blank, ("missing", "no"))
+        check_option("duplicates", request.duplicates, DUPLICATES)
+        return request
+
+    @property
+    def every_question(self) -> bool:
+        """Whether all questions are read, where `label` names none."""
+        return asks_for_several(self) if self.may_guess else self.all_questions
+
+    def hints(self) -> Hints:
+        """Return the names by which to find the header."""
+        names = [*self.item, self.worker, *self.label[:1], self.control_column]
+        names += [*self.raters, *(getattr(self, role) for role in PAIR_COLUMNS)]
+        for kind in _HEADERS if self.kind is None else [self.kind]:
+            names += _HEADERS.get(kind, [])
+        given = [*dict.fromkeys(filter(None, names))]
+        return Hints(given, self.item, SPANNED, self.likely_sheet)
+
+
+def request_of(reading: Reading) -> Request:
+    """Return a job's request, which may guess."""
+    keywords = {field.name: getattr(reading, field.name) for field in fields(Reading)}
+    return Request.of(keywords, may_guess=True)

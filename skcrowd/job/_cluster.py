@@ -14,14 +14,15 @@ from numpy.typing import NDArray
 
 from .._kinds._base import Output, Sheet
 from .._kinds._labelling import Labelling, OnCluster, Question, Totals, is_checked
-from .._kinds._options import asks_for_several, refuse_options, source_paths
+from .._kinds._options import refuse_options, source_paths
 from .._kinds._votes import with_source
 from .._utils import arg, as_list
 from .._votes import Votes
 from ..exceptions import InputError
 from ..io import VoteFile
+from ..io._exclusion import excluded_workers
 from ..io._item_tables import read_by_item
-from ..io._reading import excluded_workers
+from ..io._reading import asks_for_several
 from ._labeller import Fit, Labeller
 from ._saved import Saved
 from ._sheets import review_sheet
@@ -29,11 +30,6 @@ from ._sheets import review_sheet
 _IN_MEMORY_ONLY = (
     *("group", "learn_from_gold", "model", "control_column", "features", "raters"),
     *("sheet", "keep", "numeric", "kind"),
-)
-# The options that the reader of partitions takes as they are.
-_PASSED_ON = (
-    *("format", "item", "worker", "label", "blank", "label_map", "merge_labels"),
-    *("order", "duplicates", "encoding", "exclude"),
 )
 # So many items are enough for the estimates, and for a sheet with no goal.
 _SAMPLE_ITEMS = 30_000
@@ -116,14 +112,7 @@ class ClusterLabeller(Labeller):
         from ..distributed._folders import read_folders
 
         options = self.options
-        option = next(iter(as_list(options.option)), None)
-        settings = {name: getattr(options, name) for name in _PASSED_ON}
-        found = read_folders(
-            source_paths(options),
-            option=option,
-            missing_values=options.missing,
-            **settings,
-        )
+        found = read_folders(source_paths(options), options)
         rows = self._without_excluded(found.votes)
         self._parts = parts = PartitionedVotes(rows, duplicates=options.duplicates)
         votes = sample = parts.sample(_SAMPLE_ITEMS)

@@ -5,19 +5,14 @@ from pathlib import Path
 import pandas as pd
 
 from .._kinds._aggregators import AGGREGATORS
-from .._kinds._options import (
-    Options,
-    file_names,
-    given_options,
-    input_paths,
-    refuse_options,
-)
+from .._kinds._options import Options, file_names, input_paths, refuse_options
 from .._kinds._select import KINDS
 from .._report import Summary
 from .._utils import arg, as_list, check_count, check_fraction, check_option
 from .._votes import Votes
 from ..aggregation._protocol import check_aggregator
 from ..exceptions import InputError
+from ..io._reading import given_options
 from ._cluster import ClusterLabeller
 from ._labeller import Labeller
 from ._log import Log, Progress

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._kinds._base import Kind, Output, Sheet
 from .._kinds._labelling import Labelling, OnCluster, Question, Totals
-from .._kinds._options import Options, asks_for_several
+from .._kinds._options import Options
 from .._kinds._select import kind_of
 from .._report import Section
 from .._utils import arg
@@ -20,6 +20,7 @@ from .._votes import Votes
 from ..aggregation._rating import gives_scores
 from ..exceptions import InputError
 from ..io import VoteFile
+from ..io._reading import asks_for_several
 from ._history import fingerprints
 from ._humans import named_people, split_humans
 from ._log import Log

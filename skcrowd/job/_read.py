@@ -69,10 +69,10 @@ def read_files(
 ) -> Mapping[str, Any]:
     """Return what the source holds on each question."""
     numeric = numeric or are_numbers(options)
-    reading = reading_of(options, numeric=numeric, also_excluded=also_excluded)
+    reading = reading_of(options, numeric=numeric)
     keep = "keep" if options.keep else "group"  # the reader keeps the group's column
     with log.renaming("gold", "control_column"), log.renaming("keep", keep):
-        files: Mapping[str, Any] = read_source(options.source, reading)
+        files: Mapping[str, Any] = read_source(options.source, reading, also_excluded)
     if all(isinstance(file, VoteFile) for file in files.values()):
         has_model = options.model is not None
         return _decidable(with_whole_sets(options, files), numeric, has_model)

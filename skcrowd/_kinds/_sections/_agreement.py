@@ -11,9 +11,9 @@ from sklearn.exceptions import UndefinedMetricWarning
 from ..._report import Block, Facts, Heading, Section
 from ..._votes import Votes, with_columns
 from ...diagnostics._order import suggest_order
+from ...io._reading import given_options
 from ...metrics import krippendorff_alpha
 from .._labelling import Labelling
-from .._options import given_options
 
 # With any of these, a rating model is refused, or would undo a certificate.
 _SETTLED = {"model", "scheduler", "gold", "kind"}

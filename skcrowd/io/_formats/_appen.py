@@ -40,7 +40,7 @@ def read(table: VoteTable) -> list[Answers]:
     for question in questions:
         rows = shared.assign(label=_lines_as_options(table.cells[question]))
         if (gold := table.gold(f"{question}_gold")) is not None:
-            if is_test is not None and table.asked.gold is None:
+            if is_test is not None and table.asked.control_column is None:
                 gold = gold.where(is_true(is_test), "")
             rows["gold"] = _lines_as_options(gold)
         found.append(Answers(rows, question))

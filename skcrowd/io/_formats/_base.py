@@ -12,8 +12,9 @@ from .._cells import UNNAMED, constant, is_filled
 from .._files._sources import Source
 from .._ids import joined_ids
 from .._json import Record
-from .._names import Hints, matching, named_column, usual_names
+from .._names import matching, named_column, usual_names
 from .._profile import SAMPLE_ROWS, Profile
+from .._reading import Request
 from ._marks import Annotations
 
 FILE_NAME = "@file"
@@ -21,8 +22,6 @@ NO_WORKER = "@none"
 LIKELY_TEXT = "@text"
 KEPT, SHOWN = "kept:", "shown:"
 IN_LAST = "@last"  # filled in the rows of the last of several paths
-# Columns of the text that spans point into. Offsets count its leading blanks.
-SPANNED = ["text", "sentence", "document"]
 AGGREGATED = "This report is already aggregated, so it does not say who voted what."
 
 _NOT_VOTES = ["rejected", "skipped", "expired", "active", "draft", "discarded"]
@@ -32,36 +31,6 @@ _MAX_TEXT_COLUMNS = 3
 
 class AbsentQuestionError(InputError):
     """A table that stacks questions has no row for the one that was asked for."""
-
-
-@dataclass(frozen=True)
-class Request:
-    """How the user asked for the files to be read."""
-
-    item: Sequence[str] = ()
-    worker: str | None = None
-    labels: Sequence[str] = ()
-    gold: str | None = None
-    raters: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    options: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    every_question: bool = False  # where no label is named
-    may_guess: bool = False  # warn of the likeliest reading, in place of refusing
-    kind: str | None = None  # of the marks to read
-    blank: str = "missing"
-    is_gold: bool = False  # of marks; it names no workers
-    other_names: Sequence[str] = ()  # of further columns that the header may have
-    format: str = "auto"
-    encoding: str | None = None
-    sheet: str | None = None
-    likely_sheet: str = ""  # to read if several hold tables
-
-    def hints(self) -> Hints:
-        """Return the names by which to find the header."""
-        given = (*self.item, self.worker, *self.labels[:1], self.gold, *self.raters)
-        names = dict.fromkeys([*filter(None, given), *self.other_names])
-        return Hints([*names], self.item, SPANNED, self.likely_sheet)
 
 
 @dataclass
@@ -186,8 +155,10 @@ class VoteTable(Profile):
 
     def gold(self, default: str = "", prefix: str = "") -> pd.Series | None:
         """Return the known answers that the user named, or the platform's own."""
-        if self.asked.gold is not None:
-            return self.cells[named_column(self, self.asked.gold, "gold", prefix)]
+        if self.asked.control_column is not None:
+            return self.cells[
+                named_column(self, self.asked.control_column, "gold", prefix)
+            ]
         return self.optional(default) if default else None
 
     def _likely_text(self, names: Sequence[str], items: pd.Series) -> list[str]:
@@ -234,15 +205,15 @@ class VoteTable(Profile):
 
     def takes_all(self, questions: Sequence[str]) -> bool:
         """Tell whether every question is to be read, given the likely ones."""
-        is_guessed = self.asked.may_guess and not self.asked.labels
+        is_guessed = self.asked.may_guess and not self.asked.label
         return self.asked.every_question or (is_guessed and len(questions) > 1)
 
     def questions(
         self, names: Sequence[str], prefix: str = "", advice: str = ""
     ) -> list[str]:
         """Return the questions that were asked for, or else those that have classes."""
-        if self.asked.labels:
-            return [named_column(self, n, "label", prefix) for n in self.asked.labels]
+        if self.asked.label:
+            return [named_column(self, n, "label", prefix) for n in self.asked.label]
         answered = [name for name in names if is_filled(self.cells[name]).any()]
         short = [name for name in answered if not self[name].is_prose]
         closed = [name for name in short if not self[name].is_free_text]

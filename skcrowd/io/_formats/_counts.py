@@ -61,7 +61,7 @@ def _item_names(table: VoteTable) -> list[str]:
         return [usual]
     if first.startswith(UNNAMED) or not _is_numeric(table[first]):
         return [first]
-    if table.asked.labels or not may_be_id:
+    if table.asked.label or not may_be_id:
         return []
     if table.has_equal_sums(rest):
         return [first]
@@ -102,11 +102,11 @@ def _class_names(table: VoteTable, names: list[str]) -> list[str]:
 
 def _gold_name(table: VoteTable, item: list[str]) -> str | None:
     """Return the known answers' column, unless "gold" or "truth" is a class."""
-    others = [name for name in table if name not in table.asked.labels]
-    gold = find_column(others, "gold", table.asked.gold)
+    others = [name for name in table if name not in table.asked.label]
+    gold = find_column(others, "gold", table.asked.control_column)
     numbers = [name for name in table if name not in item and _is_numeric(table[name])]
     is_class = gold in numbers and table.has_equal_sums(numbers)
-    return None if is_class and table.asked.gold is None else gold
+    return None if is_class and table.asked.control_column is None else gold
 
 
 def _side_by_side(cells: pd.DataFrame, item: list[str]) -> pd.DataFrame:
@@ -132,7 +132,7 @@ def read(table: VoteTable) -> list[Answers]:
         table = table.having(cells)
     gold = _gold_name(table, item)
     names = [name for name in cells if name not in (*item, gold)]
-    classes = named_columns(names, asked.labels, "label")
+    classes = named_columns(names, asked.label, "label")
     classes = classes or _class_names(table, [n for n in names if n not in asked.keep])
     if len(classes) < 2:
         raise InputError(

@@ -75,7 +75,7 @@ def read(table: VoteTable) -> list[Answers]:
     """Read the members' files, each named after its worker."""
     cells, items = table.cells, table.ids(table.item_names("id"))
     names = [name for name in _LABELS if name in cells][:1]
-    if not names and not table.asked.labels:
+    if not names and not table.asked.label:
         raise InputError(f"Found no column 'label' or 'cats'. Pass {arg('label')}.")
     data = [n for n in table.names if n not in (*_LABELS, "id", "Comments")]
     shared = table.rows(items, data, worker=_members(table, items), gold=table.gold())
@@ -86,7 +86,7 @@ def read(table: VoteTable) -> list[Answers]:
         has_worked = labels.map(bool).groupby(cells[FILE_NAME]).transform("any")
         reason = table.constant("no label", ~has_worked)
         rows = shared.assign(label=labels, reason=reason)
-        found.append(Answers(rows, name if table.asked.labels else None))
+        found.append(Answers(rows, name if table.asked.label else None))
     return found
 
 

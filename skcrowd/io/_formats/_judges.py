@@ -8,9 +8,10 @@ from ..._utils import warn
 from ...exceptions import InputError
 from .._cells import as_text
 from .._files._sources import Source
-from .._json import JSONValue, Record, field_at, objects_in, parse_cell
+from .._json import JSONValue, Record, field_at, objects_in
 from .._names import named_column
 from ._base import Answers, Format, VoteTable
+from ._pairs import judge_models
 
 _MODEL_GRADED = (
     "llm-rubric", "model-graded", "g-eval", "factuality", "answer-relevance",
@@ -25,9 +26,7 @@ def _read_fastchat(table: VoteTable) -> list[Answers]:
     item = table.item_names("question_id")
     items = table.ids(item + table.found([] if table.asked.item else ["model", "turn"]))
     if (judges := table.workers("judge")) is not None:
-        # The model comes with the name of its prompt, which changes with the turn.
-        models = {c: field_at(parse_cell(c), 0) or c for c in judges.unique()}
-        judges = judges.map(models).astype(judges.dtype)
+        judges = judge_models(judges)
     shown, times = table.found(["user_prompt"]), table.optional("tstamp")
     rows = table.rows(items, shown, worker=judges, gold=table.gold(), time=times)
     if (scores := table.optional("score")) is not None:
@@ -144,7 +143,7 @@ def _read_grades(
     table: VoteTable, item: list[str], judges: pd.Series | None, values: Sequence[str]
 ) -> list[Answers]:
     """Read flattened grades; a label names a question, or one of the ``values``."""
-    value = next((name for name in values if name in table.asked.labels), values[0])
+    value = next((name for name in values if name in table.asked.label), values[0])
     rows = table.rows(
         _answer_ids(table, table.item_names() or item),
         table.found(["input", "output"]),
@@ -155,7 +154,7 @@ def _read_grades(
     )
     asked = table.cells["@question"]
     names = [name for name in asked.unique() if name]
-    wanted = [label for label in table.asked.labels if label not in values]
+    wanted = [label for label in table.asked.label if label not in values]
     names = [named_column(names, label, "label") for label in wanted] or names
     table.check_one(names)
     return [Answers(rows[asked.isin([n, ""])].reset_index(drop=True), n) for n in names]

@@ -169,7 +169,7 @@ def _flat_questions(table: VoteTable, items: pd.Series, names: list[str]) -> lis
     others = set(closed) - {*remarks, *usual_names(closed, "text")}
     if any(1 < done[name].n_distinct < len(done.cells) for name in others):
         closed = [name for name in closed if name not in remarks]
-        if remarks and not table.asked.labels:
+        if remarks and not table.asked.label:
             warn(
                 f"Taken for remarks, as no answer repeats: {listed(remarks)}. If one "
                 f"is the question, pass it as {arg('label')}."
@@ -265,14 +265,14 @@ def read(table: VoteTable) -> list[Answers]:
     cells, asked = table.cells, table.asked
     items, others = _tasks(table)
     if names := starting(cells, _QUESTION):
-        labels = [named_column(names, n, "label", _QUESTION) for n in asked.labels]
-        table = table.having(labels=labels)
+        labels = [named_column(names, n, "label", _QUESTION) for n in asked.label]
+        table = table.having(label=labels)
     elif "_status" in cells:
         raise InputError("No annotation has a choice, a taxonomy or a rating.")
     else:
         names = _flat_questions(table, items, others)
     questions = table.questions(names, _QUESTION)
-    takes_reference = asked.gold == "ground_truth" and "_status" in cells
+    takes_reference = asked.control_column == "ground_truth" and "_status" in cells
     shared = table.rows(
         items,
         [name for name in others if name not in (*names, *questions)],
@@ -341,10 +341,8 @@ def _result_columns(table: VoteTable) -> dict[str, str]:
 def _marks_prevail(table: VoteTable) -> bool:
     """Tell whether the questions to be read have marks, and none has classes."""
     questions = _result_columns(table)
-    if table.asked.labels:
-        names = [
-            n for n, q in questions.items() if matching([q], table.asked.labels[0])
-        ]
+    if table.asked.label:
+        names = [n for n, q in questions.items() if matching([q], table.asked.label[0])]
     elif questions and "_status" not in table:
         # The items' data may be JSON too, but it is the same for every annotator.
         closed = [name for name in _other_columns(table) if not table[name].is_note]
@@ -362,7 +360,7 @@ def _marks_prevail(table: VoteTable) -> bool:
 def read_marks(table: VoteTable) -> Annotations:
     """Read the marks in the CSV, the JSON-MIN or the flattened JSON."""
     cells, asked, questions = table.cells, table.asked, _result_columns(table)
-    typed = table.found(asked.labels) if asked.kind == "text" else []
+    typed = table.found(asked.label) if asked.kind == "text" else []
     questions |= {name: name for name in typed if "_status" not in table}
     columns = [
         [_cell_marks(cell, question, name in typed) for cell in cells[name]]

@@ -19,7 +19,7 @@ _REPEAT = re.compile(r"(run|order|sample|seed|repeat|round|trial|attempt)(id|no)
 def _item_names(table: VoteTable, worker: str | None) -> list[str]:
     if table.asked.item:
         return table.item_names()
-    taken = [worker, *table.found(table.asked.labels)]
+    taken = [worker, *table.found(table.asked.label)]
     usual = usual_names([name for name in table.names if name not in taken], "item")
     n_rows = len(table.cells)
     if len(usual) > 1:  # An "id" may number the rows, and a "task" may name the job.
@@ -39,7 +39,7 @@ def _item_names(table: VoteTable, worker: str | None) -> list[str]:
 
 def _stacked_questions(table: VoteTable, items: pd.Series, name: str) -> list[str]:
     """Return the questions to read from a column that may stack several."""
-    column, labels = table.cells[name], table.asked.labels
+    column, labels = table.cells[name], table.asked.label
     questions = [question for question in column.unique() if question]
     if labels and not table.found(labels):
         try:
@@ -59,10 +59,10 @@ def _stacked_questions(table: VoteTable, items: pd.Series, name: str) -> list[st
 
 
 def _label_names(table: VoteTable, items: pd.Series, others: list[str]) -> list[str]:
-    if table.asked.labels:
+    if table.asked.label:
         return table.questions(others)
     data = usual_names(others, "gold") + usual_names(others, "item")
-    names = [name for name in others if name not in (*data, table.asked.gold)]
+    names = [name for name in others if name not in (*data, table.asked.control_column)]
     usual = [name for name in usual_names(others, "label") if not table[name].is_prose]
     if not table.asked.every_question:
         if label := find_column([name for name in others if name in usual], "label"):
@@ -113,7 +113,7 @@ def read(table: VoteTable) -> list[Answers]:
             break
     each = table
     if stacked:
-        each = table.having(labels=(), every_question=False, may_guess=False)
+        each = table.having(label=(), all_questions=False, may_guess=False)
     labels = _label_names(each, items, others)
     if worker in item or not {*item, worker}.isdisjoint(labels):
         raise InputError(
@@ -121,8 +121,12 @@ def read(table: VoteTable) -> list[Answers]:
             "columns."
         )
     gold = None
-    if len(labels) == 1 or asked.gold:  # One column seldom answers several questions.
-        gold = find_column([n for n in others if n not in labels], "gold", asked.gold)
+    if (
+        len(labels) == 1 or asked.control_column
+    ):  # One column seldom answers several questions.
+        gold = find_column(
+            [n for n in others if n not in labels], "gold", asked.control_column
+        )
     data = [name for name in others if name not in (*labels, gold)]
     untimed = [name for name in data if not table[name].holds_times]
     if worker is None and (counts := usual_names(data, "count")):
@@ -147,7 +151,7 @@ def read(table: VoteTable) -> list[Answers]:
     )
     roles = {"item": " | ".join(item)} | ({"worker": worker} if worker else {})
     # A lone column with a name such as "answer" names no question.
-    is_unnamed = not asked.labels and labels == usual_names(labels, "label")[:1]
+    is_unnamed = not asked.label and labels == usual_names(labels, "label")[:1]
     found = []
     for label in labels:
         rows, named = shared.assign(label=cells[label]), roles | {"label": label}
@@ -163,13 +167,13 @@ def detect(table: VoteTable) -> bool:
     """Tell whether the user or the header names a worker, or there is none to name."""
     asked, has_raters = table.asked, len(table.raters) > 1
     if asked.raters or asked.worker == NO_WORKER:
-        return not asked.raters and (not has_raters or bool(asked.labels))
+        return not asked.raters and (not has_raters or bool(asked.label))
     people = [name for name in usual_names(table, "worker") if name not in table.raters]
     if asked.worker or people or has_raters or looks_like_survey(table):
         return bool(asked.worker or people)
     # Anonymous votes: items repeat, and only the labels differ between their rows.
     item = table.found(asked.item) or usual_names(table.names, "item")[:1]
-    labels = table.found(asked.labels) or usual_names(table.names, "label")
+    labels = table.found(asked.label) or usual_names(table.names, "label")
     if not item or not labels or (items := table.ids(item)).is_unique:
         return False
     return not table.varying([n for n in table.names if n not in item + labels], items)

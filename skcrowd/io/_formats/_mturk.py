@@ -114,7 +114,10 @@ def _slot_rows(table: VoteTable, label: str, name: str, slot: str) -> pd.DataFra
     """Return the answers in one column, which is one slot of a HIT or all of it."""
     cells, asked, inputs = table.cells, table.asked, starting(table, _INPUT)
     wanted = [pattern.replace("*", slot) for pattern in asked.item]
-    table = table.having(item=wanted, gold=asked.gold and asked.gold.replace("*", slot))
+    table = table.having(
+        item=wanted,
+        control_column=asked.control_column and asked.control_column.replace("*", slot),
+    )
     items = table.ids(table.item_names("HITId", _INPUT))
     if slot and wanted == list(asked.item):
         # Where * ends the label, the id runs on through a widget's ".label".
@@ -148,11 +151,11 @@ def _with_widget_suffix(cells: pd.DataFrame, label: str) -> str:
 
 
 def read(table: VoteTable) -> list[Answers]:
-    labels = table.asked.labels
+    labels = table.asked.label
     cells = _join_checkboxes(_unpack_task_answers(table.cells), labels)
     questions = {label: _slots(cells, label) for label in labels if "*" in label}
     plain = [_with_widget_suffix(cells, label) for label in labels if "*" not in label]
-    table = table.having(cells, labels=plain)
+    table = table.having(cells, label=plain)
     if plain or not questions:
         for name in table.questions(starting(cells, _ANSWER), _ANSWER, _SLOTS):
             questions[name.removeprefix(_ANSWER)] = {"": name}

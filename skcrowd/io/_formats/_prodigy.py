@@ -61,7 +61,7 @@ def _choices(table: VoteTable, lists: Lists, by_text: bool) -> pd.Series:
     is_multiple = cells.get("config", none).str.contains("multiple", regex=False)
     has_several = any(isinstance(c, tuple) and len(c) > 1 for c in chosen)
     chosen = chosen.where(is_multiple | has_several | chosen.map(bool), "")
-    asked = set(map(label_key, table.asked.options))
+    asked = set(map(label_key, table.asked.option))
     ids = {label_key(key) for texts in lists.values() for key in texts}
     words = {label_key(text) for texts in lists.values() for text in texts.values()}
     is_counted = has_several and all(map(str.isdigit, ids))
@@ -136,9 +136,9 @@ def _read_lists(table: VoteTable, lists: Lists, groups: pd.Series) -> list[Answe
     fields = [n for n in fields if n[0] != "_" and not table.varying([n], groups)]
     names = cells[fields[0]] if fields else "options " + (groups + 1).astype(str)
     offered = {n: lists[c].values() for n, c in zip(names, cells.options, strict=True)}
-    options = set(map(label_key, asked.options))
+    options = set(map(label_key, asked.option))
     having = [n for n, texts in offered.items() if options & {*map(label_key, texts)}]
-    wanted = [named_column(offered, label, "label") for label in asked.labels]
+    wanted = [named_column(offered, label, "label") for label in asked.label]
     takes_all = table.takes_all(having or [*offered]) and (having or not options)
     wanted = wanted or (list(offered) if takes_all else having)
     if not wanted or (len(wanted) > 1 and not table.takes_all(wanted)):
@@ -181,7 +181,7 @@ def _read_choices(table: VoteTable) -> list[Answers]:
 
 
 def _check_unnamed(table: VoteTable, column: str) -> None:
-    if list(table.asked.labels) not in ([], [column]):
+    if list(table.asked.label) not in ([], [column]):
         raise InputError(f"These tasks ask one question. Leave {arg('label')} out.")
 
 
@@ -191,7 +191,7 @@ def _has_choices(cells: pd.DataFrame) -> bool:
 
 def read(table: VoteTable) -> list[Answers]:
     """Read tasks with options as choices, and others as accept or reject."""
-    cells, labels = table.cells, table.asked.labels
+    cells, labels = table.cells, table.asked.label
     if "answer" not in cells:
         raise InputError("No task has an 'answer', as Prodigy's annotations do.")
     if _has_choices(cells):
@@ -235,7 +235,7 @@ def _task_marks(task: dict[str, str], typed: Sequence[str]) -> list[Mark]:
 
 def _marks_prevail(table: VoteTable) -> bool:
     """Tell whether the workers drew or typed, and neither chose nor judged."""
-    cells, labels = table.cells, table.found(table.asked.labels)
+    cells, labels = table.cells, table.found(table.asked.label)
     if _has_choices(cells) or "answer" not in cells:
         return False
     if labels:  # a field of the user's own, which may as well hold a class
@@ -250,7 +250,7 @@ def _marks_prevail(table: VoteTable) -> bool:
 
 def read_marks(table: VoteTable) -> Annotations:
     """Read the spans, the boxes and the typed text of each task."""
-    cells, typed = table.cells, table.found(table.asked.labels or _TYPED)
+    cells, typed = table.cells, table.found(table.asked.label or _TYPED)
     answers = cells.get("answer", table.constant("")).str.lower()
     rows = table.rows(
         table.ids(table.item_names("_input_hash")),
@@ -277,7 +277,7 @@ def _has_own_keys(table: VoteTable) -> bool:
 
 def detect(table: VoteTable) -> bool:
     """Tell whether a table has Prodigy's keys, and the user names no other column."""
-    cells, labels = table.cells, list(table.asked.labels)
+    cells, labels = table.cells, list(table.asked.label)
     if not _has_own_keys(table):
         return False
     if labels == ["accept"] and "accept" in cells:

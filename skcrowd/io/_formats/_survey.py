@@ -225,7 +225,7 @@ def _item_columns(table: VoteTable, names: list[str]) -> list[str]:
 
 def _questions(table: VoteTable, names: list[str]) -> dict[str | None, dict[str, str]]:
     """Return, for each question, its columns and the item that each is about."""
-    asked, labels = table.asked, table.asked.labels
+    asked, labels = table.asked, table.asked.label
     if asked.item:
         chosen = named_columns(table.names, asked.item, "item")
         names = [name for name in chosen if name in names or name in asked.item]
@@ -251,8 +251,8 @@ def _trials(table: VoteTable) -> np.ndarray:
 def read(table: VoteTable) -> list[Answers]:
     """Read a survey. The item names columns, and a label's ``*`` stands for items."""
     asked, top = table.asked, table.cells.iloc[0]
-    if asked.gold is not None or set(asked.keep) - {LIKELY_TEXT}:
-        name = "keep" if asked.gold is None else "gold"
+    if asked.control_column is not None or set(asked.keep) - {LIKELY_TEXT}:
+        name = "keep" if asked.control_column is None else "gold"
         raise InputError(f"A survey's columns are its items. Leave {arg(name)} out.")
     n_headers = _count_headers(table.cells)
     has_wording = n_headers and "ImportId" not in "".join(top)

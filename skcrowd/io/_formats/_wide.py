@@ -85,14 +85,14 @@ def _is_id(table: VoteTable, others: list[str], raters: list[str]) -> bool:
 
 def read(table: VoteTable) -> list[Answers]:
     cells, asked = table.cells, table.asked
-    if asked.worker not in (None, NO_WORKER) or asked.labels:
+    if asked.worker not in (None, NO_WORKER) or asked.label:
         raise InputError(
             f"{arg('worker')} and {arg('label')} are for long tables, and "
             f"{arg('raters')} for wide ones."
         )
     item = table.item_names() or [*filter(None, [find_column(table, "item")])]
     item = item or [name for name in cells.columns[:1] if name.startswith(UNNAMED)]
-    gold = find_column(table, "gold", asked.gold)
+    gold = find_column(table, "gold", asked.control_column)
     names = [name for name in table if name not in (*item, gold)]
     if item and _ROW_NUMBERS in names and table[_ROW_NUMBERS].is_unique:
         names.remove(_ROW_NUMBERS)
@@ -122,9 +122,7 @@ def detect(table: VoteTable) -> bool:
     if table.asked.raters or len(table.raters) > 1:
         return True
     return (
-        table.asked.may_guess
-        and not table.asked.labels
-        and bool(numbered_raters(table))
+        table.asked.may_guess and not table.asked.label and bool(numbered_raters(table))
     )
 
 

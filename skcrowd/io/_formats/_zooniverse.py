@@ -96,7 +96,7 @@ def _read_workflow(table: VoteTable, prefix: str) -> list[Answers]:
     """Read tasks from one workflow's rows; ``prefix`` goes before their names."""
     asked = table.asked
     answers, wordings = _answers(table.optional("annotations"))
-    if answers.columns.empty and asked.every_question and not asked.labels:
+    if answers.columns.empty and asked.every_question and not asked.label:
         return []
     data = list(subjects := _subject_data(table.cells))
     table = table.having(pd.concat([table.cells, subjects], axis=1))
@@ -105,7 +105,7 @@ def _read_workflow(table: VoteTable, prefix: str) -> list[Answers]:
         # Subjects that are shown together may come in any order.
         items = text_column(";".join(sorted(ids.split(";"))) for ids in items)
     labels: list[str] = []
-    for label in asked.labels:
+    for label in asked.label:
         worded = [] if matching(answers, label) else matching(wordings, label)
         tasks = sorted({task for wording in worded for task in wordings[wording]})
         if len(tasks := tasks or starting(answers, f"{label} ")) > 1:
@@ -130,11 +130,11 @@ def _read_workflow(table: VoteTable, prefix: str) -> list[Answers]:
         time=table.optional("created_at"),
     )
     found = []
-    for name in table.having(answers, labels=labels).questions(list(answers)):
+    for name in table.having(answers, label=labels).questions(list(answers)):
         is_lost = answers[name].map(lambda options: _PLACEHOLDER in options)
         reason = table.constant(_PLACEHOLDER, is_lost)
         rows = shared.assign(label=answers[name], reason=reason)
-        if asked.gold == "gold_standard":
+        if asked.control_column == "gold_standard":
             rows = reference_as_gold(rows, rows["gold"])
         found.append(Answers(rows, prefix + name))
     return found
@@ -156,12 +156,12 @@ def read(table: VoteTable) -> list[Answers]:
     if (workflows := table.optional("workflow_id")) is None:
         workflows = table.constant("")
     ids = [name for name in workflows.unique() if name] or [""]
-    if not table.asked.labels and table.takes_all(ids) and len(ids) > 1:
+    if not table.asked.label and table.takes_all(ids) and len(ids) > 1:
         table.check_one([f"{name}/T0" for name in ids])
-        table = table.having(every_question=True)
+        table = table.having(all_questions=True)
         wanted = [(name, "", "") for name in ids]
     else:
-        wanted = [_parts(label, ids) for label in table.asked.labels or [""]]
+        wanted = [_parts(label, ids) for label in table.asked.label or [""]]
     found = []
     for workflow, version, task in wanted:
         if not workflow and len(ids) > 1:
@@ -175,7 +175,7 @@ def read(table: VoteTable) -> list[Answers]:
         if not is_read.any():
             raise InputError(f"Workflow {workflow} has no version {quoted(version)}.")
         prefix = "".join(f"{part}/" for part in (workflow, version) if part)
-        own = table.having(table.cells[is_read], labels=[task] if task else [])
+        own = table.having(table.cells[is_read], label=[task] if task else [])
         found += _read_workflow(own, prefix)
     return found
 
@@ -183,7 +183,7 @@ def read(table: VoteTable) -> list[Answers]:
 def detect(table: VoteTable) -> bool:
     """Tell whether a table has Zooniverse's columns, and the user names no other."""
     own = table.found(["classification_id", "annotations", "subject_ids"])
-    return len(own) > 2 and not table.found(table.asked.labels)
+    return len(own) > 2 and not table.found(table.asked.label)
 
 
 ZOONIVERSE = Format("zooniverse", read, detect)

@@ -7,9 +7,9 @@ import pandas as pd
 
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
-from .._formats._base import Request
 from .._formats._marks import OTHER_SHAPE, Annotations, Mark
 from .._names import matching, named_column, usual_names
+from .._reading import Request
 from ._base import VALUES, Rows
 
 _FILE_KEYS = ("path", "filename", "file_name", "image", "img", "audio", "url")
@@ -20,10 +20,10 @@ def _pick_question(marks: Iterable[Mark], asked: Request) -> tuple[str, str]:
     questions: dict[str, set[str]] = {}
     for mark in marks:
         questions.setdefault(mark.question, set()).add(mark.kind)
-    if asked.is_gold and not any(matching(questions, n) for n in asked.labels):
+    if asked.is_gold and not any(matching(questions, n) for n in asked.label):
         pass  # The experts' project may call the question otherwise.
-    elif asked.labels and any(questions):
-        name = named_column(filter(None, questions), asked.labels[0], "label")
+    elif asked.label and any(questions):
+        name = named_column(filter(None, questions), asked.label[0], "label")
         questions = {name: questions[name]}
     wanted = [asked.kind] if asked.kind else list(VALUES)
     found = [(name, k) for name in questions for k in wanted if k in questions[name]]
@@ -101,7 +101,7 @@ def annotation_rows(
         read = []
         for mark in annotation:
             # Unless a question is named, a polygon among boxes is a badly drawn box.
-            is_asked = mark.question == question or not asked.labels
+            is_asked = mark.question == question or not asked.label
             is_misfit = mark.kind == OTHER_SHAPE and is_asked and kind != "text"
             if is_misfit or (mark.question, mark.kind) == (question, kind):
                 read.append(mark)
@@ -113,7 +113,7 @@ def annotation_rows(
         ]
     if unread:
         dropped["answer to another question"] += unread.total()
-        if not asked.labels:
+        if not asked.label:
             warn(f"Only the {kind} are read, and not {', '.join(list(unread)[:5])}.")
     names = ["row", "label", "quote", "problem", "width", "height", *VALUES[kind]]
     marks = pd.DataFrame(rows, columns=names).astype({"row": int}).set_index("row")

@@ -1,11 +1,12 @@
 """What every reader of marks gives."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from ...aggregation._marks import BOX, SPAN
+from .._reading import Request
 
 # The columns that hold a mark of each kind.
 VALUES = {"spans": list(SPAN), "boxes": list(BOX), "text": ["text"]}
@@ -13,27 +14,25 @@ VALUES = {"spans": list(SPAN), "boxes": list(BOX), "text": ["text"]}
 ITEM_DATA = ["text", "source", "width", "height"]
 
 
-@dataclass(frozen=True)
-class Options:
-    """How the marks were read, so that their gold can be read alike."""
-
-    item: Sequence[str] = ()
-    label: str | None = None
-    blank: str = "missing"
-    encoding: str | None = None
+Options = Request  # the name by which older pickles of a MarkFile know it
 
 
 @dataclass
 class Rows:
-    """The marks on one question. Both tables are indexed by the row of the source.
+    """The marks on one question.
 
     `marks` has a row for each mark, and one with no values for an answer that has none.
     Beside its kind's values it has ``label``, and ``problem``, which says why it is no
     valid mark. It may have ``quote``, a span's own text, and ``says_none``, which in a
     table tells "none" from a row left blank. `items` has some of `ITEM_DATA`.
+
+    Both are indexed by the row of the source, until `read_rows` gives `marks` an
+    ``item`` and a ``worker``, and `items` a row for each item.
     """
 
     kind: str
     marks: pd.DataFrame
     items: pd.DataFrame
     question: str | None = None
+    format: str = "long"
+    dropped: Counter[str] = field(default_factory=Counter)

@@ -9,9 +9,10 @@ import pandas as pd
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import is_filled, matches
-from .._formats._base import FILE_NAME, SPANNED, VoteTable
+from .._formats._base import FILE_NAME, VoteTable
 from .._ids import joined_ids
 from .._names import find_column, matching, named_column
+from .._reading import SPANNED
 from .._values import blanked, read_numbers, usual_mark
 from .._write import without_apostrophe
 from ._base import VALUES, Rows
@@ -38,8 +39,6 @@ LAYOUTS = [
     Layout("spans", ["start_offset", "end_offset"]),
     Layout("spans", ["start_char", "end_char"]),
 ]
-# The names by which a header is told from a title.
-HEADER = ["start", "end", "x0", "y0"]
 TEXT_NAMES = ["transcript", "transcription", "translation", "caption", "text"]
 _ANSWER_NAMES = [*TEXT_NAMES[:-1], "answer", "response", "output", "text", "label"]
 _LABEL_NAMES = ["label", "tag", "class", "category", "entity_type", "type"]
@@ -87,10 +86,10 @@ def text_column_of(table: VoteTable) -> str | None:
     asked = table.asked
     if asked.is_gold:
         return find_column(
-            table, "", usual=["gold", "truth", *asked.labels, *_ANSWER_NAMES]
+            table, "", usual=["gold", "truth", *asked.label, *_ANSWER_NAMES]
         )
-    if asked.labels:
-        return named_column(table, asked.labels[0], "label")
+    if asked.label:
+        return named_column(table, asked.label[0], "label")
     return find_column(table, "", usual=_ANSWER_NAMES)
 
 
@@ -153,9 +152,9 @@ def _item_data(
 
 def _label_column(table: VoteTable, names: list[str]) -> str | None:
     """Return the column of the marks' labels. A score, say, is none."""
-    if table.asked.labels and not table.asked.is_gold:
-        return named_column(names, table.asked.labels[0], "label")
-    return find_column(names, "", usual=[*table.asked.labels, *_LABEL_NAMES])
+    if table.asked.label and not table.asked.is_gold:
+        return named_column(names, table.asked.label[0], "label")
+    return find_column(names, "", usual=[*table.asked.label, *_LABEL_NAMES])
 
 
 def table_rows(table: VoteTable, untrimmed: pd.DataFrame) -> tuple[pd.DataFrame, Rows]:

@@ -1,0 +1,92 @@
+"""Read a gold sample of marks, and line it up with the workers' marks."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from ..._utils import about, listed, warn
+from ...exceptions import InputError
+from .._cells import NoRowsError, as_text
+from .._files._sources import Data
+from .._formats._base import VoteTable
+from .._job import PREFIXED, open_files
+from .._names import has_columns
+from .._reading import Request
+from ._base import VALUES
+from ._read import MarkFile
+from ._rows import read_rows
+from ._valid import merged_labels, valid_marks
+
+
+def _gold_item(table: VoteTable, own: Sequence[str], ids: Collection[str]) -> list[str]:
+    """Return the columns of the gold's items: our own "item", or else the job's."""
+    ours = table.optional("data.item", "item")
+    has_own = own and all(has_columns(table.names, name, *PREFIXED) for name in own)
+    if has_own and (ours is None or not ours.isin(ids).any()):
+        return [*own]
+    return [] if ours is None else ["item"]
+
+
+def read_gold_marks(
+    path: Data,
+    found: MarkFile,
+    drop_invalid: bool = False,
+    prepare: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
+) -> tuple[pd.DataFrame, list[object]]:
+    """Return the right marks of a sample, and the items that were left blank.
+
+    The source is in any format of marks, and needs no workers. ``prepare`` may change
+    each file's cells first. An item with no marks has a row with no values. It
+    was left blank unless a table says "none", or an export holds an empty annotation.
+    If no item has an answer, both results are empty.
+    """
+    if isinstance(path, pd.Series):
+        path = path.rename("gold").rename_axis("item").reset_index()
+    nothing = found.marks[:0].drop(columns="worker"), list[object]()
+    options = found._options
+    request = Request.of(
+        {name: getattr(options, name) for name in ("item", "blank", "encoding")},
+        label=found.question or options.label,
+        kind=found.kind,
+        is_gold=True,
+    )
+    try:
+        opened = open_files(path, request)
+    except NoRowsError:
+        return nothing
+    if prepare is not None and not opened.transform(prepare):
+        return nothing
+    ids = {as_text(item): item for item in found.item_data.index.tolist()}
+    item = _gold_item(opened.table(request), options.item, ids)
+    with about(opened.name):
+        rows = read_rows(opened, replace(request, item=item))[0]
+        marks = rows.marks
+        if rows.format == "long":  # Its text may be each span's own.
+            known, own = found.item_data.rename(index=as_text), rows.items.index
+            rows.items = known.reindex(map(as_text, own)).set_axis(own)
+        gold = valid_marks(rows, drop_invalid).drop(columns="worker")
+        answered = set(gold["item"])
+        if found.kind != "text":
+            is_none = marks.get("says_none", True) & (marks["problem"] == "")
+            is_none &= marks[VALUES[found.kind]].isna().all(axis=1)
+            answered.update(marks["item"][is_none])
+        if not answered:
+            return nothing
+        checked = marks["item"].tolist()
+        if item == ["item"]:  # Each of our tasks was to be done, so it is blank if not.
+            checked += rows.items.index.tolist()
+        checked = list(dict.fromkeys(checked))
+        if strays := [item for item in checked if as_text(item) not in ids]:
+            raise InputError(
+                f"The items {listed(strays, 3)} are not among the job's, such as "
+                f"{listed(ids, 3)}. Check the ids."
+            )
+    if "label" in gold and "label" in found.marks:
+        gold["label"] = merged_labels(gold["label"], found.marks["label"].unique())
+    if (lost := +rows.dropped) and drop_invalid:
+        tally = listed(f"{why}: {n}" for why, n in lost.items())
+        warn(f"{opened.name}: Left out: {tally}.")
+    gold = pd.DataFrame({"item": checked}).merge(gold, how="left")
+    blank = [ids[as_text(item)] for item in checked if item not in answered]
+    return gold.assign(item=gold["item"].map(as_text).map(ids)), blank

@@ -1,0 +1,141 @@
+"""From a table or an export to the marks of the answers that count."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._utils import about, arg, counted, listed, quoted, warn
+from ...exceptions import InputError
+from .._cells import constant, is_filled
+from .._clean import clean_answers
+from .._files._sources import Data
+from .._formats import FORMATS, mark_format
+from .._formats._base import FILE_NAME, NO_WORKER, VoteTable
+from .._formats._doccano import UNMARKED
+from .._formats._marks import NOT_ANNOTATED
+from .._job import Opened, open_files, stack
+from .._reading import Request
+from ._annotations import annotation_rows
+from ._base import ITEM_DATA, VALUES, Rows
+from ._table import id_table, table_rows
+
+
+def _table(opened: Opened, request: Request) -> tuple[VoteTable, str]:
+    """Return the files' rows as one table, and the format that they share."""
+    formats = {request.format}
+    if request.format == "auto":
+        found = (mark_format(VoteTable(file.cells, request)) for file in opened.files)
+        formats = {format.name if format else "long" for format in found}
+    readable = ["long", *(name for name in FORMATS if FORMATS[name].marks)]
+    if others := formats.difference(readable):
+        raise InputError(
+            f"{arg('format')} is {listed(others)}, and spans, boxes and text are read "
+            f"from {listed(readable)}."
+        )
+    are_alike = len({frozenset(file.cells) for file in opened.files}) == 1
+    if len(formats) > 1 or (formats == {"long"} and not are_alike):
+        raise InputError(
+            "The files differ in their format or their columns. Give them the same."
+        )
+    return opened.table(request, named=formats != {"long"}), formats.pop()
+
+
+def _check_ids(answers: pd.DataFrame) -> None:
+    if "worker" not in answers:
+        raise InputError(
+            f"Cannot tell which column holds the worker. Pass {arg('worker')} with its "
+            f"name or, for a file to each worker, {arg('worker', FILE_NAME)}."
+        )
+    is_answer = answers.get("reason", pd.Series("", answers.index)) == ""
+    for role in ("item", "worker"):
+        if is_answer.any() and not is_filled(answers[role]).any():
+            raise InputError(f"No row names its {role}. Pass {arg(role)}.")
+
+
+def _warn_of_annotations(dropped: Counter[str]) -> None:
+    if n_repeats := dropped["repeated annotation"]:
+        warn(
+            f"Kept the last where a worker annotated an item again "
+            f"({counted(n_repeats, 'time')}). If each file is another worker's, pass "
+            f"{arg('worker', FILE_NAME)}."
+        )
+    if dropped[UNMARKED]:
+        warn(
+            "Doccano lists every example for every member, so one with no mark was "
+            "taken as not seen. If it means that there is nothing to mark, pass "
+            f"{arg('blank', 'no')}."
+        )
+
+
+def read_rows(
+    opened: Opened, request: Request, shown: Sequence[pd.DataFrame] = ()
+) -> tuple[Rows, pd.DataFrame]:
+    """Return the marks, and the pairs in tables of who was ``shown`` what.
+
+    The ids of both are parsed together, so that they are of one type.
+    """
+    table, format = _table(opened, request)
+    if reader := FORMATS[format].marks:
+        found = reader.read(
+            table.having(worker=NO_WORKER) if request.is_gold else table
+        )
+        answers = found.rows
+    else:
+        answers, rows = table_rows(table, opened.untrimmed())
+    if request.is_gold:
+        answers["worker"] = constant("gold", len(answers))
+    _check_ids(answers)
+    own = answers.filter(["item", "worker", "label", "reason", "record", "time"])
+    clean = clean_answers(stack([own, *shown]))
+    del clean.dropped[NOT_ANNOTATED]
+    is_counted, is_own = clean.is_counted, np.arange(len(clean.items)) < len(answers)
+    if reader:
+        clean.keep_latest(answers)
+        _warn_of_annotations(clean.dropped)
+        counting = answers["label"][is_counted[is_own]]
+        rows = annotation_rows(
+            found, counting, opened.untrimmed(), request, clean.dropped
+        )
+    marks = rows.marks[is_counted[rows.marks.index]].astype({"problem": object})
+    if rows.kind != "text":
+        marks = marks.astype(dict.fromkeys(VALUES[rows.kind], float))
+    ids = pd.DataFrame({"item": clean.items, "worker": clean.workers})
+
+    def pairs(places: Any) -> pd.DataFrame:
+        return pd.DataFrame({role: np.asarray(ids[role].array[places]) for role in ids})
+
+    rows.marks = pairs(marks.index.to_numpy()).join(marks.reset_index(drop=True))
+    rows.items = _item_data(rows.items, clean.items[is_own])
+    rows.format, rows.dropped = format, opened.dropped + clean.dropped
+    return rows, pairs(~is_own)
+
+
+def _item_data(data: pd.DataFrame, items: pd.Categorical) -> pd.DataFrame:
+    """Return a row for each item, and refuse an id that stands for several texts."""
+    data = data.filter(ITEM_DATA)
+    known = data.where(data != "").groupby(items, observed=False)
+    if "text" in data and (is_shared := known["text"].nunique() > 1).any():
+        raise InputError(
+            f"The item {quoted(is_shared.idxmax())} has several texts, so its spans "
+            f"cannot be compared. Pass {arg('item')} with what tells them apart."
+        )
+    index = pd.Index(np.asarray(items.categories), name="item")
+    return known.first().dropna(axis=1, how="all").set_axis(index)
+
+
+def read_seen(seen: Data, request: Request) -> pd.DataFrame:
+    """Return the item and the worker in each row of a table of who saw what."""
+    request = replace(request, sheet=None, exclude=())
+    opened = open_files(seen, request)
+    table = opened.table(request)
+    if {"item", "worker"} <= {*table}:
+        table = table.having(item=["item"], worker="worker")
+    with about(opened.name):
+        _check_ids(pairs := id_table(table)[0])
+        if (pairs == "").any(axis=None):
+            raise InputError("Each row must name an item and a worker.")
+    return pairs
