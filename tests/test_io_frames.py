@@ -13,8 +13,8 @@ from skcrowd.io import read_questions, read_votes
 from skcrowd.io._features import read_feature_cells, read_training_cells
 from skcrowd.io._files._content import read_table
 from skcrowd.io._item_tables import read_gold
-from skcrowd.io._job import open_files
 from skcrowd.io._names import Hints, find_column
+from skcrowd.io._open import open_files
 from skcrowd.io._read import vote_file_of
 from skcrowd.io._reading import Request
 

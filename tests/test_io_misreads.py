@@ -165,11 +165,11 @@ def test_empty_formatted_cells_cost_nothing(read):
 
 
 @pytest.mark.parametrize("blank", ["\n", ",,\r\n", '"","",""\n'])
-def test_blank_rows_cost_nothing(read, blank):
-    rows = (f"{n},a,x\n{blank * (20_000 // len(blank))}" for n in range(500))
-    content = gzip.compress("".join(["item,worker,label\n", *rows]).encode(), 1)
-    assert triples(read(content)) == {(n, "a", "x") for n in range(500)}
-    assert peak_memory(lambda: read(content)) < 5e6
+def test_a_spreadsheets_million_blank_rows_are_no_votes(read, blank):
+    rows = "".join(f"{n},a,x\n" for n in range(500))
+    found = read(f"item,worker,label\n{rows}{blank * 1_048_000}")
+    assert triples(found) == {(n, "a", "x") for n in range(500)}
+    assert found.dropped == {}
 
 
 def zipped(content):

@@ -3,6 +3,7 @@
 import json
 import pickle
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import read_votes
 from skcrowd.io._answers import read_alike, read_source
 from skcrowd.io._files._sources import Source
+from skcrowd.io._marks._gold import read_gold_marks
 from skcrowd.io._reading import Reading
 
 IDS = pd.DataFrame({"item": [1, 1, 1, 2, 2], "worker": [*"abcab"]})
@@ -213,3 +215,40 @@ def test_a_second_workbook_need_not_have_the_first_one_s_sheet(sheets, tmp_path)
                 book, sheet_name=name, index=False
             )
     assert triples(alike(path, sheet="Votes")) == triples(read(VOTES))
+
+
+def test_a_guess_takes_an_id_for_the_item_and_not_a_link():
+    moods = {f"Mood {n}": ["sad", "glad", "sad"] for n in (1, 2, 3)}
+    table = pd.DataFrame({"index": [7, 5, 6], "URL": [*"pqr"], **moods})
+    with pytest.warns(InputWarning, match="named by 'index'"):
+        assert read(table).votes.item_ids.tolist() == [5, 6, 7]
+
+
+def test_the_size_of_an_image_is_no_question_beside_its_boxes():
+    table = IDS.set_axis(["HITId", "WorkerId"], axis=1)
+    table["Answer.boxes"] = '[{"left": 1, "top": 2, "width": 3, "height": 4}]'
+    table["Answer.height"] = 600
+    with (
+        pytest.warns(InputWarning, match="Found 2 questions"),
+        pytest.raises(InputError, match="'boxes': The answers are regions"),
+    ):
+        read(table)
+
+
+def test_files_that_a_release_pickled_open_whole():
+    """`stored/files.py` wrote them."""
+    version = pd.__version__.partition(".")[0]
+    path = Path(__file__).parent / f"stored/format-3-files-pandas-{version}.pickle"
+    if not path.exists():
+        pytest.skip("written on another version of pandas")
+    votes, pairs, marks = pickle.loads(path.read_bytes())
+    assert triples(votes) == [(1, "a", "cat"), (1, "b", "cat"), (2, "a", "dog")]
+    assert votes.labels_of(["Kitten"]).tolist() == ["cat"]
+    assert (votes.dropped, votes.item_text.shape) == ({"no label": 1}, (2, 0))
+    assert pairs.to_frame()["winner"].tolist() == ["left", "tie"]
+    assert (pairs.dropped, len(pairs[1:].texts)) == ({"no verdict": 1}, 1)
+    assert marks.marks.to_numpy().tolist() == [[1, "a", 0, 4, "x"], [1, "b", 1, 4, "x"]]
+    gold = pd.DataFrame({"page": [1], "start": 0, "end": 3, "sort": "X"})
+    with pytest.warns(InputWarning, match="differ only in case"):
+        right = read_gold_marks(gold, pickle.loads(pickle.dumps(marks)))[0]
+    assert right.to_numpy().tolist() == [[1, 0, 3, "x"]]

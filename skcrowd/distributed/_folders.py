@@ -20,15 +20,10 @@ from ..io._checks import warn_of_unmatched
 from ..io._clean import CleanAnswers, clean_answers
 from ..io._files._sources import Source
 from ..io._files._split import split_source
+from ..io._find import answers_in, different_questions, question_key
 from ..io._formats._base import AbsentQuestionError
-from ..io._job import (
-    answers_in,
-    different_questions,
-    job_sources,
-    open_sources,
-    question_key,
-)
 from ..io._labels import Label, LabelRules
+from ..io._open import job_sources, open_sources
 from ..io._options import Cell
 from ..io._reading import Reading, Request, request_of
 from ..io._votes import no_votes

@@ -8,11 +8,12 @@ import pandas as pd
 
 from .._utils import as_list
 from ._cells import is_filled
+from ._find import detected_format
 from ._formats import FORMATS
 from ._formats._base import FILE_NAME, VoteTable
 from ._formats._nested import OUTER_KEY
-from ._job import PREFIXED, Opened, detected_format
 from ._names import has_columns, label_key, matching, usual_names
+from ._open import PREFIXED, Opened
 from ._reading import PAIR_COLUMNS, Request
 
 
@@ -37,7 +38,7 @@ def with_own_columns(reading: Request, opened: Opened) -> Request:
 
 def _rater_columns(table: VoteTable, classes: Sequence[object]) -> list[str]:
     """Return the columns that hold the given classes, if each item has one row."""
-    item = table.found(table.asked.item) or usual_names(table.names, "item")[:1]
+    item = table.likely_item()
     if not item or not table.ids(item).is_unique:
         return []
     numbers = [label for label in classes if isinstance(label, float)]
@@ -66,7 +67,7 @@ def with_own_layout(
     if OUTER_KEY in table:  # Nested JSON does not show which key is the item.
         return replace(own, **changes)
     format = detected_format(table.having(may_guess=False))
-    has_items = own.item or usual_names(table.names, "item")
+    has_items = table.likely_item()
     # A survey has a column of workers too, but none of items.
     if format and (format != "long" or has_items):
         changes["format"] = format

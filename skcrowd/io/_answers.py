@@ -13,10 +13,10 @@ from ..exceptions import InputError
 from ._alike import with_own_columns, with_own_layout
 from ._comparisons import ComparisonFile, comparisons_in, read_comparisons
 from ._exclusion import AnswerFile, without_excluded
-from ._job import Opened, open_files
 from ._kind import COMPARISONS, MARKS, VOTES, kind_of
 from ._marks._read import MarkFile, marks_in, read_marks
 from ._names import matching
+from ._open import Opened, open_files
 from ._read import VoteFile, read_questions, vote_file_of, votes_in
 from ._reading import RENAMED, Reading, Request, given_options, request_of
 

@@ -18,8 +18,8 @@ from ._files._sources import Data
 from ._formats._base import FILE_NAME
 from ._formats._pairs import Roles, comparison_rows, unfolded
 from ._ids import parse_ids
-from ._job import Opened, open_files
 from ._names import find_column, matching, named_column
+from ._open import Opened, open_files
 from ._reading import Request
 from ._values import read_numbers
 

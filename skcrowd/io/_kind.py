@@ -24,7 +24,7 @@ def _id_columns(table: VoteTable, taken: list[str]) -> tuple[list[str], list[str
     workers = (
         table.found([asked.worker]) if asked.worker else usual_names(names, "worker")
     )
-    return table.found(asked.item) or usual_names(names, "item")[:1], workers[:1]
+    return table.likely_item(taken), workers[:1]
 
 
 def _label_column(table: VoteTable, taken: list[str]) -> Column | None:

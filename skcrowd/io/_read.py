@@ -15,10 +15,11 @@ from ._checks import Given, warn_of_other_scales, warn_of_unmatched
 from ._clean import clean_answers
 from ._files._frames import has_booleans
 from ._files._sources import Data
+from ._find import answers_in
 from ._formats import FORMATS
 from ._formats._base import Answers
-from ._job import Opened, answers_in, open_files
 from ._labels import LabelRules
+from ._open import Opened, open_files
 from ._options import NotClassesError
 from ._questions import check_used, rules_for, rules_for_one
 from ._reading import Names, Request
@@ -196,8 +197,12 @@ def _read_each(
         unmatched.append(odd)
         for message in dict.fromkeys(caught):
             warned.setdefault(message, []).append(name)
+    # Beside boxes, say, a column that never varies is the image's size.
+    is_constant = all(len(file.votes.classes) < 2 for file in found)
+    if failures and (not found or (is_constant and request.may_guess)):
+        raise failures[0]
     if not found:
-        raise failures[0] if failures else no_votes(opened.dropped)
+        raise no_votes(opened.dropped)
     check_used(asked, request.option, [vote_file._rules for vote_file in found])
     for failure in failures:
         warn(f"Left out {failure.args[0]}")

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeAlias
 from urllib.parse import unquote
 
@@ -34,11 +33,8 @@ _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
     rb"BZh[1-9]1AY&SY": ("bzip2", bz2.open),
     rb"\xfd7zXZ\x00": ("xz", lzma.open),
 }
-_BLOCK_BYTES, _SPOOL_BYTES = 1 << 16, 1 << 26
-_SAMPLE_STEP = 61  # a prime, so as not to keep step with the rows
+_BLOCK_BYTES = 1 << 20
 _BLANK = b' \t\r\n\0,;|"'
-_BLANK_RUN = re.compile(b"[\r\n][%s]*+" % _BLANK)
-_SHORT_RUN = 32  # bytes of blank lines, as between a text's paragraphs
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -85,7 +81,7 @@ class Source:
                         return _unpacked(unpack(file))
                     except (OSError, EOFError, zlib.error, lzma.LZMAError):
                         raise InputError(f"The {kind} file is damaged.") from None
-            return b"".join(_blocks(file, float("inf")))
+            return file.read()
 
 
 def source_of(data: Data) -> Source:
@@ -105,38 +101,13 @@ def _read_span(file: IO[bytes], span: range) -> bytes:
     return file.read(len(span))
 
 
-def _one_line_break(run: re.Match[bytes]) -> bytes:
-    """Return a run of blank rows as one line break, unless it may be within a cell."""
-    text, ending = run[0], b"\n" if b"\n" in run[0] else b"\r"
-    first, last = text.find(ending), text.rfind(ending)
-    if last - first < _SHORT_RUN or text.count(b'"', first, last) % 2:
-        return text
-    return text[:first] + text[last:]
-
-
-def _blocks(file: io.BufferedIOBase, limit: float) -> Iterator[bytes]:
-    """Yield the content; of a text, less the blank rows where it holds little else."""
-    size, is_text = 0, True
-    while block := file.read(_BLOCK_BYTES):
-        if not size:
-            is_text = not block.startswith((PARQUET_MARK, ZIP_MARK))
-        size += len(block)
-        if size > limit:
-            raise InputError(_TOO_LARGE)
-        sample = block[::_SAMPLE_STEP]
-        is_sparse = 10 * len(sample.translate(None, _BLANK)) < len(sample)
-        if is_text and is_sparse and len(block) == _BLOCK_BYTES:
-            block = _BLANK_RUN.sub(_one_line_break, block)
-        yield block
-
-
 def _unpacked(file: io.BufferedIOBase) -> bytes:
-    # On disk until it is known to be within the limit.
-    with SpooledTemporaryFile(_SPOOL_BYTES) as kept:
-        for block in _blocks(file, MAX_UNPACKED_BYTES):
-            kept.write(block)
-        kept.seek(0)
-        return kept.read()
+    content = io.BytesIO()
+    while block := file.read(_BLOCK_BYTES):
+        content.write(block)
+        if content.tell() > MAX_UNPACKED_BYTES:
+            raise InputError(_TOO_LARGE)
+    return content.getvalue()
 
 
 def _is_hidden(path: PurePath) -> bool:

@@ -97,7 +97,6 @@ def read(table: VoteTable) -> list[Answers]:
     shared = table.rows(
         table.ids(table.item_names() or ids[:1]),
         [name for name in data if name not in _OWN_FIELDS],
-        gold=table.gold(),
         worker=None if asked.worker is None else table.workers(),
     )
     found: list[Answers] = []

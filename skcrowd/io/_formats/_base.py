@@ -60,6 +60,14 @@ class Answers:
     is_multiple: bool = False  # a multi-select, even if no answer selects several
 
 
+def unknown_item(names: Iterable[str]) -> InputError:
+    """Return the error for a table in which no column is named like the item."""
+    return InputError(
+        f"Cannot tell which column holds the item. Pass {arg('item')} with one of: "
+        f"{listed(names, 40)}."
+    )
+
+
 def is_true(column: pd.Series) -> pd.Series:
     """Return which cells say yes, however the file was saved."""
     return column.str.lower().isin(["true", "t", "1", "1.0"])
@@ -115,6 +123,15 @@ class VoteTable(Profile):
     def optional(self, *names: str) -> pd.Series | None:
         """Return the first of these columns that is there."""
         return next((self.cells[name] for name in self.found(names)), None)
+
+    def text(self, name: str) -> pd.Series:
+        """Return a column of just this name, or else an empty one."""
+        return self.cells[name] if name in self.cells else self.constant("")
+
+    def likely_item(self, taken: Sequence[str] = ()) -> list[str]:
+        """Return the items' columns: as the user named them, or the likeliest one."""
+        names = [name for name in self.names if name not in taken]
+        return self.found(self.asked.item) or usual_names(names, "item")[:1]
 
     def constant(self, text: str, where: Any = None) -> pd.Series:
         """Return a column of one text: throughout, or in some rows and else empty."""
@@ -180,7 +197,12 @@ class VoteTable(Profile):
     def rows(
         self, items: pd.Series, data: Sequence[str], prefix: str = "", **roles: Any
     ) -> pd.DataFrame:
-        """Return the rows of `Answers`; the item's text is among the ``data``."""
+        """Return the rows of `Answers`; the item's text is among the ``data``.
+
+        Unless the ``roles`` have a gold, it is the column that the user named.
+        """
+        if "gold" not in roles:
+            roles["gold"] = self.gold(prefix=prefix)
         roles["last"] = self.cells.get(IN_LAST)
         rows = {"item": items} | {k: v for k, v in roles.items() if v is not None}
         likely = self._likely_text(data, items)
@@ -234,6 +256,15 @@ class VoteTable(Profile):
         if texts and self.takes_all(questions):
             warn(f"Not read, as free text: {listed(texts)}.")
         return questions
+
+    def answers(
+        self, rows: pd.DataFrame, names: Sequence[str], prefix: str = ""
+    ) -> list[Answers]:
+        """Return the answers where each question is one of some columns."""
+        return [
+            Answers(rows.assign(label=self.cells[name]), name.removeprefix(prefix))
+            for name in self.questions(names, prefix)
+        ]
 
 
 @dataclass(frozen=True)

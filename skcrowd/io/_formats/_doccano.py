@@ -78,7 +78,7 @@ def read(table: VoteTable) -> list[Answers]:
     if not names and not table.asked.label:
         raise InputError(f"Found no column 'label' or 'cats'. Pass {arg('label')}.")
     data = [n for n in table.names if n not in (*_LABELS, "id", "Comments")]
-    shared = table.rows(items, data, worker=_members(table, items), gold=table.gold())
+    shared = table.rows(items, data, worker=_members(table, items))
     found = []
     for name in table.questions(names):
         labels = cell_column(map(_labels, cells[name]))

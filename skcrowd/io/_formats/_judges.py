@@ -28,11 +28,10 @@ def _read_fastchat(table: VoteTable) -> list[Answers]:
     if (judges := table.workers("judge")) is not None:
         judges = judge_models(judges)
     shown, times = table.found(["user_prompt"]), table.optional("tstamp")
-    rows = table.rows(items, shown, worker=judges, gold=table.gold(), time=times)
+    rows = table.rows(items, shown, worker=judges, time=times)
     if (scores := table.optional("score")) is not None:
         rows["reason"] = table.constant("unparsed", scores.str.match(r"-1([.,]0*)?$"))
-    names = table.questions(table.found(["score"]))
-    return [Answers(rows.assign(label=table.cells[name]), name) for name in names]
+    return table.answers(rows, table.found(["score"]))
 
 
 def _is_fastchat(table: VoteTable) -> bool:
@@ -148,7 +147,6 @@ def _read_grades(
         _answer_ids(table, table.item_names() or item),
         table.found(["input", "output"]),
         worker=judges,
-        gold=table.gold(),
         reason=table.optional("@reason"),
         label=table.cells[value],
     )

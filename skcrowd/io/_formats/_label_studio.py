@@ -371,9 +371,9 @@ def read_marks(table: VoteTable) -> Annotations:
         for row in range(len(cells))
     )
     rows = table.rows(_tasks(table)[0], [], label=marks, **_roles(table))
-    is_done = marks.map(bool) | is_filled(cells.get("annotator", table.constant("")))
+    is_done = marks.map(bool) | is_filled(table.text("annotator"))
     # The answers on each of a task's images have further rows, which hold only classes.
-    is_done &= cells.get(_PART, table.constant("")).isin(["", "whole"])
+    is_done &= table.text(_PART).isin(["", "whole"])
     reason = rows.get("reason", table.constant("")).where(is_done, _marks.NOT_ANNOTATED)
     data = {
         n.removeprefix(_DATA): n for n in _other_columns(table) if n not in questions

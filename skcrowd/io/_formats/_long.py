@@ -7,9 +7,17 @@ import pandas as pd
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import is_filled
-from .._names import find_column, name_key, named_column, usual_names
+from .._names import find_column, name_key, named_column, usual_columns, usual_names
 from .._profile import SAMPLE_ROWS
-from ._base import FILE_NAME, NO_WORKER, AbsentQuestionError, Answers, Format, VoteTable
+from ._base import (
+    FILE_NAME,
+    NO_WORKER,
+    AbsentQuestionError,
+    Answers,
+    Format,
+    VoteTable,
+    unknown_item,
+)
 from ._readings import AS_SURVEY, looks_like_survey
 
 # Columns that number a worker's repeated votes, as an LLM judge's.
@@ -22,19 +30,17 @@ def _item_names(table: VoteTable, worker: str | None) -> list[str]:
     taken = [worker, *table.found(table.asked.label)]
     usual = usual_names([name for name in table.names if name not in taken], "item")
     n_rows = len(table.cells)
-    if len(usual) > 1:  # An "id" may number the rows, and a "task" may name the job.
-        usual = [n for n in usual if 1 < table[n].n_distinct < n_rows] or usual
-    if (item := find_column(usual, "item")) is not None:
+    # An "id" may number the rows, and a "task" may name the job.
+    groups = usual_columns(usual, "item") if len(usual) > 1 else []
+    repeating = ([n for n in g if 1 < table[n].n_distinct < n_rows] for g in groups)
+    if (item := find_column(next(filter(None, repeating), usual), "item")) is not None:
         return [item]
     if worker and table[worker].is_unique and worker != FILE_NAME and n_rows > 1:
         raise InputError(
             f"Each worker has one row, and no column names the item: {AS_SURVEY}; for "
             f"a row a vote, pass {arg('item')}."
         )
-    raise InputError(
-        f"Cannot tell which column holds the item. Pass {arg('item')} with one of: "
-        f"{listed(table.names)}."
-    )
+    raise unknown_item(table.names)
 
 
 def _stacked_questions(table: VoteTable, items: pd.Series, name: str) -> list[str]:
@@ -172,7 +178,7 @@ def detect(table: VoteTable) -> bool:
     if asked.worker or people or has_raters or looks_like_survey(table):
         return bool(asked.worker or people)
     # Anonymous votes: items repeat, and only the labels differ between their rows.
-    item = table.found(asked.item) or usual_names(table.names, "item")[:1]
+    item = table.likely_item()
     labels = table.found(asked.label) or usual_names(table.names, "label")
     if not item or not labels or (items := table.ids(item)).is_unique:
         return False

@@ -137,7 +137,6 @@ def _slot_rows(table: VoteTable, label: str, name: str, slot: str) -> pd.DataFra
         _INPUT,
         worker=table.workers("WorkerId"),
         label=cells[name],
-        gold=table.gold(prefix=_INPUT),
         record=table.optional("AssignmentId"),
         reason=reason_in(table.optional("AssignmentStatus")),
         time=times,

@@ -109,7 +109,7 @@ def read(table: VoteTable) -> list[Answers]:
         usual = usual_names(names, "label")
         names = [name for name in usual if not table[name].is_prose] or names
     _warn_of_other_keys(cells)
-    rows = table.rows(items, [], worker=workers, gold=table.gold())
+    rows = table.rows(items, [], worker=workers)
     return [
         Answers(rows.assign(label=cells[name]), None if name == _LABEL else name)
         for name in table.questions(names)

@@ -56,9 +56,8 @@ def _choices(table: VoteTable, lists: Lists, by_text: bool) -> pd.Series:
 
     They go by their ids, unless the user asks by text or the ids only count them.
     """
-    cells, none = table.cells, table.constant("")
-    chosen = cell_column(map(parse_cell, cells.get("accept", none)))
-    is_multiple = cells.get("config", none).str.contains("multiple", regex=False)
+    chosen = cell_column(map(parse_cell, table.text("accept")))
+    is_multiple = table.text("config").str.contains("multiple", regex=False)
     has_several = any(isinstance(c, tuple) and len(c) > 1 for c in chosen)
     chosen = chosen.where(is_multiple | has_several | chosen.map(bool), "")
     asked = set(map(label_key, table.asked.option))
@@ -69,7 +68,7 @@ def _choices(table: VoteTable, lists: Lists, by_text: bool) -> pd.Series:
         return chosen
     return cell_column(
         cell and [lists.get(shown, {}).get(key, key) for key in options_in(cell)]
-        for cell, shown in zip(chosen, cells.get("options", none), strict=True)
+        for cell, shown in zip(chosen, table.text("options"), strict=True)
     )
 
 
@@ -121,7 +120,6 @@ def _answers(table: VoteTable, choices: pd.Series | None, name: str | None) -> A
         [n for n in table.names if n not in _OWN_FIELDS and n[0] not in "_@"],
         worker=_workers(table),
         label=choices if is_choice else answers,
-        gold=table.gold(),
         reason=answers.map(lambda answer: reasons.get(answer, "")),
         time=table.optional("_timestamp"),
     )
@@ -157,7 +155,7 @@ def _read_lists(table: VoteTable, lists: Lists, groups: pd.Series) -> list[Answe
 
 
 def _read_choices(table: VoteTable) -> list[Answers]:
-    shown = table.cells.get("options", table.constant(""))
+    shown = table.text("options")
     if "options" in table and (n_others := int((shown == "").sum())):
         warn(f"Only choices are read, and not {counted(n_others, 'task')} with none.")
     lists = {cell: _option_texts(cell) for cell in shown.unique()}
@@ -251,7 +249,7 @@ def _marks_prevail(table: VoteTable) -> bool:
 def read_marks(table: VoteTable) -> Annotations:
     """Read the spans, the boxes and the typed text of each task."""
     cells, typed = table.cells, table.found(table.asked.label or _TYPED)
-    answers = cells.get("answer", table.constant("")).str.lower()
+    answers = table.text("answer").str.lower()
     rows = table.rows(
         table.ids(table.item_names("_input_hash")),
         [],
@@ -277,14 +275,9 @@ def _has_own_keys(table: VoteTable) -> bool:
 
 def detect(table: VoteTable) -> bool:
     """Tell whether a table has Prodigy's keys, and the user names no other column."""
-    cells, labels = table.cells, list(table.asked.label)
-    if not _has_own_keys(table):
-        return False
-    if labels == ["accept"] and "accept" in cells:
-        # As a plain table, it would count what was selected and then rejected.
-        is_selected = ~cells["accept"].isin(["", "[]"])
-        return bool((is_selected & cells["answer"].isin(["reject", "ignore"])).any())
-    return not table.found(labels)
+    # "accept" holds the choices. As a plain table, rejected ones would count.
+    others = [name for name in table.asked.label if name != "accept"]
+    return _has_own_keys(table) and not table.found(others)
 
 
 PRODIGY = Format(

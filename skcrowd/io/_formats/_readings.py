@@ -50,12 +50,9 @@ def numbered_raters(table: VoteTable) -> list[str]:
         for names in series.values()
         if table.sharing_labels(names) == names and not table.are_whole(names)
     ]
-    has_items = table.asked.item or usual_names(table.names, "item")
-    return (
-        found[0]
-        if len(found) == 1 and has_items and not looks_like_survey(table)
-        else []
-    )
+    has_items = table.asked.item or table.likely_item()
+    is_wide = len(found) == 1 and has_items and not looks_like_survey(table)
+    return found[0] if is_wide else []
 
 
 def unknown_layout(table: VoteTable) -> InputError:

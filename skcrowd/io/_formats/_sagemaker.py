@@ -112,13 +112,9 @@ def read(table: VoteTable) -> list[Answers]:
         starting(table, _DATA),
         _DATA,
         worker=table.workers("workerId"),
-        gold=table.gold(prefix=_DATA),
         time=table.optional("submissionTime"),
     )
-    return [
-        Answers(rows.assign(label=table.cells[name]), name.removeprefix(_QUESTION))
-        for name in table.questions(starting(table, _QUESTION), _QUESTION)
-    ]
+    return table.answers(rows, starting(table, _QUESTION), _QUESTION)
 
 
 def detect(table: VoteTable) -> bool:

@@ -6,7 +6,7 @@ from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import UNNAMED
 from .._names import find_column, label_key, name_key, named_columns, usual_names
-from ._base import NO_WORKER, Answers, Format, VoteTable
+from ._base import NO_WORKER, Answers, Format, VoteTable, unknown_item
 from ._readings import AS_COUNTS, AS_SURVEY, looks_like_survey, numbered_raters
 
 _ROW_NUMBERS = f"{UNNAMED}0"  # as pandas and R write them
@@ -83,6 +83,20 @@ def _is_id(table: VoteTable, others: list[str], raters: list[str]) -> bool:
     return not is_person and not table.within_labels(others, raters)
 
 
+def _item_names(table: VoteTable) -> list[str]:
+    if table.asked.item:
+        return table.item_names()
+    if (item := find_column(table, "item")) is None:
+        return [name for name in table.cells.columns[:1] if name.startswith(UNNAMED)]
+    is_guessed = table.asked.format == "auto" and not (
+        table.asked.raters or table.raters
+    )
+    if is_guessed and usual_names([item], "text"):  # An id is better than a link.
+        ids = [n for n in usual_names(table, "item") if not usual_names([n], "text")]
+        item = next((name for name in ids if table[name].is_unique), item)
+    return [item]
+
+
 def read(table: VoteTable) -> list[Answers]:
     cells, asked = table.cells, table.asked
     if asked.worker not in (None, NO_WORKER) or asked.label:
@@ -90,8 +104,7 @@ def read(table: VoteTable) -> list[Answers]:
             f"{arg('worker')} and {arg('label')} are for long tables, and "
             f"{arg('raters')} for wide ones."
         )
-    item = table.item_names() or [*filter(None, [find_column(table, "item")])]
-    item = item or [name for name in cells.columns[:1] if name.startswith(UNNAMED)]
+    item = _item_names(table)
     gold = find_column(table, "gold", asked.control_column)
     names = [name for name in table if name not in (*item, gold)]
     if item and _ROW_NUMBERS in names and table[_ROW_NUMBERS].is_unique:
@@ -104,10 +117,7 @@ def read(table: VoteTable) -> list[Answers]:
     if not item and _is_id(table, others, raters):
         item, others = others, []
     if not item and others:
-        raise InputError(
-            "Cannot tell which column holds the item. "
-            f"Pass {arg('item')} with one of: {listed(others)}."
-        )
+        raise unknown_item(others)
     shared = table.rows(table.ids(item), others, gold=cells.get(gold))
     parts = [shared.assign(worker=table.constant(n), label=cells[n]) for n in raters]
     rows = pd.concat(parts, ignore_index=True)

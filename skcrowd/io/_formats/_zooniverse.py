@@ -125,7 +125,6 @@ def _read_workflow(table: VoteTable, prefix: str) -> list[Answers]:
         items,
         data,
         worker=_volunteers(table),
-        gold=table.gold(),
         record=table.optional("classification_id"),
         time=table.optional("created_at"),
     )

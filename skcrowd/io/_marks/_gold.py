@@ -10,8 +10,8 @@ from ...exceptions import InputError
 from .._cells import NoRowsError, as_text
 from .._files._sources import Data
 from .._formats._base import VoteTable
-from .._job import PREFIXED, open_files
 from .._names import has_columns
+from .._open import PREFIXED, open_files
 from .._reading import Request
 from ._base import VALUES
 from ._read import MarkFile

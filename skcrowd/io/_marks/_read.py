@@ -8,7 +8,7 @@ import pandas as pd
 from ..._utils import about, arg, check_option
 from ...exceptions import InputError
 from .._files._sources import Data
-from .._job import Opened, open_files
+from .._open import Opened, open_files
 from .._reading import Request
 from ._base import VALUES
 from ._rows import read_rows, read_seen

@@ -17,7 +17,7 @@ from .._formats import FORMATS, mark_format
 from .._formats._base import FILE_NAME, NO_WORKER, VoteTable
 from .._formats._doccano import UNMARKED
 from .._formats._marks import NOT_ANNOTATED
-from .._job import Opened, open_files, stack
+from .._open import Opened, open_files, stack
 from .._reading import Request
 from ._annotations import annotation_rows
 from ._base import ITEM_DATA, VALUES, Rows
@@ -36,8 +36,7 @@ def _table(opened: Opened, request: Request) -> tuple[VoteTable, str]:
             f"{arg('format')} is {listed(others)}, and spans, boxes and text are read "
             f"from {listed(readable)}."
         )
-    are_alike = len({frozenset(file.cells) for file in opened.files}) == 1
-    if len(formats) > 1 or (formats == {"long"} and not are_alike):
+    if len(formats) > 1 or (formats == {"long"} and not opened.are_alike):
         raise InputError(
             "The files differ in their format or their columns. Give them the same."
         )

@@ -9,7 +9,7 @@ import pandas as pd
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import is_filled, matches
-from .._formats._base import FILE_NAME, VoteTable
+from .._formats._base import FILE_NAME, VoteTable, unknown_item
 from .._ids import joined_ids
 from .._names import find_column, matching, named_column
 from .._reading import SPANNED
@@ -66,10 +66,7 @@ def id_table(
     item = [named_column(names, name, "item") for name in asked.item]
     names = [name for name in names if name not in (worker, FILE_NAME)]
     if not (item := item or [*filter(None, [find_column(names, "item")])]):
-        raise InputError(
-            f"Cannot tell which column holds the item. Pass {arg('item')} with one of: "
-            f"{listed(names, 40)}."
-        )
+        raise unknown_item(names)
     ids = {"item": joined_ids([without_apostrophe(cells[name]) for name in item])}
     if worker and asked.is_gold:
         if cells[worker].groupby(ids["item"]).nunique().max() > 1:

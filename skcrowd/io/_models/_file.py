@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from ... import __version__
-from ..._utils import arg, atomic_write, quoted, warn
+from ..._utils import arg, as_list, atomic_write, quoted, warn
 from ...exceptions import InputError
 from ._types import REQUESTS, DamageError, check_calls, is_safe, type_name
 
@@ -39,10 +39,6 @@ class ModelFile:
         model, *others = self.models.values() or [None]
         is_one = not others and isinstance(model, BaseEstimator)
         return SavedClassifier(model) if is_one and is_classifier(model) else None
-
-
-def _as_names(trusted: Collection[str]) -> set[str]:
-    return {trusted} if isinstance(trusted, str) else set(trusted)
 
 
 def _untrusted(data: bytes, trusted: set[str]) -> tuple[list[str], list[str]]:
@@ -93,7 +89,7 @@ def model_bytes(file: ModelFile) -> bytes:
 
 def read_model_file(path: Path, trusted: Collection[str] = ()) -> ModelFile:
     """Open a model file, refusing one that names any type it should not."""
-    data, trusted = path.read_bytes(), _as_names(trusted)
+    data, trusted = path.read_bytes(), set(as_list(trusted))
     try:
         with zipfile.ZipFile(BytesIO(data)) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -158,7 +154,7 @@ def save_model(
     models = dict(model) if isinstance(model, Mapping) else {"": model}
     for each in models.values():
         check_is_fitted(each)
-    trusted = _as_names(trusted)
+    trusted = set(as_list(trusted))
     try:
         data = model_bytes(ModelFile(models))
         names, unknown = _untrusted(data, trusted)

@@ -1,9 +1,9 @@
-"""Open a job's files once, and find the answers on each of its questions."""
+"""Open a job's files once, as tables of text."""
 
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -16,11 +16,10 @@ from ._cells import NoRowsError, Table, constant, is_padded, trimmed
 from ._files._content import read_content
 from ._files._sources import Data, Source, list_sources
 from ._formats import FORMATS, mark_format
-from ._formats._base import FILE_NAME, IN_LAST, Answers, Format, VoteTable
-from ._formats._readings import pointing_to_comparisons, unknown_layout
+from ._formats._base import FILE_NAME, IN_LAST, VoteTable
 from ._formats._sagemaker import select_responses
 from ._json import Record, records_table
-from ._names import matching, named_columns, usual_names
+from ._names import matching, named_columns
 from ._reading import SPANNED, Request
 
 # A platform's prefix may be left off a column's name.
@@ -64,6 +63,11 @@ class Opened:
     files: list[_File]
     dropped: Counter[str]  # rows that were not data
 
+    @property
+    def are_alike(self) -> bool:
+        """Whether the files have the same columns."""
+        return len({frozenset(file.cells) for file in self.files}) == 1
+
     def table(self, request: Request, named: bool = False) -> VoteTable:
         """Return all the rows as one table, with their files' names where needed."""
         is_named = named or request.worker == FILE_NAME
@@ -73,8 +77,7 @@ class Opened:
     def alike(self, request: Request) -> VoteTable:
         """Return all rows or, of plain tables whose columns differ, the first's."""
         first = VoteTable(self.files[0].cells, request)
-        are_alike = all({*file.cells} == {*first.cells} for file in self.files)
-        return self.table(request) if are_alike or mark_format(first) else first
+        return self.table(request) if self.are_alike or mark_format(first) else first
 
     def untrimmed(self) -> pd.DataFrame:
         """Return those rows with the blanks around their text, which offsets count."""
@@ -171,110 +174,8 @@ def open_files(data: Data | Sequence[Data], request: Request) -> Opened:
     return open_sources(job_sources(paths), request, paths[-1] if paths[1:] else None)
 
 
-def detected_format(table: VoteTable) -> str | None:
-    """Return the format of votes that a table certainly has."""
-    return next(
-        (f.name for f in FORMATS.values() if f.detect and f.detect(table)), None
-    )
-
-
-def _shared_format(files: list[tuple[Source, VoteTable]], request: Request) -> Format:
-    names = set() if request.format == "auto" else {request.format}
-    for source, table in files if request.format == "auto" else ():
-        with about(source.name):
-            if (name := detected_format(table)) is None:
-                raise unknown_layout(table)
-        names.add(name)
-    if len(names) > 1:
-        raise InputError(
-            f"The files are of different formats: {listed(sorted(names))}. "
-            f"Read them one at a time, or pass {arg('format')}."
-        )
-    (name,) = names
-    if request.raters and name != "wide":
-        raise InputError(
-            f"{arg('raters')} is for wide tables, and the format is {name}. "
-            f"Leave it out, or pass {arg('format', 'wide')}."
-        )
-    return FORMATS[name]
-
-
 def stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Return tables one below the other, empty in the columns that some lack."""
     if len(frames) == 1:
         return frames[0]
     return pd.concat(frames, ignore_index=True).fillna("")
-
-
-def question_key(question: str | None) -> str:
-    """Return what the files that answer one question share."""
-    return (question or "label").casefold()
-
-
-def different_questions(keys: set[str]) -> InputError:
-    """Return the error for files that were to answer the same question."""
-    return InputError(
-        f"The files answer different questions: {listed(sorted(keys))}. "
-        "Read them one at a time, or give the columns one name."
-    )
-
-
-def _read_apart(
-    files: list[tuple[Source, VoteTable]], format: Format, request: Request
-) -> list[Answers]:
-    """Read files whose columns may have other names, and join them by question."""
-    parts: dict[str, list[Answers]] = {}
-    most = max(1, len(request.label))  # questions in one file
-    for source, table in files:
-        last = table.cells.pop(IN_LAST).iloc[0] if IN_LAST in table.cells else None
-        with about(source.name):
-            most = max(most, len(found := format.read(table)))
-            for answers in found:
-                if last is not None:
-                    answers.rows["last"] = constant(last, len(answers.rows))
-                if answers.numbered == "item" and len(files) > 1:
-                    raise InputError(
-                        "Several files need a column of item ids to be matched by. "
-                        f"Pass {arg('item')} to name it."
-                    )
-                if answers.numbered in answers.rows and len(files) > 1:
-                    rows = answers.rows
-                    rows["worker"] = f"{source.worker}/" + rows["worker"]
-                parts.setdefault(question_key(answers.question), []).append(answers)
-    if not request.every_question and len(parts) > most:
-        raise different_questions(set(parts))
-    return [
-        replace(found[0], rows=stack([answers.rows for answers in found]))
-        for found in parts.values()
-    ]
-
-
-def answers_in(opened: Opened, request: Request) -> tuple[str, list[Answers]]:
-    """Return the format that the files share, and their answers as text.
-
-    It empties ``opened``, so that a large file's other columns can be freed.
-    """
-    files = [(file.source, VoteTable(file.cells, request)) for file in opened.files]
-    opened.files = []
-    with pointing_to_comparisons(table := files[0][1]):
-        format = _shared_format(files, request)
-        if format.is_platform or request.worker == FILE_NAME:
-            for source, each in files:
-                each.cells = _with_columns(each.cells, {FILE_NAME: source.worker})
-        # A column may stack questions, of which each file holds one.
-        are_alike = len({frozenset(each) for _, each in files}) == 1
-        may_stack = format.name == "long" and usual_names(table, "question")
-        if format.is_platform or (are_alike and may_stack):
-            if len(files) > 1:
-                table = table.having(stack([each.cells for _, each in files]))
-            with about(opened.name):
-                found = format.read(table)
-        else:
-            found = _read_apart(files, format, request)
-    is_anonymous = any("worker" not in answers.rows for answers in found)
-    if is_anonymous and request.worker is None and len(files) > 1:
-        warn(
-            "The votes are read as anonymous. If each file is a worker's, pass "
-            f"{arg('worker', FILE_NAME)}."
-        )
-    return format.name, found

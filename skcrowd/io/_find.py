@@ -1,0 +1,117 @@
+"""Find the format of a job's tables, and the answers to each question."""
+
+from dataclasses import replace
+
+from .._utils import about, arg, listed, warn
+from ..exceptions import InputError
+from ._cells import constant
+from ._files._sources import Source
+from ._formats import FORMATS
+from ._formats._base import FILE_NAME, IN_LAST, Answers, Format, VoteTable
+from ._formats._readings import pointing_to_comparisons, unknown_layout
+from ._names import usual_names
+from ._open import Opened, stack
+from ._reading import Request
+
+
+def detected_format(table: VoteTable) -> str | None:
+    """Return the format of votes that a table certainly has."""
+    return next(
+        (f.name for f in FORMATS.values() if f.detect and f.detect(table)), None
+    )
+
+
+def _shared_format(
+    sources: list[Source], tables: list[VoteTable], request: Request
+) -> Format:
+    names = set() if request.format == "auto" else {request.format}
+    for source, table in (
+        zip(sources, tables, strict=True) if request.format == "auto" else ()
+    ):
+        with about(source.name):
+            if (name := detected_format(table)) is None:
+                raise unknown_layout(table)
+        names.add(name)
+    if len(names) > 1:
+        raise InputError(
+            f"The files are of different formats: {listed(sorted(names))}. "
+            f"Read them one at a time, or pass {arg('format')}."
+        )
+    (name,) = names
+    if request.raters and name != "wide":
+        raise InputError(
+            f"{arg('raters')} is for wide tables, and the format is {name}. "
+            f"Leave it out, or pass {arg('format', 'wide')}."
+        )
+    return FORMATS[name]
+
+
+def question_key(question: str | None) -> str:
+    """Return what the files that answer one question share."""
+    return (question or "label").casefold()
+
+
+def different_questions(keys: set[str]) -> InputError:
+    """Return the error for files that were to answer the same question."""
+    return InputError(
+        f"The files answer different questions: {listed(sorted(keys))}. "
+        "Read them one at a time, or give the columns one name."
+    )
+
+
+def _read_apart(
+    sources: list[Source], tables: list[VoteTable], format: Format, request: Request
+) -> list[Answers]:
+    """Read files whose columns may have other names, and join them by question."""
+    parts: dict[str, list[Answers]] = {}
+    most = max(1, len(request.label))  # questions in one file
+    for source, table in zip(sources, tables, strict=True):
+        last = table.cells.pop(IN_LAST).iloc[0] if IN_LAST in table.cells else None
+        with about(source.name):
+            most = max(most, len(found := format.read(table)))
+            for answers in found:
+                if last is not None:
+                    answers.rows["last"] = constant(last, len(answers.rows))
+                if answers.numbered == "item" and len(sources) > 1:
+                    raise InputError(
+                        "Several files need a column of item ids to be matched by. "
+                        f"Pass {arg('item')} to name it."
+                    )
+                if answers.numbered in answers.rows and len(sources) > 1:
+                    rows = answers.rows
+                    rows["worker"] = f"{source.worker}/" + rows["worker"]
+                parts.setdefault(question_key(answers.question), []).append(answers)
+    if not request.every_question and len(parts) > most:
+        raise different_questions(set(parts))
+    return [
+        replace(found[0], rows=stack([answers.rows for answers in found]))
+        for found in parts.values()
+    ]
+
+
+def answers_in(opened: Opened, request: Request) -> tuple[str, list[Answers]]:
+    """Return the format that the files share, and their answers as text.
+
+    It empties ``opened``, so that a large file's other columns can be freed.
+    """
+    sources = [file.source for file in opened.files]
+    tables = [VoteTable(file.cells, request) for file in opened.files]
+    with pointing_to_comparisons(first := tables[0]):
+        format = _shared_format(sources, tables, request)
+        # A column may stack questions, of which each file holds one.
+        may_stack = format.name == "long" and usual_names(first, "question")
+        if format.is_platform or (may_stack and opened.are_alike):
+            with about(opened.name):
+                found = format.read(opened.table(request, named=format.is_platform))
+        else:
+            if request.worker == FILE_NAME:
+                tables = [VoteTable(file.named(), request) for file in opened.files]
+            found = _read_apart(sources, tables, format, request)
+    opened.files = []
+    is_anonymous = any("worker" not in answers.rows for answers in found)
+    if is_anonymous and request.worker is None and len(sources) > 1:
+        warn(
+            "The votes are read as anonymous. If each file is a worker's, pass "
+            f"{arg('worker', FILE_NAME)}."
+        )
+    return format.name, found
