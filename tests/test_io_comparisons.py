@@ -203,3 +203,19 @@ def test_the_texts_follow_their_rows():
     assert found.texts.to_numpy().tolist() == [[*"pad"], [*"rcf"]]
     assert found[[1]].texts.to_numpy().tolist() == [[*"rcf"]]
     assert read_comparisons(TABLE).texts.shape == (3, 0)
+
+
+def test_only_the_rows_that_count_give_ids_and_warnings():
+    rows = [
+        ("p", "q", "left", "a", "1"),
+        ("p", "q", "right", "", "2"),
+        ("p", "p", "left", "", "3"),
+        ("p", "r", "error", "b", ""),
+    ]
+    table = pd.DataFrame(rows, columns=["left", "right", "winner", "judge", "prompt"])
+    with pytest.warns(InputWarning, match="'judge' is empty in 1 row"):
+        found = read_comparisons(table)
+    assert found.dropped == {"compared with itself": 1, "no verdict": 1}
+    assert found.names.tolist() == ["p", "q"]
+    assert found.workers.tolist() == ["a", "anonymous"]
+    assert found.prompts.tolist() == [1, 2]

@@ -153,9 +153,10 @@ def test_an_empty_series_or_frame_corrects_nothing(files):
 def test_no_output_replaces_typed_answers(suffix):
     path = Path(f"sheet.{suffix}")
     for column, cell in [("gold", None), ("label", "gold"), ("kept_gold", "x")]:
-        write_table(pd.DataFrame({"item": [1, 2], column: [None, cell]}), path)
+        ours = {"item": [1, 2], column: [None, cell], "n_votes": 3}
+        write_table(pd.DataFrame(ours), path)
         check_outputs([], tables=[path])
-    for column in ("gold", "Known", "correction"):
+    for column in ("gold", "Known", "correction", "label"):
         write_table(pd.DataFrame({"item": [1, 2], column: [None, "x"]}), path)
         for use in ("tables", "others"):
             with pytest.raises(InputError, match="holds answers"):

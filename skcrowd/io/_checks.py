@@ -13,9 +13,9 @@ from ._options import YES_OR_NO, Cell, grouped, joined_option
 
 # Where a class has this many votes on average, a class with one is likely a slip.
 _MANY_VOTES = 10
-# More decimals than this are likely scores, and not versions or codes.
+# More decimal labels than this are likely scores, and not versions or codes.
 _FEW_SCORES = 5
-# Up to this share, answers that differ are second thoughts.
+# Up to this share of answers may differ, as corrections do.
 _REVISED_SHARE = 0.1
 _FEW_ITEMS = 3
 _LOOKS_MISSING = re.compile(
@@ -47,7 +47,7 @@ def warn_of_spellings(spellings: Sequence[Sequence[str]]) -> None:
 def warn_of_text_classes(labels: Sequence[str], has_gaps_named: bool) -> None:
     """Warn of classes that may be one and the same, or mean numbers or no vote."""
     groups = grouped(labels, _loose_key)
-    # Beside other grades or letters, 1 and N are no yes and no.
+    # Read 1 and N as yes and no only if there are few other labels.
     if sum(label_key(label) not in YES_OR_NO for label in labels) < 2:
         groups += grouped(labels, lambda text: YES_OR_NO.get(label_key(text), text))
     if alike := [group for group in groups if len(group) > 1]:

@@ -21,13 +21,9 @@ def detected_format(table: VoteTable) -> str | None:
     )
 
 
-def _shared_format(
-    sources: list[Source], tables: list[VoteTable], request: Request
-) -> Format:
+def _shared_format(files: list[tuple[Source, VoteTable]], request: Request) -> Format:
     names = set() if request.format == "auto" else {request.format}
-    for source, table in (
-        zip(sources, tables, strict=True) if request.format == "auto" else ()
-    ):
+    for source, table in [] if names else files:
         with about(source.name):
             if (name := detected_format(table)) is None:
                 raise unknown_layout(table)
@@ -60,24 +56,24 @@ def different_questions(keys: set[str]) -> InputError:
 
 
 def _read_apart(
-    sources: list[Source], tables: list[VoteTable], format: Format, request: Request
+    files: list[tuple[Source, VoteTable]], format: Format, request: Request
 ) -> list[Answers]:
     """Read files whose columns may have other names, and join them by question."""
     parts: dict[str, list[Answers]] = {}
     most = max(1, len(request.label))  # questions in one file
-    for source, table in zip(sources, tables, strict=True):
+    for source, table in files:
         last = table.cells.pop(IN_LAST).iloc[0] if IN_LAST in table.cells else None
         with about(source.name):
             most = max(most, len(found := format.read(table)))
             for answers in found:
                 if last is not None:
                     answers.rows["last"] = constant(last, len(answers.rows))
-                if answers.numbered == "item" and len(sources) > 1:
+                if answers.numbered == "item" and len(files) > 1:
                     raise InputError(
                         "Several files need a column of item ids to be matched by. "
                         f"Pass {arg('item')} to name it."
                     )
-                if answers.numbered in answers.rows and len(sources) > 1:
+                if answers.numbered in answers.rows and len(files) > 1:
                     rows = answers.rows
                     rows["worker"] = f"{source.worker}/" + rows["worker"]
                 parts.setdefault(question_key(answers.question), []).append(answers)
@@ -94,22 +90,19 @@ def answers_in(opened: Opened, request: Request) -> tuple[str, list[Answers]]:
 
     It empties ``opened``, so that a large file's other columns can be freed.
     """
-    sources = [file.source for file in opened.files]
-    tables = [VoteTable(file.cells, request) for file in opened.files]
-    with pointing_to_comparisons(first := tables[0]):
-        format = _shared_format(sources, tables, request)
+    files = opened.apart(request)
+    with pointing_to_comparisons(first := files[0][1]):
+        format = _shared_format(files, request)
         # A column may stack questions, of which each file holds one.
         may_stack = format.name == "long" and usual_names(first, "question")
         if format.is_platform or (may_stack and opened.are_alike):
             with about(opened.name):
                 found = format.read(opened.table(request, named=format.is_platform))
         else:
-            if request.worker == FILE_NAME:
-                tables = [VoteTable(file.named(), request) for file in opened.files]
-            found = _read_apart(sources, tables, format, request)
+            found = _read_apart(files, format, request)
     opened.files = []
     is_anonymous = any("worker" not in answers.rows for answers in found)
-    if is_anonymous and request.worker is None and len(sources) > 1:
+    if is_anonymous and request.worker is None and len(files) > 1:
         warn(
             "The votes are read as anonymous. If each file is a worker's, pass "
             f"{arg('worker', FILE_NAME)}."

@@ -12,7 +12,7 @@ from ._reading import given_options
 
 VOTES, COMPARISONS, MARKS = "votes", "comparisons", "marks"
 
-# No date, and no clock time: seconds since 1970 have ten digits.
+# At most nine digits, so that seconds since 1970 are not taken for a coordinate.
 _COORDINATE = r"-?\d{1,9}([., '\xa0]\d{3})*([.,]\d+)?([eE][-+]0?\d)?"
 _FEW_CLASSES = 20
 _STRAY_REPEATS = 0.05  # A file of timed votes may repeat this share of them.
@@ -114,6 +114,5 @@ def kind_of(table: VoteTable) -> str:
     asks_for_votes = given & {"duplicates", "raters", "option", "order", "numeric"}
     if asks_for_votes or len(table.asked.label) > 1:
         return VOTES
-    return (
-        MARKS if _holds_marks(table, bool(given & {"seen", "drop_invalid"})) else VOTES
-    )
+    asks_for_marks = bool(given & {"seen", "drop_invalid"})
+    return MARKS if _holds_marks(table, asks_for_marks) else VOTES

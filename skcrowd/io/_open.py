@@ -50,9 +50,11 @@ class _File:
                 padded[name], cells[name] = cells[name], trimmed(array)
         return cls(source, cells, padded)
 
-    def named(self) -> pd.DataFrame:
-        """Return the cells with a column that names the file."""
-        return _with_columns(self.cells, {FILE_NAME: self.source.worker})
+    def table(self, request: Request, named: bool = False) -> VoteTable:
+        """Return the cells, with a column that names the file where that is needed."""
+        is_named = named or request.worker == FILE_NAME
+        names = {FILE_NAME: self.source.worker} if is_named else {}
+        return VoteTable(_with_columns(self.cells, names), request)
 
 
 @dataclass
@@ -70,13 +72,16 @@ class Opened:
 
     def table(self, request: Request, named: bool = False) -> VoteTable:
         """Return all the rows as one table, with their files' names where needed."""
-        is_named = named or request.worker == FILE_NAME
-        frames = [file.named() if is_named else file.cells for file in self.files]
+        frames = [file.table(request, named).cells for file in self.files]
         return VoteTable(stack(frames), request)
+
+    def apart(self, request: Request) -> list[tuple[Source, VoteTable]]:
+        """Return each file with its own table."""
+        return [(file.source, file.table(request)) for file in self.files]
 
     def alike(self, request: Request) -> VoteTable:
         """Return all rows or, of plain tables whose columns differ, the first's."""
-        first = VoteTable(self.files[0].cells, request)
+        first = self.files[0].table(request)
         return self.table(request) if self.are_alike or mark_format(first) else first
 
     def untrimmed(self) -> pd.DataFrame:

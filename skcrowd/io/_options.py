@@ -79,7 +79,7 @@ def joined_option(labels: Collection[str]) -> str | None:
     parts = (part for found in lists if len(found) > 1 for part in found)
     if option := next((part for part in parts if label_key(part) in alone), None):
         return option
-    # Prose has commas too, but what follows "Yes," begins no other answer.
+    # A comma joins options only if the part after it also begins some answer.
     phrases = [label.split(", ") for label in labels]
     firsts = {label_key(phrase[0]) for phrase in phrases}
     later = (part for first, *rest in phrases for part in rest if part != first)

@@ -197,7 +197,7 @@ def _read_each(
         unmatched.append(odd)
         for message in dict.fromkeys(caught):
             warned.setdefault(message, []).append(name)
-    # Beside boxes, say, a column that never varies is the image's size.
+    # If only constant columns are left, such as an image's size, say why.
     is_constant = all(len(file.votes.classes) < 2 for file in found)
     if failures and (not found or (is_constant and request.may_guess)):
         raise failures[0]

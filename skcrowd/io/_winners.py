@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._utils import arg, listed, quoted
 from ..exceptions import InputError
 from ._cells import as_text
-from ._names import name_key
+from ._names import label_key, name_key
 
 NO_VERDICT, NEITHER_SIDE = UNREAD = ("no verdict", "winner is neither side")
 
@@ -23,11 +23,6 @@ _SPELLINGS = {
     "|a=b|b=a|=|nopreference",
     NO_VERDICT: "|n/?a|nan|null|none|unknown|error|invalid|unparsed|skip(ped)?",
 }
-
-
-def _key(text: str) -> str:
-    """Return what the spellings of a verdict or name share, such as 1 and 1.0."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.casefold())
 
 
 def _meaning(text: str, left: str, right: str) -> str:
@@ -62,24 +57,23 @@ def read_winners(
 ) -> NDArray:
     """Return "left", "right", "tie" or one of `UNREAD` for each row."""
     given = {
-        _key(as_text(text)): as_text(to) or NO_VERDICT for text, to in label_map.items()
+        label_key(as_text(text)): as_text(to) or NO_VERDICT
+        for text, to in label_map.items()
     }
     if odd := [to for to in given.values() if to not in _SPELLINGS]:
         raise InputError(
             f"{arg('label_map')} must turn verdicts into 'left', 'right' or 'tie'; got "
             f"{listed(odd)}."
         )
-    is_scale = (name_key(left.name), name_key(winner.name)) == (
-        "generator1",
-        "preference",
-    )
+    titles = name_key(left.name), name_key(winner.name)
+    is_scale = titles == ("generator1", "preference")
 
     def as_word(text: str) -> str:
         on_scale = _preference(text) if is_scale else ""
         return on_scale or _meaning(text, left.name, right.name)
 
     words = _by_value(winner, as_word)
-    keys, *sides = (_by_value(column, _key) for column in (winner, left, right))
+    keys, *sides = (_by_value(column, label_key) for column in (winner, left, right))
     named = np.full(len(winner), "", dtype=object)
     # Names that differ only in case are settled by the exact spelling, which is last.
     for outcome, rows in [
@@ -95,13 +89,15 @@ def read_winners(
     n_named, n_sides = (named != "").sum(), np.isin(words, ["left", "right"]).sum()
     n_decided = ((named != "") | ~np.isin(words, ["tie", NO_VERDICT])).sum()
     is_thing = pd.Series(keys).isin({*sides[0], *sides[1]}).to_numpy()
-    is_code = _by_value(winner, lambda text: bool(re.fullmatch(r"-?\d+", _key(text))))
+    is_code = _by_value(
+        winner, lambda text: bool(re.fullmatch(r"-?\d+", label_key(text)))
+    )
     named[(named == "") & is_thing] = NEITHER_SIDE
     if n_named >= n_sides and n_named > 0.9 * n_decided:
         outcomes = np.where(named != "", named, words)
     else:
         outcomes = np.where((words != "") | is_code.astype(bool), words, named)
-    mapped = _by_value(winner, lambda text: given.get(_key(text), ""))
+    mapped = _by_value(winner, lambda text: given.get(label_key(text), ""))
     outcomes = np.where(mapped != "", mapped, outcomes)
 
     if (unknown := outcomes == "").any():

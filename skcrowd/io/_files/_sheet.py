@@ -105,8 +105,8 @@ def _is_last_summary(row: pd.Series, above: pd.DataFrame, hints: Hints) -> bool:
         return is_odd and len(data[name].head) > 1
     if len(figures) > 1 and data[name].only(r"\d+") and _sums_up(figures, above, word):
         return True
-    # In any language: figures all along columns of words. Other such rows may lie just
-    # above, and are no sample of the data.
+    # A caption in any language, with figures in columns that otherwise hold words.
+    # Judge the columns by their upper half, as more summaries may lie just above.
     data = Profile(data.cells.head(max(2, len(data[name].head) // 2)))
     return _are_no_answers(figures) and len(_under_words(figures, data)) == len(figures)
 
@@ -116,7 +116,7 @@ def _count_last_summaries(cells: pd.DataFrame, hints: Hints) -> int:
         last = len(cells) - 1 - count
         if last < 1 or not _is_last_summary(cells.iloc[last], cells[:last], hints):
             return count
-    return 0  # So many rows are the table itself.
+    return 0  # So many rows are data, and no summaries.
 
 
 def _with_index_name(cells: pd.DataFrame) -> pd.DataFrame:

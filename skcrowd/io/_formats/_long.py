@@ -76,7 +76,7 @@ def _label_names(table: VoteTable, items: pd.Series, others: list[str]) -> list[
         if not table.takes_all([name for name in names if not table[name].is_note]):
             return table.questions(names)
     names = [n for n in names if not (usual_names([n], "time") or table[n].holds_times)]
-    # What is the same for all who saw an item is its data, and no answer.
+    # A column on which no two workers differ is the item's data, and no question.
     differing = table.varying(names, items)
     likely = [name for name in names if name in differing or name in usual]
     same = [n for n in names if n not in likely and not table[n].is_free_text]

@@ -75,7 +75,7 @@ def _join_checkboxes(cells: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame
     dotted = {name: rest for name, rest in fields.items() if name not in alone}
     questions = _split_names(alone, "_-", selected)
     questions |= _split_names(dotted, ".", selected)
-    for label in labels:  # The user's word on where the question's name ends.
+    for label in labels:  # A named question shows where its options' names begin.
         form = re.escape(asked := label.removeprefix(_ANSWER)) + "[._-](.+)"
         parts = {n: re.fullmatch(form, rest) for n, rest in (dotted | alone).items()}
         named = {name: found[1] for name, found in parts.items() if found}

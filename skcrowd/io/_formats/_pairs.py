@@ -9,6 +9,7 @@ from .._comparison_columns import LENGTHS, SHOWN_TEXTS, find_pair
 from .._json import field_at, parse_cell
 from .._reading import Request
 from .._winners import UNREAD, read_winners
+from ._base import is_true
 
 # The column of each role.
 Roles = dict[str, str]
@@ -52,8 +53,8 @@ def unfolded(cells: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, str]:
         return _both_orders(cells, roles, scores[0], scores[1]), "arena_hard"
     if winner == "winner_model_a":  # a column of 0 and 1 for each outcome
         outcomes = {"left": winner, "right": "winner_model_b", "tie": "winner_tie"}
-        marks = cells.reindex(columns=[*outcomes.values()]).astype(object)
-        is_set = marks.map(lambda x: str(x).lower() in ("1", "1.0", "true")).to_numpy()
+        marks = cells.reindex(columns=[*outcomes.values()], fill_value="")
+        is_set = marks.apply(is_true).to_numpy(bool)
         named = np.array([*outcomes])[is_set.argmax(axis=1)]
         cells[winner] = np.where(is_set.sum(axis=1) == 1, named, "")
     return cells, "rankings" if "rank" in roles else "pairs"

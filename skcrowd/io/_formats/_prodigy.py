@@ -105,7 +105,7 @@ def _items(table: VoteTable, is_choice: bool, question: str | None) -> pd.Series
     shown = table.varying(table.found(["spans", "arcs", "@options"]), table.ids(item))
     if "_task_hash" not in cells:
         return table.ids(item if _has_drawn_spans(cells) else item + shown)
-    # What the workers drew differs within a task, and what they were shown does not.
+    # Spans that are the same throughout a task were shown to the workers, not drawn.
     is_shown = len(table.varying(shown, cells["_task_hash"])) < len(shown)
     judges_spans = not is_choice and "spans" in cells and not _has_drawn_spans(cells)
     return table.ids(["_task_hash"] if is_shown or judges_spans else item)
@@ -275,9 +275,14 @@ def _has_own_keys(table: VoteTable) -> bool:
 
 def detect(table: VoteTable) -> bool:
     """Tell whether a table has Prodigy's keys, and the user names no other column."""
-    # "accept" holds the choices. As a plain table, rejected ones would count.
-    others = [name for name in table.asked.label if name != "accept"]
-    return _has_own_keys(table) and not table.found(others)
+    cells, labels = table.cells, list(table.asked.label)
+    if not _has_own_keys(table):
+        return False
+    if labels == ["accept"] and "accept" in cells:
+        # As a plain table, it would count what was selected and then rejected.
+        is_selected = ~cells["accept"].isin(["", "[]"])
+        return bool((is_selected & cells["answer"].isin(["reject", "ignore"])).any())
+    return not table.found(labels)
 
 
 PRODIGY = Format(

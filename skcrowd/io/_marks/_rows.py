@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import pandas as pd
 from ..._utils import about, arg, counted, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import constant, is_filled
-from .._clean import clean_answers
+from .._clean import CleanAnswers, clean_answers
 from .._files._sources import Data
 from .._formats import FORMATS, mark_format
 from .._formats._base import FILE_NAME, NO_WORKER, VoteTable
@@ -28,7 +27,7 @@ def _table(opened: Opened, request: Request) -> tuple[VoteTable, str]:
     """Return the files' rows as one table, and the format that they share."""
     formats = {request.format}
     if request.format == "auto":
-        found = (mark_format(VoteTable(file.cells, request)) for file in opened.files)
+        found = (mark_format(table) for _, table in opened.apart(request))
         formats = {format.name if format else "long" for format in found}
     readable = ["long", *(name for name in FORMATS if FORMATS[name].marks)]
     if others := formats.difference(readable):
@@ -70,6 +69,12 @@ def _warn_of_annotations(dropped: Counter[str]) -> None:
         )
 
 
+def _ids(clean: CleanAnswers, rows: np.ndarray) -> pd.DataFrame:
+    assert clean.workers is not None
+    ids = {"item": clean.items[rows], "worker": clean.workers[rows]}
+    return pd.DataFrame({role: np.asarray(ids[role]) for role in ids})
+
+
 def read_rows(
     opened: Opened, request: Request, shown: Sequence[pd.DataFrame] = ()
 ) -> tuple[Rows, pd.DataFrame]:
@@ -79,9 +84,8 @@ def read_rows(
     """
     table, format = _table(opened, request)
     if reader := FORMATS[format].marks:
-        found = reader.read(
-            table.having(worker=NO_WORKER) if request.is_gold else table
-        )
+        table = table.having(worker=NO_WORKER) if request.is_gold else table
+        found = reader.read(table)
         answers = found.rows
     else:
         answers, rows = table_rows(table, opened.untrimmed())
@@ -102,15 +106,10 @@ def read_rows(
     marks = rows.marks[is_counted[rows.marks.index]].astype({"problem": object})
     if rows.kind != "text":
         marks = marks.astype(dict.fromkeys(VALUES[rows.kind], float))
-    ids = pd.DataFrame({"item": clean.items, "worker": clean.workers})
-
-    def pairs(places: Any) -> pd.DataFrame:
-        return pd.DataFrame({role: np.asarray(ids[role].array[places]) for role in ids})
-
-    rows.marks = pairs(marks.index.to_numpy()).join(marks.reset_index(drop=True))
+    rows.marks = _ids(clean, marks.index.to_numpy()).join(marks.reset_index(drop=True))
     rows.items = _item_data(rows.items, clean.items[is_own])
     rows.format, rows.dropped = format, opened.dropped + clean.dropped
-    return rows, pairs(~is_own)
+    return rows, _ids(clean, ~is_own)
 
 
 def _item_data(data: pd.DataFrame, items: pd.Categorical) -> pd.DataFrame:
