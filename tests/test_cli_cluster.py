@@ -123,6 +123,23 @@ def test_a_cluster_plans_the_same_review_as_memory(client, rows, monkeypatch, go
     assert not goal or result.review.empty
 
 
+@pytest.mark.filterwarnings("ignore:The sample refutes")
+def test_a_sampled_item_with_no_vote_stays_in_the_sample(client, rows, monkeypatch):
+    monkeypatch.setattr("skcrowd.job._cluster._SAMPLE_ITEMS", 40)
+    rows.assign(label=rows["label"].mask(rows["task"] % 10 == 1)).to_csv(
+        "votes/a.csv", index=False
+    )
+    gold = pd.Series(["=no", "yes"] * 100).sample(100, random_state=0)
+    verdicts = [
+        Job("votes", gold=gold, aggregator="majority", scheduler=each)
+        .run()
+        .summary["delivered"]
+        for each in (None, client.scheduler.address)
+    ]
+    assert verdicts[0] == verdicts[1]
+    assert verdicts[1]["n_checked"] == 100
+
+
 def test_a_folder_of_parquet_files_on_a_cluster_of_its_own(rows):
     for number, part in enumerate([rows[:600], rows[:0], rows[600:]]):
         part.to_parquet(f"votes/{number}.parquet", index=False)

@@ -87,12 +87,28 @@ def test_a_filled_sample_corrects_the_win_rates(rows, role):
         assert "win_rate_lower" not in result.labels
 
 
-@pytest.mark.parametrize("role", ["gold", "humans"])
-def test_with_no_prompts_a_verdict_on_every_pair_gives_the_win_rates(rows, role):
-    rows = rows.drop(columns="question_id")
-    sheet = first_name_wins(Job(rows).sample(6))
-    board = Job(rows, **{role: sheet}).run().labels.set_index("name").sort_index()
-    assert board.win_rate.tolist() == pytest.approx(TRUE_RATES.tolist())
+def test_with_no_prompts_the_texts_tell_the_units_apart(rows):
+    bare = rows.drop(columns="question_id")
+    six = Job(bare, gold=first_name_wins(Job(bare).sample(6))).run()
+    assert len(six.delivered) == 6
+    pd.testing.assert_frame_equal(six.labels, Job(bare).run().labels)
+
+    asked = " on " + rows["question_id"].astype(str)
+    told = bare.assign(
+        answer_a=rows["model_a"] + asked, answer_b=rows["model_b"] + asked
+    )
+    sheet = first_name_wins(Job(told).sample(80))
+    assert (sheet["left_text"].str.split().str[0] == sheet["left"]).all()
+    result = Job(told, gold=sheet).run()
+    assert result.summary["delivered"]["n_items"] == 180
+    board = result.labels.set_index("name").sort_index()
+    assert TRUE_RATES.between(board.win_rate_lower, board.win_rate_upper).all()
+
+
+def test_blank_verdicts_in_the_judges_layout_are_not_dropped_from_the_gold(rows):
+    gold = rows.sample(40, random_state=0)
+    with pytest.raises(InputError, match="no verdict in 30 rows"):
+        Job(rows, gold=gold.assign(winner=gold["winner"][:10])).run()
 
 
 def test_whole_prompts_are_no_random_sample(rows):

@@ -91,13 +91,13 @@ class Kind(ABC):
     def predict(self, model: Any, file: Any) -> pd.DataFrame:
         """Return a row for each unit, with its answer as ``label``, and ``source``."""
 
-    @abstractmethod
     def risk(self, table: pd.DataFrame) -> NDArray:
         """Return a number for each row of `predict` that rises with its likely loss."""
+        return -table["confidence"].to_numpy()
 
-    @abstractmethod
     def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
         """Return the loss of each label against its right answer, from 0 to 1."""
+        return np.not_equal(labels, answers)
 
     @abstractmethod
     def disputed(self, file: Any, table: pd.DataFrame) -> NDArray:

@@ -12,7 +12,7 @@ from .._utils import counted
 from ..audit._sample import bias_warnings
 from ..io import ComparisonFile
 from ..io._item_tables import Gold
-from ..io._pair_sheets import pair_keys, read_pair_answers
+from ..io._pair_sheets import read_pair_answers
 from ..io._sheets import FINGERPRINT, fingerprints
 from ..ranking import BradleyTerry, Comparisons, suggest_pairs, verdicts
 from ..ranking._humans import is_spread
@@ -43,33 +43,34 @@ def _swapped(table: pd.DataFrame, rows: NDArray) -> pd.DataFrame:
     return table
 
 
-def _shown(file: ComparisonFile) -> pd.DataFrame:
-    """Return a row for each comparison: its names in sorted order, and its text."""
-    prompts = {} if file.prompts is None else {"prompt": file.prompts}
-    table = pd.DataFrame(prompts | {"left": file.left, "right": file.right})
-    table = table.join(file.texts.reset_index(drop=True))
-    return _swapped(table, file.left > file.right)
+def _rows(file: ComparisonFile) -> pd.DataFrame:
+    """Return a row for each comparison: its prompt, its names in order, and its text.
+
+    If there are no prompts but a pair has several texts, their hash is the prompt.
+    """
+    table = pd.DataFrame({"left": file.left, "right": file.right})
+    table = _swapped(
+        table.join(file.texts.reset_index(drop=True)), file.left > file.right
+    )
+    if file.prompts is not None:
+        table.insert(0, "prompt", file.prompts)
+    elif len(file.texts.columns) and table.drop_duplicates().duplicated(_SIDES).any():
+        hashes = pd.util.hash_pandas_object(table.astype(str), index=False)
+        table.insert(0, "prompt", hashes.map("p{:016x}".format).str[:11])
+    return table
 
 
 def _sample_as_comparisons(labelling: Labelling) -> Comparisons | None:
-    """Return the gold's verdicts, for correcting the win rates."""
+    """Return the gold's verdicts, if they are a sample that can correct win rates."""
     question, table = labelling.question, labelling.initial
+    # With no prompts the units are pairs, and a win rate is a mean over rows.
+    if "prompt" not in table and (table["n"] > 1).any():
+        return None
     table = table.assign(winner=question.gold)[question.sample.answered]
     if table.empty:
         return None
-    sides = table["left"], table["right"], table["winner"]
-    return Comparisons(*sides, prompts=table.get("prompt"))
-
-
-def _for_every_row(people: Comparisons, pairs: pd.DataFrame) -> Comparisons:
-    """Repeat a verdict for each row of its pair, if people gave one on every pair."""
-    if "prompt" in pairs or len(people) != len(pairs):
-        return people
-    places = {
-        frozenset(p): row for row, p in enumerate(people.to_frame()[_SIDES].values)
-    }
-    rows = [places.get(frozenset(pair)) for pair in pairs[_SIDES].to_numpy()]
-    return people if None in rows else people[np.repeat(np.array(rows), pairs["n"])]
+    prompts = None if question.file.prompts is None else table["prompt"]
+    return Comparisons(table["left"], table["right"], table["winner"], prompts=prompts)
 
 
 def _objection(board: pd.DataFrame, n_blank: int) -> str:
@@ -101,22 +102,27 @@ class PairwiseComparisons(Kind):
     how_to_review = "they go in the column 'gold'"
 
     def units(self, file: ComparisonFile) -> pd.DataFrame:
-        rows = _shown(file).drop_duplicates([*pair_keys(file)])
-        return pair_keys(file).merge(rows, how="left")
+        rows = _rows(file).query("left != right")
+        keys = [key for key in self.keys if key in rows]
+        return rows.drop_duplicates(keys).sort_values(keys, ignore_index=True)
 
     def fit(self, file: ComparisonFile, known: NDArray) -> pd.DataFrame:
+        """Return the verdict on each unit, which serves as the model."""
+        pairs: Comparisons = file
+        units = self.units(file).filter(self.keys)
+        if file.prompts is None and "prompt" in units:
+            sides, prompts = (file.left, file.right, file.winner), _rows(file)["prompt"]
+            pairs = Comparisons(*sides, workers=file.workers, prompts=prompts)
+        gold = None
+        if pd.notna(known).any():
+            names = [*_SIDES, *units.filter(["prompt"])]
+            order = pd.DataFrame(pairs.to_votes().item_ids.tolist(), columns=names)
+            gold = order.merge(units.assign(gold=known))["gold"].to_numpy(object)
         aggregator = aggregator_of_classes(self.aggregator, self.name)
-        gold = known if pd.notna(known).any() else None
-        return verdicts(file, aggregator=aggregator, gold=gold)
+        return units.merge(verdicts(pairs, aggregator=aggregator, gold=gold))
 
     def predict(self, model: pd.DataFrame, file: ComparisonFile) -> pd.DataFrame:
         return model.rename(columns={"winner": "label"}).assign(source="votes")
-
-    def risk(self, table: pd.DataFrame) -> NDArray:
-        return -table["confidence"].to_numpy()
-
-    def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
-        return np.not_equal(labels, answers)
 
     def is_spread(self, file: Any, table: pd.DataFrame, drawn: NDArray) -> bool:
         groupings = [_SIDES, ["prompt"]] if "prompt" in table else []
@@ -148,7 +154,9 @@ class PairwiseComparisons(Kind):
         self, sheet: Any, files: Mapping[str, Any], role: str, options: Options
     ) -> Mapping[str, Gold]:
         return {
-            name: read_pair_answers(sheet, file, role, options)
+            name: read_pair_answers(
+                sheet, self.units(file).filter(self.keys), role, options
+            )
             for name, file in files.items()
         }
 
@@ -182,7 +190,6 @@ class PairwiseComparisons(Kind):
         if people is None:
             people = _sample_as_comparisons(labelling)
             n_blank = int(labelling.question.sample.blank.sum())
-        people = people and _for_every_row(people, labelling.initial)
         board = fitted_leaderboard(model, people, labelling.options.delta)
         if objection := _objection(board, n_blank) if people else "":
             board = board.assign(win_rate=board["judges_win_rate"])

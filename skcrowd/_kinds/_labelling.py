@@ -237,13 +237,16 @@ class Labelling:
     @cached_property
     def upper(self) -> float:
         """The highest mean loss that the delivered labels can have."""
-        return (self.plan.loss_left().most + self.known_loss.sum()) / self.n_labels
+        upper = (self.plan.loss_left().most + self.known_loss.sum()) / self.n_labels
+        # Rounding error must not take a target that is met exactly over its limit.
+        max_error = self.options.max_error
+        return max_error if max_error and abs(upper - max_error) < 1e-9 else upper
 
     @property
     def is_done(self) -> bool:
         """Whether the delivered labels meet `max_error`."""
         max_error = self.options.max_error
-        return max_error is not None and round(self.upper - max_error, 9) <= 0
+        return max_error is not None and self.upper <= max_error
 
     @cached_property
     def budget_left(self) -> int | None:

@@ -147,9 +147,11 @@ class MarkKind(Kind):
         file, n_workers = run.question.file, len(run.model.workers_)
         labels = given["label"].value_counts().to_dict() if "label" in given else {}
         counts = [f"{n:,} {quoted(label, 40)}" for label, n in labels.items()]
-        counts[_LABELS_NAMED:] = ["and more"] * (len(counts) > _LABELS_NAMED)
+        if len(counts) > _LABELS_NAMED:
+            counts[_LABELS_NAMED:] = ["and more"]
+        tally = f": {', '.join(counts)}" if counts else ""
         remarks = [
-            f"Gave {self.count(len(given))}{': ' * bool(counts)}{', '.join(counts)}.",
+            f"Gave {self.count(len(given))}{tally}.",
             *self.remarks(file, run.model),
         ]
         if n_unmarked := run.n_labels - file.marks["item"].nunique():

@@ -1,5 +1,6 @@
 """Spans and boxes: marks that have a place in the item, and maybe a label."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -69,6 +70,14 @@ class _Regions(MarkKind):
         "where an item is right as it stands. For Label Studio, end its name in .json."
     )
 
+    @abstractmethod
+    def rule(self, model: Any) -> str:
+        """Say when a mark counts as right."""
+
+    def loss_scale(self, model: Any) -> LossScale:
+        rule = self.rule(model)
+        return LossScale(f"An item's error is 1 less its F1, {rule}.", {"rule": rule})
+
     def _columns(self, marks: pd.DataFrame) -> list[str]:
         return [name for name in (*self.coordinates, "label") if name in marks]
 
@@ -121,6 +130,12 @@ class _Regions(MarkKind):
                 f"write 'none' under {self.coordinates[0]!r}."
             )
             return question.gold
+        if is_blank.any():
+            warn(
+                f"The gold is blank for {counted(int(is_blank.sum()), 'item')} with no "
+                f"{self.name} in the consensus, which is taken for 'none'. If nobody "
+                "checked them, delete their rows."
+            )
         return np.where(is_blank, table["label"], question.gold)
 
     def method(self, model: Any) -> str:
@@ -213,10 +228,9 @@ class Spans(_Regions):
         spans, gold = self._tables(model, labels, answers)
         return span_losses(spans, gold, _match(model))
 
-    def loss_scale(self, model: Any) -> LossScale:
+    def rule(self, model: Any) -> str:
         is_exact = _match(model) == "exact"
-        rule = "by exact spans" if is_exact else "by the length that overlaps"
-        return LossScale(f"An item's error is 1 less its F1, {rule}.", {"rule": rule})
+        return "by exact spans" if is_exact else "by the length that overlaps"
 
     def accuracy(
         self, model: Any, gold: pd.DataFrame, delta: float
@@ -255,9 +269,8 @@ class Boxes(_Regions):
     def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
         return box_losses(*self._tables(model, labels, answers))
 
-    def loss_scale(self, model: Any) -> LossScale:
-        rule = "at an overlap of 50% or more of the area that two boxes cover"
-        return LossScale(f"An item's error is 1 less its F1, {rule}.", {"rule": rule})
+    def rule(self, model: Any) -> str:
+        return "at an overlap of 50% or more of the area that two boxes cover"
 
     def accuracy(
         self, model: Any, gold: pd.DataFrame, delta: float

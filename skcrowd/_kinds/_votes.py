@@ -164,12 +164,6 @@ class VoteKind(Kind):
     def predict(self, model: Any, file: VoteFile) -> pd.DataFrame:
         return with_source(self.label(model, file.votes))
 
-    def risk(self, table: pd.DataFrame) -> NDArray:
-        return -table["confidence"].to_numpy()
-
-    def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
-        return np.not_equal(labels, answers)
-
     def is_spread(self, file: VoteFile, table: pd.DataFrame, drawn: NDArray) -> bool:
         has_classes = "confidence" in table
         scores = table["confidence" if has_classes else "rating"].to_numpy()

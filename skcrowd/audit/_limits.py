@@ -17,7 +17,7 @@ from scipy.special import logsumexp
 
 from ._exact import chance_of_at_most, most_marked
 
-# Any fixed bets and orders give a valid limit. More of them only smooth it.
+# Any fixed bets, and any number of random orders, give a valid limit.
 _N_BETS, _LARGEST_BET, _N_ORDERS = 5, 0.99, 8
 
 
@@ -35,6 +35,7 @@ class Limit(ABC):
     n_drawn: int
     n_items: int
     delta: float
+    seed: int = 0  # of the orders; it must not depend on the losses
 
     @abstractmethod
     def most_undrawn(self, losses: NDArray) -> float:
@@ -114,7 +115,7 @@ class BettingLimit(Limit):
     def _orders(self) -> NDArray:
         """Random orders of the sample, as the order of the draw is not recorded."""
         rows = np.tile(np.arange(self.n_drawn), (_N_ORDERS, 1))
-        return np.random.default_rng(0).permuted(rows, axis=1)
+        return np.random.default_rng(self.seed).permuted(rows, axis=1)
 
     def _evidence(self, total: float, losses: NDArray) -> float:
         """Return the log of the mean wealth over its goal; it rises with `total`."""
@@ -150,6 +151,8 @@ class BettingLimit(Limit):
         return Cut(position, max(allowed - float(np.nansum(losses[:n_kept])), 0.0))
 
 
-def limit_for(is_binary: bool, n_drawn: int, n_items: int, delta: float) -> Limit:
+def limit_for(
+    is_binary: bool, n_drawn: int, n_items: int, delta: float, seed: int = 0
+) -> Limit:
     """Return the limit for losses that are only 0 or 1, or for any between them."""
-    return (CountLimit if is_binary else BettingLimit)(n_drawn, n_items, delta)
+    return (CountLimit if is_binary else BettingLimit)(n_drawn, n_items, delta, seed)

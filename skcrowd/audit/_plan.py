@@ -9,6 +9,7 @@ cuts no later when the sample shows more loss, as `Limit.cut` does: the rule and
 limit then cross once, so there is one way to fail.
 """
 
+import zlib
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -70,9 +71,10 @@ class ReviewPlan:
 
     @cached_property
     def _limit(self) -> Limit:
-        return limit_for(
-            self.is_binary, len(self._places), len(self._order), self.delta
-        )
+        # One seed for all samples would put the same items first again and again.
+        seed = zlib.crc32(self._places.astype("<i8").tobytes())
+        sizes = len(self._places), len(self._order)
+        return limit_for(self.is_binary, *sizes, self.delta, seed)
 
     @cached_property
     def _least_limit(self) -> float:

@@ -14,7 +14,7 @@ from ._files._sources import Data, source_of
 from ._ids import clean_ids, joined_ids
 from ._names import Hints, matching, usual_columns
 from ._read import VoteFile
-from ._sheets import FINGERPRINT, with_edits
+from ._sheets import ANSWER_COLUMNS, FINGERPRINT, with_edits
 from ._write import without_apostrophe
 
 
@@ -112,7 +112,7 @@ def _answer_cells(
     cells: pd.DataFrame, vote_files: Mapping[str, VoteFile], use: str
 ) -> dict[str, pd.Series]:
     """Return each question's known answers, from its rows or from its column."""
-    names = [use] if use == "gold" else ["known", "correction", "corrections"]
+    names = (use,) if use == "gold" else ANSWER_COLUMNS[1:]
     surest = [*(matching(cells, n) for n in names), *usual_columns(cells, "gold")]
     is_ours = len({"label", "n_votes", "confidence", "rating_sd"} & {*cells}) > 2
     if is_ours and not any(surest):
@@ -192,7 +192,11 @@ def _align(cells: pd.Series, vote_file: VoteFile, path: str, use: str) -> Gold:
             f"None of its labels ({listed(gold.unique(), 5)}) is one of the votes' "
             f"({listed(classes, 5)}). Pass {arg('label_map')} to match them."
         )
-    if not is_class.all():
+    if vote_file._rules.numeric and not is_class.all():
+        typed = listed(gold[~is_class].unique(), 5)
+        warn(f"{path}: the answers {typed} are no numbers, so they count as blank.")
+        gold, rows = gold[is_class], rows[is_class]
+    elif not is_class.all():
         unseen = listed(gold[~is_class].unique(), 5)
         outcome = "so those count as errors" if use == "gold" else "which is kept"
         warn(f"{path}: nobody voted for {unseen}, {outcome}.")

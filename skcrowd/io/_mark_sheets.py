@@ -14,16 +14,29 @@ from ._marks._gold import read_gold_marks
 from ._marks._read import MarkFile
 from ._reading import Reading
 from ._sheets import (
+    ANSWER_COLUMNS,
     CHECKED,
     FINGERPRINT,
-    is_edited,
+    TYPED,
+    changes,
     is_review_sheet,
+    is_sorted_apart,
     is_ticked,
+    warn_of_slight_changes,
     written_offsets,
 )
 from ._write import without_apostrophe
 
 Offsets = tuple[int, int]
+
+_NONE = re.compile(r"\bnone\b", re.IGNORECASE)
+# A table of our scores that has this share of the marked items is an earlier output.
+_NEARLY_ALL = 0.9
+
+
+def _opening(text: str) -> str:
+    """Return a text's first letters and digits, which no spreadsheet cuts or alters."""
+    return re.sub("[^a-z1-9]", "", text.lower())[:100]
 
 
 def _locate(words: str, text: str, near: Offsets | None) -> Offsets:
@@ -60,54 +73,123 @@ def _meant_offsets(
     )
 
 
-def _with_offsets(cells: pd.DataFrame, file: MarkFile) -> pd.DataFrame:
+def _with_offsets(cells: pd.DataFrame, texts: dict[str, str]) -> pd.DataFrame:
     """Give the spans whose words were typed or changed the offsets of those words."""
-    known = file.item_data["text"].dropna()
-    texts = {as_text(item): text for item, text in known.items()}
-    cells = cells.astype(object)
-    for (row, cell), written in zip(
-        cells.to_dict("index").items(), written_offsets(cells), strict=True
-    ):
-        words, item = cell["words"], cell["item"]
-        typed = [cell[name].removesuffix(".0") for name in ("start", "end")]
-        has_offsets = all(map(str.isdecimal, typed))
-        has_none = typed[0].casefold() in ("", "none") and not typed[1]
-        if not words or item not in texts or not (has_offsets or has_none):
+    cells, rows = cells.astype(object), cells.to_dict("index").items()
+    for (row, cell), written in zip(rows, written_offsets(cells), strict=True):
+        if (text := texts.get(cell["item"])) is None:
             continue
-        if (
-            has_none
-            and words.casefold() == "none"
-            and cell.get("label", "") in ("", words)
-        ):
-            cells.loc[row, "start"] = "none"
-            continue
-        offsets = (int(typed[0]), int(typed[1])) if has_offsets else None
-        with about(f"item {quoted(item)}"):
-            offsets = _meant_offsets(words, texts[item], offsets, written)
-        cells.loc[row, ["start", "end"]] = [*map(str, offsets)]
-    return cells.drop(columns="words").astype("str")
+        start, end = (cell[name].removesuffix(".0") for name in ("start", "end"))
+        typed = (
+            (int(start), int(end)) if start.isdecimal() and end.isdecimal() else None
+        )
+        shown = cell.get("text", "") if "words" in cell else ""
+        with about(f"item {quoted(cell['item'])}"):
+            if shown and _opening(shown) != _opening(text):
+                raise InputError("Its text is not the job's. Pass this job's sheet.")
+            if cell.get("words") and (typed or not start + end):
+                typed = _meant_offsets(cell["words"], text, typed, written)
+                cells.loc[row, ["start", "end"]] = [*map(str, typed)]
+            # An offset may count an emoji as two, which the reader mends.
+            if typed and typed[1] > len(text.encode("utf-16-le", "replace")) // 2:
+                raise InputError(
+                    f"A span ends at {typed[1]}, and the text at {len(text)}."
+                )
+    return cells.drop(columns="words", errors="ignore").astype("str")
+
+
+def _with_none(
+    cells: pd.DataFrame, file: MarkFile, texts: dict[str, str]
+) -> pd.DataFrame:
+    """Empty the rows in which someone wrote "none", in whichever of their cells."""
+    if not {*VALUES[file.kind]} <= {*cells} or cells.empty:
+        return cells
+    names = [name for name in (*VALUES[file.kind], "words", "label") if name in cells]
+    says_none = cells[names].apply(lambda column: column.str.casefold() == "none")
+    if "label" in names and "none" in {*map(str.casefold, file.marks.get("label", ()))}:
+        says_none["label"] = False
+    if "words" in names:  # The word may also be what is marked.
+        has_word = cells["item"].map(lambda i: bool(_NONE.search(texts.get(i, ""))))
+        says_none["words"] &= ~has_word.astype(bool)
+    cells, rows = cells.copy(), says_none.any(axis=1)
+    cells.loc[rows, names] = ["none", *[""] * (len(names) - 1)]
+    return cells
+
+
+def _reviewed_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    """Keep the items of a review sheet that a person has edited or confirmed."""
+    found, is_confirmed = changes(cells), is_ticked(cells)
+    tick = f"put an x under {CHECKED!r}"
+    # In a sorted sheet, deleting the unread rows cuts marks from items nobody read.
+    cut = cells["item"][found.shortened & ~is_confirmed].unique()
+    if len(cut) and is_sorted_apart(cells):
+        raise InputError(
+            f"The sheet was sorted, and rows of the items {listed(cut, 3)} are gone. "
+            f"If those marks were wrong, {tick}. If nobody read them, put them back."
+        )
+    is_answered = found.edited | is_confirmed
+    warn_of_slight_changes(cells, found.touched & ~is_answered, tick)
+    if is_answered.any() and len(unread := cells["item"][~is_answered].unique()):
+        warn(
+            f"A sheet gives no answer for {counted(len(unread), 'item')} with no "
+            f"change and no x under {CHECKED!r} ({listed(unread, 3)})."
+        )
+    return cells[is_answered].reset_index(drop=True)
+
+
+def _refuse_own_output(cells: pd.DataFrame, file: MarkFile) -> None:
+    """Refuse the tasks and the labels that we wrote, which nobody has checked."""
+    if {name for name in cells if name[:1] != "@"} == {"data", "predictions"}:
+        raise InputError(
+            "These are tasks for Label Studio. Pass the export of their annotations."
+        )
+    if not {"item", "score"} <= {*cells} or {*TYPED} & {*cells}:
+        return
+    n_marking = file.marks.groupby("item")["worker"].nunique()
+    n_seeing = file.seen.groupby("item").size()[n_marking.index]
+    marked = {*map(as_text, n_marking.index[2 * n_marking > n_seeing])}
+    has_scores = (pd.to_numeric(cells["score"], errors="coerce") < 1).any()
+    if has_scores and len(marked & {*cells["item"]}) > _NEARLY_ALL * len(marked):
+        raise InputError(
+            "These are skcrowd's own labels, which cannot certify themselves. Keep "
+            "only the items that an expert has checked, and delete the column 'score'."
+        )
+
+
+def _answered_texts(cells: pd.DataFrame) -> pd.DataFrame:
+    """Return a review sheet's answers, with any in a column that someone added."""
+    for name in cells.filter(ANSWER_COLUMNS):
+        is_typed = is_filled(cells[name])
+        cells["text"] = cells["text"].mask(is_typed, cells[name])
+        cells[CHECKED] = cells[CHECKED].mask(is_typed, "x")
+    cells = cells.filter(["item", "text", CHECKED, FINGERPRINT])
+    return _reviewed_rows(cells)[["item", "text"]]
 
 
 def _answered_rows(cells: pd.DataFrame, file: MarkFile) -> pd.DataFrame:
     """Keep what a person has answered in our sheet, as a table of marks."""
+    _refuse_own_output(cells, file)
     if "item" not in cells:  # It is laid out as the workers' file is.
         return cells
     cells = cells.apply(without_apostrophe)
-    if file.kind != "text":  # A row that is added below an item's may lack the id.
-        items = cells["item"].where(is_filled(cells["item"]))
-        cells = cells.assign(item=items.ffill().fillna(""))
-    if is_review_sheet(cells):
-        is_answered = is_edited(cells) | is_ticked(cells)
-        if is_answered.any() and not is_answered.all():
-            untouched = cells["item"][~is_answered].unique()
-            warn(
-                f"Still unchecked, with no change and no x under {CHECKED!r}: "
-                f"{counted(len(untouched), 'item')} ({listed(untouched, 3)})."
+    if is_review := is_review_sheet(cells):
+        if absent := [name for name in VALUES[file.kind] if name not in cells]:
+            raise InputError(
+                f"This is no review sheet of {file.kind}: it lacks {listed(absent)}."
             )
-        cells = cells[is_answered].reset_index(drop=True)
-    if {"start", "end", "words"} <= {*cells} and "text" in file.item_data:
-        cells = _with_offsets(cells, file)
-    return cells.drop(columns=[CHECKED, FINGERPRINT, "kept_text"], errors="ignore")
+        if CHECKED not in cells:
+            cells[CHECKED] = ""
+    if file.kind == "text":
+        return _answered_texts(cells) if is_review else cells
+    # A row that is added below an item's may lack the id.
+    cells["item"] = cells["item"].where(is_filled(cells["item"])).ffill().fillna("")
+    cells = _reviewed_rows(cells) if is_review else cells
+    known = file.item_data.get("text", pd.Series()).dropna()
+    texts = {as_text(item): text for item, text in known.items()}
+    cells = _with_none(cells, file, texts)
+    if {"start", "end"} <= {*cells} and texts:
+        cells = _with_offsets(cells, texts)
+    return cells.drop(columns=[CHECKED, FINGERPRINT], errors="ignore")
 
 
 def read_mark_answers(
@@ -133,6 +215,12 @@ def read_mark_answers(
         raise InputError(
             f"The marks of {arg(role)} need a 'label', as the workers' have."
         )
+    if "label" in file.marks and "label" in marks:
+        labels = marks["label"].dropna()
+        if len(unseen := labels[~labels.isin(file.marks["label"])].unique()):
+            warn(
+                f"No worker gave the label {listed(unseen, 5)}, which {arg(role)} has."
+            )
     if blank and role != "gold":
         nothing = "a dash" if file.kind == "text" else "'none'"
         warn(

@@ -17,11 +17,16 @@ from ._read import VoteFile
 NOTHING, SEPARATOR = "(none)", "|"
 
 
+def _nothing(options: Iterable[str]) -> str:
+    """Spell the empty set: as the option "none", if the workers had one."""
+    return next((name for name in options if label_key(name) == "none"), NOTHING)
+
+
 def spell_sets(options: Sequence[str], is_selected: NDArray) -> NDArray:
     """Return each row's selected options as one label, such as "late|rude"."""
     distinct, rows = np.unique(is_selected, axis=0, return_inverse=True)
     names = np.array(options, object)
-    labels = [SEPARATOR.join(names[row]) or NOTHING for row in distinct]
+    labels = [SEPARATOR.join(names[row]) or _nothing(options) for row in distinct]
     return np.array(labels, object)[rows.ravel()]
 
 
@@ -62,8 +67,9 @@ class MultiSelectFile(VoteFile):
 
     def labels_of(self, cells: Iterable[object]) -> np.ndarray:
         texts = [str(cell).strip() for cell in cells]
+        nothing = _nothing(self.options)
         labels = {
-            text: SEPARATOR.join(self.selected(text)) or NOTHING if text else None
+            text: SEPARATOR.join(self.selected(text)) or nothing if text else None
             for text in set(texts)
         }
         return np.array([labels[text] for text in texts], object)

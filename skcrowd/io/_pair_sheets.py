@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .._utils import about, arg, listed, warn
+from .._utils import about, arg, counted, listed, warn
 from ..exceptions import InputError
 from ._answers import read_alike
 from ._cells import NoRowsError, as_text, is_filled, text_column
@@ -13,19 +13,11 @@ from ._files._sources import Data, source_of
 from ._item_tables import Gold
 from ._names import Hints, matching
 from ._reading import Reading
-from ._sheets import with_edits
+from ._sheets import ANSWER_COLUMNS, with_edits
 from ._winners import read_winners
 from ._write import without_apostrophe
 
-_ANSWERS = ("gold", "known", "correction", "corrections")
 _MIRRORED = {"left": "right", "right": "left", "tie": "tie"}
-
-
-def pair_keys(file: ComparisonFile) -> pd.DataFrame:
-    """Return each pair on each prompt, in the order of `ranking.verdicts`."""
-    names = ["left", "right"] + ([] if file.prompts is None else ["prompt"])
-    table = pd.DataFrame(file.to_votes().item_ids.tolist(), columns=names)
-    return table[names[2:] + names[:2]]
 
 
 def _as_texts(table: pd.DataFrame) -> pd.MultiIndex:
@@ -36,10 +28,10 @@ def _typed_verdicts(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """Return the keys and ``winner``, from our sheet or a file like the judges'."""
     columns = {
         name: found[0]
-        for name in ("prompt", "left", "right", *_ANSWERS)
+        for name in ("prompt", "left", "right", *ANSWER_COLUMNS)
         if (found := matching(cells, name))
     }
-    answer = next((columns[name] for name in _ANSWERS if name in columns), None)
+    answer = next((columns[name] for name in ANSWER_COLUMNS if name in columns), None)
     if answer is None or not {"left", "right"} <= columns.keys():
         if {"winner", "confidence", "n"} <= {*cells}:
             raise InputError(
@@ -48,6 +40,11 @@ def _typed_verdicts(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
             )
         (people,) = read_alike(cells, reading).values()
         assert isinstance(people, ComparisonFile)
+        if n_blank := people.dropped.get("no verdict"):
+            raise InputError(
+                f"It has no verdict in {counted(n_blank, 'row')}. Fill them in, or "
+                "name the columns 'left', 'right' and 'gold', so that blank rows count."
+            )
         return people.to_frame().filter(["prompt", "left", "right", "winner"])
     cells = with_edits(cells, answer).apply(without_apostrophe)
     table = pd.DataFrame({name: cells[column] for name, column in columns.items()})
@@ -72,10 +69,9 @@ def _typed_verdicts(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
 
 
 def read_pair_answers(
-    path: Data, file: ComparisonFile, role: str, reading: Reading
+    path: Data, keys: pd.DataFrame, role: str, reading: Reading
 ) -> Gold:
-    """Return the right verdict on each pair. Of several, the commonest counts."""
-    keys = pair_keys(file)
+    """Return the right verdict on each pair of `keys`; of several, the commonest."""
     answers, is_listed = np.full(len(keys), None, object), np.zeros(len(keys), bool)
     try:
         cells = read_table(

@@ -1,38 +1,43 @@
-"""Tell what a person has changed or typed in a sheet.
+"""Tell what a person has changed in a review sheet.
 
-A review sheet comes with the consensus in it. Its column "fingerprint" is a hash of
-each unit's answer as written, by which an edit shows without the job that wrote it.
+The sheet comes with the consensus in it. Its column "fingerprint" records what was
+written, so that an edit shows without the job that wrote it. A fingerprint such as
+``h3fa2c1:9b04de:2:0:15`` has two hashes of the unit's rows, their number, and the row's
+own numbers. The first hash is exact. The second ignores what a spreadsheet changes
+unasked: letter case, the spelling and rounding of numbers, and letters outside ASCII.
 """
 
 import hashlib
-import re
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable
+from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._utils import collected_warnings
+from .._utils import listed, warn
 from ..aggregation._marks import BOX, SPAN
 from ..exceptions import InputError
-from ._cells import NoRowsError, as_text, is_filled
-from ._files._content import read_table
-from ._files._workbook import sheet_tables
-from ._names import Hints, matching
+from ._cells import as_text, is_filled
 
 FINGERPRINT, CHECKED = "fingerprint", "checked"
 # The columns that are written empty, for people to type in.
-TYPED = ("gold", "known", "correction", "corrections", CHECKED)
+ANSWER_COLUMNS = ("gold", "known", "correction", "corrections")
+TYPED = (*ANSWER_COLUMNS, CHECKED)
 
 _KEYS = ("item", "question", "prompt", "left", "right")
-_NOT_TICKED = ("", "0", "no", "n", "false")
-_ANSWERS = ("label", "text", "truth")  # as a table that people made may call them
-_LABEL_STUDIO_EXPORT = re.compile(
-    rb'"completed_by"|"annotation_id" *:|\bannotation_id"?,"?annotator\b'
-)
+_TICKS = ("x", "yes", "y", "ok", "true", "1", "done", "checked", "\u2713", "\u2714")
+_NO_TICKS = ("", "no", "n", "false", "0")
+
+
+class Changes(NamedTuple):
+    """Masks of the rows of a sheet's units, by what became of their consensus."""
+
+    touched: NDArray  # changed in any way
+    edited: NDArray  # changed in a way that no spreadsheet would
+    shortened: NDArray  # some of their rows are gone
 
 
 def _consensus_columns(table: pd.DataFrame) -> list[str]:
@@ -47,12 +52,29 @@ def _consensus_columns(table: pd.DataFrame) -> list[str]:
     return [name for name in names if name in table]
 
 
-def _plain(cell: object) -> str:
+def _as_number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return np.nan
+
+
+def _exact(cell: str, written: str) -> str:
+    """Spell a cell as it was written, if it still has that value."""
+    text = " ".join(cell.lstrip("'").split())
+    if text.casefold() in ("true", "false"):
+        return text.casefold()
+    return written if _as_number(text) == _as_number(written) else text
+
+
+def _loose(cell: str, written: str) -> str:
     """Spell a cell so that saving it in a spreadsheet changes nothing."""
-    text = " ".join(as_text(cell).casefold().lstrip("'").split())
-    with suppress(ValueError):
-        return f"{round(float(text.replace(',', '.')), 6):.9g}"
-    return text
+    text = _exact(cell, written)
+    if np.isnan(number := _as_number(text)):
+        return text.encode("ascii", "replace").decode().casefold()
+    n_decimals = len(text.replace(",", ".").partition(".")[2])
+    is_rounded = abs(number - _as_number(written)) <= 0.500001 / 10**n_decimals
+    return repr(float(written) if is_rounded else number)
 
 
 def _unit_codes(table: pd.DataFrame) -> NDArray:
@@ -60,36 +82,51 @@ def _unit_codes(table: pd.DataFrame) -> NDArray:
     return table.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
 
 
-def _hashes(table: pd.DataFrame) -> NDArray:
+def _hashes(
+    table: pd.DataFrame, numbers: list[list[str]], spell: Callable[[str, str], str]
+) -> list[str]:
     """Return, for each row, a hash of all the rows of its unit, in any order."""
     units, rows = _unit_codes(table), defaultdict(list)
     cells = table[_consensus_columns(table)].astype(object)
-    for unit, row in zip(units, cells.where(cells.notna(), "").to_numpy(), strict=True):
-        rows[unit].append("\t".join(map(_plain, row)))
-    # The letter keeps a spreadsheet from taking the hash for a number.
+    cells = cells.where(cells.notna(), "").map(as_text).to_numpy()
+    for unit, row, written in zip(units, cells, numbers, strict=True):
+        rows[unit].append("\t".join(map(spell, row, [*written, *[""] * len(row)])))
     hashes = {
-        unit: "h" + hashlib.sha256("\n".join(sorted(own)).encode()).hexdigest()[:6]
+        unit: hashlib.sha256("\n".join(sorted(own)).encode()).hexdigest()[:6]
         for unit, own in rows.items()
     }
-    return np.array([hashes[unit] for unit in units], object)
+    return [hashes[unit] for unit in units]
 
 
-def fingerprints(table: pd.DataFrame) -> NDArray:
-    """Return the column "fingerprint" of a sheet that is about to be written.
+def fingerprints(table: pd.DataFrame) -> list[str]:
+    """Return the column "fingerprint" of a sheet that is about to be written."""
 
-    Beside a span's words it ends in the offsets, to tell which of the two was changed.
-    """
-    if not {*SPAN, "words"} <= {*table}:
-        return _hashes(table)
-    offsets = [f":{a}:{b}" for a, b in table[[*SPAN]].fillna("").to_numpy()]
-    return _hashes(table) + np.array(offsets, object)
+    def is_number(cell: object) -> bool:
+        return isinstance(cell, Real) and not isinstance(cell, bool) and cell == cell
+
+    numbers = [
+        [as_text(cell) if is_number(cell) else "" for cell in row]
+        for row in table[_consensus_columns(table)].astype(object).to_numpy()
+    ]
+    units = _unit_codes(table)
+    hashes = (_hashes(table, numbers, spell) for spell in (_exact, _loose))
+    rows = zip(*hashes, np.bincount(units)[units], numbers, strict=True)
+    # The letter keeps a spreadsheet from taking it for a number or a time.
+    return [f"h{a}:{b}:{n}:{':'.join(own)}".rstrip(":") for a, b, n, own in rows]
+
+
+def _fields(cells: pd.DataFrame) -> list[list[str]]:
+    """Split each row's fingerprint; a row that was added has empty fields."""
+    written = cells[FINGERPRINT] if FINGERPRINT in cells else [""] * len(cells)
+    return [[*each.removeprefix("h").split(":"), "", ""] for each in written]
 
 
 def written_offsets(cells: pd.DataFrame) -> list[tuple[int, int] | None]:
     """Return the offsets that each row of a sheet of spans was written with, if any."""
-    written = cells[FINGERPRINT] if FINGERPRINT in cells else [""] * len(cells)
-    found = (re.search(r":(\d+):(\d+)$", each) for each in written)
-    return [(int(each[1]), int(each[2])) if each else None for each in found]
+    offsets = ([*fields[3:5], "", ""][:2] for fields in _fields(cells))
+    return [
+        (int(a), int(b)) if a.isdigit() and b.isdigit() else None for a, b in offsets
+    ]
 
 
 def _in_any_row(cells: pd.DataFrame, rows: NDArray) -> NDArray:
@@ -103,12 +140,27 @@ def is_review_sheet(cells: pd.DataFrame) -> bool:
     return bool({FINGERPRINT, CHECKED} & {*cells} and {*_KEYS} & {*cells})
 
 
-def is_edited(cells: pd.DataFrame) -> NDArray:
-    """Mark the rows of a review sheet's units whose consensus someone has changed."""
+def changes(cells: pd.DataFrame) -> Changes:
+    """Compare a review sheet's consensus with what was written."""
     if FINGERPRINT not in cells or not _consensus_columns(cells):
-        return np.zeros(len(cells), bool)
-    written = np.array([each.partition(":")[0] for each in cells[FINGERPRINT]], object)
-    return ~_in_any_row(cells, written == _hashes(cells))
+        return Changes(*np.zeros((3, len(cells)), bool))
+    fields, units = _fields(cells), _unit_codes(cells)
+    numbers = [own[3:] for own in fields]
+
+    def differs(place: int, spell: Callable[[str, str], str]) -> NDArray:
+        written = np.array([own[place] for own in fields], object)
+        return ~_in_any_row(cells, written == np.array(_hashes(cells, numbers, spell)))
+
+    n_written = np.array([_as_number(own[2]) for own in fields])
+    shortened = _in_any_row(cells, np.bincount(units)[units] < n_written)
+    touched = differs(0, _exact)
+    return Changes(touched, touched & differs(1, _loose), shortened)
+
+
+def is_sorted_apart(cells: pd.DataFrame) -> bool:
+    """Tell whether the rows that were written for a unit no longer stand together."""
+    units = _unit_codes(cells)[[bool(own[0]) for own in _fields(cells)]]
+    return bool(np.count_nonzero(np.diff(units)) >= max(len({*units}), 1))
 
 
 def is_ticked(cells: pd.DataFrame) -> NDArray:
@@ -116,65 +168,33 @@ def is_ticked(cells: pd.DataFrame) -> NDArray:
     if CHECKED not in cells:
         return np.zeros(len(cells), bool)
     ticks = cells[CHECKED].str.strip().str.casefold()
-    return _in_any_row(cells, ~ticks.isin(_NOT_TICKED).to_numpy())
+    if len(others := cells[CHECKED][~ticks.isin([*_TICKS, *_NO_TICKS])].unique()):
+        raise InputError(
+            f"{CHECKED!r} holds {listed(others, 3)}. Put an x there if the item is "
+            "right as it stands, and otherwise leave it empty and correct the item's rows."
+        )
+    return _in_any_row(cells, ticks.isin(_TICKS).to_numpy())
+
+
+def warn_of_slight_changes(cells: pd.DataFrame, rows: NDArray, fix: str) -> None:
+    """Say that some changes may be a spreadsheet's, and so are no answers."""
+    if rows.any():
+        key = next(name for name in _KEYS if name in cells)
+        warn(
+            f"The {key} {listed(cells[key][rows].unique(), 3)} changed only in case, "
+            "rounding or accents, as a spreadsheet may do, and stays unchecked. If "
+            f"that was meant, {fix}."
+        )
 
 
 def with_edits(cells: pd.DataFrame, answer: str) -> pd.DataFrame:
     """Take an edited consensus for the answer, in rows whose `answer` is empty."""
     if not (is_review_sheet(cells) and {FINGERPRINT, answer} <= {*cells}):
         return cells
-    if not (rows := is_edited(cells) & ~is_filled(cells[answer])).any():
+    found, is_empty = changes(cells), ~is_filled(cells[answer])
+    is_slight = found.touched & ~found.edited & is_empty
+    warn_of_slight_changes(cells, is_slight, f"type the answer under {answer!r}")
+    if not (rows := found.edited & is_empty).any():
         return cells
     edits = cells[_consensus_columns(cells)[0]]
     return cells.assign(**{answer: cells[answer].mask(rows, edits)})
-
-
-def _has_answers(cells: pd.DataFrame) -> bool:
-    def filled(names: Iterable[str]) -> NDArray:
-        columns = [cells[column] for name in names for column in matching(cells, name)]
-        return np.any([np.zeros(len(cells), bool), *map(is_filled, columns)], axis=0)
-
-    if filled(TYPED).any():
-        return True
-    if is_review_sheet(cells):
-        return bool(is_edited(cells).any())
-    # Every answer that we deliver has a score, so people gave those that have none.
-    is_ours = filled(["score", "n_votes"])
-    if any(matching(cells, name) for name in TYPED):  # an audit sheet, still blank
-        return False
-    if matching(cells, "start") or matching(cells, "x0"):
-        return bool(np.any(filled([*SPAN, *BOX, "words", "label"]) & ~is_ours))
-    return bool(matching(cells, "item")) and bool(np.any(filled(_ANSWERS) & ~is_ours))
-
-
-def _may_be_a_sheet(head: bytes) -> bool:
-    """Tell from a text's first bytes whether to read it, as labels can be large."""
-
-    def has_cell(*names: str) -> bool:
-        pattern = rf'(?im)(^|[,;\t|])[ "]*({"|".join(names)})[ "]*[,;\t|\r\n]'
-        return bool(re.search(pattern.encode(), head))
-
-    if head.startswith((b"<", b"PK", b"[", b"{")):
-        return False
-    is_by_people = has_cell("item") and has_cell(*_ANSWERS) and not has_cell("n_votes")
-    return is_by_people or has_cell(*TYPED, FINGERPRINT, "start", "x0")
-
-
-def holds_answers(path: Path) -> bool:
-    """Tell whether someone has typed answers into a file, even a broken one."""
-    with path.open("rb") as file:
-        head = file.read(1 << 16)
-    letters = head.translate(None, b"\0\xef\xbb\xbf\xff\xfe").lstrip()
-    if not letters.startswith(b"<") and _LABEL_STUDIO_EXPORT.search(letters):
-        return True
-    is_sheet = _may_be_a_sheet(letters)
-    tables, hints = [], Hints((*TYPED, FINGERPRINT, *SPAN, *BOX))
-    try:
-        with collected_warnings():
-            if head.startswith(b"PK"):
-                tables = sheet_tables(path.read_bytes(), hints)
-            elif is_sheet or head.startswith(b"PAR1"):
-                tables = [read_table(path, hints)]
-    except InputError as error:
-        return is_sheet and not isinstance(error, NoRowsError)
-    return any(_has_answers(table.cells) for table in tables)

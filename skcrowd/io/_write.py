@@ -20,7 +20,7 @@ import pyarrow.csv
 from .._utils import arg, atomic_write
 from ..exceptions import InputError
 from ._cells import as_text
-from ._sheets import holds_answers
+from ._overwriting import holds_answers
 from ._write_workbook import KEY_COLUMNS, DropDown, workbook_bytes
 
 # A name with no suffix, such as a pipe's, says nothing of its format.
@@ -74,7 +74,7 @@ def check_outputs(
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InputError(f"{path}: no permission to write there.")
         if str(path) != "-" and path.is_file() and holds_answers(path):
-            raise InputError(f"{path} holds answers. Delete it, or use another name.")
+            raise InputError(f"{path} holds answers. Use another name for the output.")
     for path in table_paths:
         _check_table_name(path)
     if report and report.suffix.lower() not in _REPORT_SUFFIXES:

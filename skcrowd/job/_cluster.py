@@ -117,9 +117,9 @@ class ClusterLabeller(Labeller):
         self._parts = parts = PartitionedVotes(rows, duplicates=options.duplicates)
         votes = sample = parts.sample(_SAMPLE_ITEMS)
         if len(ids := self._answered_items(sample)):
+            present = rows["item"][rows["item"].isin(ids.tolist())].unique().compute()
+            ids = ids[pd.Index(ids).isin(present)]
             votes = parts.select(np.union1d(sample.item_ids, ids))
-            is_sampled = pd.Index(votes.item_ids).isin(sample.item_ids)
-            votes = votes[is_sampled | (votes.votes_per_item > 0)]
         votes.ordered = options.order is not None
         self._is_sampled = pd.Index(votes.item_ids).isin(sample.item_ids)
 

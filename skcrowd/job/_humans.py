@@ -70,11 +70,13 @@ def _take_out(named: list[str], files: Mapping[str, VoteFile]) -> tuple[Files, F
     return judges, people
 
 
-def split_humans(options: Options, log: Log, files: Files) -> tuple[Files, Files]:
+def split_humans(
+    options: Options, log: Log, files: Files, named: list[str]
+) -> tuple[Files, Files]:
     """Return each question's judgements by the judges alone, and by the people."""
     if not as_list(options.humans):
         return files, {}
-    if named := named_people(options, files):
+    if named:
         return _take_out(named, files)
     first = next(iter(files.values()))
     classes = first.votes.classes if isinstance(first, VoteFile) else None

@@ -110,7 +110,7 @@ class Labeller:
         """Return each question's kind, and what the source holds on it."""
         options, kinds, files = self.options, {}, self.read_files()
         self._people = named_people(options, files)
-        files, people = split_humans(options, self.log, files)
+        files, people = split_humans(options, self.log, files, self._people)
         self.names_questions |= len(files) > 1
         for name, file in files.items():
             with self.log.about(name if self.names_questions else None):

@@ -91,7 +91,8 @@ def deliver(fit: Fit, options: Options) -> Labelling:
     question = replace(question, gold=kind.filled_gold(question, initial))
 
     can_learn = options.learn_from_gold and kind.can_learn(model)
-    is_fitted, refitted = question.sample.random_part(0.5 * can_learn, 0), initial
+    is_fitted = question.sample.random_part(0.5 if can_learn else 0, random_state=0)
+    refitted = initial
     if is_fitted.any():
         answers = np.where(is_fitted, question.gold, question.answers_for_fit())
         model = kind.fit(question.file, answers)

@@ -96,8 +96,8 @@ class JobResult:
 
     @cached_property
     def delivered(self) -> pd.DataFrame:
-        if not self._outcomes:  # a pickle of format 3, which holds only the labels
-            return self.labels
+        if not self._outcomes:  # a pickle of format 3, whose review has the pairs
+            return self.review if "leaderboard" in self.summary else self.labels
         tables = {name: o.delivered.labels for name, o in self._outcomes.items()}
         for name, table in tables.items():
             if not isinstance(table, pd.DataFrame):
@@ -233,7 +233,10 @@ class JobResult:
         if review and self.review is None:  # a cluster's, in a pickle of format 3
             raise InputError(f"This job has no items to {arg('review')}. Leave it out.")
         if model and self._model is None:
-            raise InputError("This job has no model to save.")
+            raise InputError(
+                "Only a model of classes, grades or scores can be saved. For a "
+                f"multi-select, pass {arg('all_questions')}."
+            )
         contents = {"model": self._model if model else None}
         contents["report"] = self._page.encode(errors="replace") if report else None
 

@@ -77,9 +77,9 @@ def _instructions(
         f"If no {measure.answer} proves wrong, that certifies an error of at most "
         f"{percent_up(best)} with {confidence_level(delta)} confidence.",
     ]
-    return lines + [kind.how_to_show] * (
-        {*drawn} <= {*kind.keys} and bool(kind.how_to_show)
-    )
+    if kind.how_to_show and {*drawn} <= {*kind.keys}:
+        lines.append(kind.how_to_show)
+    return lines
 
 
 def draw_sample(
