@@ -252,3 +252,10 @@ def test_files_that_a_release_pickled_open_whole():
     with pytest.warns(InputWarning, match="differ only in case"):
         right = read_gold_marks(gold, pickle.loads(pickle.dumps(marks)))[0]
     assert right.to_numpy().tolist() == [[1, 0, 3, "x"]]
+
+
+@pytest.mark.parametrize("container", [iter, pd.Series, np.array, set])
+def test_paths_and_values_may_come_in_any_container(container, tmp_path):
+    VOTES.to_csv(path := tmp_path / "votes.csv", index=False)
+    found = read_votes(container([path]), missing_values=container(["z"]))
+    assert (found.votes.n_votes, found.dropped) == (4, {"no label": 1})

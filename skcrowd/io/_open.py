@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -20,7 +20,7 @@ from ._formats._base import FILE_NAME, IN_LAST, VoteTable
 from ._formats._sagemaker import select_responses
 from ._json import Record, records_table
 from ._names import matching, named_columns
-from ._reading import SPANNED, Request
+from ._reading import SPANNED, Request, several
 
 # A platform's prefix may be left off a column's name.
 PREFIXED = ("*.{}", "*:{}")
@@ -175,7 +175,7 @@ def open_sources(
 
 def open_files(data: Data | Sequence[Data], request: Request) -> Opened:
     """Read paths or a data frame. Every reader of judgements starts here."""
-    paths = list(data) if isinstance(data, Iterator) else as_list(data)
+    paths = several(data)
     return open_sources(job_sources(paths), request, paths[-1] if paths[1:] else None)
 
 

@@ -1,8 +1,10 @@
 """The one description of how to read a source, for every kind of judgement."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
+
+import pandas as pd
 
 from .._utils import as_list, check_option
 from .._votes import DUPLICATES
@@ -83,6 +85,11 @@ def asks_for_several(options: Reading) -> bool:
     return options.all_questions or max(n_labels, len(as_list(options.option))) > 1
 
 
+def several(given: Any) -> list[Any]:
+    """Return names or paths as a list. Unlike answers, they may be a series of them."""
+    return as_list(list(given) if isinstance(given, Iterator | pd.Series) else given)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Request(Reading):
     """A `Reading` that has been checked, with a list wherever it may name several."""
@@ -107,9 +114,9 @@ class Request(Reading):
         named |= changes
         given = {f.name: v for f in fields(cls) if (v := named.get(f.name)) is not None}
         for name in given.keys() & _LISTS:
-            given[name] = [*map(as_text, as_list(given[name]))]
+            given[name] = [*map(as_text, several(given[name]))]
         if "missing" in given:
-            given["missing"] = as_list(given["missing"])
+            given["missing"] = several(given["missing"])
         request = cls(**given)
         check_option("blank", request.blank, ("missing", "no"))
         check_option("duplicates", request.duplicates, DUPLICATES)

@@ -1,6 +1,6 @@
 """What a format is, the table that its reader is given, and what that returns."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -15,7 +15,6 @@ from .._json import Record
 from .._names import matching, named_column, usual_names
 from .._profile import SAMPLE_ROWS, Profile
 from .._reading import Request
-from ._marks import Annotations
 
 FILE_NAME = "@file"
 NO_WORKER = "@none"
@@ -37,8 +36,8 @@ class AbsentQuestionError(InputError):
 class Answers:
     """The answers to one question.
 
-    ``rows`` has the columns item and label; a label is text, or a tuple of the selected
-    options. It may also have:
+    ``rows`` has the columns item and label. A label is text, a tuple of the selected
+    options, or a tuple of all the marks that a worker made. It may also have:
 
     - worker, without which the votes are anonymous;
     - gold, the known answer;
@@ -49,6 +48,7 @@ class Answers:
     - times, how many votes the row stands for;
     - topic, the cell of a column that might stack several questions;
     - last, which is filled in the rows of the last of several paths;
+    - width and height, of an image that was marked;
     - the item's data that was asked for, in columns whose names begin with `KEPT`;
     - the item's likely text, in columns whose names begin with `SHOWN`.
     """
@@ -58,6 +58,7 @@ class Answers:
     columns: dict[str, str] = field(default_factory=dict)  # by role, where guessed
     numbered: str | None = None  # the role whose ids are only the rows' numbers
     is_multiple: bool = False  # a multi-select, even if no answer selects several
+    data: Mapping[str, str] = field(default_factory=dict)  # marked items' columns
 
 
 def unknown_item(names: Iterable[str]) -> InputError:
@@ -273,7 +274,7 @@ class MarkReader:
 
     detect: Callable[[VoteTable], bool]  # whether the platform wrote it
     prevail: Callable[[VoteTable], bool]  # whether it holds marks, and no classes
-    read: Callable[[VoteTable], Annotations]
+    read: Callable[[VoteTable], Answers]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from .._names import usual_names
 from .._options import cell_column
 from . import _marks
 from ._base import FILE_NAME, Answers, Format, MarkReader, VoteTable
-from ._marks import CLASSES, Annotations, Mark, entries
+from ._marks import CLASSES, Mark, entries
 
 _MEMBER = "@member"
 _LABELS = ("cats", "label", "categories")
@@ -121,7 +121,7 @@ def _marks_prevail(table: VoteTable) -> bool:
     return is_mark and not {"cats", "categories"} & {*table}
 
 
-def read_marks(table: VoteTable) -> Annotations:
+def read_marks(table: VoteTable) -> Answers:
     """Read the members' marks. An example with none may not have been seen."""
     items, is_text = table.ids(table.item_names("id")), table.asked.kind == "text"
     lists = map(entries, _mark_cells(table))
@@ -134,7 +134,9 @@ def read_marks(table: VoteTable) -> Annotations:
     rows = table.rows(
         items, [], worker=_members(table, items), label=marks, reason=reason
     )
-    return Annotations(rows, {name: name for name in table.names if name not in _MARKS})
+    return Answers(
+        rows, data={name: name for name in table.names if name not in _MARKS}
+    )
 
 
 def _lists_marks(table: VoteTable) -> bool:

@@ -27,7 +27,7 @@ from ._base import (
     reason_in,
     reference_as_gold,
 )
-from ._marks import CLASSES, MARK_KINDS, OTHER_SHAPE, Annotations, Mark, entries
+from ._marks import CLASSES, MARK_KINDS, OTHER_SHAPE, Mark, entries
 
 # The flattened JSON has a column for each question of classes, and for each other one.
 _QUESTION, _MARKED, _DATA, _PART = "result.", "@marks.", "data.", "@part"
@@ -357,7 +357,7 @@ def _marks_prevail(table: VoteTable) -> bool:
     return CLASSES not in kinds and bool(kinds & MARK_KINDS)
 
 
-def read_marks(table: VoteTable) -> Annotations:
+def read_marks(table: VoteTable) -> Answers:
     """Read the marks in the CSV, the JSON-MIN or the flattened JSON."""
     cells, asked, questions = table.cells, table.asked, _result_columns(table)
     typed = table.found(asked.label) if asked.kind == "text" else []
@@ -378,7 +378,7 @@ def read_marks(table: VoteTable) -> Annotations:
     data = {
         n.removeprefix(_DATA): n for n in _other_columns(table) if n not in questions
     }
-    return Annotations(rows.assign(reason=reason), data)
+    return Answers(rows.assign(reason=reason), data=data)
 
 
 def detect(table: VoteTable) -> bool:

@@ -31,16 +31,6 @@ class Mark(NamedTuple):
 POLYGON = Mark(OTHER_SHAPE, problem="A polygon is no box")
 
 
-class Annotations(NamedTuple):
-    """A row for all that one worker did on one item, with the columns of `Answers`.
-
-    Its label is a tuple of marks. It may have an image's ``width`` and ``height``.
-    """
-
-    rows: pd.DataFrame
-    data: dict[str, str]  # the table's columns of the items' data, by their own names
-
-
 def mark_column(marks: Iterable[Iterable[Mark]]) -> pd.Series:
     """Return a column with each annotation's marks."""
     return pd.Series(np.fromiter(map(tuple, marks), object), dtype=object)

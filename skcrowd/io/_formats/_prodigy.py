@@ -14,7 +14,7 @@ from .._names import label_key, named_column
 from .._options import cell_column, options_in
 from . import _marks
 from ._base import Answers, Format, MarkReader, VoteTable
-from ._marks import Annotations, Mark, entries, number
+from ._marks import Mark, entries, number
 
 _OWN_FIELDS = ("options", "accept", "answer", "label", "config", "tokens", "spans")
 _SPANS, _TYPED = ("spans", "audio_spans"), ("user_input", "transcript")
@@ -246,7 +246,7 @@ def _marks_prevail(table: VoteTable) -> bool:
     )
 
 
-def read_marks(table: VoteTable) -> Annotations:
+def read_marks(table: VoteTable) -> Answers:
     """Read the spans, the boxes and the typed text of each task."""
     cells, typed = table.cells, table.found(table.asked.label or _TYPED)
     answers = table.text("answer").str.lower()
@@ -266,7 +266,7 @@ def read_marks(table: VoteTable) -> Annotations:
         for n in table.names
         if n[0] != "_" and n not in (*_OWN_FIELDS, *_SPANS, *typed)
     ]
-    return Annotations(rows, {name: name for name in data})
+    return Answers(rows, data={name: name for name in data})
 
 
 def _has_own_keys(table: VoteTable) -> bool:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
-from .._formats._marks import OTHER_SHAPE, Annotations, Mark
+from .._formats._base import Answers
+from .._formats._marks import OTHER_SHAPE, Mark
 from .._names import matching, named_column, usual_names
 from .._reading import Request
 from ._base import VALUES, Rows
@@ -74,7 +75,7 @@ def _sources(data: pd.DataFrame, kind: str) -> pd.Series:
 
 
 def _items(
-    found: Annotations, data: pd.DataFrame, marks: pd.DataFrame, kind: str
+    found: Answers, data: pd.DataFrame, marks: pd.DataFrame, kind: str
 ) -> pd.DataFrame:
     """Return what each annotation says of its item."""
     items = pd.DataFrame({"source": _sources(data, kind).tolist()})
@@ -87,7 +88,7 @@ def _items(
 
 
 def annotation_rows(
-    found: Annotations,
+    found: Answers,
     counting: pd.Series,
     cells: pd.DataFrame,
     asked: Request,
