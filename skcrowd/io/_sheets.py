@@ -171,7 +171,7 @@ def is_ticked(cells: pd.DataFrame) -> NDArray:
     if len(others := cells[CHECKED][~ticks.isin([*_TICKS, *_NO_TICKS])].unique()):
         raise InputError(
             f"{CHECKED!r} holds {listed(others, 3)}. Put an x there if the item is "
-            "right as it stands, and otherwise leave it empty and correct the item's rows."
+            "right as it stands. Otherwise leave it empty, and correct the item."
         )
     return _in_any_row(cells, ticks.isin(_TICKS).to_numpy())
 
