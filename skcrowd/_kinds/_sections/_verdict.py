@@ -120,7 +120,7 @@ def verdict_of(run: Labelling, subject: str, guess: Guess, scale: LossScale) -> 
     if n_wrong:
         detail += (
             f" The sample proved {counted(n_wrong, measure.answer)} "
-            f"{'wrong' if measure.is_binary else 'wrong in some part'}; without "
+            f"{'wrong' if measure.is_binary else 'not wholly right'}; without "
             f"--corrections no {measure.answer} is changed."
         )
     delivered = {
