@@ -69,7 +69,7 @@ class Experiment:
         drawn = rng.permutation(n_items) < min(N_GOLD, n_items // 2)
         goal, budget = {"max_error": MAX_ERROR}, {"budget": int(BUDGET_SHARE * n_items)}
         first = self.run(drawn, **goal)
-        sheet = first.least_confident()
+        sheet = first.kind.least_confident(first.delivered)
         sheet = sheet[first.marked[sheet]]
         half = len(sheet) // 2
         yield "gold alone", self.run(drawn)

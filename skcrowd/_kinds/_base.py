@@ -100,6 +100,10 @@ class Kind(ABC):
         return np.not_equal(labels, answers)
 
     @abstractmethod
+    def is_spread(self, file: Any, table: pd.DataFrame, drawn: NDArray) -> bool:
+        """Tell whether a sample passes this kind's own tests of randomness."""
+
+    @abstractmethod
     def disputed(self, file: Any, table: pd.DataFrame) -> NDArray:
         """Mark the units to review if the user has set no goal."""
 
@@ -139,13 +143,13 @@ class Kind(ABC):
         """Return the gold, with any blank rows that can only mean one thing filled."""
         return question.gold
 
-    def is_spread(self, file: Any, table: pd.DataFrame, drawn: NDArray) -> bool:
-        """Tell whether a sample passes this kind's own tests of randomness."""
-        return True
-
     def uncertainty(self, table: pd.DataFrame) -> NDArray:
         """Return the number by which units are listed, the highest first."""
         return self.risk(table)
+
+    def least_confident(self, table: pd.DataFrame) -> NDArray:
+        """Return the rows, from the most doubtful label to the least."""
+        return np.argsort(-self.uncertainty(table), kind="stable")
 
     def with_answers(
         self, model: Any, table: pd.DataFrame, answers: NDArray, source: str

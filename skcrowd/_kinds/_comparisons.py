@@ -208,10 +208,8 @@ class PairwiseComparisons(Kind):
         )
         if file.workers is not None:
             subject += f" by {counted(len(file.worker_ids), 'judge')}"
-        read, next_pairs = (
-            self._input(labelling, subject),
-            suggest_pairs(model, file, _N_NEXT_PAIRS),
-        )
+        read = self._input(labelling, subject)
+        next_pairs = suggest_pairs(model, file, _N_NEXT_PAIRS)
         leaderboard = Leaderboard(board, next_pairs, objection, read)
         return Findings(
             subject=subject,

@@ -10,19 +10,10 @@ from numpy.typing import NDArray
 
 from .._utils import counted, warn
 from .._votes import Votes
-from ..audit._plan import ReviewPlan
+from ..audit._plan import LossLeft, ReviewPlan
 from ..audit._sample import Sample
 from ..io._names import named_column
 from ._options import Options
-
-_MAX_PANEL = 25
-
-
-def panel_size(votes: Votes) -> int:
-    """Return the number of workers, if the same few judge most items; or else 0."""
-    n_workers = int(np.count_nonzero(votes.votes_per_worker))
-    is_full = votes.n_votes >= np.count_nonzero(votes.votes_per_item) * n_workers / 2
-    return n_workers if 1 < n_workers <= _MAX_PANEL and is_full else 0
 
 
 def only_classes(answers: NDArray, classes: NDArray) -> NDArray:
@@ -235,9 +226,13 @@ class Labelling:
         )
 
     @cached_property
+    def loss_left(self) -> LossLeft:
+        return self.plan.loss_left()
+
+    @cached_property
     def upper(self) -> float:
         """The highest mean loss that the delivered labels can have."""
-        upper = (self.plan.loss_left().most + self.known_loss.sum()) / self.n_labels
+        upper = (self.loss_left.most + self.known_loss.sum()) / self.n_labels
         # Rounding error must not take a target that is met exactly over its limit.
         max_error = self.options.max_error
         return max_error if max_error and abs(upper - max_error) < 1e-9 else upper
@@ -284,7 +279,3 @@ class Labelling:
         return self.marked is not None and bool(
             np.any(self.marked & ~self.plan.checked)
         )
-
-    def least_confident(self) -> NDArray:
-        """Return the rows, from the most doubtful label to the least."""
-        return np.argsort(-self.kind.uncertainty(self.delivered), kind="stable")

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from .._stats import Interval
-from .._utils import counted, percent, quoted
+from .._utils import counted, percent
 from ..audit._sample import bias_warnings
 from ..io import MarkFile
 from ..io._item_tables import Gold
@@ -23,9 +23,8 @@ from ._labelling import Labelling
 from ._options import Options
 from ._sections._input import Input
 from ._sections._marks import Disputes, MarkAccuracy, MarkWorkers, judge_workers
+from ._sections._shares import tally
 from ._sections._verdict import Guess, LossScale
-
-_LABELS_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -146,12 +145,9 @@ class MarkKind(Kind):
     def _input(self, run: Labelling, given: pd.DataFrame) -> Input:
         file, n_workers = run.question.file, len(run.model.workers_)
         labels = given["label"].value_counts().to_dict() if "label" in given else {}
-        counts = [f"{n:,} {quoted(label, 40)}" for label, n in labels.items()]
-        if len(counts) > _LABELS_NAMED:
-            counts[_LABELS_NAMED:] = ["and more"]
-        tally = f": {', '.join(counts)}" if counts else ""
+        counts = f": {tally(labels)}" if labels else ""
         remarks = [
-            f"Gave {self.count(len(given))}{tally}.",
+            f"Gave {self.count(len(given))}{counts}.",
             *self.remarks(file, run.model),
         ]
         if n_unmarked := run.n_labels - file.marks["item"].nunique():
@@ -181,9 +177,10 @@ class MarkKind(Kind):
             remarks=remarks,
         )
 
-    def delivered_marks(self, run: Labelling, table: pd.DataFrame) -> pd.DataFrame:
+    def delivered_marks(self, run: Labelling) -> pd.DataFrame:
         """Return the consensus, with the marks of the checked items in its place."""
-        marks, is_given = run.model.consensus_, table["source"] != "votes"
+        marks, table = run.model.consensus_, run.delivered
+        is_given = table["source"] != "votes"
         if is_given.any():
             answers = table[is_given].set_index("item")["label"]
             given = self.marks_in(run.model, answers).dropna().assign(score=1.0)
@@ -202,7 +199,7 @@ class MarkKind(Kind):
 
     def describe(self, labelling: Labelling) -> Findings:
         run, file, model = labelling, labelling.question.file, labelling.model
-        given, delta = self.delivered_marks(run, run.delivered), run.options.delta
+        given, delta = self.delivered_marks(run), run.options.delta
         tested = self.by_item(
             file, np.where(run.tested, run.question.gold, np.array(None))
         )

@@ -104,8 +104,8 @@ class _Regions(MarkKind):
     def marks_in(self, model: Any, answers: pd.Series) -> pd.DataFrame:
         return self._table(model.consensus_, answers)
 
-    def delivered_marks(self, run: Labelling, table: pd.DataFrame) -> pd.DataFrame:
-        marks = super().delivered_marks(run, table)
+    def delivered_marks(self, run: Labelling) -> pd.DataFrame:
+        marks = super().delivered_marks(run)
         are_whole = (marks[list(self.coordinates)] % 1 == 0).all(axis=None)
         types = run.model.consensus_.dtypes[list(self.coordinates)].to_dict()
         return marks.astype(types) if are_whole else marks
@@ -191,7 +191,7 @@ class _Regions(MarkKind):
 
     def export(self, labelling: Labelling, table: pd.DataFrame) -> Output:
         file = labelling.question.file
-        marks = self.delivered_marks(labelling, labelling.delivered)
+        marks = self.delivered_marks(labelling)
         write = partial(write_marks, marks, item_data=file.item_data.loc[table["item"]])
         words = self.quoted(file, marks)
         labels = marks if words is None else marks.assign(text=words)

@@ -94,6 +94,6 @@ class Text(MarkKind):
         return draw_texts(file.marks[file.marks["item"] == item], agreed)
 
     def export(self, labelling: Labelling, table: pd.DataFrame) -> Output:
-        texts = self.delivered_marks(labelling, labelling.delivered)
+        texts = self.delivered_marks(labelling)
         texts = texts.join(table.set_index("item")["n_workers"], on="item")
         return Output(self.with_item_columns(texts, table))

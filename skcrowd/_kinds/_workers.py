@@ -7,8 +7,9 @@ import pandas as pd
 
 from .._utils import counted
 from ..aggregation._protocol import fit_aggregator
+from ..bounds._crowd import panel_size
 from ..diagnostics import select_panel, worker_drift, worker_table
-from ._labelling import Earlier, Labelling, panel_size
+from ._labelling import Earlier, Labelling
 from ._sections._workers import FLAGS, Workers, WorkerTable
 
 # Fewer gold labels cannot tell judges apart.

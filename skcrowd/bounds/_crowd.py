@@ -70,6 +70,18 @@ class Crowd:
         return self.panel_size > 0 and self.errs_together
 
 
+def _is_panel(n_votes: int, n_items: int, n_workers: int) -> bool:
+    return n_workers > 1 and n_votes >= _PANEL_COVERAGE * n_items * n_workers
+
+
+def panel_size(votes: Votes) -> int:
+    """Return the number of workers, if the same few judge most items; otherwise 0."""
+    n_items = int(np.count_nonzero(votes.votes_per_item))
+    n_workers = int(np.count_nonzero(votes.votes_per_worker))
+    is_panel = _is_panel(votes.n_votes, n_items, n_workers)
+    return n_workers if is_panel and n_workers <= _SMALL_PANEL else 0
+
+
 def pair_agreement(votes: Votes) -> float | None:
     """Return how often two votes on an item agree, averaged over the items."""
     counts = votes.class_counts()[votes.votes_per_item > 1]
@@ -102,8 +114,7 @@ def describe_crowd(votes: Votes) -> Crowd:
     n_classes = min(len(votes.classes), _MAX_CLASSES)
     counts, active = _simplified(sample, n_classes)
     families = np.arange(votes.shape[1])
-    coverage = counts.nnz / (len(sample) * len(active))
-    is_panel = len(active) > 1 and coverage >= _PANEL_COVERAGE
+    is_panel = _is_panel(counts.nnz, len(sample), len(active))
 
     among_active = find_families(counts, n_classes)
     families[active] = active[among_active]

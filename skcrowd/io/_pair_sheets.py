@@ -48,10 +48,8 @@ def _typed_verdicts(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         return people.to_frame().filter(["prompt", "left", "right", "winner"])
     cells = with_edits(cells, answer).apply(without_apostrophe)
     table = pd.DataFrame({name: cells[column] for name, column in columns.items()})
-    table, is_given = (
-        table.filter(["prompt", "left", "right"]),
-        is_filled(cells[answer]),
-    )
+    table = table.filter(["prompt", "left", "right"])
+    is_given = is_filled(cells[answer])
     winners = np.full(len(table), None, object)
     if is_given.any():
         given = (
@@ -60,9 +58,8 @@ def _typed_verdicts(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
             table["right"][is_given],
         )
         winners[is_given] = read_winners(*given, reading.label_map or {})
-    if (
-        is_unread := is_given & ~pd.Series(winners).isin([*_MIRRORED]).to_numpy()
-    ).any():
+    is_unread = is_given & ~pd.Series(winners).isin([*_MIRRORED]).to_numpy()
+    if is_unread.any():
         unread = text_column(cells[answer][is_unread]).unique()
         warn(f"Left blank, as they name neither side nor a tie: {listed(unread, 5)}.")
     return table.assign(winner=np.where(is_unread, np.array(None), winners))

@@ -78,6 +78,11 @@ def given_options(options: Reading) -> dict[str, object]:
     return given
 
 
+def reading_keywords(options: Reading) -> dict[str, Any]:
+    """Return the keywords that say how to read, without those of a subclass."""
+    return {field.name: getattr(options, field.name) for field in fields(Reading)}
+
+
 def asks_for_several(options: Reading) -> bool:
     """Tell whether the options ask for more than one question."""
     # In a table of counts, the labels name the classes of one question.
@@ -139,5 +144,4 @@ class Request(Reading):
 
 def request_of(reading: Reading) -> Request:
     """Return a job's request, which may guess."""
-    keywords = {field.name: getattr(reading, field.name) for field in fields(Reading)}
-    return Request.of(keywords, may_guess=True)
+    return Request.of(reading_keywords(reading), may_guess=True)

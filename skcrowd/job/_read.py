@@ -1,7 +1,6 @@
 """Read a job's judgements, and join the right answers to them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from ..exceptions import InputError
 from ..io import VoteFile
 from ..io._answers import read_source
 from ..io._item_tables import Gold
-from ..io._reading import Reading
+from ..io._reading import Reading, reading_keywords
 from ._log import Log
 
 # Every item has a score for every class, which a run holds several times over.
@@ -29,7 +28,7 @@ _ROLES = ("gold", "known", "corrections")
 
 def reading_of(options: Options, **changes: Any) -> Reading:
     """Return the options that say how to read, with what the others imply."""
-    settings = {field.name: getattr(options, field.name) for field in fields(Reading)}
+    settings = reading_keywords(options)
     settings["keep"] = [*as_list(options.keep), *as_list(options.group)]
     settings["numeric"] = are_numbers(options)
     return Reading(**settings | changes)

@@ -43,7 +43,7 @@ def review_sheet(
     """List the marked units, or else the disputed ones, least confident first."""
     if marked is None:
         marked = kind.disputed(file, table) & ~is_checked(table)
-    rows = np.argsort(-kind.uncertainty(table), kind="stable")
+    rows = kind.least_confident(table)
     rows = rows[marked[rows]]
     return kind.to_sheet(file, kind.units(file).iloc[rows], table.iloc[rows])
 

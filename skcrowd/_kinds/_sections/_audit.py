@@ -11,8 +11,9 @@ from ..._utils import confidence_level, counted, percent, percent_up, warn
 from ...audit._labels import bound_after_refit, refutal_warnings
 from ...audit._sample import bias_warnings
 from ...bounds import ErrorBound, audit_error_bound, label_error_bound
+from ...bounds._crowd import panel_size
 from ...exceptions import CrowdWarning
-from .._labelling import Labelling, panel_size
+from .._labelling import Labelling
 from ._agreement import Agreement
 from ._shares import all_classes
 from ._verdict import Guess, beats_guessing

@@ -52,9 +52,8 @@ class Input(Section):
         if not self.subject:
             return
         keys = self.json()
-        source = [f"{keys['kind']}"] * ("n_votes" in keys) + [
-            f"{keys['format']} format"
-        ]
+        source = [keys["kind"]] if "n_votes" in keys else []
+        source.append(f"{keys['format']} format")
         if self.question:
             source.append(f"question {quoted(self.question)}")
         yield f"Read {self.subject} ({', '.join(source)})."

@@ -50,14 +50,13 @@ class Items(Section):
         run, votes = self.labelling, self.labelling.question.votes
         if not run.is_whole:
             return
-        rows, order = run.least_confident(), "The least confident come first."
+        rows = run.kind.least_confident(run.delivered)
+        order = "The least confident come first."
         if run.has_goal and run.marked is not None:
             title, is_listed = "Which items must experts check?", run.marked
         else:
-            title, is_listed = (
-                "Which items need another vote?",
-                ~is_checked(run.delivered),
-            )
+            title = "Which items need another vote?"
+            is_listed = ~is_checked(run.delivered)
             is_by_votes = run.options.features is None and "rating" not in run.delivered
             is_by_votes &= hasattr(run.model, "predict_proba")
             if is_by_votes and len(votes.classes) <= _MAX_VALUED_CLASSES:

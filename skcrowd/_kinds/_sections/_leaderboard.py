@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..._report import (
     Block,
@@ -102,10 +103,10 @@ class Leaderboard(Section):
 
     def guess(self) -> Guess:
         """Say who leads, for a run whose verdicts on pairs nobody has audited."""
-        advice = ["For a verdict on each pair, pass --delivered FILE."]
-        return Guess(
-            self._leader(), self._basis(), None, advice * ("part" in self.board)
-        )
+        advice = []
+        if "part" in self.board:
+            advice.append("For a verdict on each pair, pass --delivered FILE.")
+        return Guess(self._leader(), self._basis(), None, advice)
 
     def _lead(self) -> list[str]:
         """Say who leads, if the verdict is on the pairs and has not said so."""
@@ -126,7 +127,7 @@ class Leaderboard(Section):
         return True
 
     def _method(self) -> str:
-        read = self.read.json()
+        read, delta = self.read.keys, self.read.labelling.options.delta
         clusters = "taking rows as independent"
         if read["clustered_by"]:
             clusters = f"clustered by {read['clustered_by']}"
@@ -137,7 +138,7 @@ class Leaderboard(Section):
         )
         return (
             f"Scores are log odds{control}, with approximate "
-            f"{confidence_level(read['delta'])} intervals, {clusters}."
+            f"{confidence_level(delta)} intervals, {clusters}."
         )
 
     def _columns(self, rows: pd.DataFrame) -> list[Column]:
@@ -207,9 +208,13 @@ class JudgeMeasures(Section):
     is_side_confounded: bool
     read: Input
 
+    @cached_property
+    def _flagged(self) -> Mapping[str, NDArray]:
+        return flag_judges(self.table, self.read.labelling.options.delta)
+
     def _clearest(self, name: str) -> pd.Series | None:
         """Return the judge who is most clearly flagged on a measure, if any is."""
-        rows = flag_judges(self.table, self.read.labelling.options.delta).get(name)
+        rows = self._flagged.get(name)
         return None if rows is None else self.table.astype(object).iloc[rows[0]]
 
     def _findings(self) -> Iterator[str]:

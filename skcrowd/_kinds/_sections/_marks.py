@@ -11,6 +11,7 @@ from ..._report import Block, Column, Folded, Heading, Html, Paragraph, Section,
 from ..._stats import Interval
 from ..._utils import confidence_level, counted, listed, quoted, shortened
 from ...diagnostics._flags import flag_faults
+from ._doubtful import HOW_TO_EXCLUDE, WORKERS_NAMED, WORKERS_TABLED, doubtful_lines
 
 # Each rate of a worker's: its title, and the words for a high one of marks and of text.
 _FAULTS = {
@@ -23,7 +24,6 @@ _FAULTS = {
     "mislabelled": ("Other label", "gives {:.0%} another label", ""),
     "changed": ("Changed", "", "changes {:.0%} of the words"),
 }
-_WORKERS_NAMED, _MAX_WORKERS = 5, 10_000
 _ITEMS_OPEN, _ITEMS_DRAWN = 4, 20
 
 
@@ -95,25 +95,21 @@ class MarkWorkers(Section):
         return self.table[self.table["reason"] != ""]
 
     def lines(self) -> Iterator[str]:
-        yield f"Doubtful workers: {len(self._flagged):,}."
-        for row in self._flagged.head(_WORKERS_NAMED).itertuples():
-            items = counted(row.n_items, "item")
-            yield f"  {quoted(row.worker)}, on {items}, {row.reason}"
-        if len(self._flagged) > _WORKERS_NAMED:
-            yield "  --workers, --report and --json list the rest."
+        named = (
+            f"{quoted(row.worker)}, on {counted(row.n_items, 'item')}, {row.reason}"
+            for row in self._flagged.head(WORKERS_NAMED).itertuples()
+        )
+        return doubtful_lines(len(self._flagged), named)
 
     def json(self) -> Mapping[str, object]:
         return {"doubtful_workers": self._flagged.to_dict("records")}
 
     def steps(self) -> Iterator[str]:
         if self.can_exclude and len(self._flagged):
-            yield (
-                "Read the doubtful workers' answers, and leave out any that you "
-                "distrust with --exclude-worker."
-            )
+            yield HOW_TO_EXCLUDE
 
     def blocks(self) -> Iterator[Block]:
-        table = self.table.head(_MAX_WORKERS)
+        table = self.table.head(WORKERS_TABLED)
         lead = "No worker stands out as doubtful."
         if n_flagged := len(self._flagged):
             lead = f"{counted(n_flagged, 'doubtful worker')}, listed first."

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..._report import Block, Column, Heading, Section, Table
-from ..._utils import counted, quoted
+from ..._utils import counted
 from ..._votes import Votes
 from ._agreement import alpha_of
-from ._shares import CLASSES_NAMED
+from ._shares import tally
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,10 @@ class OptionCounts(Section):
         )
 
     def lines(self) -> Iterator[str]:
-        given = [row for row in self.options if row.n_items]
-        counts = [
-            f"{r.n_items:,} {quoted(r.option, 40)}" for r in given[:CLASSES_NAMED]
-        ]
-        counts += ["and more"] * (len(given) > CLASSES_NAMED)
+        counts = {row.option: row.n_items for row in self.options if row.n_items}
         yield (
             f"Gave {counted(self.n_labels, 'label')}, each a set of options: "
-            f"{', '.join(counts) or 'all are empty'}."
+            f"{tally(counts) or 'all are empty'}."
         )
         if self.n_ties:
             yield f"Labels that leave out a tied option: {self.n_ties:,}."

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,14 @@ class Quantity:
             drawn_b=self.drawn[other],
             delta=delta,
         )
+
+
+def tally(counts: Mapping[Any, int]) -> str:
+    """Return the first few labels with their counts, such as "9 'cat', 2 'dog'"."""
+    named = [f"{n:,} {quoted(label, 40)}" for label, n in counts.items()]
+    if len(named) > CLASSES_NAMED:
+        named[CLASSES_NAMED:] = ["and more"]
+    return ", ".join(named)
 
 
 def all_classes(labelling: Labelling) -> list[object]:

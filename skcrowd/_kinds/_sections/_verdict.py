@@ -42,13 +42,13 @@ def _sampling_advice(run: Labelling) -> Iterator[str]:
         if (run.question.drawn & ~run.checked).any():
             yield "Fill in the sample's blank rows, for a tighter bound."
         return
-    command = "skcrowd sample" + " --features" * (run.options.features is not None)
+    flags = "" if run.options.features is None else " --features"
     # The same seed would give the rows that were checked, or refused, before.
     is_again = run.question.drawn.any() or is_checked(run.initial).any()
+    seed = " and a new --seed" if is_again else ""
     yield (
         f"To know the error, draw a random sample of all the {run.kind.measure.unit}s "
-        f"with '{command}'{' and a new --seed' * bool(is_again)}, check all of it, and "
-        "pass it as --gold."
+        f"with 'skcrowd sample{flags}'{seed}, check all of it, and pass it as --gold."
     )
 
 
@@ -62,7 +62,7 @@ def _advice(run: Labelling) -> Iterator[str]:
             f"To put right the {counted(n_wrong, measure.answer)} that the sample "
             "proved wrong, pass its file as --corrections too."
         )
-    if run.is_certifiable and run.marked is None and run.plan.loss_left().most:
+    if run.is_certifiable and run.marked is None and run.loss_left.most:
         yield (
             "For a lower bound, let --max-error SHARE or --budget N mark "
             f"{measure.unit}s for experts, and write their sheet with --review."
@@ -100,7 +100,7 @@ def verdict_of(run: Labelling, subject: str, guess: Guess, scale: LossScale) -> 
     """Answer how wrong the delivered answers are; `guess` serves with no gold."""
     measure, n_labels = run.kind.measure, run.n_labels
     n_checked, n_wrong = int(run.checked.sum()), run.n_proved_wrong
-    likely, estimate = run.plan.loss_left().estimate, guess.estimate
+    likely, estimate = run.loss_left.estimate, guess.estimate
     if likely is not None:
         estimate = (likely + run.known_loss.sum()) / n_labels
     estimate = None if estimate is None else min(estimate, run.upper)

@@ -26,13 +26,14 @@ from ...aggregation._iterative import pin_gold
 from ...aggregation._protocol import Aggregator, worker_model_of
 from ...plot._workers import quality_display
 from .._labelling import only_classes
+from ._doubtful import HOW_TO_EXCLUDE, WORKERS_NAMED, WORKERS_TABLED, doubtful_lines
 
 FLAGS = ["spammer", "adversary", "copy", "laggard", "worse"]
 _KEYS = [
     *["worker", "n_votes", "accuracy", "spammer", "adversary", "copy", "copy_of"],
     *["laggard", "basis", "worse", "accuracy_before", "agreement", "reason"],
 ]
-_WORKERS_NAMED, _MAX_WORKERS, _MAX_SHARES = 5, 10_000, 8
+_MAX_SHARES = 8
 _MAX_CONFUSION_CELLS = 20_000_000
 
 
@@ -118,13 +119,13 @@ class Workers(Section):
         flagged = self._flagged
         if "worse" in flagged:  # A fall is news, so it is named first.
             flagged = flagged.iloc[np.argsort(flagged["worse"].ne(True), kind="stable")]
-        yield f"Doubtful workers: {len(flagged):,}. {self.scope}".strip()
-        named = flagged.head(_WORKERS_NAMED)
-        rows = zip(named.index, _reasons(named), named["n_votes"], strict=True)
-        for worker, reason, n_votes in rows:
-            yield f"  {quoted(worker)}, with {counted(n_votes, 'vote')}, {reason}"
-        if len(flagged) > _WORKERS_NAMED:
-            yield "  --workers, --report and --json list the rest."
+        first = flagged.head(WORKERS_NAMED)
+        rows = zip(first.index, _reasons(first), first["n_votes"], strict=True)
+        named = (
+            f"{quoted(worker)}, with {counted(n_votes, 'vote')}, {reason}"
+            for worker, reason, n_votes in rows
+        )
+        yield from doubtful_lines(len(flagged), named, self.scope)
         if self.panel:
             yield self.panel
 
@@ -137,10 +138,7 @@ class Workers(Section):
 
     def steps(self) -> Iterator[str]:
         if self.can_exclude and len(self._flagged):
-            yield (
-                "Read the doubtful workers' answers, and leave out any that you "
-                "distrust with --exclude-worker."
-            )
+            yield HOW_TO_EXCLUDE
 
     def _figures(self) -> Iterator[Figure]:
         """Draw the workers from the same model as the table beside the plots."""
@@ -175,7 +173,7 @@ class Workers(Section):
         yield Paragraph(text, lead)
         if self.panel:
             yield Paragraph(self.panel)
-        yield Table(list(_columns(table.head(_MAX_WORKERS))), "worker", len(table))
+        yield Table(list(_columns(table.head(WORKERS_TABLED))), "worker", len(table))
         n_cells = votes.shape[1] * len(votes.classes) ** 2
         if self.has_classes and n_cells <= _MAX_CONFUSION_CELLS:
             yield Figures(list(self._figures()))

@@ -128,7 +128,7 @@ def _read_sheets(data: bytes, wanted: str | None) -> dict[str, _Sheet]:
         if sheet.typ == SheetTypeEnum.WorkSheet
         and (wanted is not None or sheet.visible == SheetVisibleEnum.Visible)
     ]
-    sheets = {}
+    sheets, is_padded = {}, has_zero_padding(archive)
     for name in names if wanted is None else [named_column(names, wanted, "sheet")]:
         xml = sheet_xml(archive, name)
         check_extent(xml, name)
@@ -137,7 +137,7 @@ def _read_sheets(data: bytes, wanted: str | None) -> dict[str, _Sheet]:
             _filled_cells(book.get_sheet_by_name(name), unsaved),
             list(unsaved.values()),
             error_cells(xml),
-            has_zero_padding(archive),
+            is_padded,
         )
     return sheets
 

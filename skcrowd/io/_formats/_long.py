@@ -127,9 +127,8 @@ def read(table: VoteTable) -> list[Answers]:
             "columns."
         )
     gold = None
-    if (
-        len(labels) == 1 or asked.control_column
-    ):  # One column seldom answers several questions.
+    # One column seldom answers several questions.
+    if len(labels) == 1 or asked.control_column:
         gold = find_column(
             [n for n in others if n not in labels], "gold", asked.control_column
         )

@@ -130,9 +130,8 @@ def _item_data(
 ) -> pd.DataFrame:
     """Return the columns that describe the items."""
     items = pd.DataFrame(index=cells.index)
-    if source := find_column(
-        cells, "", usual=_SOURCE_NAMES + ["text"] * (kind == "text")
-    ):
+    usual = [*_SOURCE_NAMES, "text"] if kind == "text" else _SOURCE_NAMES
+    if source := find_column(cells, "", usual=usual):
         items["source"] = cells[source]
     if kind == "spans" and (text := find_column(cells, "", usual=SPANNED)):
         # It may as well be each span's own text, which differs within an item.
