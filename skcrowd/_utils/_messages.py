@@ -1,5 +1,7 @@
 """The wording of messages: arguments, users' values, counts and shares."""
 
+import base64
+import hashlib
 import inspect
 import math
 import warnings
@@ -16,6 +18,7 @@ from ..exceptions import ARGUMENT_MARK, CrowdWarning, InputError, InputWarning
 # The flags that are not named after their argument.
 _FLAGS = {"merge_labels": "--no-merge-labels", "refine": "--no-refine"}
 _LIST_LENGTH = 300  # in characters
+_TAG_LENGTH = 5  # two names in 33 million share a tag
 _collected: ContextVar[list[str]] = ContextVar("collected")
 
 
@@ -25,10 +28,25 @@ def arg(name: str, value: str | None = None) -> str:
     return f"{ARGUMENT_MARK}{setting}{ARGUMENT_MARK}"
 
 
-def shortened(value: object, width: int = 60) -> str:
-    """Return a user's value as text of at most `width` characters."""
-    text = str(value)
-    return text if len(text) <= width else text[: width - 3] + "..."
+def excerpt(text: object, width: int) -> str:
+    """Return the start of some prose. For a name, use `shortened`."""
+    whole = str(text)
+    return whole if len(whole) <= width else whole[: width - 3] + "..."
+
+
+def shortened(name: object, width: int = 60) -> str:
+    """Return a name in at most `width` characters, and still unlike other names.
+
+    A long one keeps both ends, and gains a tag from a hash of the whole. The tag needs
+    no list of the other names, and is the same wherever the name is shown.
+    """
+    text = str(name)
+    if len(text) <= width:
+        return text
+    digest = hashlib.sha256(text.encode(errors="backslashreplace")).digest()
+    tag = " #" + base64.b32encode(digest).decode().lower()[:_TAG_LENGTH]
+    n_kept = width - len("...") - len(tag)
+    return f"{text[: n_kept // 2]}...{text[n_kept // 2 - n_kept :]}{tag}"
 
 
 def quoted(value: object, width: int = 60) -> str:

@@ -19,10 +19,10 @@ from .._utils import (
     arg,
     best_class,
     check_fraction,
+    excerpt,
     locate,
     preview,
     quoted,
-    shortened,
     warn,
 )
 from .._votes import (
@@ -110,7 +110,7 @@ def _fit_and_predict(
         labels = predicted_labels(fitted, take(X, test, columns))
         codes = locate(labels, classes)
     except Exception as error:  # one candidate's fault should not cost the others' fits
-        reason = shortened(" ".join(f"{type(error).__name__}: {error}".split()), 300)
+        reason = excerpt(" ".join(f"{type(error).__name__}: {error}".split()), 300)
         if isinstance(y, Votes) and not takes_votes(model):
             return f"To fit a classifier on votes, use SoftLabelClassifier. {reason}"
         return reason

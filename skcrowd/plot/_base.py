@@ -12,10 +12,10 @@ NEEDS_MATPLOTLIB = (
 )
 
 
-def shown(value: Any, width: int = 24) -> str:
+def shown(value: Any, width: int = 30) -> str:
     """Return a user's id or label as text that matplotlib draws literally."""
-    text = "".join(c if c.isprintable() else " " for c in str(value))
-    return shortened(text, width).replace("$", r"\$")
+    text = "".join(c if c.isprintable() else " " for c in shortened(value, width))
+    return text.replace("$", r"\$")
 
 
 class Display:

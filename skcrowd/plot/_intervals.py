@@ -12,15 +12,7 @@ from ._base import Display, shown
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_NAME_WIDTH, _LABEL_WIDTH = 40, 70  # characters
-
-
-def _row_name(name: Any) -> str:
-    """Cut a long name in the middle: versions of one model differ at the end."""
-    text, half = str(name), _NAME_WIDTH // 2
-    if len(text) > _NAME_WIDTH:
-        text = f"{text[: half - 3]}...{text[-half:]}"
-    return shown(text, _NAME_WIDTH)
+_NAME_WIDTH, _LABEL_WIDTH = 48, 70  # characters
 
 
 class IntervalDisplay(Display):
@@ -180,7 +172,7 @@ class IntervalDisplay(Display):
             self.upper.clip(*edges),
             color=self.points_.get_color(),
         )
-        ax.set_yticks(rows, [_row_name(name) for name in self.names])
+        ax.set_yticks(rows, [shown(name, _NAME_WIDTH) for name in self.names])
         ax.set(xlim=edges, ylim=(n_rows - 0.5, -0.5))
         ax.set_xlabel(shown(self.xlabel or "", _LABEL_WIDTH))
         ax.grid(axis="y", color="0.92")

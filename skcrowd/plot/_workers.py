@@ -296,7 +296,7 @@ class WorkerConfusionDisplay(Display):
         )
         self.im_ = drawn.im_
         ticks = range(0, n_classes, -(-n_classes // _MAX_NAMED_CLASSES))
-        names = [shown(self.classes[tick], 16) for tick in ticks]
+        names = [shown(self.classes[tick], 24) for tick in ticks]
         is_tight = len(names) * max(map(len, names)) > 24
         ax.set_xticks(ticks, names, rotation=90 if is_tight else 0)
         ax.set_yticks(ticks, names)

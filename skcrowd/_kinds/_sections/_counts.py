@@ -79,8 +79,7 @@ class ClassCounts(Section):
         if len(classes) > CLASSES_NAMED:
             classes = sorted(classes, key=lambda row: -row.n_items)
         counts = [
-            f"{row.n_items:,} {quoted(row.label, 40)}"
-            for row in classes[:CLASSES_NAMED]
+            f"{row.n_items:,} {quoted(row.label)}" for row in classes[:CLASSES_NAMED]
         ]
         if len(classes) > CLASSES_NAMED:
             counts.append(f"and {len(classes) - CLASSES_NAMED:,} more classes")

@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup, escape
 from numpy.typing import NDArray
 
-from ..._utils import counted, shortened
+from ..._utils import counted, excerpt, shortened
 from ...aggregation._marks import BOX, Tokenizer
 
 Span = tuple[float, float, str]
@@ -25,7 +25,7 @@ def _rows(agreed: Markup, answers: Iterable[tuple[object, Markup]]) -> Markup:
     """Set the consensus above the workers' answers, of which equal ones share a row."""
     workers: dict[Markup, list[str]] = {}
     for worker, answer in answers:
-        workers.setdefault(answer, []).append(shortened(worker, 16))
+        workers.setdefault(answer, []).append(shortened(worker, 24))
     row = Markup(
         '<tr><td style="width:6rem;vertical-align:top" class="quiet">{}'
         '<td dir="auto" style="max-width:none">{}'
@@ -59,7 +59,7 @@ def _highlighted(
         style = _AGREED if set(over) <= set(agreed) else _DIFFERING
         parts.append(style.format(text[start:end]) if over else escape(text[start:end]))
         closing = [label for _, stop, label in over if min(stop, high) <= end]
-        parts += [_TAG.format(shortened(label, 16)) for label in closing if label]
+        parts += [_TAG.format(shortened(label, 24)) for label in closing if label]
     return Markup().join(parts) + (" …" if high < len(text) else "")
 
 
@@ -139,7 +139,7 @@ def draw_boxes(marks: pd.DataFrame, consensus: pd.DataFrame, size: NDArray) -> M
     if "label" in marks:
         counts = marks["label"].value_counts().head(6).items()
         notes.append(
-            f"Drawn: {', '.join(f'{n} {shortened(x, 20)}' for x, n in counts)}."
+            f"Drawn: {', '.join(f'{n} {shortened(x, 24)}' for x, n in counts)}."
         )
     if len(marks) > _MAX_BOXES:
         notes.append(f"Only the first {_MAX_BOXES} boxes are shown.")
@@ -159,7 +159,7 @@ def draw_texts(answers: pd.DataFrame, agreed: str) -> Markup:
 
     def cut(own: list[str], start: int, stop: int) -> str:
         lead = own[0] if start == 0 < stop else ""
-        return shortened(lead + "".join(own[2 * start + 1 : 2 * stop + 1]), 1000)
+        return excerpt(lead + "".join(own[2 * start + 1 : 2 * stop + 1]), 1000)
 
     def framed(pieces: Iterable[str]) -> Markup:
         return Markup().join(["… " * (low > 0), *pieces, " …" * (high < len(words))])

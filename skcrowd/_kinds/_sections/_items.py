@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._report import Block, Column, Heading, Paragraph, Section, Table
-from ..._utils import percent, shortened
+from ..._utils import excerpt, percent
 from ...diagnostics import suggest_items
 from .._labelling import Labelling, is_checked
 
@@ -39,7 +39,7 @@ class Items(Section):
             Column(title, doubts, "number"),
             Column("Votes", shown["n_votes"].tolist(), "number"),
             *(
-                Column(name, [shortened(cell, 200) for cell in cells], "text")
+                Column(name, [excerpt(cell, 200) for cell in cells], "text")
                 for name, cells in kept.items()
             ),
             Column("Note", notes.tolist(), "warning"),

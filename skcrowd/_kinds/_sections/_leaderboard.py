@@ -159,7 +159,7 @@ class Leaderboard(Section):
         yield self._method()
         shown = _largest_part(self.board).head(_ROWS_PRINTED)
         names, *others = self._columns(shown)
-        columns = [[names.title, *(quoted(name, 40) for name in names.cells)]]
+        columns = [[names.title, *(quoted(name) for name in names.cells)]]
         columns += [[column.title, *map(str, column.cells)] for column in others]
         widths = [max(map(len, column)) for column in columns]
         for row in zip(*columns, strict=True):
@@ -196,7 +196,7 @@ class Leaderboard(Section):
         board = self.board
         if "part" in board or (board["rank_lower"] < board["rank_upper"]).any():
             pairs = {frozenset(p): p for p in self.next_pairs.to_numpy().tolist()}
-            named = [f"{quoted(a, 40)} with {quoted(b, 40)}" for a, b in pairs.values()]
+            named = [f"{quoted(a)} with {quoted(b)}" for a, b in pairs.values()]
             yield f"To settle the ranking soonest, compare {'; '.join(named[:3])}."
 
 
@@ -220,9 +220,7 @@ class JudgeMeasures(Section):
     def _findings(self) -> Iterator[str]:
         def name(judge: pd.Series) -> str:
             return (
-                quoted(judge["worker"], 40)
-                if self.read.keys["n_workers"]
-                else "the judge"
+                quoted(judge["worker"]) if self.read.keys["n_workers"] else "the judge"
             )
 
         if (judge := self._clearest("reliability")) is not None:

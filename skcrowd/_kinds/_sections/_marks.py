@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from ..._report import Block, Column, Folded, Heading, Html, Paragraph, Section, Table
 from ..._stats import Interval
-from ..._utils import confidence_level, counted, listed, quoted, shortened
+from ..._utils import confidence_level, counted, excerpt, listed, quoted, shortened
 from ...diagnostics._flags import flag_faults
 from ._doubtful import HOW_TO_EXCLUDE, WORKERS_NAMED, WORKERS_TABLED, doubtful_lines
 
@@ -158,7 +158,7 @@ class Disputes(Section):
                 shortened(row["item"]),
                 counted(row["n_workers"], "worker"),
                 row["disagreement"],
-                f"· {shortened(row['source'], 100)}"
+                f"· {excerpt(row['source'], 100)}"
                 if pd.notna(row.get("source"))
                 else "",
                 self.draw(row["item"]),

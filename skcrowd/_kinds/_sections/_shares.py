@@ -61,7 +61,7 @@ class Quantity:
 
 def tally(counts: Mapping[Any, int]) -> str:
     """Return the first few labels with their counts, such as "9 'cat', 2 'dog'"."""
-    named = [f"{n:,} {quoted(label, 40)}" for label, n in counts.items()]
+    named = [f"{n:,} {quoted(label)}" for label, n in counts.items()]
     if len(named) > CLASSES_NAMED:
         named[CLASSES_NAMED:] = ["and more"]
     return ", ".join(named)
@@ -144,7 +144,7 @@ def _telling(shares: list[Share]) -> list[Share]:
 
 def _listed(shares: list[Share], sign: str = "") -> str:
     return ", ".join(
-        f"{'mean' if each.label is None else quoted(each.label, 40)} {each.shown(sign)}"
+        f"{'mean' if each.label is None else quoted(each.label)} {each.shown(sign)}"
         for each in _telling(shares)
     )
 
@@ -220,7 +220,7 @@ class Groups(Section):
         rows = [[share.shown() for share in _telling(each.shares)] for each in groups]
         rows += [[share.shown("+") for share in _telling(p.shares)] for p in pairs]
         titles = [
-            "Mean rating" if share.label is None else shortened(share.label, 30)
+            "Mean rating" if share.label is None else shortened(share.label)
             for share in _telling(groups[0].shares)
         ]
         names = [each.group for each in groups]

@@ -96,7 +96,7 @@ def _columns(table: pd.DataFrame) -> Iterator[Column]:
         yield numbers("Noise", "noise", ".2f")
     if len(shares := table.filter(regex="^share_").columns) <= _MAX_SHARES:
         for name in shares:
-            label = quoted(name.removeprefix("share_"), 20)
+            label = quoted(name.removeprefix("share_"), 30)
             yield numbers(f"Votes {label}", name, ".0%")
 
 
@@ -153,7 +153,7 @@ class Workers(Section):
         for worker in self.judged.table.index[:2]:
             matrix = model.confusion[votes.worker_ids.tolist().index(worker)]
             yield Figure(
-                f"How worker {shortened(worker, 40)} votes on each class.",
+                f"How worker {shortened(worker)} votes on each class.",
                 plot.WorkerConfusionDisplay(matrix, votes.classes, worker=worker).plot,
             )
 
