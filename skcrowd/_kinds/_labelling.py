@@ -103,9 +103,10 @@ class SinceSaved:
 class Earlier:
     """What a saved model knows of the items and the workers."""
 
-    is_new: NDArray  # the items that its run did not label
-    workers: pd.DataFrame | None  # as they were first seen, by the text of their ids
-    model: Any
+    is_unseen: NDArray  # the items on which it had seen no vote
+    is_superseded: NDArray  # the labels that stand, from a model since replaced
+    drift: pd.DataFrame | None  # as `worker_drift` gives it
+    relearned: NDArray  # the workers whose earlier votes no longer count
     since: SinceSaved
 
 

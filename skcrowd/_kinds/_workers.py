@@ -1,15 +1,17 @@
 """Judge the workers, and compare them with what a saved model knew of them."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .._utils import counted
+from .._votes import Votes
 from ..aggregation._protocol import fit_aggregator
 from ..bounds._crowd import panel_size
 from ..diagnostics import select_panel, worker_drift, worker_table
-from ._labelling import Earlier, Labelling
+from ._labelling import Labelling, Question
 from ._sections._workers import FLAGS, Workers, WorkerTable
 
 # Fewer gold labels cannot tell judges apart.
@@ -22,22 +24,33 @@ def ranked(table: pd.DataFrame) -> pd.DataFrame:
     return table.iloc[np.lexsort((table["accuracy"], -harm))]
 
 
-def _drift(saved: Earlier, judged: WorkerTable, delta: float) -> pd.DataFrame | None:
-    """Compare with the saved run's table or, from Python, with the model's own."""
-    before, aggregator = saved.workers, judged.aggregator
-    if before is not None:
-        before = before.rename(index={str(w): w for w in judged.table.index})
+def _of_voters(votes: Votes) -> Votes:
+    return votes.select_workers(votes.worker_ids[votes.votes_per_worker > 0])
+
+
+def drift_since(
+    model: Any,
+    workers: pd.DataFrame | None,
+    question: Question,
+    rows: NDArray,
+    delta: float,
+) -> pd.DataFrame | None:
+    """Compare the votes in `rows` with a saved table of workers, or else the model."""
+    if question.file.anonymous or not question.votes.votes_per_item[rows].any():
+        return None
+    votes = _of_voters(question.votes[rows])
+    if workers is not None:
+        before = workers.rename(index={str(w): w for w in votes.worker_ids.tolist()})
         known = before.index
-    elif hasattr(saved.model, "votes_per_worker_"):
-        before, known = saved.model, saved.model.worker_ids_
+    elif hasattr(model, "votes_per_worker_"):
+        before, known = model, model.worker_ids_
     else:
         return None
-    if not judged.table.index.isin(known).any():
+    if not pd.Index(votes.worker_ids).isin(known).any():
         return None
-    drift = worker_drift(
-        before, judged.votes, aggregator=aggregator, gold=judged.gold, delta=delta
-    )
-    return drift.filter(regex="_before$|^worse$")
+    controls = np.where(question.drawn, np.array(None), question.controls)
+    gold = question.kind.gold_for(controls[rows], votes.classes)
+    return worker_drift(before, votes, aggregator=model, gold=gold, delta=delta)
 
 
 def _describe_panel(labelling: Labelling) -> str | None:
@@ -65,28 +78,24 @@ def judge_workers(labelling: Labelling) -> Workers | None:
         votes, answers = votes[rows], answers[rows]
         scope = f"Only their votes on {counted(len(votes), 'random item')} count here."
     saved = labelling.earlier
-    if saved is None or not votes.votes_per_item[saved.is_new].any():
+    if saved is None or not votes.votes_per_item[saved.is_unseen].any():
         saved = None
     else:
         # Refit on the new items only: earlier votes would mask a drop in accuracy.
-        votes, answers = votes[saved.is_new], answers[saved.is_new]
-        votes = votes.select_workers(votes.worker_ids[votes.votes_per_worker > 0])
+        votes, answers = _of_voters(votes[saved.is_unseen]), answers[saved.is_unseen]
         scope = "Only their votes on the new items count here."
     gold = labelling.kind.gold_for(answers, votes.classes)
     if saved is not None:
         aggregator = fit_aggregator(aggregator, votes, gold)
     table = worker_table(aggregator, votes, gold=gold, delta=options.delta)
-    judged = WorkerTable(table, aggregator, votes, gold)
-    if (
-        saved is not None
-        and (drift := _drift(saved, judged, options.delta)) is not None
-    ):
-        table = table.join(drift)
+    if saved is not None and saved.drift is not None:
+        table = table.join(saved.drift.filter(regex="_before$|^worse$"))
     return Workers(
-        replace(judged, table=ranked(table)),
+        WorkerTable(ranked(table), aggregator, votes, gold),
         scope,
         _describe_panel(labelling),
         has_classes=bool(labelling.kind.choices(votes.classes)),
         # Excluding a worker because of the sample would void its certificate.
         can_exclude=options.gold is None,
+        relearned=saved.relearned.tolist() if saved else (),
     )

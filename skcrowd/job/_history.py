@@ -1,6 +1,6 @@
 """Keep the labels that were delivered, so that a later run gives them again.
 
-The record holds only arrays and lists. Items stand in it as hashes.
+Items stand in the record as hashes.
 """
 
 from dataclasses import dataclass
@@ -89,12 +89,23 @@ class History:
 
     rows: pd.DataFrame  # indexed by the present rows that it labelled
     stands: NDArray  # for each of those: it was checked, or its evidence is the same
+    had_votes: NDArray
     n_items: int
 
     @property
     def is_new(self) -> NDArray:
         """Mark the items that the earlier run did not label."""
         return ~np.isin(np.arange(self.n_items), self.rows.index)
+
+    @property
+    def is_unseen(self) -> NDArray:
+        """Mark the items on which the earlier run saw no vote."""
+        return ~np.isin(np.arange(self.n_items), self.rows.index[self.had_votes])
+
+    @property
+    def is_standing(self) -> NDArray:
+        """Mark the items whose earlier label stands."""
+        return np.isin(np.arange(self.n_items), self.rows.index[self.stands])
 
     def restore(self, table: pd.DataFrame) -> pd.DataFrame:
         """Put back the labels that stand, with their scores and their source."""
@@ -125,9 +136,10 @@ class History:
 
 def history_of(recorded: Packed | None, hashes: pd.DataFrame) -> History:
     """Find the items that an earlier run labelled."""
-    nothing = pd.DataFrame({"label": [], "source": []}, index=np.array([], int))
+    no_rows = pd.DataFrame({"label": [], "source": []}, index=np.array([], int))
+    nothing = History(no_rows, np.array([], bool), np.array([], bool), len(hashes))
     if not recorded:
-        return History(nothing, np.array([], bool), len(hashes))
+        return nothing
     both = hashes.reset_index().merge(
         unpack(recorded), on="item", suffixes=("_now", "")
     )
@@ -141,6 +153,7 @@ def history_of(recorded: Packed | None, hashes: pd.DataFrame) -> History:
                 f"as new, and its {counted(n_checked, 'checked answer')} did not carry "
                 "over."
             )
-        return History(nothing, np.array([], bool), len(hashes))
+        return nothing
     rows = both.drop(columns=[*_KEYS, "evidence_now", "n_evidence_now"])
-    return History(rows, is_same | is_checked(both), len(hashes))
+    had_votes = both["n_evidence"].to_numpy() > 0
+    return History(rows, is_same | is_checked(both), had_votes, len(hashes))

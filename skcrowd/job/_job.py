@@ -92,7 +92,7 @@ class Job(Options):
         A column, such as a system or a batch, for each value of which to give the
         classes' shares.
     model : path-like, optional
-        A saved model to use, with no new fit.
+        A saved model to use. It is fitted again only if a worker has changed.
     trust : str or list of str, optional
         Full names of further types that `model` may hold.
     scheduler : str, optional

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._kinds._base import Output, Sheet
-from .._kinds._labelling import Earlier, Labelling, Question
+from .._kinds._labelling import Labelling, Question
 from .._kinds._options import Options
 from .._kinds._sections._review import Review
 from .._kinds._sections._verdict import verdict_of
@@ -16,9 +16,9 @@ from .._report import Section
 from .._utils import as_list, quoted, warn
 from ..audit._sample import bias_warnings
 from ..exceptions import CrowdWarning
-from ._history import History, history_of
 from ._labeller import Fit, Labeller
 from ._saved import Saved, excluded_by, record_of
+from ._update import update_model, with_training
 
 
 @dataclass(frozen=True)
@@ -79,13 +79,13 @@ def _given_answers(question: Question, options: Options) -> list[tuple[NDArray, 
 def deliver(fit: Fit, options: Options) -> Labelling:
     """Learn from the sample if asked to, and put the checked answers in place."""
     question, kind, model = fit.question, fit.question.kind, fit.model
-    batches, history = dict(fit.batches), None
+    batches, update = dict(fit.batches), None
     initial = fit.labels
     if fit.saved is not None:
-        history = history_of(fit.saved.record.get("labels"), fit.hashes)
-        history.check_fresh(question.drawn)
-        initial = history.restore(initial)
-        batches["the new and the earlier items"] = history.is_new
+        update = update_model(fit, options.delta)
+        update.history.check_fresh(question.drawn)
+        model, initial = update.model, update.labels
+        batches["the new and the earlier items"] = update.history.is_new
     if options.group:
         batches["the groups"] = question.column(options.group, "group").to_numpy(object)
     question = replace(question, gold=kind.filled_gold(question, initial))
@@ -111,15 +111,8 @@ def deliver(fit: Fit, options: Options) -> Labelling:
         is_random=_is_random(fit, initial, batches),
         totals=fit.totals,
         cluster=fit.cluster,
-        earlier=_earlier(fit, history, delivered),
+        earlier=update.earlier(delivered) if update else None,
     )
-
-
-def _earlier(fit: Fit, history: History | None, labels: pd.DataFrame) -> Earlier | None:
-    if fit.saved is None or history is None:
-        return None
-    since = history.since(labels, fit.saved.count_new(fit.question.votes))
-    return Earlier(history.is_new, fit.saved.workers, fit.saved.model, since)
 
 
 def _outcome(labeller: Labeller, fit: Fit, own_warnings: list[str]) -> Outcome:
@@ -137,9 +130,8 @@ def _outcome(labeller: Labeller, fit: Fit, own_warnings: list[str]) -> Outcome:
     ]
 
     def model() -> Saved:
-        record = record_of(
-            labelling.delivered, found.worker_record, fit.hashes, fit.saved
-        )
+        record = with_training(fit.saved, labelling)
+        record = record_of(labelling.delivered, found.worker_record, fit.hashes, record)
         named = map(str, as_list(labeller.options.exclude_worker))
         excluded = [*dict.fromkeys([*named, *excluded_by(labeller.models.values())])]
         return labeller.to_save(labelling, record | {"excluded": excluded})

@@ -123,17 +123,16 @@ def record_of(
     labels: pd.DataFrame,
     judged: pd.DataFrame | None,
     hashes: pd.DataFrame,
-    earlier: Saved | None,
+    earlier: Mapping[str, Any],
 ) -> dict[str, Any]:
     """Note the labels given and the workers' form, on top of an earlier record."""
-    record = dict(earlier.record) if earlier else {}
-    record["labels"] = record_labels(hashes, labels, record.get("labels"))
+    record = {**earlier, "labels": record_labels(hashes, labels, earlier.get("labels"))}
     if judged is not None:
-        workers = judged.filter(_WORKER_COLUMNS).rename(index=str)
-        if earlier and earlier.workers is not None:
+        workers = judged.filter(_WORKER_COLUMNS).rename(index=str).reset_index()
+        if "workers" in earlier:
             # Keep each worker's earliest figures, so that a slow decline shows too.
-            workers = pd.concat([earlier.workers, workers])
-        record["workers"] = pack(workers[~workers.index.duplicated()].reset_index())
+            workers = pd.concat([unpack(earlier["workers"]), workers])
+        record["workers"] = pack(workers.drop_duplicates("worker"))
     return record
 
 

@@ -40,8 +40,18 @@ class Estimate(Section):
         rows = labelling.typical & (labelling.initial["source"] != "model").to_numpy()
         if not votes.votes_per_item[rows].any():
             return None
-        voted, delta = votes if rows.all() else votes[rows], labelling.options.delta
-        return cls(label_error_bound(labelling.model, voted, delta=delta))
+        # This model would misjudge the labels that an earlier one gave.
+        is_old = rows & (
+            labelling.earlier.is_superseded if labelling.earlier else False
+        )
+        own = rows & ~is_old if votes.votes_per_item[rows & ~is_old].any() else rows
+        voted, delta = votes if own.all() else votes[own], labelling.options.delta
+        bound = label_error_bound(labelling.model, voted, delta=delta)
+        if not (is_old := is_old & ~labelling.checked).any():
+            return cls(bound)
+        risk = np.where(is_old, 1 - labelling.initial["confidence"], bound.estimate)
+        estimate = float(risk[rows & ~labelling.checked].mean())
+        return cls(replace(bound, estimate=estimate, upper=max(bound.upper, estimate)))
 
     def notes(self) -> Iterator[str]:
         return (f"Warning: {warning}" for warning in self.bound.warnings)

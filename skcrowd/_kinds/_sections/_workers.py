@@ -1,6 +1,6 @@
 """The workers to look at."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,7 +19,7 @@ from ..._report import (
     Section,
     Table,
 )
-from ..._utils import counted, percent, quoted, shortened
+from ..._utils import counted, listed, percent, quoted, shortened
 from ..._votes import Votes, encode_gold
 from ...aggregation import WorkerModel
 from ...aggregation._iterative import pin_gold
@@ -109,6 +109,16 @@ class Workers(Section):
     panel: str | None  # which judges of a small panel are worth keeping
     has_classes: bool
     can_exclude: bool
+    relearned: Sequence[object] = ()  # those whom a saved model has learned anew
+
+    @property
+    def _update(self) -> Iterator[str]:
+        if self.relearned:
+            yield (
+                f"{counted(len(self.relearned), 'worker')} changed since the model was "
+                f"saved: {listed(self.relearned)}. It was fitted again, and now weighs "
+                "them by their new votes alone. Earlier labels stay as delivered."
+            )
 
     @property
     def _flagged(self) -> pd.DataFrame:
@@ -126,6 +136,7 @@ class Workers(Section):
             for worker, reason, n_votes in rows
         )
         yield from doubtful_lines(len(flagged), named, self.scope)
+        yield from self._update
         if self.panel:
             yield self.panel
 
@@ -134,7 +145,8 @@ class Workers(Section):
         rows = rows.assign(worse=rows.get("worse", False), reason=_reasons(rows))
         rows = rows.reindex(columns=_KEYS).astype(object)
         doubtful = rows.where(rows.notna(), None).to_dict("records")
-        return {"doubtful_workers": doubtful, "panel": self.panel}
+        keys = {"doubtful_workers": doubtful, "panel": self.panel}
+        return keys | ({"relearned_workers": self.relearned} if self.relearned else {})
 
     def steps(self) -> Iterator[str]:
         if self.can_exclude and len(self._flagged):
@@ -171,6 +183,7 @@ class Workers(Section):
             )
         yield Heading("Which workers should I look at?")
         yield Paragraph(text, lead)
+        yield from map(Paragraph, self._update)
         if self.panel:
             yield Paragraph(self.panel)
         yield Table(list(_columns(table.head(WORKERS_TABLED))), "worker", len(table))
