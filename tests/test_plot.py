@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import beta
+from sklearn.base import clone
 
-from skcrowd import DawidSkeneAggregator, MajorityVote, Votes
+from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote, Votes
 from skcrowd.bounds import label_error_bound
 from skcrowd.datasets import make_crowd
 from skcrowd.plot import (
@@ -86,6 +87,44 @@ def test_the_bound_falls_to_that_of_all_the_votes():
     assert_array_equal(display.line_.get_xdata(), [1, 2, 3, 4, 5])
     assert display.upper[0] > display.upper[2] > display.upper[4]
     assert_allclose(display.upper[-1], label_error_bound(aggregator, votes).upper)
+
+
+def panel(shared, own, n_items=1500):
+    """Six judges, who all repeat a mistake on some items, and err alone on others."""
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=(n_items, 1))
+    is_wrong = (rng.random((n_items, 1)) < shared) ^ (rng.random((n_items, 6)) < own)
+    return truth ^ is_wrong, truth[:, 0]
+
+
+@pytest.mark.parametrize("aggregator", [CalibratedAggregator(), MajorityVote()])
+def test_the_cost_of_fewer_votes_is_that_of_the_truth(aggregator):
+    votes, truth = panel(0.05, 0.2)
+    fitted = clone(aggregator).fit(votes)
+    display = ErrorBoundDisplay.from_estimator(
+        fitted, votes, relative=True, random_state=0
+    )
+    cost = np.mean(truth != votes.T) - np.mean(fitted.predict(votes) != truth)
+    drawn = display.line_.get_ydata()
+    assert drawn[0] == pytest.approx(cost, abs=0.03)
+    assert drawn[0] > drawn[2] > drawn[-1] == 0
+    assert len(display.ax_.lines) == 1
+
+
+def test_the_error_falls_where_judges_err_on_the_same_items():
+    votes, _ = panel(0.05, np.random.default_rng(1).choice([0.02, 0.35], (1500, 1)))
+    fitted = CalibratedAggregator().fit(votes)
+    display = ErrorBoundDisplay.from_estimator(fitted, votes, random_state=0)
+    assert display.estimate[0] > display.estimate[2] > display.estimate[-1]
+
+
+@pytest.mark.filterwarnings("ignore::skcrowd.exceptions.CrowdWarning")
+def test_no_curve_is_drawn_for_labels_that_may_be_guesses():
+    votes, _ = panel(0, 0.45)
+    fitted = CalibratedAggregator().fit(votes)
+    ax = ErrorBoundDisplay.from_estimator(fitted, votes, random_state=0).ax_
+    assert all(np.isnan(line.get_ydata()).all() for line in ax.lines)
+    assert "cannot tell" in ax.get_title()
 
 
 def test_users_text_is_drawn_literally():

@@ -10,6 +10,11 @@ NEARLY_GUESSING = 0.9
 ADVICE = "so the estimate may be too low: check a random sample against gold."
 
 
+def is_nearly_guessing(upper: float, n_classes: int) -> bool:
+    """Tell whether, by a bound, the labels may be hardly better than guessing."""
+    return upper >= NEARLY_GUESSING * (1 - 1 / n_classes)
+
+
 def agreement_warnings(
     agreement: float | None, lone: float, upper: float, n_classes: int
 ) -> list[str]:
@@ -26,7 +31,7 @@ def agreement_warnings(
             "No two votes on an item ever differ. If they name one class only, or the "
             "workers have copied one source, their agreement says nothing."
         )
-    elif upper >= NEARLY_GUESSING * (1 - 1 / n_classes):
+    elif is_nearly_guessing(upper, n_classes):
         warnings.append(
             "The labels may be hardly better than guessing: the workers agree too "
             "little, or on too few items. Check a random sample against gold."
