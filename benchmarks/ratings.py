@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -112,6 +113,26 @@ def little_evidence(sets: dict[str, tuple[Votes, np.ndarray]]) -> pd.DataFrame:
     return pd.DataFrame([against_median(*each) for each in draws.items()])
 
 
+def system_means(name: str, n_judges: int) -> dict[str, object]:
+    """Regress the systems' mean ratings on their mean votes; 1 is no shrinkage."""
+    rows = pd.read_csv(DATA / "systems" / name / "judges.csv")
+    rows["item"] = rows.groupby(["prompt", "system"]).ngroup()
+    slopes = []
+    for judges in combinations(rows.judge.unique(), n_judges):
+        own = rows[rows.judge.isin(judges)]
+        votes = Votes.from_long(own.item, own.judge, own.label)
+        rating = pd.Series(
+            RatingAggregator().fit(votes).predict_score(votes), votes.item_ids
+        )
+        means = (
+            own.assign(rating=own.item.map(rating))
+            .groupby("system")[["label", "rating"]]
+            .mean()
+        )
+        slopes.append(np.polyfit(means.label, means.rating, 1)[0])
+    return {"set": name, "judges": n_judges, "least": min(slopes), "most": max(slopes)}
+
+
 def main() -> None:
     sets = {name: load(name) for name in GRADED} | {"emotion": emotion()}
     write_table(
@@ -119,6 +140,8 @@ def main() -> None:
     )
     warnings.simplefilter("ignore")  # weak crowds are often at chance
     write_table("ratings_weak", little_evidence(sets))
+    panels = [(name, n) for name in ("coherence", "fluency") for n in (1, 2, 3, 6)]
+    write_table("ratings_means", pd.DataFrame([system_means(*p) for p in panels]), 2)
 
 
 if __name__ == "__main__":

@@ -142,7 +142,8 @@ def test_grades_beat_the_median_and_show_each_worker():
     assert_allclose(fitted.noise_, (votes.T - truth).std(axis=1), atol=0.15)
     proba = fitted.predict_proba(votes)
     assert_allclose(proba.sum(axis=1), 1)
-    assert_allclose(fitted.predict_score(votes), proba @ np.arange(1, 6))
+    plain = error(votes.mean(axis=1), truth)
+    assert error(fitted.predict_score(votes), truth) < 0.7 * plain
 
 
 def test_words_categoricals_and_other_units_give_the_same_grades():

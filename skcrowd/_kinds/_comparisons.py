@@ -26,7 +26,13 @@ from ._sections._input import Input
 from ._sections._leaderboard import JudgeMeasures, Leaderboard
 from ._votes import with_values
 
-_BY_PEOPLE = ["win_rate_lower", "win_rate_upper", "judges_win_rate", "n_checked"]
+_BY_PEOPLE = [
+    "win_rate_lower",
+    "win_rate_upper",
+    "judges_win_rate",
+    "n_checked",
+    "n_unchecked",
+]
 _N_NEXT_PAIRS = 20
 _MIN_CHECKED = 10  # pairs of a thing, below which a correction is mostly noise
 _SIDES, _TEXTS = ["left", "right"], ["left_text", "right_text"]
@@ -79,8 +85,7 @@ def _objection(board: pd.DataFrame, n_blank: int) -> str:
         return "People's verdicts are not a random sample of the pairs"
     if n_blank:
         return f"People gave no verdict in {counted(n_blank, 'row')}"
-    is_open = board["win_rate_upper"] - board["win_rate_lower"] > 1e-9
-    if (is_open & (board["n_checked"] < _MIN_CHECKED)).any():
+    if ((board["n_unchecked"] > 0) & (board["n_checked"] < _MIN_CHECKED)).any():
         return (
             f"People checked too few pairs ({_MIN_CHECKED} of each thing are needed, "
             f"which takes a sample of about {_MIN_CHECKED * len(board):,})"

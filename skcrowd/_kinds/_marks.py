@@ -222,7 +222,11 @@ class MarkKind(Kind):
             input=self._input(run, given),
             on_labels=[MarkAccuracy(measures, is_random, delta)],
             closing=[
-                MarkWorkers(workers, can_exclude=run.options.gold is None),
+                MarkWorkers(
+                    workers,
+                    can_exclude=run.options.gold is None,
+                    has_overlap=bool((run.refitted["n_workers"] > 1).any()),
+                ),
                 Disputes(disputed, partial(self.draw, file, model), self.legend),
             ],
             workers=workers,

@@ -19,6 +19,7 @@ from ..exceptions import CrowdWarning
 from ..io._multi_select import MultiSelectFile, spell_sets
 from ._base import Sheet
 from ._labelling import Labelling
+from ._sections._agreement import NO_OVERLAP, has_overlap
 from ._sections._option_counts import OptionCounts
 from ._sections._verdict import Guess, LossScale
 from ._sections._workers import Workers, WorkerTable
@@ -138,7 +139,7 @@ class MultiSelect(VoteKind):
         )
         return (
             f"{counted(len(table), 'label')}, each a set of options.",
-            guess,
+            guess if has_overlap(file.votes) else NO_OVERLAP,
             [counts],
         )
 

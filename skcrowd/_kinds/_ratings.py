@@ -14,11 +14,11 @@ from ..aggregation._scale import gold_values
 from ._classes import OrderedClasses
 from ._labelling import Labelling, only_classes
 from ._measure import Measure
-from ._sections._agreement import Agreement
+from ._sections._agreement import NO_OVERLAP, Agreement, has_overlap
 from ._sections._counts import ClassCounts
 from ._sections._plots import LabelPlots
 from ._sections._ratings import Ratings
-from ._sections._shares import Groups, Quantity
+from ._sections._shares import Groups, Quantity, where_judged
 from ._sections._verdict import Guess, LossScale
 from ._votes import VoteKind, with_values
 
@@ -33,7 +33,8 @@ class _Rated(VoteKind):
         return np.where(numbers.notna(), answers, np.array(None))
 
     def uncertainty(self, table: pd.DataFrame) -> NDArray:
-        return table["rating_sd"].to_numpy()
+        # With no overlap, all the unchecked items are equally uncertain.
+        return table["rating_sd"].fillna(1.0).to_numpy()
 
     def values(self, labels: NDArray | pd.Series, model: Any) -> NDArray:
         """Return grades or scores as numbers, and NaN for anything else."""
@@ -44,6 +45,8 @@ class _Rated(VoteKind):
         self, table: pd.DataFrame, model: Any, votes: Votes
     ) -> pd.DataFrame:
         rating, sd = model.predict_score(votes, True)
+        if not has_overlap(votes):
+            sd = np.nan
         return table.assign(label=model.predict(votes), rating=rating, rating_sd=sd)
 
     def _with_known_ratings(
@@ -64,6 +67,7 @@ class _Rated(VoteKind):
             scores = labelling.initial["rating"].to_numpy()
             gold = self.values(question.gold, labelling.model)
             given = np.where(np.isnan(given), scores, given)
+            given = where_judged(labelling, given)
             yield Groups.of(
                 labelling,
                 self.group,
@@ -72,6 +76,8 @@ class _Rated(VoteKind):
 
 
 def _guess(ratings: Ratings) -> Guess:
+    if ratings.typical_sd is None:
+        return NO_OVERLAP
     return Guess(
         "The workers' disagreement suggests that a typical rating is off by about "
         f"{ratings.typical_sd:.2g}.",

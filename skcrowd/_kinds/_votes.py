@@ -242,7 +242,8 @@ class VoteKind(Kind):
     def describe(self, labelling: Labelling) -> Findings:
         subject, guess, sections = self.describe_labels(labelling)
         workers, judges = self.describe_workers(labelling), None
-        record = table = workers.judged.table if workers else None
+        record = workers.judged.table if workers else None
+        table = workers.table if workers else None
         if self.humans is not None:
             judges = against_humans(labelling, self.humans, self.epsilon)
         if judges is not None and table is not None:

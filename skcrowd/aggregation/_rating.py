@@ -1,5 +1,6 @@
 """Aggregate grades and scores, whose order and distances count."""
 
+from functools import partial
 from typing import Any, Literal, Self, TypeGuard, overload
 
 import numpy as np
@@ -39,7 +40,14 @@ from ._grades import (
 )
 from ._iterative import IterativeAggregator, with_newcomers
 from ._protocol import read_as_fitted
-from ._scale import MAX_GRADES, class_values, find_grades, fit_anchor, gold_values
+from ._scale import (
+    MAX_GRADES,
+    class_values,
+    find_grades,
+    fit_anchor,
+    gold_values,
+    undiluted_slope,
+)
 from ._scores import (
     Estimate,
     Ratings,
@@ -48,6 +56,7 @@ from ._scores import (
     list_scores,
     predict_scores,
     rating_agreement,
+    weighted_scores,
 )
 
 # 400 MB of probabilities.
@@ -116,6 +125,8 @@ class RatingAggregator(IterativeAggregator):
     # The places of the grades in `classes_`, where some votes are for no grade.
     _grade_places: NDArray | None = None
     _shares_weight, _skill = 0.0, 1.0  # as in the models stored without them
+    # The offset and slope of `predict_score`; None in models stored without them.
+    _rating_anchor: tuple[float, float] | None = None
 
     def __init__(
         self,
@@ -179,6 +190,7 @@ class RatingAggregator(IterativeAggregator):
         variance = self.class_prior_ @ (self.values_ - self._centre) ** 2
         self._spread = float(np.sqrt(variance)) or 1.0
         self.offset_, self.slope_, self._shared_variance = 0.0, 1.0, 0.0
+        self._rating_anchor = 0.0, 1.0
         if rating_agreement(self._ratings(votes)).is_at_chance:
             warn_of_chance()
         self._fit_workers(votes, np.full(len(votes), np.nan))
@@ -267,6 +279,7 @@ class RatingAggregator(IterativeAggregator):
         unmoved = self._moved(known - self.offset_, 0.0, np.sign(self.slope_))
         self._fit_workers(votes, unmoved)
         self._anchor(checked, gold)
+        self._anchor_ratings(checked, gold)
         score, variance = self._estimate(checked)
         self._shared_variance = max(np.mean((score - gold) ** 2 - variance), 0.0)
         if self.slope_ < 0:
@@ -290,11 +303,24 @@ class RatingAggregator(IterativeAggregator):
 
         self.offset_, self.slope_ = fit_anchor(predict, gold, self._spread)
 
+    def _anchor_ratings(self, votes: Votes, gold: NDArray) -> None:
+        means = self._mean_vote(votes)
+        predict = partial(self._moved_ratings, means)
+        offset, slope = fit_anchor(predict, gold, self._spread)
+        steeper = undiluted_slope(slope, means, gold)
+        # Turn the line about the mean of the items that it was fitted on.
+        offset -= (steeper - slope) * (means.mean() - self._centre)
+        self._rating_anchor = float(offset), float(steeper)
+
     def _moved(self, scores: NDArray, offset: float, slope: float) -> NDArray:
         return scores + offset + (slope - 1) * (scores - self._centre)
 
     def _moved_grades(self, offset: float, slope: float) -> NDArray:
         return self._moved(self._grades, offset, slope).clip(*self._grades[[0, -1]])
+
+    def _moved_ratings(self, means: NDArray, offset: float, slope: float) -> NDArray:
+        moved = self._moved(means, offset, slope)
+        return moved if self.scale_ == "scores" else moved.clip(*self._grades[[0, -1]])
 
     def _nearest(self, scores: NDArray) -> NDArray:
         return best_class(-np.abs(scores[:, None] - self._grades) / self._spread)
@@ -342,6 +368,20 @@ class RatingAggregator(IterativeAggregator):
             np.where(voted, score, self._centre),
             np.where(voted, variance, self._spread**2),
         )
+
+    def _mean_vote(self, votes: Votes) -> NDArray:
+        """Average each item's votes on the crowd's scale, with no prior on the item."""
+        if self.scale_ == "scores":
+            return self._crowd_scores(votes).score
+        votes = self.align(votes)
+        ratings, n_workers = self._ratings(votes), votes.shape[1]
+        leniency = np.pad(self.leniency_, (0, n_workers - len(self.leniency_)))
+        # The spread of a worker's errors is about the inverse of their sharpness.
+        noise = 1 / vote_weights(with_newcomers(self._parameters, n_workers))
+        weighted, _ = weighted_scores(ratings, leniency, noise)
+        plain, _ = weighted_scores(ratings, np.zeros(n_workers), np.ones(n_workers))
+        means = weighted + self._shares_weight * (plain - weighted)
+        return np.where(has_votes(votes.counts), means, self._centre)
 
     def _anchored(self, proba: NDArray) -> NDArray:
         """Move the grades' probabilities to the gold's scale."""
@@ -393,7 +433,10 @@ class RatingAggregator(IterativeAggregator):
     def predict_score(
         self, X: VotesLike, return_std: bool = False
     ) -> NDArray | tuple[NDArray, NDArray]:
-        """Estimate every item's rating, as a number.
+        """Give every item a rating, as a number that can be averaged over items.
+
+        It is the mean of the item's votes, weighted and less each worker's leniency,
+        on the scale of any gold. It is not pulled towards the mean of all the items.
 
         Parameters
         ----------
@@ -405,13 +448,20 @@ class RatingAggregator(IterativeAggregator):
         Returns
         -------
         score : ndarray of shape (n_items,)
-            The expected rating, in the units of ``values_``.
+            The rating, in the units of ``values_``.
         std : ndarray of shape (n_items,)
             Its standard deviation, if asked. Without gold it leaves out any error that
             all workers share.
         """
-        score, variance = self._estimate(read_as_fitted(self, X))
-        return (score, np.sqrt(variance)) if return_std else score
+        votes = read_as_fitted(self, X)
+        if self._rating_anchor is None:
+            score = self._estimate(votes).score
+        else:
+            score = self._moved_ratings(self._mean_vote(votes), *self._rating_anchor)
+        if not return_std:
+            return score
+        expected, variance = self._estimate(votes)
+        return score, np.sqrt(variance + (score - expected) ** 2)
 
     def predict(self, X: VotesLike) -> NDArray:
         """Rate every item.

@@ -117,3 +117,14 @@ def fit_anchor(
     # James-Stein shrinkage: keep only the part of the correction that exceeds chance.
     gain = np.square(residuals(np.zeros(2))).sum() - 2 * best.cost
     return unscaled(best.x * (1 - _GAIN_BY_CHANCE / max(gain, _GAIN_BY_CHANCE)))
+
+
+def undiluted_slope(slope: float, scores: NDArray, gold: NDArray) -> float:
+    """Return the slope nearest to 1 that noise in the scores could have lowered so.
+
+    Noise flattens a regression, by a factor of at most its squared correlation. The
+    flatter line is nearer on each item, but pulls the means of groups together.
+    """
+    if abs(slope) >= 1 or not np.ptp(scores) or not np.ptp(gold):
+        return slope
+    return slope / max(np.corrcoef(scores, gold)[0, 1] ** 2, abs(slope))

@@ -84,16 +84,16 @@ def corrected_win_rates(
     things = locate(rows.names, names)[sides.ravel()]
     scores, gold = np.r_[scores, 1 - scores], np.r_[gold, 1 - gold]
     order = np.argsort(things, kind="stable")
-    ends = np.bincount(things, minlength=len(names)).cumsum()
 
     limits = np.tile([[np.nan], [0.0], [1.0], [np.nan]], len(names))
     n_checked = np.zeros(len(names), dtype=int)
-    for thing, own in enumerate(np.split(order, ends[:-1])):
+    n_pairs = np.bincount(things, minlength=len(names))
+    for thing, own in enumerate(np.split(order, n_pairs.cumsum()[:-1])):
         limits[3, thing] = scores[own].mean() if len(own) else np.nan
         seen = gold[own][~np.isnan(gold[own])]
         if len(seen):
             estimate = share_interval if np.isin(seen, [0, 1]).all() else mean_interval
-            found = estimate(scores[own], gold[own], delta=delta)
+            found = estimate(scores[own], gold[own], generalize=True, delta=delta)
             limits[:3, thing] = found.estimate, found.lower, found.upper
             n_checked[thing] = len(seen)
 
@@ -111,5 +111,6 @@ def corrected_win_rates(
     for message in warnings:
         warn(message, CrowdWarning)
     keys = ["win_rate", "win_rate_lower", "win_rate_upper", "judges_win_rate"]
-    columns = dict(zip(keys, limits, strict=True)) | {"n_checked": n_checked}
+    columns = dict(zip(keys, limits, strict=True))
+    columns |= {"n_checked": n_checked, "n_unchecked": n_pairs - n_checked}
     return columns, tuple(warnings), is_random

@@ -93,9 +93,9 @@ def leaderboard(
         Indexed by name, best first: ``score``, ``lower``, ``upper``, ``rank``,
         ``rank_lower``, ``rank_upper``, ``win_rate`` (a tie is half a win) and ``n``. If
         the things fall into parts, ``part`` numbers them and ranks run within each.
-        With `humans`, ``win_rate`` estimates what people would give on all these pairs,
-        beside ``win_rate_lower``, ``win_rate_upper``, ``judges_win_rate`` and
-        ``n_checked``. ``attrs["warnings"]`` holds the warnings.
+        With `humans`, ``win_rate`` estimates what people would give on pairs like
+        these, beside ``win_rate_lower``, ``win_rate_upper``, ``judges_win_rate``,
+        ``n_checked`` and ``n_unchecked``. ``attrs["warnings"]`` holds the warnings.
 
     Examples
     --------

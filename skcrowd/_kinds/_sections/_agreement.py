@@ -10,17 +10,30 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from ..._report import Block, Facts, Heading, Section
 from ..._votes import Votes, with_columns
+from ...bounds._responses import count_voters
 from ...diagnostics._order import suggest_order
 from ...io._reading import given_options
 from ...metrics import krippendorff_alpha
 from .._labelling import Labelling
+from ._verdict import Guess
 
 # With any of these, a rating model is refused, or would undo a certificate.
 _SETTLED = {"model", "scheduler", "gold", "kind"}
 
 
+# The verdict where there is no overlap, and no gold.
+NO_OVERLAP = Guess("No item has a second worker, so nothing shows the error.", "")
+
+
+def has_overlap(votes: Votes) -> bool:
+    """Tell whether any item has two voters, without which nobody can disagree."""
+    return bool((count_voters(votes) > 1).any())
+
+
 def alpha_of(votes: Votes, level: str) -> float | None:
     """Return Krippendorff's alpha, or None where it is undefined."""
+    if not has_overlap(votes):
+        return None
     with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
         alpha = krippendorff_alpha(votes, level=level)
     return alpha if math.isfinite(alpha) else None

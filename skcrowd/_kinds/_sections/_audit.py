@@ -14,7 +14,7 @@ from ...bounds import ErrorBound, audit_error_bound, label_error_bound
 from ...bounds._crowd import panel_size
 from ...exceptions import CrowdWarning
 from .._labelling import Labelling
-from ._agreement import Agreement
+from ._agreement import NO_OVERLAP, Agreement, has_overlap
 from ._shares import all_classes
 from ._verdict import Guess, beats_guessing
 
@@ -33,12 +33,13 @@ class Estimate(Section):
     """What the votes alone suggest of the error of their labels."""
 
     bound: ErrorBound
+    is_shown: bool  # gold, if there is any, speaks in its place
 
     @classmethod
     def of(cls, labelling: Labelling) -> "Estimate | None":
         votes = labelling.question.votes
         rows = labelling.typical & (labelling.initial["source"] != "model").to_numpy()
-        if not votes.votes_per_item[rows].any():
+        if not votes.votes_per_item[rows].any() or not has_overlap(votes):
             return None
         # This model would misjudge the labels that an earlier one gave.
         is_old = rows & (
@@ -47,27 +48,24 @@ class Estimate(Section):
         own = rows & ~is_old if votes.votes_per_item[rows & ~is_old].any() else rows
         voted, delta = votes if own.all() else votes[own], labelling.options.delta
         bound = label_error_bound(labelling.model, voted, delta=delta)
-        if not (is_old := is_old & ~labelling.checked).any():
-            return cls(bound)
-        risk = np.where(is_old, 1 - labelling.initial["confidence"], bound.estimate)
-        estimate = float(risk[rows & ~labelling.checked].mean())
-        return cls(replace(bound, estimate=estimate, upper=max(bound.upper, estimate)))
+        if (is_old := is_old & ~labelling.checked).any():
+            risk = np.where(is_old, 1 - labelling.initial["confidence"], bound.estimate)
+            estimate = float(risk[rows & ~labelling.checked].mean())
+            bound = replace(bound, estimate=estimate, upper=max(bound.upper, estimate))
+        return cls(bound, not labelling.is_certifiable)
 
     def notes(self) -> Iterator[str]:
-        return (f"Warning: {warning}" for warning in self.bound.warnings)
+        if self.is_shown:
+            yield from (f"Warning: {warning}" for warning in self.bound.warnings)
 
     def json(self) -> Mapping[str, object]:
         keys = ("upper", "estimate", "delta", "certified", "assumptions", "warnings")
         return {"bound": {key: getattr(self.bound, key) for key in keys}}
 
     def blocks(self) -> Iterator[Block]:
-        if self.bound.upper < 1:
-            yield Paragraph(
-                f"The votes alone suggest that about {percent(self.bound.estimate)} of "
-                f"their labels are wrong. That rests on {self.bound.assumptions}",
-                is_quiet=True,
-            )
-        yield Bullets(self.bound.warnings)
+        if self.is_shown:
+            text = f"What the votes tell of the error rests on {self.bound.assumptions}"
+            yield from (Paragraph(text, is_quiet=True), Bullets(self.bound.warnings))
 
 
 def guess_from_votes(
@@ -80,6 +78,8 @@ def guess_from_votes(
         subject = "labels from votes"
         rest = f" Only a random sample can tell of the {n_predicted:,} from features."
     if bound is None:
+        if not n_predicted:
+            return NO_OVERLAP
         return Guess("Nothing here tells how many labels are wrong.", rest.strip())
     estimate = None
     finding = f"The votes alone cannot tell how many of the {subject} are wrong."

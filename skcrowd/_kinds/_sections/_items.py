@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ..._report import Block, Column, Heading, Paragraph, Section, Table
 from ..._utils import excerpt, percent
 from ...diagnostics import suggest_items
 from .._labelling import Labelling, is_checked
+from ._agreement import has_overlap
 
 _MAX_ITEMS = 500
 # Ranking by the value of a vote costs items times classes squared.
@@ -22,21 +25,32 @@ class Items(Section):
 
     labelling: Labelling
 
+    @cached_property
+    def _is_ranked(self) -> bool:
+        """Whether other workers, or features, tell doubtful labels from sure ones."""
+        run = self.labelling
+        return run.options.features is not None or has_overlap(run.question.votes)
+
+    def _doubts(self, shown: pd.DataFrame) -> Iterator[Column]:
+        if not self._is_ranked:
+            return
+        if "rating_sd" in shown:
+            cells = [f"{sd:.2g}" for sd in shown["rating_sd"]]
+            yield Column("Give or take", cells, "number")
+        else:
+            yield Column("Confidence", [*map(percent, shown["confidence"])], "number")
+
     def _table(self, rows: NDArray) -> Table:
         shown = self.labelling.delivered.iloc[rows[:_MAX_ITEMS]]
         kept = self.labelling.question.file.item_data.iloc[rows[:_MAX_ITEMS]].fillna("")
         labels = [f"{x:.4g}" if isinstance(x, float) else x for x in shown["label"]]
-        if "rating_sd" in shown:
-            title, doubts = "Give or take", [f"{sd:.2g}" for sd in shown["rating_sd"]]
-        else:
-            title, doubts = "Confidence", [percent(p) for p in shown["confidence"]]
         notes = np.select(
             [shown["n_votes"] == 0, shown.get("tie", False)], ["no vote", "tie"], ""
         )
         columns = [
             Column("Item", shown["item"].tolist()),
             Column("Label", labels),
-            Column(title, doubts, "number"),
+            *self._doubts(shown),
             Column("Votes", shown["n_votes"].tolist(), "number"),
             *(
                 Column(name, [excerpt(cell, 200) for cell in cells], "text")
@@ -54,6 +68,9 @@ class Items(Section):
         order = "The least confident come first."
         if run.has_goal and run.marked is not None:
             title, is_listed = "Which items must experts check?", run.marked
+        elif not self._is_ranked:
+            title, order = "Which items need a vote?", "These have none."
+            is_listed = (run.delivered["source"] == "prior").to_numpy()
         else:
             title = "Which items need another vote?"
             is_listed = ~is_checked(run.delivered)

@@ -52,6 +52,11 @@ def _figure(
     return Figure(caption, partial(draw, **style), (6.4, 0.9 + 0.22 * len(shown)))
 
 
+def _is_alone(read: Input) -> bool:
+    """Tell whether one named judge gave all the verdicts."""
+    return read.keys["n_workers"] == 1
+
+
 def _largest_part(board: pd.DataFrame) -> pd.DataFrame:
     return board[board["part"] == 0] if "part" in board else board
 
@@ -79,27 +84,28 @@ class Leaderboard(Section):
             if rivals
             else "clear of the rest"
         )
-        return f"The judges rank {quoted(first)} first of {len(main):,}, {rest}."
+        who = "The judge ranks" if _is_alone(self.read) else "The judges rank"
+        return f"{who} {quoted(first)} first of {len(main):,}, {rest}."
 
     def _basis(self) -> str:
         """Say whether people's verdicts stand behind the win rates."""
         board = self.board
         if "n_checked" not in board:
             caveat = "Not a guarantee: mistakes that the judges share come on top."
+            if _is_alone(self.read):
+                caveat = "Not a guarantee: the judge's own mistakes do not show."
             if self.objection:
                 return f"{self.objection}, so the win rates are the judges'. {caveat}"
             return caveat
-        rate, lower, upper = (board[name] for name in _limits("win_rate"))
+        rate = board["win_rate"]
         pairs, best = counted(int(board["n_checked"].sum()) // 2, "pair"), rate.idxmax()
         (shown,) = _ranges(board.loc[[best]], "win_rate", ".1%")
         text = f"Corrected by people, {quoted(best)} has the best win rate: {shown}"
-        if (upper - lower).fillna(1).max() <= 1e-9:
-            return f"{text}. They checked all {pairs}."
         level = confidence_level(self.read.labelling.options.delta)
-        return (
-            f"{text}. That is an approximate {level} interval for these comparisons, "
-            f"and rests on their {pairs} being a random sample."
-        )
+        text += f". That is an approximate {level} interval for pairs like these"
+        if not board["n_unchecked"].any():
+            return f"{text}. They checked all {pairs}."
+        return f"{text}, and rests on their {pairs} being a random sample."
 
     def guess(self) -> Guess:
         """Say who leads, for a run whose verdicts on pairs nobody has audited."""
@@ -255,7 +261,8 @@ class JudgeMeasures(Section):
 
     def blocks(self) -> Iterator[Block]:
         rows = self.table.head(_ROWS_TABLED)
-        yield Heading("The judges")
+        is_alone = len(rows) == 1
+        yield Heading("The judge" if is_alone else "The judges")
         if findings := " ".join(self._findings()):
             yield Paragraph(findings)
         measures = [
@@ -267,18 +274,19 @@ class JudgeMeasures(Section):
         columns = [
             Column(title, _ranges(rows, name, style), "range")
             for name, title, style in measures
-            if name in rows
+            if name in rows and not (is_alone and name == "reliability")
         ]
         counts = Column("Verdicts", [f"{n:,}" for n in rows["n"]], "number")
         names = Column("Judge", [*rows["worker"]])
         yield Table([names, *columns, counts], "judge", len(self.table))
-        beside = ", less the average judge's" if self.is_side_confounded else ""
-        yield Paragraph(
-            "Reliability is 1 for the average judge, and 0 for one who ignores the "
-            "scores. It measures agreement with the others, who may be wrong. Side "
-            f"bias is the log odds for the left of two equal things{beside}.",
-            is_quiet=True,
-        )
+        text = "Side bias is the log odds for the left of two equal things"
+        if not is_alone:
+            text += ", less the average judge's" if self.is_side_confounded else ""
+            text += (
+                ". Reliability is 1 for the average judge, and 0 for one who ignores "
+                "the scores. It measures agreement with the others, who may be wrong"
+            )
+        yield Paragraph(f"{text}.", is_quiet=True)
 
     def steps(self) -> Iterator[str]:
         is_led = self._clearest("length_rate") is not None

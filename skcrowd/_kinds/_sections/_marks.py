@@ -61,14 +61,17 @@ class MarkAccuracy(Section):
     def lines(self) -> Iterator[str]:
         figures = []
         for name, found in self._shown.items():
-            shown = found if found.lower < found.upper else found.estimate
+            # The other measures are the verdict's, and only it bounds them.
+            has_limits = name in ("precision", "recall") and found.lower < found.upper
+            shown = found if has_limits else found.estimate
             figure = "unknown" if np.isnan(found.estimate) else f"{shown:.1%}"
             figures.append(
                 f"{'F1' if name == 'f1' else name.replace('_', ' ')} {figure}"
             )
         if figures:
-            basis = f"approximate {confidence_level(self.delta)} intervals"
-            basis = basis if self.is_random else "on the checked items alone"
+            basis = "on the checked items alone"
+            if self.is_random and "precision" in self.measures:
+                basis = f"approximate {confidence_level(self.delta)} intervals"
             yield f"Before any correction: {', '.join(figures)} ({basis})."
 
     def json(self) -> Mapping[str, object]:
@@ -89,6 +92,7 @@ class MarkWorkers(Section):
 
     table: pd.DataFrame
     can_exclude: bool
+    has_overlap: bool  # whether any item has two workers to compare
 
     @property
     def _flagged(self) -> pd.DataFrame:
@@ -99,7 +103,8 @@ class MarkWorkers(Section):
             f"{quoted(row.worker)}, on {counted(row.n_items, 'item')}, {row.reason}"
             for row in self._flagged.head(WORKERS_NAMED).itertuples()
         )
-        return doubtful_lines(len(self._flagged), named)
+        if self.has_overlap:
+            yield from doubtful_lines(len(self._flagged), named)
 
     def json(self) -> Mapping[str, object]:
         return {"doubtful_workers": self._flagged.to_dict("records")}
@@ -109,6 +114,8 @@ class MarkWorkers(Section):
             yield HOW_TO_EXCLUDE
 
     def blocks(self) -> Iterator[Block]:
+        if not self.has_overlap:
+            return
         table = self.table.head(WORKERS_TABLED)
         lead = "No worker stands out as doubtful."
         if n_flagged := len(self._flagged):
@@ -172,10 +179,9 @@ class Disputes(Section):
         return Html(grid.format(Markup().join(cards)))
 
     def blocks(self) -> Iterator[Block]:
-        yield Heading("The most disputed items")
         if self.items.empty:
-            yield Paragraph("No two workers differ on any item.")
             return
+        yield Heading("The most disputed items")
         yield Paragraph(f"{self.legend} --review lists them all.", is_quiet=True)
         yield self._cards(slice(_ITEMS_OPEN))
         if len(self.items) > _ITEMS_OPEN:

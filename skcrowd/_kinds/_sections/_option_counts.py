@@ -68,10 +68,8 @@ class OptionCounts(Section):
             Column("Option", [row.option for row in rows]),
             Column("In labels", [f"{row.n_items:,}" for row in rows], "number"),
             Column("Ticks", [f"{row.n_votes:,}" for row in rows], "number"),
-            Column(
-                "Agreement (Krippendorff's alpha)",
-                ["" if alpha is None else f"{alpha:z.2f}" for alpha in alphas],
-                "number",
-            ),
         ]
+        if any(alpha is not None for alpha in alphas):
+            cells = ["" if alpha is None else f"{alpha:z.2f}" for alpha in alphas]
+            columns.append(Column("Agreement (Krippendorff's alpha)", cells, "number"))
         yield Table(columns, "option")

@@ -11,6 +11,8 @@ from ... import plot
 from ..._report import Block, Figure, Figures, Section
 from ...bounds import ErrorBound
 from .._labelling import Labelling, only_classes
+from ._agreement import has_overlap
+from ._verdict import beats_guessing
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,11 @@ class LabelPlots(Section):
         )
         if self.bound is None:
             return
-        if self.bound.upper < 1:
+        if run.options.features is None and beats_guessing(self.bound.upper, run):
             draw = partial(plot.ErrorBoundDisplay.from_estimator, aggregator, voted)
             yield Figure(
-                "The error with fewer votes. Where it is flat, more will buy little.",
-                partial(draw, delta=run.options.delta, random_state=0),
+                "How many more labels would be wrong with fewer votes an item.",
+                partial(draw, delta=run.options.delta, relative=True, random_state=0),
             )
         is_tested = run.tested & (votes.votes_per_item > 0)
         unseen = np.where(is_tested, run.question.gold, np.array(None))
@@ -46,5 +48,6 @@ class LabelPlots(Section):
             )
 
     def blocks(self) -> Iterator[Block]:
-        if self.labelling.question.votes.n_votes:
+        # With one vote an item, the scores say nothing of the items.
+        if has_overlap(self.labelling.question.votes):
             yield Figures(list(self._figures()))

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..._report import Block, Column, Heading, Paragraph, Section, Table
 from ..._stats import Interval
-from ..._utils import arg, confidence_level, counted, quoted, shortened
+from ..._utils import arg, confidence_level, counted, quoted, shortened, top_classes
 from ...audit import difference_interval, mean_interval, share_interval
 from ...exceptions import InputError
 from .._labelling import Labelling
@@ -24,12 +24,27 @@ _MAX_CLASSES = 50
 CLASSES_NAMED, _GROUPS_NAMED = 8, 15
 
 
+def where_judged(labelling: Labelling, values: ArrayLike) -> NDArray:
+    """Put NaN for the items that nobody judged: their prior would shrink a mean."""
+    return np.where(labelling.delivered["source"] == "prior", np.nan, values)
+
+
+def plain_mean(values: NDArray) -> Interval:
+    """Return the mean of the values that are not NaN, with no limits."""
+    return Interval.point(pd.Series(values).mean())
+
+
+def _if_open(found: Interval) -> Interval:
+    """Drop limits that meet: ratings that never vary show nothing of their spread."""
+    return found if found.lower < found.upper else Interval.point(found.estimate)
+
+
 @dataclass(frozen=True)
 class Quantity:
     """Being in a class or, with no label, the rating: item by item."""
 
     label: object
-    given: NDArray  # by the labels
+    given: NDArray  # by the labels; NaN where nobody judged the item
     scores: NDArray
     gold: NDArray
     drawn: NDArray
@@ -38,14 +53,16 @@ class Quantity:
         return not np.isnan(self.gold[rows]).all()
 
     def share(self, value: Interval) -> "Share":
-        return Share(self.label, value)
+        return Share(self.label, _if_open(value))
 
-    def mean(self, rows: NDArray | slice, delta: float) -> Interval:
+    def mean(
+        self, rows: NDArray | slice, delta: float, generalize: bool = False
+    ) -> Interval:
         if not self._has_gold(rows):
-            return Interval.point(self.given[rows].mean())
+            return plain_mean(self.given[rows])
         interval = mean_interval if self.label is None else share_interval
         scores, gold, drawn = self.scores[rows], self.gold[rows], self.drawn[rows]
-        return interval(scores, gold, drawn=drawn, delta=delta)
+        return interval(scores, gold, drawn=drawn, generalize=generalize, delta=delta)
 
     def difference(self, one: NDArray, other: NDArray, delta: float) -> Interval:
         if not (self._has_gold(one) and self._has_gold(other)):
@@ -55,6 +72,7 @@ class Quantity:
             *(self.scores[one], self.gold[one], self.scores[other], self.gold[other]),
             drawn_a=self.drawn[one],
             drawn_b=self.drawn[other],
+            generalize=True,
             delta=delta,
         )
 
@@ -73,19 +91,39 @@ def all_classes(labelling: Labelling) -> list[object]:
     return list(dict.fromkeys([*labelling.question.votes.classes.tolist(), *answers]))
 
 
+def _class_weights(labelling: Labelling, classes: list[object]) -> NDArray:
+    """Count each item for its label or, if its votes are split evenly, for each side.
+
+    The model gives an even split to the class that is commoner overall, which would
+    pull every group's shares towards the overall ones.
+    """
+    table, votes = labelling.delivered, labelling.question.votes
+    weights = np.column_stack([table["label"] == c for c in classes]).astype(float)
+    if labelling.options.features is None:
+        is_top = top_classes(votes.class_counts())
+        is_split = (is_top.sum(axis=1) > 1) & (table["source"] == "votes").to_numpy()
+        sides = np.pad(is_top[is_split], [(0, 0), (0, len(classes) - is_top.shape[1])])
+        weights[is_split] = sides / sides.sum(axis=1, keepdims=True)
+    return weights
+
+
 def class_quantities(labelling: Labelling) -> list[Quantity]:
     """Return a quantity for each class, from labels that owe the sample nothing."""
     question, table = labelling.sampled, labelling.initial
     classes, answered = all_classes(labelling), pd.notna(question.gold)
+    if len(classes) > _MAX_CLASSES:
+        return []
     return [
         Quantity(
             label,
-            (labelling.delivered["label"] == label).to_numpy(float),
+            where_judged(labelling, weights),
             np.asarray(table.get(f"score_{label}", np.zeros(len(table)))),
             np.where(answered, question.gold == label, np.nan),
             question.drawn,
         )
-        for label in (classes if len(classes) <= _MAX_CLASSES else [])
+        for label, weights in zip(
+            classes, _class_weights(labelling, classes).T, strict=True
+        )
     ]
 
 
@@ -104,6 +142,8 @@ class Share:
     value: Interval
 
     def shown(self, sign: str = "") -> str:
+        if np.isnan(self.value.estimate):
+            return "unknown"
         return format(self.value, sign + (".3g" if self.label is None else ".1%"))
 
 
@@ -151,7 +191,11 @@ def _listed(shares: list[Share], sign: str = "") -> str:
 
 @dataclass(frozen=True)
 class Groups(Section):
-    """Each group's shares or mean rating, and the groups' differences."""
+    """Each group's shares or mean rating, and the groups' differences.
+
+    Groups are compared to learn about their source, such as a system. So an interval
+    is about items like these, and stays open even if every item was checked.
+    """
 
     groups: list[Group]
     differences: list[Difference]
@@ -173,7 +217,7 @@ class Groups(Section):
                 name,
                 len(own),
                 int(pd.notna(question.gold[own]).sum()),
-                [q.share(q.mean(own, delta)) for q in quantities],
+                [q.share(q.mean(own, delta, generalize=True)) for q in quantities],
             )
             for name, own in rows.items()
         ]
@@ -191,11 +235,17 @@ class Groups(Section):
     def _has_gold(self) -> bool:
         return any(group.n_gold for group in self.groups)
 
-    def lines(self) -> Iterator[str]:
+    @property
+    def _basis(self) -> str:
         if self._has_gold:
-            yield f"By group (approximate {confidence_level(self.delta)} intervals):"
-        else:
-            yield "By group (of the labels; with --gold they get intervals):"
+            level = confidence_level(self.delta)
+            return f"approximate {level} intervals, for items like these"
+        if any(share.label is None for share in self.groups[0].shares):
+            return "of the ratings; with --gold they get intervals"
+        return "of the labels, sharing out even splits; with --gold they get intervals"
+
+    def lines(self) -> Iterator[str]:
+        yield f"By group ({self._basis}):"
         for group in self.groups[:_GROUPS_NAMED]:
             size = counted(group.n_items, "item")
             yield f"  {quoted(group.group)}, {size}: {_listed(group.shares)}"
@@ -227,6 +277,7 @@ class Groups(Section):
         names += [f"{pair.group} minus {pair.other}" for pair in pairs]
         gaps = [""] * len(pairs)
         yield Heading("By group")
+        yield Paragraph(f"{self._basis.capitalize()}.", is_quiet=True)
         yield Table(
             [
                 Column("Group", names),
@@ -238,5 +289,3 @@ class Groups(Section):
                 Column("Checked", [f"{g.n_gold:,}" for g in groups] + gaps, "number"),
             ]
         )
-        if self._has_gold:
-            yield intervals_note(self.delta)

@@ -26,6 +26,7 @@ from ...aggregation._iterative import pin_gold
 from ...aggregation._protocol import Aggregator, worker_model_of
 from ...plot._workers import quality_display
 from .._labelling import only_classes
+from ._agreement import has_overlap
 from ._doubtful import HOW_TO_EXCLUDE, WORKERS_NAMED, WORKERS_TABLED, doubtful_lines
 
 FLAGS = ["spammer", "adversary", "copy", "laggard", "worse"]
@@ -87,7 +88,9 @@ def _columns(table: pd.DataFrame) -> Iterator[Column]:
     yield Column("Worker", table.index.tolist())
     yield Column("Doubt", _reasons(table), "warning")
     yield numbers("Votes", "n_votes", ",")
-    yield Column("Agreement with the consensus", _ranges(table, "agreement"), "number")
+    if table["agreement"].notna().any():
+        agreement = _ranges(table, "agreement")
+        yield Column("Agreement with the consensus", agreement, "number")
     if "n_gold" in table:
         yield Column("Accuracy on the gold", _ranges(table, "gold_accuracy"), "number")
         yield numbers("Gold items", "n_gold", ",")
@@ -125,7 +128,24 @@ class Workers(Section):
         table = self.judged.table
         return table[table.filter(FLAGS).any(axis=1)]
 
+    @property
+    def _has_basis(self) -> bool:
+        """Whether there are other workers, or right answers, to judge by."""
+        return self.judged.gold is not None or has_overlap(self.judged.votes)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The table to deliver, without the figures that would only be a prior's."""
+        table = self.judged.table
+        if self._has_basis:
+            return table
+        kept = table.filter(regex="^share_").columns.union(["n_votes"])
+        figures = table.select_dtypes("number").columns.difference(kept)
+        return table.assign(**dict.fromkeys(figures, np.nan))
+
     def lines(self) -> Iterator[str]:
+        if not self._has_basis:
+            return
         flagged = self._flagged
         if "worse" in flagged:  # A fall is news, so it is named first.
             flagged = flagged.iloc[np.argsort(flagged["worse"].ne(True), kind="stable")]
@@ -170,12 +190,14 @@ class Workers(Section):
             )
 
     def blocks(self) -> Iterator[Block]:
+        if not self._has_basis:
+            return
         table, votes = self.judged.table, self.judged.votes
         lead = "No worker stands out as doubtful."
         if n_flagged := len(self._flagged):
             lead = f"{counted(n_flagged, 'doubtful worker')}, listed first."
         text = f"The rest are in order, the weakest first. {self.scope}"
-        if (table["basis"] != "gold").any():
+        if (table["basis"] != "gold").any() and has_overlap(votes):
             text += (
                 " Without enough gold, a doubt means that a worker disagrees with the "
                 "others, who may be the ones in the wrong: read the answers before you "
