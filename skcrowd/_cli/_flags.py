@@ -46,16 +46,27 @@ def add_delta(group: Flags) -> None:
     )
 
 
+def add_new_class(group: Flags) -> None:
+    """Add the labels that only experts give."""
+    group.add_argument(
+        "--new-class",
+        action="append",
+        metavar="LABEL",
+        help="a label that no worker gave, and that an expert may; repeat for more",
+    )
+
+
 def add_usual(command: argparse.ArgumentParser) -> None:
     """Add the flags that most jobs need, in the order in which they come to."""
     add = command.add_argument
     add("--report", type=Path, metavar="FILE", help="write a report as one HTML file")
     add(
         "--gold",
+        action="append",
         type=Path,
         metavar="FILE",
-        help="right labels for a random sample, as drawn by 'skcrowd sample'; they "
-        "certify the error, and by themselves change no label",
+        help="the sheet of 'skcrowd sample', filled in; its answers replace labels and "
+        "certify the error; repeat for more sheets",
     )
     add(
         "--max-error",
@@ -76,7 +87,7 @@ def add_usual(command: argparse.ArgumentParser) -> None:
         action="append",
         type=Path,
         metavar="FILE",
-        help="that sheet, filled in; its answers and those of --gold replace labels, "
+        help="that sheet, filled in; its answers replace labels, "
         "and the certificate carries over; repeat for more sheets",
     )
 
@@ -93,11 +104,19 @@ def add_answers(command: argparse.ArgumentParser) -> Flags:
     )
     add(
         "--known",
+        action="append",
         type=Path,
         metavar="FILE",
         help="answers picked by hand; the fit uses them and they replace its labels, "
-        "but they certify nothing",
+        "but they certify nothing; repeat for more files",
     )
+    add(
+        "--assume-random",
+        action="store_true",
+        help="certify with --gold that skcrowd did not draw; only if you drew it at "
+        "random from all of today's items",
+    )
+    add_new_class(group)
     add(
         "--control-column",
         metavar="COLUMN",

@@ -7,7 +7,7 @@ entry for each unit, which is None where the answer is unknown.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -16,8 +16,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._report import Section
+from .._utils import as_list
 from ..io._item_tables import Gold
-from ._labelling import Labelling, Question
+from ..io._sheets import UNSURE
+from ._labelling import Labelling
 from ._measure import Measure
 from ._options import Options
 from ._sections._input import Input
@@ -35,6 +37,14 @@ class Sheet:
     column: str
     choices: Sequence[object] = ()
     exports: Exports = field(default_factory=dict)
+
+    def offering(self, options: Options) -> "Sheet":
+        """Add any new classes to the choices, and a way to give no answer."""
+        if not self.choices:
+            return self
+        choices = dict.fromkeys([*self.choices, *as_list(options.new_class)])
+        is_class = UNSURE in (str(choice).casefold() for choice in choices)
+        return replace(self, choices=[*choices, "?" if is_class else UNSURE])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +80,6 @@ class Kind(ABC):
     name: ClassVar[str]
     measure: ClassVar[Measure]
     keys: ClassVar[tuple[str, ...]] = ("item",)  # the columns that name a unit
-    may_be_empty: ClassVar[bool] = False  # whether a blank can be the right answer
     export_suffixes: ClassVar[tuple[str, ...]] = ()  # of labels, beside tables
     sheet_suffixes: ClassVar[tuple[str, ...]] = ()  # of review sheets, beside tables
     # How to fill in the audit sheet, and where a review sheet takes its answers.
@@ -98,10 +107,6 @@ class Kind(ABC):
     def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
         """Return the loss of each label against its right answer, from 0 to 1."""
         return np.not_equal(labels, answers)
-
-    @abstractmethod
-    def is_spread(self, file: Any, table: pd.DataFrame, drawn: NDArray) -> bool:
-        """Tell whether a sample passes this kind's own tests of randomness."""
 
     @abstractmethod
     def disputed(self, file: Any, table: pd.DataFrame) -> NDArray:
@@ -139,9 +144,9 @@ class Kind(ABC):
         """Return the known answers that came with the judgements."""
         return None
 
-    def filled_gold(self, question: Question, table: pd.DataFrame) -> NDArray:
-        """Return the gold, with any blank rows that can only mean one thing filled."""
-        return question.gold
+    def with_known_labels(self, file: Any, gold: Gold, options: Options) -> Gold:
+        """Leave blank the answers that are no label, if `from_sheet` let any in."""
+        return gold
 
     def uncertainty(self, table: pd.DataFrame) -> NDArray:
         """Return the number by which units are listed, the highest first."""

@@ -9,13 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._utils import counted
-from ..audit._sample import bias_warnings
 from ..io import ComparisonFile
 from ..io._item_tables import Gold
 from ..io._pair_sheets import read_pair_answers
 from ..io._sheets import FINGERPRINT, fingerprints
 from ..ranking import BradleyTerry, Comparisons, suggest_pairs, verdicts
-from ..ranking._humans import is_spread
 from ..ranking._leaderboard import fitted_leaderboard
 from ._aggregators import aggregator_of_classes
 from ._base import Findings, Kind, Output, Sheet
@@ -68,7 +66,7 @@ def _rows(file: ComparisonFile) -> pd.DataFrame:
 
 def _sample_as_comparisons(labelling: Labelling) -> Comparisons | None:
     """Return the gold's verdicts, if they are a sample that can correct win rates."""
-    question, table = labelling.question, labelling.initial
+    question, table = labelling.sampled, labelling.initial
     # With no prompts the units are pairs, and a win rate is a mean over rows.
     if "prompt" not in table and (table["n"] > 1).any():
         return None
@@ -128,13 +126,6 @@ class PairwiseComparisons(Kind):
 
     def predict(self, model: pd.DataFrame, file: ComparisonFile) -> pd.DataFrame:
         return model.rename(columns={"winner": "label"}).assign(source="votes")
-
-    def is_spread(self, file: Any, table: pd.DataFrame, drawn: NDArray) -> bool:
-        groupings = [_SIDES, ["prompt"]] if "prompt" in table else []
-        return not bias_warnings(drawn, self.risk(table)) and all(
-            is_spread(table.groupby(names).ngroup().to_numpy(), drawn)
-            for names in groupings
-        )
 
     def mark_certain(
         self, model: Any, table: pd.DataFrame, rows: NDArray

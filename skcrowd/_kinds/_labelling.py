@@ -1,8 +1,9 @@
 """One question's answers, from those that were given to those that are delivered."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from .._utils import counted, warn
 from .._votes import Votes
 from ..audit._plan import LossLeft, ReviewPlan
 from ..audit._sample import Sample
+from ..io._ids import unit_ids
 from ..io._names import named_column
 from ._options import Options
 
@@ -38,6 +40,9 @@ class Question:
     corrections: NDArray  # they replace the label
     gold: NDArray  # a random sample, which certifies
     drawn: NDArray  # the sample's rows, blank ones too
+    gold_sheets: tuple[NDArray, ...] = ()  # those rows, table by table
+    n_gone: int = 0  # further rows of the sample, whose units the source lacks
+    unusable: Mapping[int, str] = field(default_factory=dict)  # as in `Gold`
 
     @property
     def votes(self) -> Votes:
@@ -46,6 +51,10 @@ class Question:
     @property
     def sample(self) -> Sample:
         return Sample(self.drawn, pd.notna(self.gold))
+
+    def unit_ids(self) -> pd.Series:
+        """Return each unit's id as text."""
+        return unit_ids(self.kind.units(self.file).filter(self.kind.keys))
 
     def column(self, name: str, option: str) -> pd.Series:
         """Return the column of the items that an option names."""
@@ -90,6 +99,24 @@ class OnCluster:
     n_ties: int  # among those
 
 
+def for_all_units(values: NDArray, cluster: OnCluster | None) -> NDArray:
+    """Put the values of the fetched rows in their places, with zeros elsewhere."""
+    if cluster is None:
+        return values
+    spread = np.zeros(len(cluster.risk), values.dtype)
+    spread[cluster.fetched] = values
+    return spread
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Whether the gold is one of our own draws from today's units."""
+
+    status: Literal["none", "traced", "assumed", "incomplete", "untraced"]
+    # The ids that an incomplete draw lacks, indexed by their rows among all the units.
+    missing: pd.Series = field(default_factory=pd.Series)
+
+
 @dataclass(frozen=True)
 class SinceSaved:
     """How the votes compare with those for which a model was saved."""
@@ -121,7 +148,8 @@ class Labelling:
     refitted: pd.DataFrame  # the same, unless part of the sample was learned from
     tested: NDArray  # the rest of the sample
     delivered: pd.DataFrame  # with the checked answers in place
-    is_random: bool  # whether the sample passes for random
+    trace: Trace
+    n_corrected: int  # units that only the corrections answer
     totals: Totals | None = None
     cluster: OnCluster | None = None
     earlier: Earlier | None = None
@@ -149,6 +177,17 @@ class Labelling:
         return self.totals or Totals.of(self.question.votes)
 
     @property
+    def is_random(self) -> bool:
+        """Whether the gold, if there is any, may be taken for a random sample."""
+        return self.trace.status not in ("incomplete", "untraced")
+
+    @property
+    def n_gone(self) -> int:
+        """Count the sampled units that may have been removed for being wrong."""
+        is_traced = self.trace.status == "traced" and not self.question.drawn.all()
+        return self.question.n_gone if is_traced else 0
+
+    @property
     def is_certifiable(self) -> bool:
         return self.is_random and bool(self.tested.any())
 
@@ -159,7 +198,7 @@ class Labelling:
 
     @cached_property
     def answers(self) -> NDArray:
-        """Every right label that is known, whether or not it was put in place."""
+        """Every right label that is known."""
         question, labels = self.question, self.delivered["label"]
         is_given, is_saved = is_checked(self.delivered), is_checked(self.initial)
         rows = is_saved & pd.notna(question.gold)
@@ -196,24 +235,15 @@ class Labelling:
         return loss
 
     @cached_property
-    def known_loss(self) -> NDArray:
-        """The loss that the sample found in delivered labels, and did not mend."""
-        return self.loss(self.delivered)
-
-    @property
     def n_proved_wrong(self) -> int:
-        return int(np.count_nonzero(self.known_loss))
-
-    def _for_all_units(self, values: NDArray) -> NDArray:
-        if self.cluster is None:
-            return values
-        spread = np.zeros(self.n_labels, values.dtype)
-        spread[self.cluster.fetched] = values
-        return spread
+        """Count the model's labels that the gold proved wrong, and so replaced."""
+        is_gold = (self.delivered["source"] == "gold").to_numpy()
+        return int(np.count_nonzero(self.loss(self.refitted)[is_gold]))
 
     @cached_property
     def plan(self) -> ReviewPlan:
-        spread, sample = self._for_all_units, self.question.sample
+        spread = partial(for_all_units, cluster=self.cluster)
+        sample = self.question.sample
         return ReviewPlan(
             risk=self.cluster.risk if self.cluster else self.kind.risk(self.refitted),
             sample=Sample(spread(sample.drawn), spread(sample.answered)),
@@ -224,6 +254,7 @@ class Labelling:
             is_binary=self.kind.measure.is_binary,
             is_random=self.is_random,
             max_error=self.options.max_error,
+            n_gone=self.n_gone,
         )
 
     @cached_property
@@ -233,7 +264,7 @@ class Labelling:
     @cached_property
     def upper(self) -> float:
         """The highest mean loss that the delivered labels can have."""
-        upper = (self.loss_left.most + self.known_loss.sum()) / self.n_labels
+        upper = self.loss_left.most / self.n_labels
         # Rounding error must not take a target that is met exactly over its limit.
         max_error = self.options.max_error
         return max_error if max_error and abs(upper - max_error) < 1e-9 else upper
@@ -249,34 +280,23 @@ class Labelling:
         """The budget, less the corrections that experts have made."""
         if self.options.budget is None:
             return None
-        question = self.question
-        n_spent = np.sum(pd.notna(question.corrections) & pd.isna(question.gold))
-        return max(self.options.budget - int(n_spent), 0)
+        return max(self.options.budget - self.n_corrected, 0)
 
     @property
     def has_goal(self) -> bool:
-        """Whether there is a budget, or a `max_error` and the gold that it needs."""
-        return self.plan.has_target or self.budget_left is not None
+        """Whether there is a budget, a `max_error` with gold, or a draw to complete."""
+        is_incomplete = self.trace.status == "incomplete"
+        return is_incomplete or self.plan.has_target or self.budget_left is not None
 
     @cached_property
     def marked(self) -> NDArray | None:
         """Mark, among all the units, those for experts; None if none were asked for."""
-        if self.budget_left is None and self.options.max_error is None:
+        if not self.has_goal and self.options.max_error is None:
             return None
         plan, marked = self.plan, np.zeros(self.n_labels, bool)
-        # A loss between 0 and 1 can meet its target before the plan's cut is reached.
-        is_settled = self.options.corrections is not None or not plan.is_binary
-        if not self.has_goal or (self.is_done and is_settled):
-            return marked
-        queue = plan.required if plan.has_target else plan.queue
-        marked[queue[: self.budget_left]] = True
-        if self.budget_left is None and plan.is_binary:  # a wrong label needs a new one
-            marked |= self._for_all_units(self.known_loss > 0)
+        if self.trace.status == "incomplete":  # only a whole sample can plan the rest
+            marked[self.trace.missing.index[: self.budget_left]] = True
+        elif self.has_goal and not self.is_done:
+            queue = plan.required if plan.has_target else plan.queue
+            marked[queue[: self.budget_left]] = True
         return marked
-
-    @property
-    def is_under_review(self) -> bool:
-        """Whether some unit is marked that nobody has checked."""
-        return self.marked is not None and bool(
-            np.any(self.marked & ~self.plan.checked)
-        )

@@ -12,9 +12,9 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from .._stats import Interval
-from .._utils import counted, percent
-from ..audit._sample import bias_warnings
+from .._utils import as_list, counted, percent
 from ..io import MarkFile
+from ..io._cells import as_text
 from ..io._item_tables import Gold
 from ..io._mark_sheets import read_mark_answers
 from ..io._sheets import CHECKED, FINGERPRINT, fingerprints
@@ -97,9 +97,6 @@ class MarkKind(Kind):
     def risk(self, table: pd.DataFrame) -> NDArray:
         return table["risk"].to_numpy()
 
-    def is_spread(self, file: MarkFile, table: pd.DataFrame, drawn: NDArray) -> bool:
-        return not bias_warnings(drawn, table["disagreement"].to_numpy())
-
     def disputed(self, file: MarkFile, table: pd.DataFrame) -> NDArray:
         return table["disagreement"].to_numpy() > 0
 
@@ -117,11 +114,14 @@ class MarkKind(Kind):
         self, sheet: Any, files: Mapping[str, Any], role: str, options: Options
     ) -> Mapping[str, Gold]:
         ((name, file),) = files.items()
-        marks, blank = read_mark_answers(sheet, file, role, options)
+        new = [*map(as_text, as_list(options.new_class))]
+        marks, blank, unusable = read_mark_answers(sheet, file, role, options, new)
         items = pd.Index(file.seen["item"].unique())
         answers = self.answers_in(marks).reindex(items)
         labels = np.where(answers.notna(), answers, np.array(None))
-        return {name: Gold(labels, items.isin(blank))}
+        ids = enumerate(map(as_text, items.tolist()))
+        by_row = {row: unusable[item] for row, item in ids if item in unusable}
+        return {name: Gold(labels, items.isin(blank)).without(by_row)}
 
     def _guess(self, file: MarkFile, table: pd.DataFrame) -> Guess:
         # Items that nobody marked would all count as full agreement.

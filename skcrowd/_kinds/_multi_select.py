@@ -11,14 +11,18 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._report import Section
-from .._utils import counted
+from .._utils import as_list, counted
 from .._votes import Votes, votes_from_counts, with_columns
 from ..aggregation._protocol import fit_aggregator
 from ..diagnostics import worker_table
 from ..exceptions import CrowdWarning
+from ..io._item_tables import Gold
 from ..io._multi_select import MultiSelectFile, spell_sets
+from ..io._names import label_key
+from ..io._sheets import UNSURE
 from ._base import Sheet
 from ._labelling import Labelling
+from ._options import Options
 from ._sections._agreement import NO_OVERLAP, has_overlap
 from ._sections._option_counts import OptionCounts
 from ._sections._verdict import Guess, LossScale
@@ -64,6 +68,19 @@ class MultiSelect(VoteKind):
 
     def usable(self, answers: NDArray, classes: NDArray) -> NDArray:
         return answers
+
+    def with_known_labels(self, file: Any, gold: Gold, options: Options) -> Gold:
+        known = {
+            *map(label_key, [*file.options, *map(str, as_list(options.new_class))])
+        }
+        answers = pd.Series(gold.labels, dtype=object).dropna().items()
+        return gold.without(
+            {
+                row: a
+                for row, a in answers
+                if {*map(label_key, file.selected(a))} - known
+            }
+        )
 
     def fit(self, file: Any, known: NDArray) -> _Model:
         warn_of_single_votes(file.votes)
@@ -116,7 +133,7 @@ class MultiSelect(VoteKind):
         sheet = super().to_sheet(file, units, table)
         laid_out = sheet.table.copy()
         place = laid_out.columns.get_loc(sheet.column)
-        laid_out.insert(place, "choose_from", " | ".join(file.options), True)
+        laid_out.insert(place, "choose_from", " | ".join([*file.options, UNSURE]), True)
         return replace(sheet, table=laid_out)
 
     def describe_labels(
@@ -129,7 +146,7 @@ class MultiSelect(VoteKind):
             {option: int(np.sum(own == "yes")) for option, own in ticks.items()},
             table,
         )
-        estimate = float(np.mean(1 - table["confidence"] * (labelling.known_loss == 0)))
+        estimate = float(np.mean(1 - table["confidence"]))
         guess = Guess(
             "The workers' disagreement suggests that about "
             f"{self.measure.claim(f'{estimate:.1%}', len(table))}.",

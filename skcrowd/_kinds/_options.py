@@ -16,7 +16,7 @@ from ..io._files._sources import Data
 from ..io._reading import Names, Reading, given_options
 
 Source: TypeAlias = Data | Sequence[Data] | Votes | None
-Answers: TypeAlias = Data | pd.Series | None
+Answers: TypeAlias = Data | pd.Series | Sequence[Data | pd.Series] | None
 
 
 def _paths(*values: Any) -> list[Path]:
@@ -31,8 +31,10 @@ class Options(Reading):
     source: Source = None
     _: KW_ONLY
     gold: Answers = None
+    assume_random: bool = False
     known: Answers = None
-    corrections: Answers | Sequence[Answers] = None
+    corrections: Answers = None
+    new_class: object = None
     max_error: float | None = None
     budget: int | None = None
     learn_from_gold: bool = False

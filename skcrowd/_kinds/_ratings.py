@@ -1,7 +1,7 @@
 """Votes on a scale: a few grades, or scores of any value."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from .._report import Section
 from .._utils import counted
 from .._votes import Votes
 from ..aggregation._scale import gold_values
+from ..io import VoteFile
 from ._classes import OrderedClasses
 from ._labelling import Labelling, only_classes
 from ._measure import Measure
@@ -26,11 +27,23 @@ from ._votes import VoteKind, with_values
 class _Rated(VoteKind):
     """What grades and scores share: each item has a rating, give or take some."""
 
+    # How far a right answer may lie beyond the votes, as a share of their range.
+    reach: ClassVar[float] = 0
+
     def usable(self, answers: NDArray, classes: NDArray) -> NDArray:
         if classes.dtype == object:
             return only_classes(answers, classes)
         numbers = pd.to_numeric(pd.Series(answers, dtype=object), errors="coerce")
         return np.where(numbers.notna(), answers, np.array(None))
+
+    def are_labels(self, file: VoteFile, answers: pd.Series) -> NDArray:
+        is_label, scale = file.are_classes(answers), file.votes.classes
+        if scale.dtype == object:
+            return is_label
+        low, high = float(scale.min()), float(scale.max())
+        reach = self.reach * (high - low)
+        numbers = pd.to_numeric(answers, errors="coerce")
+        return is_label & numbers.between(low - reach, high + reach).to_numpy()
 
     def uncertainty(self, table: pd.DataFrame) -> NDArray:
         # With no overlap, all the unchecked items are equally uncertain.
@@ -102,6 +115,18 @@ class Grades(_Rated, OrderedClasses):
         table = super().mark_certain(model, table, rows)
         return self._with_known_ratings(table, rows, model)
 
+    def with_answers(
+        self, model: Any, table: pd.DataFrame, answers: NDArray, source: str
+    ) -> pd.DataFrame:
+        """Give an answer between two grades as the rating, and the nearer as label."""
+        values, grades = self.values(answers, model), model.values_
+        rows = (values > grades.min()) & (values < grades.max())
+        labels, own = answers.copy(), table["label"].to_numpy(object)[rows]
+        nearest = model.classes_[np.abs(values[rows, None] - grades).argmin(axis=1)]
+        labels[rows] = np.where(self.loss(model, own, answers[rows]), nearest, own)
+        table = super().with_answers(model, table, labels, source)
+        return with_values(table, rows, {"rating": values[rows]})
+
     def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
         # An answer between two grades, such as a mean of experts, is met by the nearer.
         given, true = self.values(labels, model), self.values(answers, model)
@@ -124,6 +149,7 @@ class Scores(_Rated):
     """The label is the rating itself, and is near or far, not right or wrong."""
 
     name = "scores"
+    reach = 1  # where the loss reaches 1
     measure = Measure(
         "scaled_absolute_error",
         graded_claim="the {answers} are off by {share} of the scale, on average",

@@ -12,7 +12,6 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from .._stats import Interval
-from .._utils import counted, listed, warn
 from ..aggregation import BoxAggregator, SpanAggregator
 from ..aggregation._marks import BOX, SPAN
 from ..audit import MarkAudit, audit_boxes, audit_spans
@@ -21,7 +20,7 @@ from ..io import MarkFile, write_marks
 from ..io._label_studio_tasks import write_tasks
 from ._aggregators import aggregator_name, aggregator_of_classes
 from ._base import Output, Sheet
-from ._labelling import Labelling, Question
+from ._labelling import Labelling
 from ._marks import MarkKind
 from ._measure import Measure
 from ._sections._drawings import draw_boxes, draw_spans
@@ -59,7 +58,6 @@ class _Regions(MarkKind):
 
     estimator: ClassVar[type[SpanAggregator | BoxAggregator]]
     coordinates: ClassVar[tuple[str, ...]]
-    may_be_empty = True
     sheet_suffixes = (".json",)
     how_to_audit = (
         "Give each item a row for each of its right marks, or 'none' in place of a "
@@ -118,25 +116,6 @@ class _Regions(MarkKind):
 
     def _tables(self, model: Any, *answers: NDArray) -> list[pd.DataFrame]:
         return [self.marks_in(model, pd.Series(each)) for each in answers]
-
-    def filled_gold(self, question: Question, table: pd.DataFrame) -> NDArray:
-        # A blank means "none" only if the consensus has nothing on any blank item.
-        is_blank = question.sample.blank
-        if len(unfilled := table["item"][is_blank & table["label"].map(bool)]):
-            warn(
-                f"The gold is blank for {counted(len(unfilled), 'item')} where the "
-                f"workers found {self.name} ({listed(unfilled, 3)}), so every blank "
-                f"counts as wrong. Fill them in; for an item with no {self.name}, "
-                f"write 'none' under {self.coordinates[0]!r}."
-            )
-            return question.gold
-        if is_blank.any():
-            warn(
-                f"The gold is blank for {counted(int(is_blank.sum()), 'item')} with no "
-                f"{self.name} in the consensus, which is taken for 'none'. If nobody "
-                "checked them, delete their rows."
-            )
-        return np.where(is_blank, table["label"], question.gold)
 
     def method(self, model: Any) -> str:
         return aggregator_name(model.aggregator_)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 
 from .._report import Section
-from .._utils import arg, counted, warn
+from .._utils import arg, as_list, counted, warn
 from .._votes import ANONYMOUS, Votes
 from ..aggregation import MajorityVote
 from ..aggregation._median import MedianScore
 from ..aggregation._protocol import fit_aggregator
-from ..audit._sample import bias_warnings
-from ..exceptions import CrowdWarning
 from ..io import VoteFile
+from ..io._cells import as_text
 from ..io._item_tables import Gold, read_gold
+from ..io._names import label_key
 from ..io._sheets import FINGERPRINT, TYPED, fingerprints
 from ._aggregators import aggregator_name
 from ._base import Findings, Kind, Output, Sheet
@@ -164,14 +164,6 @@ class VoteKind(Kind):
     def predict(self, model: Any, file: VoteFile) -> pd.DataFrame:
         return with_source(self.label(model, file.votes))
 
-    def is_spread(self, file: VoteFile, table: pd.DataFrame, drawn: NDArray) -> bool:
-        has_classes = "confidence" in table
-        scores = table["confidence" if has_classes else "rating"].to_numpy()
-        labels = pd.factorize(table["label"])[0] if has_classes else None
-        for finding in (findings := bias_warnings(drawn, scores, labels)):
-            warn(finding, CrowdWarning)
-        return not findings
-
     def controls(self, file: VoteFile, options: Options) -> NDArray | None:
         if file.from_platform or options.control_column is not None:
             return file.gold
@@ -208,6 +200,22 @@ class VoteKind(Kind):
         self, sheet: Any, files: Mapping[str, VoteFile], role: str, options: Options
     ) -> Mapping[str, Gold]:
         return read_gold(sheet, files, options.item, options.encoding, role)
+
+    def are_labels(self, file: VoteFile, answers: pd.Series) -> NDArray:
+        """Tell which answers could be an item's label."""
+        return file.are_classes(answers)
+
+    def with_known_labels(self, file: VoteFile, gold: Gold, options: Options) -> Gold:
+        answers = pd.Series(gold.labels, dtype=object).dropna()
+        others = answers[~self.are_labels(file, answers)].map(as_text)
+        # A saved model may know classes that none of these votes names.
+        saved = np.asarray(getattr(self.aggregator, "classes_", [])).tolist()
+        named = [*file.labels_of(as_list(options.new_class)), *saved]
+        spelling = {label_key(as_text(label)): label for label in named}
+        keys, labels = others.map(label_key), gold.labels.copy()
+        is_named = keys.isin(spelling)
+        labels[keys.index[is_named]] = [spelling[key] for key in keys[is_named]]
+        return replace(gold, labels=labels).without(others[~is_named].to_dict())
 
     def describe_input(self, labelling: Labelling) -> Input:
         """Return the section on what was read."""

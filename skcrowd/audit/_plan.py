@@ -44,6 +44,7 @@ class ReviewPlan:
     is_binary: bool = True  # whether a loss can only be 0 or 1
     is_random: bool = True
     max_error: float | None = None
+    n_gone: int = 0  # sampled items that are no longer there; each is a whole loss
 
     @property
     def n_items(self) -> int:
@@ -61,19 +62,20 @@ class ReviewPlan:
 
     @cached_property
     def _places(self) -> NDArray:
-        """Where the tested rows stand in that order."""
-        return np.flatnonzero(self.tested[self._order])
+        """Where the tested rows stand in that order; those that are gone, first."""
+        return np.r_[np.full(self.n_gone, -1), np.flatnonzero(self.tested[self._order])]
 
     @cached_property
     def _sampled_losses(self) -> NDArray:
         rows = self._order[self._places]
-        return np.where(self.sample.answered[rows], self.loss[rows], np.nan)
+        is_answered = self.sample.answered[rows] & (self._places >= 0)
+        return np.where(is_answered, self.loss[rows], np.nan)
 
     @cached_property
     def _limit(self) -> Limit:
         # One seed for all samples would put the same items first again and again.
         seed = zlib.crc32(self._places.astype("<i8").tobytes())
-        sizes = len(self._places), len(self._order)
+        sizes = len(self._places), len(self._order) + self.n_gone
         return limit_for(self.is_binary, *sizes, self.delta, seed)
 
     @cached_property
@@ -95,7 +97,8 @@ class ReviewPlan:
     @cached_property
     def cut(self) -> Cut | None:
         """Where the items that meet `max_error` end; None for too small a sample."""
-        return self._limit.cut(self._places, self._sampled_losses, self.allowed)
+        cut = self._limit.cut(self._places, self._sampled_losses, self.allowed)
+        return cut and cut._replace(position=np.clip(cut.position, 0, len(self._order)))
 
     def sample_needed(self) -> int:
         """Return the smallest sample that can vouch for any item."""

@@ -30,6 +30,11 @@ def joined_ids(parts: Sequence[pd.Series]) -> pd.Series:
     return ids if len(parts) == 1 else ids.where(has_id, "")
 
 
+def unit_ids(keys: pd.DataFrame) -> pd.Series:
+    """Return each row's id as text, which is the same in every type of file."""
+    return joined_ids([text_column(column.tolist()) for _, column in keys.items()])
+
+
 def _is_ascii(ids: pd.Series) -> bool:
     return pc.all(pc.string_is_ascii(pa.array(ids)), min_count=0).as_py()
 

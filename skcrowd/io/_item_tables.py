@@ -1,7 +1,7 @@
 """Read the tables that have a row for each item: gold labels and features."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -24,11 +24,24 @@ class Gold:
 
     labels: np.ndarray  # None where the row is absent or blank
     is_blank: np.ndarray  # whether the file has the row, and no label in it
+    # What was typed in place of a label, such as "unsure", by blank row.
+    unusable: Mapping[int, str] = field(default_factory=dict)
+    n_gone: int = 0  # the file's rows on units that the source lacks
 
     @property
     def is_listed(self) -> np.ndarray:
         """Whether the file has the row, blank or not."""
         return self.is_blank | pd.notna(self.labels)
+
+    def without(self, unusable: Mapping[int, str]) -> "Gold":
+        """Leave these rows blank, and keep what was typed in them."""
+        rows = np.isin(np.arange(len(self.labels)), [*unusable])
+        return replace(
+            self,
+            labels=np.where(rows, np.array(None), self.labels),
+            is_blank=self.is_blank | rows,
+            unusable={**self.unusable, **unusable},
+        )
 
 
 def _only_column(cells: pd.DataFrame, *groups: Sequence[str], name: str) -> str:
@@ -170,8 +183,7 @@ def _read_labels(cells: pd.Series, vote_file: VoteFile) -> pd.Series:
 
 def _align(cells: pd.Series, vote_file: VoteFile, path: str, use: str) -> Gold:
     """Line labels up with the votes; their ``use`` is gold, known or corrections."""
-    voted, classes = id_texts(vote_file), vote_file.votes.classes.tolist()
-    labels = _read_labels(cells, vote_file)
+    voted, labels = id_texts(vote_file), _read_labels(cells, vote_file)
     pairs = labels.dropna().rename_axis("item").reset_index(name="label")
     gold = pairs.drop_duplicates().set_index("item")["label"]
     if gold.index.has_duplicates:
@@ -185,24 +197,10 @@ def _align(cells: pd.Series, vote_file: VoteFile, path: str, use: str) -> Gold:
         if use == "corrections":
             raise InputError(f"It corrects items that are not in the votes: {absent}.")
         warn(f"{path}: left out items that are not in the votes: {absent}.")
-    gold, rows = gold[rows >= 0], rows[rows >= 0]
-    is_class = vote_file.are_classes(gold)
-    if len(gold) and not is_class.any() and use != "corrections":
-        raise InputError(
-            f"None of its labels ({listed(gold.unique(), 5)}) is one of the votes' "
-            f"({listed(classes, 5)}). Pass {arg('label_map')} to match them."
-        )
-    if vote_file._rules.numeric and not is_class.all():
-        typed = listed(gold[~is_class].unique(), 5)
-        warn(f"{path}: the answers {typed} are no numbers, so they count as blank.")
-        gold, rows = gold[is_class], rows[is_class]
-    elif not is_class.all():
-        unseen = listed(gold[~is_class].unique(), 5)
-        outcome = "so those count as errors" if use == "gold" else "which is kept"
-        warn(f"{path}: nobody voted for {unseen}, {outcome}.")
     known = np.full(len(voted), None, object)
-    known[rows] = gold
-    return Gold(known, voted.isin(cells.index) & pd.isna(known))
+    known[rows[rows >= 0]] = gold[rows >= 0]
+    n_gone = len(cells.index.difference(voted))
+    return Gold(known, voted.isin(cells.index) & pd.isna(known), n_gone=n_gone)
 
 
 def read_gold(
@@ -215,7 +213,8 @@ def read_gold(
     """Return the true labels for each question; one that the file lacks has none.
 
     ``use`` is gold, known or corrections. A series is indexed by item.
-    Corrections may be none yet, and must all be of voted items.
+    An answer that is no class stays as it was typed. Corrections may be none yet,
+    and must all be of voted items.
     """
     voted = pd.Index([], dtype=object).append([*map(id_texts, vote_files.values())])
     are_corrections = use == "corrections"

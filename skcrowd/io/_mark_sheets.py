@@ -1,6 +1,7 @@
 """Read the right spans, boxes or text from a sheet or a labelling tool's export."""
 
 import re
+from collections.abc import Collection
 from functools import partial
 
 import pandas as pd
@@ -22,6 +23,7 @@ from ._sheets import (
     is_review_sheet,
     is_sorted_apart,
     is_ticked,
+    is_unsure,
     warn_of_slight_changes,
     written_offsets,
 )
@@ -166,7 +168,26 @@ def _answered_texts(cells: pd.DataFrame) -> pd.DataFrame:
     return _reviewed_rows(cells)[["item", "text"]]
 
 
-def _answered_rows(cells: pd.DataFrame, file: MarkFile) -> pd.DataFrame:
+def _without_unsure(
+    cells: pd.DataFrame, file: MarkFile, unusable: dict[str, str]
+) -> pd.DataFrame:
+    """Drop the items with "unsure" where no label or text can stand, and note them."""
+    places = [] if file.kind == "text" else VALUES[file.kind]
+    has_place = cells.filter(places).apply(is_filled).any(axis=1)
+    known = {*map(str.casefold, file.marks.get("label", ()))}
+    for name, column in cells.filter([*places, "words", "label", CHECKED]).items():
+        rows = is_unsure(column)
+        if name == "label":
+            rows = rows & ~column.str.casefold().isin(known)
+        elif name == "words":  # It may be what is marked, if it comes with a label.
+            rows = rows & ~has_place & ~is_filled(cells.get("label", column[:0]))
+        unusable.update(zip(cells["item"][rows], column[rows], strict=True))
+    return cells[~cells["item"].isin(unusable)].reset_index(drop=True)
+
+
+def _answered_rows(
+    cells: pd.DataFrame, file: MarkFile, unusable: dict[str, str]
+) -> pd.DataFrame:
     """Keep what a person has answered in our sheet, as a table of marks."""
     _refuse_own_output(cells, file)
     if "item" not in cells:  # It is laid out as the workers' file is.
@@ -180,9 +201,11 @@ def _answered_rows(cells: pd.DataFrame, file: MarkFile) -> pd.DataFrame:
         if CHECKED not in cells:
             cells[CHECKED] = ""
     if file.kind == "text":
+        cells = _without_unsure(cells, file, unusable)
         return _answered_texts(cells) if is_review else cells
     # A row that is added below an item's may lack the id.
     cells["item"] = cells["item"].where(is_filled(cells["item"])).ffill().fillna("")
+    cells = _without_unsure(cells, file, unusable)
     cells = _reviewed_rows(cells) if is_review else cells
     known = file.item_data.get("text", pd.Series()).dropna()
     texts = {as_text(item): text for item, text in known.items()}
@@ -192,21 +215,47 @@ def _answered_rows(cells: pd.DataFrame, file: MarkFile) -> pd.DataFrame:
     return cells.drop(columns=[CHECKED, FINGERPRINT], errors="ignore")
 
 
+def _unknown_answers(
+    marks: pd.DataFrame, file: MarkFile, new_labels: Collection[str]
+) -> dict[str, str]:
+    """Return, by item, a label that no worker gave, or "unsure" in place of a text."""
+    if file.kind == "text":
+        typed = marks[is_unsure(marks["text"].astype("str"))][["item", "text"]]
+        heard = {
+            *zip(file.marks["item"], file.marks["text"].map(_opening), strict=True)
+        }
+        return {
+            as_text(item): text
+            for item, text in typed.itertuples(index=False)
+            if not _opening(text) or (item, _opening(text)) not in heard
+        }
+    if "label" not in file.marks or "label" not in marks:
+        return {}
+    known = {*map(str.casefold, [*file.marks["label"].unique(), *new_labels])}
+    typed = marks[["item", "label"]].dropna().itertuples(index=False)
+    return {as_text(i): label for i, label in typed if label.casefold() not in known}
+
+
 def read_mark_answers(
-    sheet: Data, file: MarkFile, role: str, reading: Reading
-) -> tuple[pd.DataFrame, list[object]]:
-    """Return the right marks of the answered items, and the items left blank.
+    sheet: Data,
+    file: MarkFile,
+    role: str,
+    reading: Reading,
+    new_labels: Collection[str],
+) -> tuple[pd.DataFrame, list[object], dict[str, str]]:
+    """Return the right marks, the items left blank, and unusable answers by item.
 
     An item with no marks has a row with no coordinates.
     """
-    prepare = partial(_answered_rows, file=file)
+    unusable: dict[str, str] = {}
+    prepare = partial(_answered_rows, file=file, unusable=unusable)
     marks, blank = read_gold_marks(sheet, file, reading.drop_invalid, prepare)
     marks = marks[~marks["item"].isin(blank)]
     is_seen = marks["item"].isin(file.seen["item"])
     if n_unseen := marks["item"][~is_seen].nunique():
         warn(f"Left out {counted(n_unseen, 'item')} of {arg(role)} that no worker saw.")
     marks = marks[is_seen]
-    if marks.empty and role != "corrections":
+    if marks.empty and not unusable and role != "corrections":
         raise InputError(
             f"{arg(role)} has no answer for any item that a worker saw. Fill it in."
         )
@@ -215,13 +264,7 @@ def read_mark_answers(
         raise InputError(
             f"The marks of {arg(role)} need a 'label', as the workers' have."
         )
-    if "label" in file.marks and "label" in marks:
-        labels = marks["label"].dropna()
-        if len(unseen := labels[~labels.isin(file.marks["label"])].unique()):
-            warn(
-                f"No worker gave the label {listed(unseen, 5)}, which {arg(role)} has."
-            )
-    if blank and role != "gold":
+    if blank:
         nothing = "a dash" if file.kind == "text" else "'none'"
         warn(
             f"Still unchecked, with no answer in {arg(role)}: "
@@ -229,4 +272,5 @@ def read_mark_answers(
             f"{file.kind}, write {nothing}."
         )
     names = ["item", *VALUES[file.kind], *file.marks.filter(["label"])]
-    return marks.reindex(columns=names), blank
+    unusable |= _unknown_answers(marks, file, new_labels)
+    return marks.reindex(columns=names), blank, unusable

@@ -6,7 +6,7 @@ import pandas as pd
 from .._utils import about, arg, counted, listed, warn
 from ..exceptions import InputError
 from ._answers import read_alike
-from ._cells import NoRowsError, as_text, is_filled, text_column
+from ._cells import NoRowsError, as_text, is_filled
 from ._comparisons import ComparisonFile
 from ._files._content import read_table
 from ._files._sources import Data, source_of
@@ -57,12 +57,14 @@ def _typed_verdicts(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
             table["left"][is_given],
             table["right"][is_given],
         )
-        winners[is_given] = read_winners(*given, reading.label_map or {})
+        winners[is_given] = read_winners(
+            *given, reading.label_map or {}, allows_slips=True
+        )
     is_unread = is_given & ~pd.Series(winners).isin([*_MIRRORED]).to_numpy()
-    if is_unread.any():
-        unread = text_column(cells[answer][is_unread]).unique()
-        warn(f"Left blank, as they name neither side nor a tie: {listed(unread, 5)}.")
-    return table.assign(winner=np.where(is_unread, np.array(None), winners))
+    return table.assign(
+        winner=np.where(is_unread, np.array(None), winners),
+        unusable=cells[answer].where(is_unread),
+    )
 
 
 def read_pair_answers(
@@ -96,10 +98,13 @@ def read_pair_answers(
                 )
             warn(f"{name}: left out pairs that the judges did not compare: {strays}.")
         counts = pd.crosstab(rows[rows >= 0], winners[rows >= 0].to_numpy(object))
-        if counts.empty and role != "corrections":
+        slips = table.get("unusable", pd.Series(None, table.index)).set_axis(rows)
+        slips = slips.drop([-1, *counts.index], errors="ignore").dropna()
+        if counts.empty and slips.empty and role != "corrections":
             raise InputError(f"No pair of {arg(role)} has a verdict. Fill in 'gold'.")
     if not counts.empty:
         is_split = counts.eq(counts.max(axis=1), axis=0).sum(axis=1) > 1
         answers[counts.index] = counts.idxmax(axis=1).mask(is_split, "tie")
     is_listed[rows[rows >= 0]] = True
-    return Gold(answers, is_listed & pd.isna(answers))
+    n_gone = len(typed[rows < 0].drop_duplicates())
+    return Gold(answers, is_listed & pd.isna(answers), slips.to_dict(), n_gone)

@@ -27,6 +27,14 @@ FINGERPRINT, CHECKED = "fingerprint", "checked"
 ANSWER_COLUMNS = ("gold", "known", "correction", "corrections")
 TYPED = (*ANSWER_COLUMNS, CHECKED)
 
+# What a sheet offers to an expert who cannot tell, and what people type instead.
+UNSURE = "unsure"
+_UNSURE = (
+    r"(?i)[\[(<]?(\?+|unsure|not sure|uncertain|unclear|unknown|skip(ped)?|n/a|idk|tbd"
+    r"|(i )?(do ?n.?t|do not) know|can(.?t|not) (tell|say|hear)|inaudible|unintelligible)"
+    r"[\])>.!?]*"
+)
+
 _KEYS = ("item", "question", "prompt", "left", "right")
 _TICKS = ("x", "yes", "y", "ok", "true", "1", "done", "checked", "\u2713", "\u2714")
 _NO_TICKS = ("", "no", "n", "false", "0")
@@ -161,6 +169,11 @@ def is_sorted_apart(cells: pd.DataFrame) -> bool:
     """Tell whether the rows that were written for a unit no longer stand together."""
     units = _unit_codes(cells)[[bool(own[0]) for own in _fields(cells)]]
     return bool(np.count_nonzero(np.diff(units)) >= max(len({*units}), 1))
+
+
+def is_unsure(cells: pd.Series) -> NDArray:
+    """Mark the cells in which someone says that they cannot answer."""
+    return cells.str.strip().str.fullmatch(_UNSURE).to_numpy(bool)
 
 
 def is_ticked(cells: pd.DataFrame) -> NDArray:

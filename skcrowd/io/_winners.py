@@ -54,8 +54,10 @@ def read_winners(
     left: pd.Series,
     right: pd.Series,
     label_map: Mapping[object, object],
+    *,
+    allows_slips: bool = False,
 ) -> NDArray:
-    """Return "left", "right", "tie" or one of `UNREAD` for each row."""
+    """Return "left", "right", "tie" or one of `UNREAD` for each row; "" for a slip."""
     given = {
         label_key(as_text(text)): as_text(to) or NO_VERDICT
         for text, to in label_map.items()
@@ -100,7 +102,7 @@ def read_winners(
     mapped = _by_value(winner, lambda text: given.get(label_key(text), ""))
     outcomes = np.where(mapped != "", mapped, outcomes)
 
-    if (unknown := outcomes == "").any():
+    if (unknown := outcomes == "").any() and not allows_slips:
         raise InputError(
             f"Cannot tell which side won where {quoted(winner.name)} is "
             f"{listed(winner[unknown].unique())}. Pass {arg('label_map')} to turn each "

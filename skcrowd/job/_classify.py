@@ -169,7 +169,6 @@ class FeatureLabeller(Labeller):
         else:
             self._columns, self._pipeline = saved.record["columns"], saved.model
             features = read_columns(cells, self._columns)
-        has_votes = votes.votes_per_item > 0
         return Fit(
             question,
             aggregator,
@@ -177,7 +176,6 @@ class FeatureLabeller(Labeller):
             (_padded(self._all_votes, pd.Index(votes.item_ids)), features),
             saved,
             Totals.of(votes[: len(self._all_votes)]),
-            batches={"the items with votes and those without": has_votes},
         )
 
     def _train(

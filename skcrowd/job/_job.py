@@ -53,16 +53,21 @@ class Job(Options):
     source : path, list of paths, data frame or Votes
         The judgements, in any layout or export of :ref:`files`. A data frame may be of
         pandas or polars.
-    gold : path, data frame or series indexed by item, optional
-        The right labels of a random sample, such as a sheet from :meth:`sample`, filled
-        in. They certify the error, and by themselves change no label.
-    known : path, data frame or series indexed by item, optional
+    gold : path, data frame, series indexed by item, or a list, optional
+        The right labels of a sheet from :meth:`sample`. They replace labels, and certify
+        the error if the sample is of today's items. Other gold gives an estimate.
+    assume_random : bool, default=False
+        Certify with `gold` that skcrowd did not draw. Pass it only if you drew the
+        items at random from all of today's, and left none out.
+    known : path, data frame, series indexed by item, or a list, optional
         Answers picked by hand. The fit uses them and they replace its labels, but they
         certify nothing.
     corrections : path, data frame, series indexed by item, or a list, optional
         Experts' answers, such as :attr:`JobResult.review`, filled in. They replace
-        labels and nothing is fitted to them, so the certificate carries over. Beside
-        them, even if they are empty, `gold` replaces labels too.
+        labels and nothing is fitted to them, so the certificate carries over.
+    new_class : label or list of labels, optional
+        Labels that no worker gave, and that an expert may. Any other answer, such as
+        "unsure" or a typing error, leaves its item unchecked.
     max_error : float, optional
         With `gold`, mark the items that experts must check so that the error is at
         most this. For scores, spans, boxes and text, the error is a mean loss from 0
@@ -70,7 +75,7 @@ class Job(Options):
     budget : int, optional
         Mark the items on which an expert helps most: so many, less any `corrections`.
     learn_from_gold : bool, default=False
-        Fit on half of `gold` and certify with the rest. All of it replaces labels.
+        Fit on half of `gold` and certify with the rest.
     control_column : str, optional
         A column of `source` with known answers, by which to judge the workers.
     delta : float, default=0.05
@@ -212,7 +217,8 @@ class Job(Options):
         n : int, default=100
             How many items to draw.
         seed : int, default=0
-            Another number gives another sample.
+            Another number gives another sample. With one seed, a larger sample holds
+            a smaller one.
         margin : float, optional
             In place of `n`: enough to bring the bound this near to the error found.
         path : path-like, optional
@@ -235,8 +241,8 @@ class Job(Options):
 
 def check_runnable(job: Job) -> None:
     """Refuse what lacks its gold or its votes. A sample can be drawn without them."""
-    for name in ("learn_from_gold", "max_error"):
-        if getattr(job, name) and job.gold is None:
+    for name in ("learn_from_gold", "max_error", "assume_random"):
+        if getattr(job, name) and not as_list(job.gold):
             raise InputError(
                 f"{arg(name)} needs {arg('gold')}: draw a random sample with "
                 "'skcrowd sample' or Job.sample."

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from .._kinds._base import Kind, Output, Sheet
 from .._kinds._labelling import Labelling, OnCluster, Question, Totals
@@ -48,8 +47,6 @@ class Fit:
     saved: Saved | None = None  # what was opened
     totals: Totals | None = None
     cluster: OnCluster | None = None
-    # Ways to sort the units that a random sample must cover alike, by name.
-    batches: Mapping[str, NDArray | None] = field(default_factory=dict)
 
     @cached_property
     def hashes(self) -> pd.DataFrame:
@@ -137,9 +134,7 @@ class Labeller:
         if (is_person := np.isin(votes.worker_ids.astype(str), self._people)).any():
             votes = votes.drop_workers(votes.worker_ids[is_person])
         return replace(
-            fit,
-            evidence=(votes, None) if hasattr(model, "predict") else None,
-            batches={"the files": file.in_last_file},
+            fit, evidence=(votes, None) if hasattr(model, "predict") else None
         )
 
     def describe(self, labelling: Labelling) -> Iterable[Section]:
@@ -154,8 +149,8 @@ class Labeller:
     def names_source(self) -> bool:
         """Whether a label may come from other than votes, so that the table says."""
         options = self.options
-        answers = options.known, options.corrections, options.model
-        return options.learn_from_gold or any(each is not None for each in answers)
+        answers = options.gold, options.known, options.corrections, options.model
+        return any(each is not None for each in answers)
 
     def review(self, labelling: Labelling) -> Callable[[], Sheet]:
         """Return a function that makes the sheet for experts."""

@@ -1,23 +1,22 @@
 """The one loop: read, fit, put in the experts' answers, audit, plan, and describe."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from .._kinds._base import Output, Sheet
-from .._kinds._labelling import Labelling, Question
+from .._kinds._labelling import Labelling
 from .._kinds._options import Options
+from .._kinds._sections._answers import Answers
 from .._kinds._sections._review import Review
 from .._kinds._sections._verdict import verdict_of
 from .._report import Section
-from .._utils import as_list, quoted, warn
-from ..audit._sample import bias_warnings
-from ..exceptions import CrowdWarning
+from .._utils import as_list, quoted
 from ._labeller import Fit, Labeller
 from ._saved import Saved, excluded_by, record_of
+from ._trace import traced
 from ._update import update_model, with_training
 
 
@@ -43,52 +42,16 @@ class _Warnings(Section):
         return {"warnings": self.texts}
 
 
-def _is_random(
-    fit: Fit, table: pd.DataFrame, batches: Mapping[str, NDArray | None]
-) -> bool:
-    """Test the sample against the other units: as its kind does, and by batch."""
-    question, drawn = fit.question, fit.question.drawn
-    if not drawn.any():
-        return True
-    if fit.cluster is not None:
-        rows = fit.cluster.is_typical | drawn
-        table, drawn = table[rows], drawn[rows]
-    if not question.kind.is_spread(question.file, table, drawn):
-        return False
-    for name, batch in batches.items():
-        if batch is not None and bias_warnings(drawn, None, pd.factorize(batch)[0]):
-            warn(
-                f"The sample does not cover {name} alike, so it certifies nothing. "
-                "Draw one from all the items, or run on those that it was drawn from.",
-                CrowdWarning,
-            )
-            return False
-    return True
-
-
-def _given_answers(question: Question, options: Options) -> list[tuple[NDArray, str]]:
-    """Return the answers that replace labels, and their source; later ones win."""
-    given = [(question.known, "known"), (question.corrections, "correction")]
-    if options.learn_from_gold and question.drawn.any():
-        given.insert(0, (question.controls, "known"))
-    if options.learn_from_gold or options.corrections is not None:
-        given.append((question.gold, "gold"))
-    return given
-
-
 def deliver(fit: Fit, options: Options) -> Labelling:
     """Learn from the sample if asked to, and put the checked answers in place."""
-    question, kind, model = fit.question, fit.question.kind, fit.model
-    batches, update = dict(fit.batches), None
-    initial = fit.labels
+    given, kind, model = fit.question, fit.question.kind, fit.model
+    question, trace = traced(given, fit.cluster, options.assume_random)
+    initial, update = fit.labels, None
     if fit.saved is not None:
         update = update_model(fit, options.delta)
-        update.history.check_fresh(question.drawn)
-        model, initial = update.model, update.labels
-        batches["the new and the earlier items"] = update.history.is_new
-    if options.group:
-        batches["the groups"] = question.column(options.group, "group").to_numpy(object)
-    question = replace(question, gold=kind.filled_gold(question, initial))
+        model = update.model
+        initial = before_answers(update.labels, fit, question.gold)
+        check_fresh(initial, question.drawn)
 
     can_learn = options.learn_from_gold and kind.can_learn(model)
     is_fitted = question.sample.random_part(0.5 if can_learn else 0, random_state=0)
@@ -98,7 +61,14 @@ def deliver(fit: Fit, options: Options) -> Labelling:
         model = kind.fit(question.file, answers)
         refitted = kind.predict(model, question.file)
     delivered = refitted
-    for answers, source in _given_answers(question, options):
+    if options.learn_from_gold and question.drawn.any():
+        delivered = kind.with_answers(model, delivered, given.controls, "known")
+    sources = {
+        "known": given.known,
+        "correction": given.corrections,
+        "gold": given.gold,
+    }
+    for source, answers in sources.items():
         delivered = kind.with_answers(model, delivered, answers, source)
     return Labelling(
         options=options,
@@ -108,7 +78,8 @@ def deliver(fit: Fit, options: Options) -> Labelling:
         refitted=refitted,
         tested=question.drawn & ~is_fitted,
         delivered=delivered,
-        is_random=_is_random(fit, initial, batches),
+        trace=trace,
+        n_corrected=int(np.sum(pd.notna(given.corrections) & pd.isna(given.gold))),
         totals=fit.totals,
         cluster=fit.cluster,
         earlier=update.earlier(delivered) if update else None,
@@ -121,6 +92,7 @@ def _outcome(labeller: Labeller, fit: Fit, own_warnings: list[str]) -> Outcome:
     sections = [
         verdict_of(labelling, found.subject, found.guess, found.loss_scale),
         *found.opening,
+        Answers.of(labelling),
         review,
         found.input,
         *found.on_labels,
@@ -136,12 +108,13 @@ def _outcome(labeller: Labeller, fit: Fit, own_warnings: list[str]) -> Outcome:
         excluded = [*dict.fromkeys([*named, *excluded_by(labeller.models.values())])]
         return labeller.to_save(labelling, record | {"excluded": excluded})
 
+    make_sheet = labeller.review(labelling)
     return Outcome(
         labeller.output(labelling),
         found.summary_table,
         sections,
         found.workers,
-        labeller.review(labelling),
+        lambda: make_sheet().offering(labeller.options),
         None if fit.evidence is None else model,
     )
 

@@ -13,7 +13,7 @@ from .._kinds._base import Kind
 from .._kinds._labelling import Question
 from .._kinds._options import Options, source_paths
 from .._kinds._select import are_numbers, with_whole_sets
-from .._utils import arg, as_list, counted, listed, quoted, warn
+from .._utils import arg, as_list, listed, quoted, warn
 from ..exceptions import InputError
 from ..io import VoteFile
 from ..io._answers import read_source
@@ -81,24 +81,27 @@ def read_files(
     return files
 
 
-def _drawn_rows(kind: Kind, gold: Gold, table: object, options: Options) -> NDArray:
+def _sampled_rows(gold: Gold, table: object, options: Options) -> NDArray:
     """Tell a sheet with rows left blank from a whole table with a few filled in."""
-    answered, n_blank = pd.notna(gold.labels), int(gold.is_blank.sum())
-    name, is_source = arg("gold"), table is options.source
+    typed = pd.notna(gold.labels)
+    typed[[*gold.unusable]] = True
+    is_source = table is options.source
     if isinstance(table, str | PathLike):
-        name = str(table)
-        is_source = any(map(Path(name).samefile, source_paths(options)))
-    if is_source:
-        return answered
-    is_mostly_blank = n_blank >= answered.sum() > 0 and not kind.may_be_empty
-    if gold.is_listed.all() and is_mostly_blank:
-        warn(
-            f"{name} lists every item, so its {counted(n_blank, 'blank row')} count as "
-            "not drawn. The bound holds only if the others were chosen at random."
-        )
-        return answered
+        is_source = any(map(Path(table).samefile, source_paths(options)))
+    is_whole_table = gold.is_listed.all() and 2 * typed.sum() <= len(typed)
     # With no answer at all, this question was not audited.
-    return gold.is_listed if answered.any() else answered
+    return typed if is_source or is_whole_table or not typed.any() else gold.is_listed
+
+
+def _check_usable(role: str, sheet: Mapping[str, Gold]) -> None:
+    """Refuse a table in which no answer is a label, as it may spell them otherwise."""
+    typed = [text for gold in sheet.values() for text in gold.unusable.values()]
+    if typed and all(pd.isna(gold.labels).all() for gold in sheet.values()):
+        raise InputError(
+            f"No answer of {arg(role)} is a label that the workers could give: "
+            f"{listed(dict.fromkeys(typed), 5)}. Pass {arg('label_map')} to match "
+            f"them, or name a new class with {arg('new_class')}."
+        )
 
 
 def _check_consistent(
@@ -117,31 +120,54 @@ def _check_consistent(
                 )
 
 
+def _question(
+    options: Options, kind: Kind, file: Any, sheets: list[tuple[str, object, Gold]]
+) -> Question:
+    """Merge one question's tables of answers, each given with its role."""
+    _check_consistent(kind, file, [(role, gold.labels) for role, _, gold in sheets])
+    n_units = kind.n_units(file)
+    answers = {role: np.full(n_units, None, object) for role in ("controls", *_ROLES)}
+    unusable: dict[int, str] = {}
+    if (controls := kind.controls(file, options)) is not None:
+        given = Gold(controls, np.zeros(n_units, bool))
+        sheets = [
+            ("controls", None, kind.with_known_labels(file, given, options)),
+            *sheets,
+        ]
+    for role, _, gold in sheets:
+        np.copyto(answers[role], gold.labels, where=pd.notna(gold.labels))
+        unusable |= gold.unusable
+    samples = [(table, gold) for role, table, gold in sheets if role == "gold"]
+    rows = tuple(_sampled_rows(gold, table, options) for table, gold in samples)
+    return Question(
+        kind,
+        file,
+        drawn=np.any([np.zeros(n_units, bool), *rows], axis=0),
+        gold_sheets=rows,
+        n_gone=sum(gold.n_gone for _, gold in samples),
+        unusable=unusable,
+        **answers,
+    )
+
+
 def join_answers(
     options: Options, kinds: Mapping[str, Kind], files: Mapping[str, Any]
 ) -> dict[str, Question]:
     """Read the gold, the known answers and the corrections of each question."""
     # Only votes come as several questions, and all votes share one layout of sheet.
-    reader = next(iter(kinds.values()))
-    sheets = [
-        (role, table, reader.from_sheet(table, files, role, options))
-        for role in _ROLES
-        for table in as_list(getattr(options, role))
-    ]
-    questions = {}
-    for name, file in files.items():
-        kind, n_units = kinds[name], kinds[name].n_units(file)
-        _check_consistent(kind, file, [(r, s[name].labels) for r, _, s in sheets])
-        answers = {
-            role: np.full(n_units, None, object) for role in ("controls", *_ROLES)
-        }
-        drawn = np.zeros(n_units, bool)
-        if (controls := kind.controls(file, options)) is not None:
-            answers["controls"] = controls
-        for role, table, sheet in sheets:
-            labels = sheet[name].labels
-            np.copyto(answers[role], labels, where=pd.notna(labels))
-            if role == "gold":
-                drawn |= _drawn_rows(kind, sheet[name], table, options)
-        questions[name] = Question(kind, file, drawn=drawn, **answers)
-    return questions
+    reader, sheets = next(iter(kinds.values())), []
+    for role in _ROLES:
+        for table in as_list(getattr(options, role)):
+            sheet = {
+                name: kinds[name].with_known_labels(files[name], gold, options)
+                for name, gold in reader.from_sheet(table, files, role, options).items()
+            }
+            if role != "corrections":
+                _check_usable(role, sheet)
+            sheets.append((role, table, sheet))
+    return {
+        name: _question(
+            options, kinds[name], file, [(r, t, sheet[name]) for r, t, sheet in sheets]
+        )
+        for name, file in files.items()
+    }

@@ -17,15 +17,19 @@ from .._utils import (
     check_count,
     confidence_level,
     counted,
+    listed,
     percent_up,
     warn,
 )
 from ..audit._limits import limit_for
-from ..bounds import draw_audit_sample, gold_needed
+from ..bounds import gold_needed
 from ..exceptions import InputError
 from ..io._cells import as_text
 from ..io._features import read_feature_cells
+from ..io._ids import unit_ids
 from ..io._names import usual_names
+from ..io._sheets import UNSURE
+from ._draw import draw_rows
 from ._labeller import Labeller
 from ._log import Log
 from ._sheets import JobSheet
@@ -65,18 +69,20 @@ def _sample_size(n: int | None, margin: float | None, delta: float) -> int:
 
 
 def _instructions(
-    kind: Kind, drawn: pd.DataFrame, n_units: int, delta: float
+    kind: Kind, sheet: JobSheet, drawn: pd.DataFrame, n_units: int, delta: float
 ) -> list[str]:
     measure = kind.measure
     limit = limit_for(measure.is_binary, len(drawn), n_units, delta)
     best = limit.most_undrawn(np.zeros(len(drawn))) / n_units
     lines = [
         f"Drew {len(drawn):,} of {counted(n_units, measure.unit)} at random.",
-        f"{kind.how_to_audit}, and pass the file as --gold. A row left blank counts as "
-        "wrong.",
+        f"{kind.how_to_audit}, and pass the file as --gold. A row that is blank or "
+        f"{UNSURE!r} counts as wrong.",
         f"If no {measure.answer} proves wrong, that certifies an error of at most "
         f"{percent_up(best)} with {confidence_level(delta)} confidence.",
     ]
+    if sheet.choices and not isinstance(sheet.choices.classes, Mapping):
+        lines.insert(2, f"Choose from {listed(sheet.choices.classes)}.")
     if kind.how_to_show and {*drawn} <= {*kind.keys}:
         lines.append(kind.how_to_show)
     return lines
@@ -87,6 +93,7 @@ def draw_sample(
 ) -> tuple[JobSheet, list[str]]:
     """Draw the same units for every question; return their sheet, and what to say."""
     size = _sample_size(n, margin, options.delta)
+    check_count("seed", seed, minimum=0)
     kinds: Mapping[str, Kind] = {"label": FEATURES_ALONE}
     files: Mapping[str, Any] = {"label": None}
     labeller, own = Labeller(options, log), {}
@@ -107,12 +114,12 @@ def draw_sample(
                 f"There are only {counted(len(units), kind.measure.unit)}, so the "
                 "sheet has them all."
             )
-    drawn = units.iloc[
-        draw_audit_sample(units, min(size, len(units)), random_state=seed)
-    ]
+    ids = unit_ids(units.filter(kind.keys))
+    drawn = units.iloc[draw_rows(ids, min(size, len(units)), seed)]
     rows = {name: drawn[drawn.index.isin(own[name].index)] for name in kinds}
     sheets = {
-        name: kinds[name].to_sheet(files[name], rows[name], None) for name in kinds
+        name: kinds[name].to_sheet(files[name], rows[name], None).offering(options)
+        for name in kinds
     }
     sheet = JobSheet.of(sheets, labeller.names_questions)
     # An item's questions stand together, so that its text is read once.
@@ -120,5 +127,5 @@ def draw_sample(
         [drawn.index.get_indexer(each.index) for each in rows.values()]
     )
     table = sheet.table.iloc[np.argsort(places, kind="stable")].reset_index(drop=True)
-    lines = _instructions(kind, drawn, len(units), options.delta)
+    lines = _instructions(kind, sheet, drawn, len(units), options.delta)
     return replace(sheet, table=table), lines + [f"Warning: {t}" for t in log.texts]

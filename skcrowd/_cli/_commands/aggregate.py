@@ -16,8 +16,7 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     _flags.add_answers(command).add_argument(
         "--learn-from-gold",
         action="store_true",
-        help="fit on half of --gold and certify with the rest, and give the checked "
-        "items their gold label",
+        help="fit on half of --gold and certify with the rest",
     )
     add = command.add_argument_group("LLM judges against people").add_argument
     add(

@@ -30,6 +30,7 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     _flags.add_features(
         command, "draw from these items too, to audit 'skcrowd classify'", False
     )
+    _flags.add_new_class(command)
     _flags.add_delta(command)
     _reading.add_flags(command)
     _reading.add_comparison_flags(command)

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..._report import Block, Bullets, Column, Folded, Paragraph, Section, Table
-from ..._utils import confidence_level, counted, percent, percent_up, warn
+from ..._utils import counted, percent, warn
 from ...audit._labels import bound_after_refit, refutal_warnings
-from ...audit._sample import bias_warnings
 from ...bounds import ErrorBound, audit_error_bound, label_error_bound
 from ...bounds._crowd import panel_size
 from ...exceptions import CrowdWarning
@@ -18,14 +17,8 @@ from ._agreement import NO_OVERLAP, Agreement, has_overlap
 from ._shares import all_classes
 from ._verdict import Guess, beats_guessing
 
-_RANDOM_SAMPLE = (
-    "The bound assumes that the gold items are a random sample of all items, rightly "
-    "labelled. A platform's control questions are not such a sample."
-)
-_BUNCHED = (
-    " The sample bunches in part of the ids: if items were added after it was drawn, "
-    "it does not speak for them."
-)
+_RANDOM_SAMPLE = "The gold is taken for a random sample of all items, rightly labelled."
+_OTHER_GOLD = "The gold is no random sample, so it may not speak for the other items."
 
 
 @dataclass(frozen=True)
@@ -86,7 +79,7 @@ def guess_from_votes(
     caveat = "The workers agree too little, or on too few items."
     if beats_guessing(bound.upper, labelling):
         n_unchecked = n_labels - int(labelling.checked.sum())
-        share = (bound.estimate * n_unchecked + labelling.known_loss.sum()) / n_labels
+        share = bound.estimate * n_unchecked / n_labels
         estimate = None if n_predicted else share
         finding = (
             f"The workers' disagreement suggests that about {percent(share)} of the "
@@ -167,7 +160,7 @@ class Audit(Section):
             certified=labelling.is_random,
             n_items=int(answered.sum()),
             n_wrong=int(is_wrong.sum()),
-            assumptions=_RANDOM_SAMPLE,
+            assumptions=_RANDOM_SAMPLE if labelling.is_random else _OTHER_GOLD,
             n_blank=int(np.sum(drawn & ~answered)),
             errors=sorted(mistakes, key=lambda each: classes.index(each.gold)),
             errors_by_class=[
@@ -177,9 +170,7 @@ class Audit(Section):
             ],
         )
         if labelling.options.learn_from_gold:
-            audit = audit._after_refit(labelling)
-        if bias_warnings(drawn, np.arange(len(drawn))):
-            return replace(audit, assumptions=audit.assumptions + _BUNCHED)
+            return audit._after_refit(labelling)
         return audit
 
     def _after_refit(self, labelling: Labelling) -> "Audit":
@@ -187,7 +178,6 @@ class Audit(Section):
         sample, tested = labelling.question.sample, labelling.tested
         is_wrong = sample.answered & (labelling.loss(labelling.refitted) > 0)
         is_fitted = sample.drawn & ~tested
-        n_fitted, n_tested = int(is_fitted.sum()), int(tested.sum())
         bound = bound_after_refit(is_wrong, sample, is_fitted, self.delta)
         return replace(
             self,
@@ -195,12 +185,7 @@ class Audit(Section):
             estimate=bound.estimate,
             n_items=int(np.sum(tested & sample.answered)),
             n_wrong=int(np.sum(tested & is_wrong)),
-            assumptions=(
-                f"It rests on {counted(n_fitted + n_tested, 'item')} drawn at random, "
-                "whose gold labels are right and replace those from the votes. The "
-                f"model was fitted on {n_fitted:,} and tested on {n_tested:,}."
-            ),
-            n_taught=n_fitted,
+            n_taught=int(is_fitted.sum()),
         )
 
     def __str__(self) -> str:
@@ -215,21 +200,11 @@ class Audit(Section):
     def lines(self) -> Iterator[str]:
         yield f"The model's labels, before any correction: {self}."
 
-    def notes(self) -> Iterator[str]:
-        if self.assumptions.endswith(_BUNCHED):
-            yield f"Warning:{_BUNCHED}"
-
     def json(self) -> Mapping[str, object]:
         return {"audit": self}
 
     def blocks(self) -> Iterator[Block]:
-        text = " ".join(self.lines())
-        if self.certified and self.n_taught is None:
-            text += (
-                f" Left uncorrected, at most {percent_up(self.upper)} of such labels "
-                f"are wrong, with {confidence_level(self.delta)} confidence."
-            )
-        yield Paragraph(f"{text} {self.assumptions}")
+        yield Paragraph(" ".join([*self.lines(), self.assumptions]))
         if not self.errors:
             return
         rows = self.errors_by_class

@@ -27,7 +27,7 @@ class Review(Section):
 
     @classmethod
     def of(cls, run: Labelling) -> "Review":
-        if run.options.max_error is not None and not run.is_done:
+        if run.options.max_error is not None and run.is_random and not run.is_done:
             if not run.plan.has_target:
                 warn(f"With no gold, {arg('max_error')} can mark nothing.")
             elif run.plan.cut is None:
@@ -67,6 +67,8 @@ class Review(Section):
                 f"Once experts check {units}, {promise}, with "
                 f"{confidence_level(options.delta)} confidence."
             )
+        elif run.trace.status == "incomplete":
+            yield f"Marked {units} for experts, to complete the sample."
         else:
             yield f"Marked {units} for experts. Nothing certifies what that will buy."
 
@@ -86,7 +88,7 @@ class Review(Section):
 
     def steps(self) -> Iterator[str]:
         run = self.run
-        if run.is_done or not run.is_under_review:
+        if not self._n_marked:
             return
         units = counted(self._n_marked, run.kind.measure.unit)
         if run.options.corrections is None:
@@ -104,7 +106,7 @@ class Review(Section):
     def _draw(self, ax: "Axes") -> None:
         run, plan, measure = self.run, self.run.plan, self.run.kind.measure
         n_checked = int(plan.checked.sum())
-        n_more = 0 if run.marked is None else np.sum(run.marked & ~plan.checked)
+        n_more = self._n_marked
         sizes = np.union1d(
             np.linspace(0, len(plan.queue), _N_POINTS, dtype=int), n_more
         )

@@ -1,10 +1,10 @@
 """The one verdict, on the answers as they are delivered."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..._report import Verdict
-from ..._utils import confidence_level, counted, percent, percent_up
+from ..._utils import confidence_level, counted, listed, percent, percent_up
 from ...bounds._caveats import NEARLY_GUESSING
 from .._labelling import Labelling, is_checked
 
@@ -38,47 +38,60 @@ def _sampling_advice(run: Labelling) -> Iterator[str]:
     """Say how to get a sample that certifies, if there is none."""
     if run.checked.sum() == run.n_labels:
         return
+    unit = run.kind.measure.unit
     if run.is_certifiable:
         if (run.question.drawn & ~run.checked).any():
-            yield "Fill in the sample's blank rows, for a tighter bound."
+            yield "Fill in the sample's blank and unsure rows, for a tighter bound."
         return
     flags = "" if run.options.features is None else " --features"
-    # The same seed would give the rows that were checked, or refused, before.
-    is_again = run.question.drawn.any() or is_checked(run.initial).any()
-    seed = " and a new --seed" if is_again else ""
-    yield (
-        f"To know the error, draw a random sample of all the {run.kind.measure.unit}s "
-        f"with 'skcrowd sample{flags}'{seed}, check all of it, and pass it as --gold."
+    # The same seed would give the rows whose answers a saved model has learned.
+    seed = " and a new --seed" if is_checked(run.initial).any() else ""
+    draw = (
+        f"draw a random sample of all the {unit}s with 'skcrowd sample{flags}'{seed}, "
+        "check all of it, and pass it as --gold."
     )
+    if run.trace.status != "incomplete":
+        yield f"To know the error, {draw}"
+    elif len(run.trace.missing) > run.question.drawn.sum():
+        yield f"For fewer checks than the sample lacks, {draw}"
 
 
 def _advice(run: Labelling) -> Iterator[str]:
-    measure, n_wrong = run.kind.measure, run.n_proved_wrong
-    if run.is_done and not n_wrong:
+    if run.is_done:
         return
     yield from _sampling_advice(run)
-    if n_wrong and not run.is_under_review:
-        yield (
-            f"To put right the {counted(n_wrong, measure.answer)} that the sample "
-            "proved wrong, pass its file as --corrections too."
-        )
     if run.is_certifiable and run.marked is None and run.loss_left.most:
         yield (
             "For a lower bound, let --max-error SHARE or --budget N mark "
-            f"{measure.unit}s for experts, and write their sheet with --review."
+            f"{run.kind.measure.unit}s for experts, and write their sheet with --review."
         )
+
+
+def _uncertified(run: Labelling, guess: Guess) -> Guess:
+    """Estimate the error from gold that is no random sample of today's units."""
+    measure, missing = run.kind.measure, run.trace.missing
+    plan = replace(run.plan, is_random=True, max_error=None)
+    # Gold that was picked may be the easy units, so the votes may know better.
+    estimate = max((plan.loss_left().estimate or 0) / run.n_labels, guess.estimate or 0)
+    cause = (
+        f"The gold is not a sample that skcrowd drew from these {measure.unit}s. If "
+        "you drew it at random from all of them, pass --assume-random."
+    )
+    if len(missing):
+        cause = (
+            f"{measure.unit.capitalize()}s were added after the sample was drawn, or "
+            f"rows left its sheet. To complete it, check {len(missing):,} more: "
+            f"{listed(missing, 10)}."
+        )
+    claim = measure.claim(f"about {percent(estimate)}", run.n_labels)
+    return Guess(f"Not certified. As an estimate only, {claim}.", cause, estimate)
 
 
 def _certified_words(run: Labelling, estimate: float) -> tuple[str, str]:
     measure, n_labels = run.kind.measure, run.n_labels
     n_checked, n_tested = int(run.checked.sum()), int(run.tested.sum())
     if n_checked == n_labels:
-        n_wrong = run.n_proved_wrong
-        found = f"{n_wrong:,} ({percent(run.upper)})" if n_wrong else "none"
-        found += f" of them {'are' if n_wrong > 1 else 'is'} wrong"
-        if n_wrong and not measure.is_binary:
-            found = measure.claim(percent(run.upper), n_labels)
-        return f"All {counted(n_labels, measure.answer)} were checked, and {found}.", ""
+        return f"All {counted(n_labels, measure.answer)} were checked.", ""
     claim = (
         f"{measure.claim(f'at most {percent_up(run.upper)}', n_labels)}, with "
         f"{confidence_level(run.options.delta)} confidence."
@@ -100,29 +113,22 @@ def verdict_of(run: Labelling, subject: str, guess: Guess, scale: LossScale) -> 
     """Answer how wrong the delivered answers are; `guess` serves with no gold."""
     measure, n_labels = run.kind.measure, run.n_labels
     n_checked, n_wrong = int(run.checked.sum()), run.n_proved_wrong
-    likely, estimate = run.loss_left.estimate, guess.estimate
-    if likely is not None:
-        estimate = (likely + run.known_loss.sum()) / n_labels
+    likely = run.loss_left.estimate
+    if likely is None and run.question.drawn.any():
+        guess = replace(_uncertified(run, guess), advice=guess.advice)
+    estimate = guess.estimate if likely is None else likely / n_labels
     estimate = None if estimate is None else min(estimate, run.upper)
-    unchecked = f"Nobody has checked {n_labels - n_checked:,} of the {measure.answer}s."
     if likely is not None:
         headline, detail = _certified_words(run, estimate or 0)
         detail += f" {scale.definition}".rstrip()
-    elif run.question.drawn.any():
-        headline = (
-            f"The checked {measure.unit}s are not a random sample, so they certify "
-            "nothing."
-        )
-        detail = unchecked
     else:
         headline, detail = guess.headline, guess.detail
-        detail += f" {unchecked}" if n_checked else ""
-    if n_wrong:
+    if n_checked and likely is None:
         detail += (
-            f" The sample proved {counted(n_wrong, measure.answer)} "
-            f"{'wrong' if measure.is_binary else 'not wholly right'}; without "
-            f"--corrections no {measure.answer} is changed."
+            f" Nobody has checked {n_labels - n_checked:,} of the {measure.answer}s."
         )
+    if n_wrong:
+        detail += f" The gold put {counted(n_wrong, measure.answer)} right."
     delivered = {
         "measure": measure.key,
         "upper": run.upper if n_checked else None,
