@@ -66,15 +66,16 @@ def test_labels_go_to_standard_output_and_words_to_standard_error(run):
 
 
 def test_gold_certifies_labels_that_it_did_not_shape(run):
-    plain = run("aggregate votes.csv").out
-    out, err = run("aggregate votes.csv --gold gold.csv")
-    assert out == plain
+    plain = pd.read_csv(io.StringIO(run("aggregate votes.csv").out))
+    command = "aggregate votes.csv --gold gold.csv --assume-random"
+    out, err = run(command)
+    table = pd.read_csv(io.StringIO(out))
+    pd.testing.assert_frame_equal(table[150:].drop(columns="source"), plain[150:])
+    assert (table["label"][:150] == TRUTH[:150]).all()
     assert "Certified error" in err
     assert "random sample" in err
-    summary = json.loads(
-        run("aggregate votes.csv --gold gold.csv --json --delta .1").out
-    )
-    n_wrong = np.sum(pd.read_csv(io.StringIO(out))["label"][:150] != TRUTH[:150])
+    summary = json.loads(run(f"{command} --json --delta .1").out)
+    n_wrong = np.sum(plain["label"][:150] != TRUTH[:150])
     assert summary["audit"]["n_wrong"] == n_wrong
     assert_allclose(
         summary["audit"]["upper"], beta.ppf(0.9, n_wrong + 1, 150 - n_wrong)

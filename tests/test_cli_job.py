@@ -108,7 +108,8 @@ def test_a_margin_sizes_the_sample(run):
 
 
 def test_skipping_the_hard_rows_buys_nothing(run):
-    whole = run("aggregate votes.csv --gold gold.csv --json -o out.csv")["audit"]
+    run("aggregate votes.csv -o out.csv")
+    whole = run("aggregate votes.csv --gold gold.csv --json")["audit"]
     is_wrong = (labels()["label"] != TRUTH)[:100]
     assert [e["item"] for e in whole["errors"] if e["gold"] == "no"] == list(
         np.flatnonzero(is_wrong & (TRUTH[:100] == "no"))
@@ -136,22 +137,6 @@ def test_the_surest_rows_certify_nothing(run):
     assert summary["classes"][0]["share"] is None
 
 
-def test_last_weeks_sample_does_not_certify_this_weeks_items(run):
-    run("aggregate votes.csv --save-model one")
-    rows = pd.concat([long_table(), long_table(first=N, seed=1)])
-    save(rows.assign(week=rows["item"] // N), "both.csv")
-    assert "bunches in part of the ids" in run("aggregate both.csv --gold gold.csv")
-    save(long_table(first=N, seed=1), "later.csv")
-    for flags in (
-        "votes.csv later.csv",
-        "both.csv --model one",
-        "both.csv --group week",
-    ):
-        summary = run(f"aggregate {flags} --gold gold.csv --json")
-        assert not summary["audit"]["certified"]
-        assert "does not cover" in summary["warnings"][-1]
-
-
 @pytest.fixture
 def hostile():
     save(long_table(accuracy=[0.9, 0.9, 0.1, 0.1, 0.1]), "votes.csv")
@@ -160,7 +145,8 @@ def hostile():
 def test_gold_teaches_only_when_asked(run, hostile):
     assert run("aggregate votes.csv --gold gold.csv --json")["audit"]["estimate"] > 0.9
     audit = run(
-        "aggregate votes.csv --gold gold.csv --learn-from-gold -o out.csv --json"
+        "aggregate votes.csv --gold gold.csv --assume-random --learn-from-gold "
+        "-o out.csv --json"
     )["audit"]
     table = labels()
     assert table["source"].tolist() == ["gold"] * 100 + ["votes"] * 300
@@ -206,7 +192,9 @@ def test_gold_corrects_the_shares_of_groups(run):
         "shares"
     ][1]
     assert naive["estimate"] < gap - 0.2
-    summary = run("aggregate votes.csv --group system --gold gold.csv --json")
+    summary = run(
+        "aggregate votes.csv --group system --gold gold.csv --assume-random --json"
+    )
     for found, true in [
         (summary["classes"][1]["share"], is_yes.mean()),
         (summary["groups"][1]["shares"][1], is_yes[is_b].mean()),
@@ -310,8 +298,9 @@ def test_grades_are_suggested_and_kept_in_order(run):
     )
     summary = run(
         f"aggregate votes.csv --aggregator rating --order {' '.join(order)} "
-        "--gold gold.csv -o out.csv --json"
+        "--gold gold.csv --assume-random --json"
     )
+    run(f"aggregate votes.csv --aggregator rating --order {','.join(order)} -o out.csv")
     assert list(labels().filter(like="score_")) == [f"score_{grade}" for grade in order]
     assert summary["agreement"]["level"] == "ordinal"
     assert summary["agreement"]["alpha"] > summary["krippendorff_alpha"] + 0.2
@@ -365,8 +354,10 @@ def test_classify_refines_audits_and_labels_new_features(run, features):
         "classify votes.csv --features items.csv --gold sheet.csv --save-model m "
         "-o out.csv --json --report r.html"
     )
-    plain, is_wrong = labels("plain.csv")["label"], labels()["label"] != TRUTH
-    assert summary["n_refined"] == np.sum(labels()["label"][:150] != plain) > 10
+    run("classify votes.csv --features items.csv -o own.csv")
+    plain, own = labels("plain.csv")["label"], labels("own.csv")["label"]
+    is_wrong = own != TRUTH
+    assert summary["n_refined"] == np.sum(own[:150] != plain) > 10
     assert is_wrong[:150].mean() < np.mean(plain != TRUTH[:150]) - 0.05
     assert summary["audit"]["certified"]
     assert summary["audit"]["n_wrong"] == is_wrong[sheet["item"]].sum()

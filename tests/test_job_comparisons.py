@@ -80,8 +80,8 @@ def test_a_filled_sample_corrects_the_win_rates(rows, role):
     assert "Corrected by people, 'atlas'" in str(result)
     assert result.summary["delivered"]["certified"] == (role == "gold")
     assert result.summary["n_human_comparisons"] == 80
-    sheet.loc[0, "gold"] = None
-    for bad, why in (sheet, "no verdict in 1 row"), (sheet[1:9], "too few pairs"):
+    few, sheet.loc[0, "gold"] = sheet[:8].copy(), None
+    for bad, why in (sheet, "no verdict in 1 row"), (few, "too few pairs"):
         result = Job(rows, **{role: bad}).run()
         assert why in str(result)
         assert "win_rate_lower" not in result.labels
@@ -115,9 +115,9 @@ def test_whole_prompts_are_no_random_sample(rows):
     with pytest.warns(CrowdWarning, match="random sample"):
         result = Job(rows, humans=rows[rows.question_id < 8]).run()
     assert "not a random sample" in str(result)
-    with pytest.warns(CrowdWarning, match="random sample"):
-        as_gold = Job(rows, gold=rows[rows.question_id < 8]).run()
+    as_gold = Job(rows, gold=rows[rows.question_id < 8]).run()
     assert not as_gold.summary["delivered"]["certified"]
+    pd.testing.assert_frame_equal(as_gold.labels, result.labels)
     pd.testing.assert_frame_equal(result.labels, Job(rows).run().labels)
 
 

@@ -38,18 +38,22 @@ def case(request):
 
 @pytest.fixture(scope="module")
 def gold(case):
-    return case.filled(Job(case.source, **case.options).sample(100))
+    # One draw in twenty breaks its bound; test_job_sample.py measures how often.
+    return case.filled(Job(case.source, **case.options).sample(100, seed=2))
 
 
 def test_from_sample_to_corrections_every_kind_delivers_what_it_certifies(case, gold):
     first = run(case, gold=gold, max_error=0.04)
     verdict, before = first.summary["delivered"], case.losses(first)
     assert verdict["certified"]
-    assert 0.04 < before.mean() <= verdict["upper"] < verdict["estimate"] + 0.1
+    assert before.mean() <= verdict["upper"] < verdict["estimate"] + 0.1
     drawn, sent = ({*case.item_of(sheet)} for sheet in (gold, first.review))
     assert verdict["n_checked"] == len(drawn) == 100
-    assert verdict["n_proved_wrong"] == np.count_nonzero(before[[*drawn]] > 1e-6)
-    assert 0 < len(sent - drawn) < N - 100
+    of_model = case.losses(run(case))
+    assert of_model.mean() > 0.04
+    assert verdict["n_proved_wrong"] == np.count_nonzero(of_model[[*drawn]] > 1e-6)
+    assert before[[*drawn]] == pytest.approx(0)
+    assert 0 < len(sent) == len(sent - drawn) < N - 100
 
     untouched = run(case, gold=gold, max_error=0.04, corrections=first.review)
     assert untouched.summary["delivered"]["n_checked"] == 100

@@ -70,12 +70,12 @@ def test_the_sample_filled_in_finds_what_every_worker_missed(export):
     result = Job(export, gold=gold).run()
     delivered, n_odd = result.summary["delivered"], (sheet["item"] % 2).sum()
     assert (delivered["certified"], delivered["n_proved_wrong"]) == (True, n_odd)
-    audit = result.summary["audit"]
+    audit, left = result.summary["audit"], 1 - 12 / delivered["n_items"]
     assert audit["precision"]["estimate"] == 1
     assert audit["recall"]["estimate"] == 1 - n_odd / 24
     assert audit["recall"]["lower"] < 0.75 < audit["recall"]["upper"] < 1
-    assert delivered["estimate"] == pytest.approx(n_odd / 12 / 3)  # their F1 is 2/3
-    assert delivered["upper"] > 1 / 6
+    assert delivered["estimate"] == pytest.approx(n_odd / 12 / 3 * left)
+    assert delivered["upper"] > left / 6
     assert set(result.labels.text) == {"Ada", "Oslo"}
     assert pickle.loads(pickle.dumps(result)).summary == result.summary
 
@@ -116,9 +116,9 @@ def boxes():
 @pytest.mark.filterwarnings("ignore::skcrowd.exceptions.InputWarning")
 @pytest.mark.parametrize(
     ("n_filled", "rest", "upper", "precision"),
-    [(6, None, 0.7, 1), (6, "none", 0.2, 0.6), (10, None, 0, 1), (0, "none", 0.5, 0)],
+    [(6, None, 0.7, 1), (6, "none", 0, 0.6), (10, None, 0.5, 1), (0, "none", 0, 0)],
 )
-def test_blank_gold_is_none_only_if_the_consensus_is_empty_on_every_blank(
+def test_blank_gold_is_unchecked_even_where_the_consensus_is_empty(
     boxes, tmp_path, n_filled, rest, upper, precision
 ):
     marks, seen = boxes
@@ -130,9 +130,7 @@ def test_blank_gold_is_none_only_if_the_consensus_is_empty_on_every_blank(
     assert delivered["upper"] == pytest.approx(upper)
     assert result.summary["audit"]["precision"]["estimate"] == precision
     warnings = " ".join(result.summary["warnings"])
-    assert bool(re.search("blank for 4 items.*write 'none'", warnings)) == (
-        upper == 0.7
-    )
+    assert ("write 'none'" in warnings) == (rest is None)
     assert "an overlap of 50%" in page
     assert "IoU" not in page
 
@@ -160,9 +158,9 @@ def test_text_gets_a_word_error_rate_and_shows_the_words_that_differ(transcripts
     sheet = Job(transcripts).sample(40).assign(gold="go left, right now")
     result = Job(transcripts, gold=sheet).run()
     assert result.summary["kind"] == "text"
-    assert result.summary["delivered"]["estimate"] == 0.25
-    assert set(result.labels.text) == {"Go <left> now"}
-    assert set(result.review["item"]) == set(range(180, 200))
+    assert result.summary["delivered"]["estimate"] == 0.25 * 160 / 200
+    assert set(result.labels.text) == {"Go <left> now", "go left, right now"}
+    assert set(result.review["item"]) == set(range(180, 200)) - set(sheet["item"])
     assert re.search("<mark[^>]*>right</mark>", result.to_html())
     assert "<left>" not in result.to_html()
 

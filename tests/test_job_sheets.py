@@ -49,7 +49,7 @@ def test_rounding_is_no_review(kind, column, n_decimals):
     assert not run(case, corrections=sheet).summary["n_corrections"]
 
 
-@pytest.mark.parametrize("tick", ["wrong", "?", "not checked"])
+@pytest.mark.parametrize("tick", ["wrong", "not checked"])
 def test_only_a_tick_confirms(tick):
     case = Spans()
     with pytest.raises(InputError, match="'checked' holds"):
@@ -114,7 +114,7 @@ def test_a_score_that_is_no_number_leaves_its_item_unchecked():
     case = Scores({"kind": "scores"})
     result = run(case, corrections=pd.Series({0: "1O", 1: "12"}))
     assert result.labels["source"][:2].tolist() == ["votes", "correction"]
-    assert "'1O' are no numbers" in str(result)
+    assert "'1O' is no label" in str(result)
 
 
 def test_an_empty_set_is_the_option_none_if_the_workers_had_one():

@@ -47,7 +47,7 @@ def report(tmp_path, monkeypatch):
 
 
 def test_the_page_stands_alone_and_keeps_text_as_text(report):
-    page = report(300, 8, "--gold", "gold.csv")
+    page = report(300, 8, "--gold", "gold.csv", "--assume-random")
     assert [text for text in page.texts if text.endswith("?")] == [
         "Can I trust these labels?",
         "Which workers should I look at?",
@@ -88,7 +88,9 @@ def top_of(page):
 
 
 def test_the_top_answers_the_boss_and_the_errors_are_listed(report):
-    page = report(300, 8, "--gold", "gold.csv", "--aggregator", "majority")
+    page = report(
+        300, 8, "--gold", "gold.csv", "--assume-random", "--aggregator", "majority"
+    )
     top = top_of(page)
     assert "300 labels" in top
     assert "Certified error: at most" in top

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 N = 600
 TRUTH = np.random.default_rng(0).choice(["cat", "dog", "owl"], N)
 VOTES = make_crowd(TRUTH, 30, votes_per_item=3, accuracy=0.75, random_state=0)
-GOLD = pd.Series(TRUTH).sample(150, random_state=0)
+GOLD = pd.Series(TRUTH)[Job(VOTES).sample(150)["item"]]
 
 
 def run(**options):
@@ -35,30 +35,27 @@ def real_error(result):
     return np.mean(result.labels["label"] != TRUTH)
 
 
-def test_plain_gold_changes_nothing_and_bounds_the_whole():
+def test_gold_puts_right_what_it_proves_wrong_and_bounds_the_rest():
     plain, result = run(gold=None), run()
-    pd.testing.assert_frame_equal(result.labels, plain.labels)
+    others = result.labels.drop(index=GOLD.index, columns="source")
+    pd.testing.assert_frame_equal(others, plain.labels.drop(index=GOLD.index))
+    assert (result.labels["label"][GOLD.index] == GOLD).all()
     delivered = result.summary["delivered"]
-    n_wrong = int((result.labels["label"][GOLD.index] != GOLD).sum())
+    n_wrong = int((plain.labels["label"][GOLD.index] != GOLD).sum())
     chances = stats.hypergeom.cdf(n_wrong, N, np.arange(N), len(GOLD))
-    assert delivered["upper"] == np.flatnonzero(chances > 0.05).max() / N
+    assert delivered["upper"] == (np.flatnonzero(chances > 0.05).max() - n_wrong) / N
     assert (delivered["n_checked"], delivered["n_proved_wrong"]) == (150, n_wrong)
     assert str(result).startswith("Certified error: at most")
-    assert f"proved {n_wrong} labels wrong" in str(result)
-
+    assert f"put {n_wrong} labels right" in str(result)
     for nothing in (pd.Series([], dtype=object), result.review, GOLD):
-        mended = run(corrections=nothing)
-        assert (mended.labels["label"][GOLD.index] == GOLD).all()
-        expected = delivered["upper"] - n_wrong / N
-        assert mended.summary["delivered"]["upper"] == pytest.approx(expected)
-        assert mended.summary["audit"] == result.summary["audit"]
+        assert run(corrections=nothing).summary["delivered"] == delivered
 
 
 def test_the_marked_items_answered_finish_the_job():
-    first = run(max_error=0.04)
-    is_right = (first.labels["label"][GOLD.index] == GOLD).reindex(range(N))
-    expected = triage(first.labels["confidence"], is_right, max_error=0.04).review
-    assert (first.labels["review"] == (expected | is_right.eq(False))).all()
+    plain, first = run(gold=None).labels, run(max_error=0.04)
+    is_right = (plain["label"][GOLD.index] == GOLD).reindex(range(N))
+    expected = triage(plain["confidence"], is_right, max_error=0.04).review
+    assert (first.labels["review"] == expected).all()
     sheet, uppers = answered(first.review), [first.summary["delivered"]["upper"]]
     for n_answered in (len(sheet) // 3, 2 * len(sheet) // 3, len(sheet)):
         given = sheet.assign(known=sheet["known"][:n_answered])
@@ -115,9 +112,8 @@ def test_learning_from_gold_is_audited_as_certify_does():
 def test_with_every_item_checked_the_verdict_is_exact(role):
     result = run(**{"gold": None, role: pd.Series(TRUTH)})
     delivered = result.summary["delivered"]
-    assert delivered["upper"] == delivered["estimate"] == real_error(result)
+    assert delivered["upper"] == delivered["estimate"] == real_error(result) == 0
     assert delivered["certified"]
-    assert (real_error(result) > 0) == (role == "gold")
 
 
 def test_a_sample_that_is_not_random_only_counts_as_checked():
@@ -162,8 +158,10 @@ def test_corrections_that_cannot_be_right_are_refused(corrections, message):
 
 
 @pytest.mark.parametrize("role", ["known", "corrections"])
-def test_an_answer_that_nobody_voted_for_is_counted(role):
-    result = Job(VOTES, **{role: pd.Series({0: "fox", 1: "cat"})}).run()
+def test_an_answer_that_nobody_voted_for_counts_once_it_is_named(role):
+    result = Job(
+        VOTES, **{role: pd.Series({0: "Fox", 1: "cat"})}, new_class="fox"
+    ).run()
     counts = {row["label"]: row["n_items"] for row in result.summary["classes"]}
     assert counts == result.labels["label"].value_counts().to_dict()
     assert "1 'fox'" in str(result)
@@ -174,9 +172,11 @@ def test_grades_are_wrong_however_near_unless_the_answer_lies_between():
     truth = pd.Series(grades[np.arange(120) % 6])
     votes = make_crowd(truth, 3, accuracy=0.6, random_state=0)
     labels = Job(votes, kind="grades").run().labels["label"]
-    for gold in (truth, truth + 0.25):
-        delivered = Job(votes, kind="grades", gold=gold).run().summary["delivered"]
-        assert delivered["upper"] == np.mean(labels != truth) > 0
+    for gold in (truth, (truth + 0.25).clip(upper=13)):
+        result = Job(votes, kind="grades", gold=gold).run()
+        assert result.summary["delivered"]["n_proved_wrong"] == sum(labels != truth) > 0
+        assert result.labels["label"].tolist() == truth.tolist()
+        assert result.labels["rating"].tolist() == gold.tolist()
 
 
 def test_saved_answers_that_the_sample_refutes_count_as_unchecked(tmp_path):
@@ -193,16 +193,13 @@ def test_checked_scores_miss_by_nothing():
     truth = pd.Series(rng.normal(size=100).round(3))
     votes = pd.DataFrame(truth.to_numpy()[:, None] + rng.normal(size=(100, 3)))
     rows = votes.stack().rename_axis(["item", "worker"]).reset_index(name="label")
-    gold = truth.sample(50, random_state=0)
-    plain, mended = (
-        Job(rows, numeric=True, gold=gold, corrections=each).run()
-        for each in (None, gold)
-    )
-    for result in (plain, mended):
-        miss = (result.labels["label"] - truth).abs().mean() / np.ptp(rows["label"])
-        assert miss <= result.summary["delivered"]["upper"]
-        assert result.summary["delivered"]["estimate"] == pytest.approx(miss, rel=0.25)
-    assert mended.summary["delivered"]["measure"] == "scaled_absolute_error"
+    gold = truth[Job(rows, numeric=True).sample(50)["item"]]
+    result = Job(rows, numeric=True, gold=gold).run()
+    assert (result.labels["label"][gold.index] == gold).all()
+    miss = (result.labels["label"] - truth).abs().mean() / np.ptp(rows["label"])
+    assert miss <= result.summary["delivered"]["upper"]
+    assert result.summary["delivered"]["estimate"] == pytest.approx(miss, rel=0.25)
+    assert result.summary["delivered"]["measure"] == "scaled_absolute_error"
 
 
 class Follower:
@@ -229,12 +226,8 @@ class Follower:
             self.run(f"{self.sample}{flags} -n 150 -o {name}")
             self.fill(name, "gold")
             self.command = re.sub(r" --gold \S+", "", self.command) + f" --gold {name}"
-        elif "blank rows" in step:
+        elif "blank and unsure rows" in step:
             self.fill(re.search(r"--gold (\S+)", self.command)[1], "gold")
-        elif "pass its file as --corrections" in step:
-            self.command += (
-                " --corrections " + re.search(r"--gold (\S+)", self.command)[1]
-            )
         elif "let --max-error" in step:
             self.command += " --max-error 0.05"
         elif step.startswith("Have experts"):

@@ -1,7 +1,8 @@
 """Turn the text of ids into ids."""
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from .._utils import listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import is_filled, matches, text_column
+from ._options import grouped
 
 # Past 15 digits, spreadsheets and JSON readers would round a number.
 _PLAIN_INTEGER = r"0|[1-9][0-9]{0,14}"
@@ -69,6 +71,24 @@ def clean_ids(ids: pd.Series, role: str) -> pd.Series:
         return ids
     # macOS stores an accent apart from its letter.
     return text_column(unicodedata.normalize("NFC", text) for text in ids)
+
+
+def _as_saved(text: str) -> str:
+    """Return the value that a spreadsheet makes of a cell."""
+    if re.fullmatch(r"[-+]?[0-9]{1,15}([.,][0-9]{1,15})?", text):
+        return repr(float(text.replace(",", ".")))
+    return text.upper() if text.upper() in ("TRUE", "FALSE") else text
+
+
+def respelled(typed: pd.Series, ids: Iterable[str]) -> pd.Series:
+    """Give back an id such as 007 where a spreadsheet saved 7, if only one fits."""
+    ids = {*ids}
+    if not (strays := {*typed} - ids):
+        return typed
+    alike = grouped(ids, _as_saved)
+    by_value = {_as_saved(group[0]): group[0] for group in alike if len(group) == 1}
+    spelling = {text: by_value.get(_as_saved(text), text) for text in strays}
+    return typed.map(lambda text: spelling.get(text, text)).astype(typed.dtype)
 
 
 def _warn_of_lookalikes(ids: pd.Series, role: str) -> None:

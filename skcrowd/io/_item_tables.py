@@ -11,7 +11,7 @@ from ..exceptions import InputError
 from ._cells import UNNAMED, NoRowsError, as_text, is_filled
 from ._files._content import read_table
 from ._files._sources import Data, source_of
-from ._ids import clean_ids, joined_ids
+from ._ids import clean_ids, joined_ids, respelled
 from ._names import Hints, matching, usual_columns
 from ._read import VoteFile
 from ._sheets import ANSWER_COLUMNS, FINGERPRINT, with_edits
@@ -227,6 +227,7 @@ def read_gold(
             )
     try:
         cells = read_by_item(path, item, encoding, voted)
+        cells = cells.set_axis(pd.Index(respelled(cells.index.to_series(), voted)))
     except NoRowsError:
         if not are_corrections:
             raise

@@ -10,6 +10,7 @@ from .._utils import about, arg, counted, listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import as_text, is_filled
 from ._files._sources import Data
+from ._ids import respelled
 from ._marks._base import VALUES
 from ._marks._gold import read_gold_marks
 from ._marks._read import MarkFile
@@ -173,14 +174,13 @@ def _without_unsure(
 ) -> pd.DataFrame:
     """Drop the items with "unsure" where no label or text can stand, and note them."""
     places = [] if file.kind == "text" else VALUES[file.kind]
-    has_place = cells.filter(places).apply(is_filled).any(axis=1)
     known = {*map(str.casefold, file.marks.get("label", ()))}
     for name, column in cells.filter([*places, "words", "label", CHECKED]).items():
         rows = is_unsure(column)
         if name == "label":
             rows = rows & ~column.str.casefold().isin(known)
         elif name == "words":  # It may be what is marked, if it comes with a label.
-            rows = rows & ~has_place & ~is_filled(cells.get("label", column[:0]))
+            rows = rows & cells.filter([*places, "label"]).eq("").all(axis=1)
         unusable.update(zip(cells["item"][rows], column[rows], strict=True))
     return cells[~cells["item"].isin(unusable)].reset_index(drop=True)
 
@@ -193,6 +193,9 @@ def _answered_rows(
     if "item" not in cells:  # It is laid out as the workers' file is.
         return cells
     cells = cells.apply(without_apostrophe)
+    cells["item"] = respelled(
+        cells["item"], map(as_text, file.item_data.index.tolist())
+    )
     if is_review := is_review_sheet(cells):
         if absent := [name for name in VALUES[file.kind] if name not in cells]:
             raise InputError(

@@ -10,6 +10,7 @@ from ._cells import NoRowsError, as_text, is_filled
 from ._comparisons import ComparisonFile
 from ._files._content import read_table
 from ._files._sources import Data, source_of
+from ._ids import respelled
 from ._item_tables import Gold
 from ._names import Hints, matching
 from ._reading import Reading
@@ -85,6 +86,9 @@ def read_pair_answers(
         if absent := [key for key in keys if key not in table]:
             raise InputError(f"It has no column {absent[0]!r}, which names the pairs.")
         ours, typed = _as_texts(keys), table[[*keys]]
+        if "prompt" in keys:
+            prompts = typed["prompt"].map(as_text)
+            typed = typed.assign(prompt=respelled(prompts, ours.unique("prompt")))
         rows = ours.get_indexer(_as_texts(typed))
         mirror = typed.assign(left=typed["right"], right=typed["left"])
         winners = table["winner"].where(rows >= 0, table["winner"].map(_MIRRORED))

@@ -31,8 +31,7 @@ TYPED = (*ANSWER_COLUMNS, CHECKED)
 UNSURE = "unsure"
 _UNSURE = (
     r"(?i)[\[(<]?(\?+|unsure|not sure|uncertain|unclear|unknown|skip(ped)?|n/a|idk|tbd"
-    r"|(i )?(do ?n.?t|do not) know|can(.?t|not) (tell|say|hear)|inaudible|unintelligible)"
-    r"[\])>.!?]*"
+    r"|(i )?(do ?n.?t|do not) know|can(.?t|not) (tell|say|hear))[\])>.!?]*"
 )
 
 _KEYS = ("item", "question", "prompt", "left", "right")

@@ -238,7 +238,7 @@ class FeatureLabeller(Labeller):
         yield Classifier(
             columns={} if self._foreign else self._columns["kinds"],
             n_trained=self._n_trained,
-            n_predicted=int((labelling.delivered["source"] == "model").sum()),
+            n_predicted=int((labelling.initial["source"] == "model").sum()),
             n_refined=self._n_changed
             if self._n_trained and self.options.refine
             else None,

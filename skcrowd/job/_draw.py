@@ -1,8 +1,8 @@
 """Draw a sample by the units' ids alone, so that any copy of its sheet can be traced.
 
-A seed gives each id a pseudo-random priority, and a sample is the units that come first.
-Adding units does not reorder the others, so a sample can be topped up. Filled sheets
-depend on these priorities: they must never change.
+A seed gives each id a pseudo-random priority, and a sample is the units that come
+first. Adding units does not reorder the others, so a sample can be topped up. Filled
+sheets depend on these priorities: they must never change.
 """
 
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ from ..bounds import draw_audit_sample
 N_SEEDS = 4093
 # Units that were picked in some other way pass for a draw at most this often.
 _FALSE_TRACES = 0.01
-# So many listed units, and as many others, are enough to single out the seed.
-_N_PROBES = 256
+# So many listed units, and so many others, are enough to single out the seed.
+_N_LISTED, _N_OTHERS = 1024, 128
 # `draw_audit_sample` shuffles every row for each seed, so fewer seeds are tried.
 _N_ROW_SEEDS, _MAX_SHUFFLED = 100, 10_000_000
 
@@ -60,11 +60,9 @@ def draw_rows(ids: pd.Series, size: int, seed: int) -> NDArray:
 def _likely_seeds(hashes: NDArray, listed: NDArray) -> Iterator[int]:
     """Give the default seed, and then the one that best puts the listed units first."""
     yield 0
-    own, others = (
-        _priorities(hashes[rows][:_N_PROBES], np.arange(N_SEEDS))
-        for rows in (listed, ~listed)
-    )
-    last = own.max(axis=1)
+    seeds = np.arange(_n_telling_seeds(listed.sum(), listed.sum(), len(listed)))
+    last = _priorities(hashes[listed][:_N_LISTED], seeds).max(axis=1)
+    others = _priorities(hashes[~listed][:_N_OTHERS], seeds)
     yield int(np.lexsort([last, np.sum(others < last[:, None], axis=1)])[0])
 
 

@@ -54,8 +54,8 @@ class Job(Options):
         The judgements, in any layout or export of :ref:`files`. A data frame may be of
         pandas or polars.
     gold : path, data frame, series indexed by item, or a list, optional
-        The right labels of a sheet from :meth:`sample`. They replace labels, and certify
-        the error if the sample is of today's items. Other gold gives an estimate.
+        The right labels of a sheet from :meth:`sample`. They replace labels, and
+        certify the error if the sample is of today's items. Other gold only estimates.
     assume_random : bool, default=False
         Certify with `gold` that skcrowd did not draw. Pass it only if you drew the
         items at random from all of today's, and left none out.

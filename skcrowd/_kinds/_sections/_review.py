@@ -46,7 +46,8 @@ class Review(Section):
         run, options, measure = self.run, self.run.options, self.run.kind.measure
         more = "" if options.corrections is None else "more "
         units = counted(self._n_marked, more + measure.unit)
-        if options.corrections is not None and pd.isna(run.question.corrections).all():
+        is_empty = pd.isna(run.question.corrections).all() and not run.question.unusable
+        if options.corrections is not None and is_empty:
             yield f"The --corrections hold no answer yet: {run.kind.how_to_review}."
         if not run.has_goal:
             return

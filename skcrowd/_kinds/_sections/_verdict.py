@@ -60,10 +60,11 @@ def _advice(run: Labelling) -> Iterator[str]:
     if run.is_done:
         return
     yield from _sampling_advice(run)
+    unit = run.kind.measure.unit
     if run.is_certifiable and run.marked is None and run.loss_left.most:
         yield (
             "For a lower bound, let --max-error SHARE or --budget N mark "
-            f"{run.kind.measure.unit}s for experts, and write their sheet with --review."
+            f"{unit}s for experts, and write their sheet with --review."
         )
 
 
