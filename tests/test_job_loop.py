@@ -38,7 +38,7 @@ def case(request):
 
 @pytest.fixture(scope="module")
 def gold(case):
-    # One draw in twenty breaks its bound; test_job_sample.py measures how often.
+    # One draw in twenty breaks its bound; benchmarks/delivered.py measures how often.
     return case.filled(Job(case.source, **case.options).sample(100, seed=2))
 
 

@@ -237,7 +237,7 @@ class Labelling:
     @cached_property
     def n_proved_wrong(self) -> int:
         """Count the model's labels that the gold proved wrong, and so replaced."""
-        is_gold = (self.delivered["source"] == "gold").to_numpy()
+        is_gold = pd.notna(self.question.gold)
         return int(np.count_nonzero(self.loss(self.refitted)[is_gold]))
 
     @cached_property

@@ -3,7 +3,8 @@
 Items stand in the record as hashes.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from .._kinds._labelling import SinceSaved, is_checked
+from .._kinds._labelling import Labelling, SinceSaved, is_checked
 from .._utils import arg, counted, warn
 from .._votes import Votes
 from ..exceptions import InputError
@@ -115,18 +116,6 @@ class History:
         merged = pd.concat([old, table.drop(index=old.index)[old.columns]]).sort_index()
         return table.assign(**dict(merged.infer_objects().items()))
 
-    def check_fresh(self, drawn: NDArray) -> None:
-        """Refuse a sample that holds more checked items than chance would give."""
-        checked = self.rows.index[is_checked(self.rows)]
-        n_used = int(drawn[checked].sum())
-        chance = stats.hypergeom.sf(n_used - 1, len(drawn), len(checked), drawn.sum())
-        if chance < _FALSE_REFUSALS:
-            raise InputError(
-                f"The saved model has the answers to {counted(n_used, 'item')} of "
-                f"{arg('gold')}, so they cannot certify it. Draw a new sample, with "
-                f"another {arg('seed')}."
-            )
-
     def since(self, labels: pd.DataFrame, n_new_workers: int) -> SinceSaved:
         """Count what is new, and the earlier labels that have changed."""
         now = labels["label"].to_numpy(object)[self.rows.index]
@@ -157,3 +146,48 @@ def history_of(recorded: Packed | None, hashes: pd.DataFrame) -> History:
     rows = both.drop(columns=[*_KEYS, "evidence_now", "n_evidence_now"])
     had_votes = both["n_evidence"].to_numpy() > 0
     return History(rows, is_same | is_checked(both), had_votes, len(hashes))
+
+
+def with_replaced_labels(
+    record: Packed, hashes: pd.DataFrame, labelling: Labelling
+) -> Packed:
+    """Record the model's own labels where it never saw the answer that replaced them.
+
+    A later sample, which may hold the same items, can then measure the model again.
+    """
+    question, own = labelling.question, labelling.refitted
+    is_fitted = (
+        pd.notna(question.answers_for_fit()) | question.drawn & ~labelling.tested
+    )
+    rows = is_checked(labelling.delivered) & ~is_checked(own) & ~is_fitted
+    if not rows.any():
+        return record
+    hashes = hashes[rows].reset_index(drop=True)
+    return record | {
+        "replaced": record_labels(hashes, own[rows], record.get("replaced"))
+    }
+
+
+def before_answers(
+    record: Mapping[str, Any], hashes: pd.DataFrame, labels: pd.DataFrame, gold: NDArray
+) -> pd.DataFrame:
+    """Undo the saved answers, unless the gold refutes one and so must measure them."""
+    rows = is_checked(labels) & pd.notna(gold)
+    if np.any(labels["label"][rows] != gold[rows]):
+        return labels
+    replaced = history_of(record.get("replaced"), hashes)
+    stands = is_checked(labels)[replaced.rows.index]
+    return replace(replaced, stands=stands).restore(labels)
+
+
+def check_fresh(labels: pd.DataFrame, drawn: NDArray) -> None:
+    """Refuse a sample that holds more checked labels than chance would give."""
+    checked = is_checked(labels)
+    n_used = int(np.sum(drawn & checked))
+    chance = stats.hypergeom.sf(n_used - 1, len(drawn), checked.sum(), drawn.sum())
+    if chance < _FALSE_REFUSALS:
+        raise InputError(
+            f"The saved model has the answers to {counted(n_used, 'item')} of "
+            f"{arg('gold')}, so they cannot certify it. Draw a new sample, with "
+            f"another {arg('seed')}."
+        )

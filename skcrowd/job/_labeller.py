@@ -155,8 +155,10 @@ class Labeller:
     def review(self, labelling: Labelling) -> Callable[[], Sheet]:
         """Return a function that makes the sheet for experts."""
         marked = labelling.marked if labelling.has_goal else None
-        file = labelling.question.file
-        return partial(review_sheet, labelling.kind, file, labelling.delivered, marked)
+        question, table = labelling.question, labelling.delivered
+        return partial(
+            review_sheet, question.kind, question.file, table, marked, question.drawn
+        )
 
     def output(self, labelling: Labelling) -> Output:
         """Return the labels as they are written."""

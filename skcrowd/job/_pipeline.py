@@ -14,6 +14,7 @@ from .._kinds._sections._review import Review
 from .._kinds._sections._verdict import verdict_of
 from .._report import Section
 from .._utils import as_list, quoted
+from ._history import before_answers, check_fresh, with_replaced_labels
 from ._labeller import Fit, Labeller
 from ._saved import Saved, excluded_by, record_of
 from ._trace import traced
@@ -50,7 +51,9 @@ def deliver(fit: Fit, options: Options) -> Labelling:
     if fit.saved is not None:
         update = update_model(fit, options.delta)
         model = update.model
-        initial = before_answers(update.labels, fit, question.gold)
+        initial = before_answers(
+            fit.saved.record, fit.hashes, update.labels, given.gold
+        )
         check_fresh(initial, question.drawn)
 
     can_learn = options.learn_from_gold and kind.can_learn(model)
@@ -60,7 +63,7 @@ def deliver(fit: Fit, options: Options) -> Labelling:
         answers = np.where(is_fitted, question.gold, question.answers_for_fit())
         model = kind.fit(question.file, answers)
         refitted = kind.predict(model, question.file)
-    delivered = refitted
+    delivered = update.labels if update else refitted
     if options.learn_from_gold and question.drawn.any():
         delivered = kind.with_answers(model, delivered, given.controls, "known")
     sources = {
@@ -103,6 +106,7 @@ def _outcome(labeller: Labeller, fit: Fit, own_warnings: list[str]) -> Outcome:
 
     def model() -> Saved:
         record = with_training(fit.saved, labelling)
+        record = with_replaced_labels(record, fit.hashes, labelling)
         record = record_of(labelling.delivered, found.worker_record, fit.hashes, record)
         named = map(str, as_list(labeller.options.exclude_worker))
         excluded = [*dict.fromkeys([*named, *excluded_by(labeller.models.values())])]

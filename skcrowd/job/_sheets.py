@@ -38,11 +38,15 @@ def with_whole_ids(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def review_sheet(
-    kind: Kind, file: Any, table: pd.DataFrame, marked: NDArray | None
+    kind: Kind,
+    file: Any,
+    table: pd.DataFrame,
+    marked: NDArray | None,
+    is_due: NDArray | bool = False,
 ) -> Sheet:
-    """List the marked units, or else the disputed ones, least confident first."""
+    """List the marked units, or else the disputed and due ones, least sure first."""
     if marked is None:
-        marked = kind.disputed(file, table) & ~is_checked(table)
+        marked = (kind.disputed(file, table) | is_due) & ~is_checked(table)
     rows = kind.least_confident(table)
     rows = rows[marked[rows]]
     return kind.to_sheet(file, kind.units(file).iloc[rows], table.iloc[rows])
