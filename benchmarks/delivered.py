@@ -62,7 +62,7 @@ class Experiment:
         if known is not None:
             question = replace(question, known=self.answers(known))
             fit = self.labeller.fit(self.name, question)
-        return deliver(fit, replace(self.job, **options))
+        return deliver(fit, replace(self.job, assume_random=True, **options))
 
     def scenarios(self, rng, with_refits):
         n_items = len(self.truth)
