@@ -259,7 +259,11 @@ def test_next_week(run, aggregator):
     )
     run("aggregate later.csv --model two -o alone.csv")
     pd.testing.assert_frame_equal(labels("alone.csv"), labels()[N:])
-    assert "cannot certify" in run("aggregate votes.csv --model two --gold gold.csv", 1)
+    again = "aggregate votes.csv --model two --gold gold.csv --assume-random"
+    if aggregator == "majority":  # which learned nothing from the gold
+        assert run(f"{again} --json")["audit"]["n_wrong"] > 0
+    else:
+        assert "cannot certify" in run(again, 1)
 
 
 def test_answers_do_not_follow_ids_that_are_used_again(run):

@@ -116,6 +116,11 @@ class Trace:
     # The ids that an incomplete draw lacks, indexed by their rows among all the units.
     missing: pd.Series = field(default_factory=pd.Series)
 
+    @property
+    def is_random(self) -> bool:
+        """Whether the gold, if there is any, may be taken for a random sample."""
+        return self.status not in ("incomplete", "untraced")
+
 
 @dataclass(frozen=True)
 class SinceSaved:
@@ -178,8 +183,7 @@ class Labelling:
 
     @property
     def is_random(self) -> bool:
-        """Whether the gold, if there is any, may be taken for a random sample."""
-        return self.trace.status not in ("incomplete", "untraced")
+        return self.trace.is_random
 
     @property
     def n_gone(self) -> int:

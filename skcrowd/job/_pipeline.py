@@ -54,7 +54,8 @@ def deliver(fit: Fit, options: Options) -> Labelling:
         initial = before_answers(
             fit.saved.record, fit.hashes, update.labels, given.gold
         )
-        check_fresh(initial, question.drawn)
+        if trace.is_random:
+            check_fresh(initial, question.drawn)
 
     can_learn = options.learn_from_gold and kind.can_learn(model)
     is_fitted = question.sample.random_part(0.5 if can_learn else 0, random_state=0)

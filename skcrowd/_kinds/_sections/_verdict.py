@@ -121,9 +121,10 @@ def verdict_of(run: Labelling, subject: str, guess: Guess, scale: LossScale) -> 
     estimate = None if estimate is None else min(estimate, run.upper)
     if likely is not None:
         headline, detail = _certified_words(run, estimate or 0)
-        detail += f" {scale.definition}".rstrip()
     else:
         headline, detail = guess.headline, guess.detail
+    if likely is not None or run.question.drawn.any():
+        detail += f" {scale.definition}".rstrip()
     if n_checked and likely is None:
         detail += (
             f" Nobody has checked {n_labels - n_checked:,} of the {measure.answer}s."
