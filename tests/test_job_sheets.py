@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from simulated_jobs import Boxes, MultiSelect, Scores, Spans, Text, run
+from simulated_jobs import Boxes, Classes, MultiSelect, Scores, Spans, Text, run
 
 from skcrowd import Job
 from skcrowd.exceptions import InputError
@@ -123,3 +123,25 @@ def test_an_empty_set_is_the_option_none_if_the_workers_had_one():
     result = run(case, gold=pd.Series({0: "none"}), aggregator="majority")
     assert result.labels["label"][0] == "None"
     assert not result.summary["delivered"]["n_proved_wrong"]
+
+
+@pytest.mark.parametrize("sheet", ["audit", "review"])
+def test_a_column_that_someone_added_is_never_overwritten(sheet, tmp_path):
+    job, path = Job(Classes().source), tmp_path / "sheet.csv"
+
+    def write():
+        job.sample(path=path) if sheet == "audit" else job.run().write(review=path)
+
+    write()
+    pd.read_csv(path).assign(notes="ask legal").to_csv(path, index=False)
+    with pytest.raises(InputError, match="holds answers"):
+        write()
+
+
+def test_gold_on_another_question_is_refused():
+    rows = Classes().source.rename(columns={"label": "pet"})
+    gold = pd.DataFrame({"item": [0, 1], "question": "prey", "gold": "cat"})
+    with pytest.raises(InputError, match="answers 'prey', and the votes are on 'pet'"):
+        Job(rows, gold=gold).run()
+    texts = gold.assign(question=["Who purrs?", "Who mews?"])
+    assert Job(rows, gold=texts).run().summary["delivered"]["n_checked"] == 2

@@ -138,20 +138,21 @@ def _answer_cells(
         rows = {name: _is_asked(cells, file) for name, file in vote_files.items()}
         is_read, asked = np.any([*rows.values()], axis=0), cells[stacked[0]]
         # The column may also be the text of each item.
-        are_names = is_read.any() or 2 * asked.nunique() <= len(cells)
-        if use == "corrections" and (are_names or "known" in cells):
+        is_stacked = asked.nunique() == 1 or cells.index.has_duplicates
+        if use == "corrections" and (is_read.any() or is_stacked or "known" in cells):
             typed = cells[next(filter(None, surest), cells.columns[-1:])[0]]
             if len(others := asked[~is_read & is_filled(typed)].unique()):
                 raise InputError(f"It corrects questions not read: {listed(others)}.")
         if is_read.any():
             cells = cells.drop(columns=stacked)
+        elif is_stacked and {*vote_files} != {"label"}:
+            raise InputError(
+                f"It answers {listed(asked.unique(), 3)}, and the votes are on "
+                f"{listed(vote_files, 3)}. If those are the same, delete its column "
+                f"{stacked[0]!r}."
+            )
         else:
-            questions, rows = asked.unique(), {}
-            if are_names and use != "corrections":
-                warn(
-                    f"The file's questions ({listed(questions, 3)}) are none of the "
-                    f"votes' ({listed(vote_files, 3)}), so all its rows count."
-                )
+            rows = {}
     is_one = len({file.question for file in vote_files.values()}) == 1
     found = {}
     for name, file in vote_files.items():

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from .._kinds._base import Kind, Sheet
 from .._kinds._labelling import is_checked
+from ..io._sheets import FINGERPRINT
 from ..io._write import write_table
 from ..io._write_workbook import DropDown
 
 
 def stack(tables: Mapping[str, pd.DataFrame], by_question: bool) -> pd.DataFrame:
-    """Join the questions' tables, with the scores of all their classes last."""
+    """Join the questions' tables, with the classes' scores or the answers last."""
     if not by_question:
         (table,) = tables.values()
         return table.reset_index(drop=True)
@@ -27,7 +28,8 @@ def stack(tables: Mapping[str, pd.DataFrame], by_question: bool) -> pd.DataFrame
     table = pd.concat(parts, ignore_index=True)
     names = np.repeat(np.array(list(tables), object), [len(part) for part in parts])
     table.insert(1, "question", names)
-    return table[sorted(table, key=lambda name: name.startswith("score_"))]
+    last = "gold", "known", FINGERPRINT
+    return table[sorted(table, key=lambda c: c in last or c.startswith("score_"))]
 
 
 def with_whole_ids(table: pd.DataFrame) -> pd.DataFrame:
