@@ -342,6 +342,7 @@ def test_people_who_checked_other_or_chosen_pairs_are_reported():
     assert "matched no comparison" in str(caught[0].message)
     assert "do not look like a random sample" in str(caught[1].message)
     assert board.loc[4, ["win_rate_lower", "win_rate_upper"]].tolist() == [0, 1]
+    assert board.loc[0, ["win_rate_lower", "win_rate_upper"]].isna().all()
     with pytest.raises(InputError, match="No row of `humans`"):
         leaderboard(judges, humans=build(rows))
 

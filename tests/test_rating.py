@@ -111,6 +111,13 @@ def test_new_scores_new_workers_and_empty_rows():
     assert proba[1] @ fitted.classes_ == pytest.approx(61, abs=0.1)
 
 
+def test_a_later_vote_for_a_grade_that_the_fit_never_saw_still_counts():
+    fitted = RatingAggregator().fit([[1], [2], [2], [2], [6], [7]])
+    with pytest.warns(InputWarning, match="2 votes for .* went to the nearest"):
+        assert fitted.predict([[5], [8], [1]]).tolist() == [6, 7, 1]
+    assert fitted.predict_score([[5], [1]]).tolist() == [5, 1]
+
+
 def test_a_disputed_item_has_a_larger_std():
     fitted = RatingAggregator().fit(scores()[0])
     rows = 50 + LENIENCY + np.array([[0, 0, 0, 0, 0], [0, -20, 20, 0, 0]])

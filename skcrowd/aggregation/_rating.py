@@ -24,6 +24,7 @@ from .._votes import (
     VotesLike,
     as_votes,
     class_totals,
+    count_votes,
     has_votes,
     warn_if_reordered,
 )
@@ -42,6 +43,7 @@ from ._iterative import IterativeAggregator, with_newcomers
 from ._protocol import read_as_fitted
 from ._scale import (
     MAX_GRADES,
+    are_values,
     class_values,
     find_grades,
     fit_anchor,
@@ -195,6 +197,44 @@ class RatingAggregator(IterativeAggregator):
             warn_of_chance()
         self._fit_workers(votes, np.full(len(votes), np.nan))
 
+    def align(self, X: VotesLike) -> Votes:
+        """Lay votes out as those of :meth:`fit` were.
+
+        Parameters
+        ----------
+        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
+            Votes on any items. A number not seen in `fit` counts for the nearest
+            grade, and such a word is left out. Both give a warning.
+
+        Returns
+        -------
+        Votes
+            With the fitted classes, and the fitted workers followed by any new ones.
+        """
+        votes = read_as_fitted(self, X)
+        is_new = locate(votes.classes, self.classes_) == MISSING
+        is_new &= votes.votes_per_class > 0
+        # Models stored without the anchor left such votes out, and still do.
+        is_moved = self.scale_ == "grades" and self._rating_anchor is not None
+        if is_moved and is_new.any() and self._are_numbers(votes):
+            self._warn_of_strays(votes, is_new)
+            nearest = self._grades[self._nearest(votes.classes.astype(float))]
+            places = locate(np.where(is_new, nearest, votes.classes), self.values_)
+            items, workers, labels = votes.to_codes()
+            shape = (*votes.shape, len(self.classes_))
+            counts = count_votes(items, workers, places[labels], shape, "all")
+            votes = votes._replace(counts, classes=self.classes_)
+        return super().align(votes)
+
+    def _warn_of_strays(self, votes: Votes, is_stray: NDArray) -> None:
+        grades = self.classes_[np.isin(self.values_, self._grades)]
+        warn(
+            f"The grades are {preview(grades)}, so "
+            f"{counted(votes.votes_per_class[is_stray].sum(), 'vote')} for "
+            f"{preview(votes.classes[is_stray])} went to the nearest of them. If the "
+            f"scale has more grades, list them in {arg('order')}."
+        )
+
     def _set_scale(self, votes: Votes) -> None:
         is_grade = None if self.scale == "scores" else find_grades(votes)
         are_grades = is_grade is not None or self.scale == "grades"
@@ -202,12 +242,7 @@ class RatingAggregator(IterativeAggregator):
         if is_grade is None or not votes.votes_per_class[~is_grade].any():
             return
         self._grade_places = np.flatnonzero(is_grade)
-        warn(
-            f"The grades are {preview(self.classes_[is_grade])}, so "
-            f"{counted(votes.votes_per_class[~is_grade].sum(), 'vote')} for "
-            f"{preview(self.classes_[~is_grade])} went to the nearest of them. If the "
-            f"scale has more grades, list them in {arg('order')}."
-        )
+        self._warn_of_strays(votes, ~is_grade)
 
     @property
     def _grades(self) -> NDArray:
@@ -352,17 +387,28 @@ class RatingAggregator(IterativeAggregator):
             plain = smoothed_shares(totals, self._skill, self._grade_shares)
         return (1 - self._shares_weight) * model + self._shares_weight * plain
 
-    def _crowd_scores(self, votes: Votes) -> Estimate:
-        """Estimate scores on the crowd's scale, from votes of any values."""
-        if votes.classes.dtype.kind in "biuf" and self.classes_.dtype.kind in "biuf":
+    def _are_numbers(self, votes: Votes) -> bool:
+        """Tell whether votes count by their own values, and not by a given order."""
+        is_numeric = {votes.classes.dtype.kind, self.classes_.dtype.kind} <= set("biuf")
+        return is_numeric and (self.scale_ == "scores" or are_values(self.classes_))
+
+    def _any_ratings(self, votes: Votes) -> tuple[Ratings, NDArray]:
+        """List votes of any values, and give their workers' places among the fitted.
+
+        A new worker's is `MISSING`, which picks the average worker if that is appended.
+        """
+        if self._are_numbers(votes):
             values = votes.classes.astype(float)
         else:
             votes, values = self.align(votes), self.values_
-        places = locate(votes.worker_ids, self.worker_ids_)
-        # `MISSING` picks the average worker, who is appended.
+        return list_scores(votes, values), locate(votes.worker_ids, self.worker_ids_)
+
+    def _crowd_scores(self, votes: Votes) -> Estimate:
+        """Estimate scores on the crowd's scale, from votes of any values."""
+        ratings, places = self._any_ratings(votes)
         leniency = np.append(self.leniency_, 0)[places]
         noise = np.append(self.noise_, np.sqrt(np.mean(self.noise_**2)))[places]
-        score, variance = predict_scores(list_scores(votes, values), leniency, noise)
+        score, variance = predict_scores(ratings, leniency, noise)
         voted = np.isfinite(variance)
         return Estimate(
             np.where(voted, score, self._centre),
@@ -373,15 +419,16 @@ class RatingAggregator(IterativeAggregator):
         """Average each item's votes on the crowd's scale, with no prior on the item."""
         if self.scale_ == "scores":
             return self._crowd_scores(votes).score
-        votes = self.align(votes)
-        ratings, n_workers = self._ratings(votes), votes.shape[1]
-        leniency = np.pad(self.leniency_, (0, n_workers - len(self.leniency_)))
+        ratings, places = self._any_ratings(votes)
+        ratings = ratings._replace(values=ratings.values.clip(*self._grades[[0, -1]]))
+        leniency = np.append(self.leniency_, 0)[places]
+        parameters = with_newcomers(self._parameters, len(self.worker_ids_) + 1)[places]
         # The spread of a worker's errors is about the inverse of their sharpness.
-        noise = 1 / vote_weights(with_newcomers(self._parameters, n_workers))
+        noise = 1 / vote_weights(parameters)
         weighted, _ = weighted_scores(ratings, leniency, noise)
-        plain, _ = weighted_scores(ratings, np.zeros(n_workers), np.ones(n_workers))
+        plain, variance = weighted_scores(ratings, 0 * leniency, np.ones_like(noise))
         means = weighted + self._shares_weight * (plain - weighted)
-        return np.where(has_votes(votes.counts), means, self._centre)
+        return np.where(np.isfinite(variance), means, self._centre)
 
     def _anchored(self, proba: NDArray) -> NDArray:
         """Move the grades' probabilities to the gold's scale."""

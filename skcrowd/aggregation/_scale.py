@@ -33,14 +33,14 @@ class _Rated(Protocol):
     missing_values: object
 
 
-def _are_values(classes: NDArray) -> bool:
+def are_values(classes: NDArray) -> bool:
     """Tell whether the classes are numbers that rise."""
     return classes.dtype.kind in "biuf" and bool((classes[:-1] < classes[1:]).all())
 
 
 def class_values(votes: Votes) -> NDArray:
     """Return the number of each class: itself, or its place in the order from 1."""
-    if _are_values(votes.classes):
+    if are_values(votes.classes):
         return votes.classes.astype(float)
     if not votes.ordered:
         raise InputError(
@@ -90,7 +90,7 @@ def gold_values(aggregator: _Rated, gold: ArrayLike | None, n_items: int) -> NDA
         return np.full(n_items, np.nan)
     classes, values = aggregator.classes_, aggregator.values_
     found, _ = factorize(gold, "gold labels", aggregator.missing_values)
-    if _are_values(found) and (_are_values(classes) or aggregator.scale_ == "scores"):
+    if are_values(found) and (are_values(classes) or aggregator.scale_ == "scores"):
         classes, values = found, found.astype(float)
     codes = encode_gold(gold, n_items, classes, aggregator.missing_values)
     return np.append(values, np.nan)[codes]  # `MISSING` picks the last

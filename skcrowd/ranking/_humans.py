@@ -104,9 +104,10 @@ def corrected_win_rates(
             "judges, and went unused."
         )
     if not is_random:
+        limits[1:3, n_checked > 0] = np.nan
         warnings.append(
             "The comparisons that people checked do not look like a random sample of "
-            "the judges', so the win rates' intervals may not hold. Draw a new one."
+            "the judges', so the win rates get no intervals. Draw a new one."
         )
     for message in warnings:
         warn(message, CrowdWarning)
