@@ -135,7 +135,9 @@ def test_with_one_worker_nothing_is_said_of_agreement(name, has_gold):
     )
     result = jobs.run(case, gold=gold)
     page = re.sub('src="[^"]*"', "", result.to_html())
-    assert not re.findall("(?i).*(?:agree|give or take|disput).*", f"{result}\n{page}")
+    assert not re.findall(
+        "(?i).*(?:agree|give or take|disput|differ from).*", f"{result}\n{page}"
+    )
     assert has_gold or result.summary["delivered"]["estimate"] is None
 
 

@@ -1,12 +1,15 @@
 import base64
+import re
 import sys
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from skcrowd import Job
 from skcrowd._cli import main
 from skcrowd.datasets import make_crowd
 
@@ -106,3 +109,10 @@ def test_a_bound_worse_than_guessing_is_no_headline(report, tmp_path, monkeypatc
     top = top_of(Page((tmp_path / "r.html").read_text("utf-8")))
     assert "cannot tell" in top
     assert "%" not in top
+
+
+def test_with_gold_no_other_figure_competes_with_the_verdict():
+    data = Path(__file__).parents[1] / "doc/examples/data"
+    job = Job(data / "tickets.csv", gold=data / "tickets_checked.csv")
+    page = job.run().to_html()
+    assert not re.findall(r"suggests? that about|have the error", page)

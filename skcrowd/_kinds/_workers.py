@@ -11,6 +11,7 @@ from .._votes import Votes
 from ..aggregation._protocol import fit_aggregator
 from ..bounds._crowd import panel_size
 from ..diagnostics import select_panel, worker_drift, worker_table
+from ..diagnostics._panel import compared
 from ._labelling import Labelling, Question
 from ._sections._workers import FLAGS, Workers, WorkerTable
 
@@ -62,7 +63,7 @@ def _describe_panel(labelling: Labelling) -> str | None:
     gold = labelling.kind.usable(question.gold, votes.classes)
     if np.sum(pd.notna(gold) & (votes.votes_per_item > 0)) < _MIN_PANEL_GOLD:
         return None
-    return " ".join(str(select_panel(labelling.model, votes, gold)).splitlines())
+    return compared(select_panel(labelling.model, votes, gold))
 
 
 def judge_workers(labelling: Labelling) -> Workers | None:

@@ -20,7 +20,6 @@ from .._utils import (
     factorize,
     listed,
     locate,
-    percent,
     quoted,
     top_classes,
 )
@@ -87,25 +86,30 @@ class Panel:
         return self.best_worker_error < self.full_error
 
     def __str__(self) -> str:
-        show = "{:.3g}".format if self.is_rating else percent
         measure = "mean absolute error" if self.is_rating else "error"
-        text = (
-            f"On {counted(self.n_gold, 'gold item')}, all {len(self.workers)} workers "
-            f"together have the {measure} {show(self.full_error)}. "
-        )
-        if len(self.keep) == len(self.workers):
-            text += "None of the smaller panels tried does as well."
-        else:
-            text += (
-                f"Keeping only {listed(self.keep)} does as well on these items; "
-                f"cross-validated, such a choice has {show(self.error)}."
-            )
-        if self.one_beats_all:
-            text += (
-                f" The best worker alone, {quoted(self.best_worker)}, beats all "
-                f"together: {show(self.best_worker_error)}, cross-validated."
-            )
+        full = format(self.full_error, ".3g" if self.is_rating else ".1%")
+        text = f"All the workers together have the {measure} {full}. {compared(self)}"
         return textwrap.fill(text, 84)
+
+
+def compared(panel: Panel) -> str:
+    """Say how smaller panels differ from the whole, without giving any error itself."""
+    style = "+z.3g" if panel.is_rating else "+z.1%"
+    text = f"On {counted(panel.n_gold, 'gold item')}, "
+    if len(panel.keep) == len(panel.workers):
+        text += "none of the smaller panels tried does as well as all the workers."
+    else:
+        text += (
+            f"keeping only {listed(panel.keep)} does as well as all "
+            f"{len(panel.workers)} workers; cross-validated, such a choice changes the "
+            f"error by {panel.error - panel.full_error:{style}}."
+        )
+    if panel.one_beats_all:
+        text += (
+            f" The best worker alone, {quoted(panel.best_worker)}, beats all together: "
+            f"{panel.best_worker_error - panel.full_error:{style}}, cross-validated."
+        )
+    return text
 
 
 class _Losses:

@@ -197,8 +197,9 @@ class ErrorBoundDisplay(Display):
         if np.isnan(self.estimate).all():
             title = "These votes cannot tell"
             ax.set(xlim=(0, sizes.max() + 1), ylim=(0, 1))
-        lowest = np.nanmin(np.append(self.line_.get_ydata(), 0))
-        ax.set(xlabel="Votes an item", ylabel=ylabel, ylim=(lowest, None))
+        ax.update_datalim([(sizes[0], 0)])
+        ax.autoscale_view()
+        ax.set(xlabel="Votes an item", ylabel=ylabel)
         ax.set_title(title, fontsize="medium")
         ax.locator_params(axis="x", integer=True)
         ax.yaxis.set_major_formatter(PercentFormatter(1))

@@ -297,10 +297,16 @@ class WorkerConfusionDisplay(Display):
         self.im_ = drawn.im_
         ticks = range(0, n_classes, -(-n_classes // _MAX_NAMED_CLASSES))
         names = [shown(self.classes[tick], 24) for tick in ticks]
-        is_tight = len(names) * max(map(len, names)) > 24
-        ax.set_xticks(ticks, names, rotation=90 if is_tight else 0)
+        heads = names
+        if max(map(len, names)) > 16:  # on both axes they would leave no room
+            heads = [f"({tick + 1})" for tick in ticks]
+            names = [f"{name} {head}" for name, head in zip(names, heads, strict=True)]
+        is_tight = len(heads) * max(map(len, heads)) > 24
+        ax.set_xticks(ticks, heads, rotation=90 if is_tight else 0)
         ax.set_yticks(ticks, names)
         ax.set(xlabel="Vote", ylabel="True class")
         if self.worker is not None:
-            ax.set_title(f"Worker {shown(self.worker)}")
+            # Beside long names, a centred title would run off the figure.
+            place: dict[str, Any] = {} if heads is names else {"x": 1, "ha": "right"}
+            ax.set_title(f"Worker {shown(self.worker)}", fontsize="medium", **place)
         return self

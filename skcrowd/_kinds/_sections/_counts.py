@@ -10,6 +10,7 @@ from ..._report import Block, Column, Heading, Paragraph, Section, Table
 from ..._stats import Interval
 from ..._utils import confidence_level, counted, percent, quoted, top_classes
 from .._labelling import Labelling
+from ._agreement import has_overlap
 from ._shares import CLASSES_NAMED, all_classes, class_quantities, intervals_note
 
 
@@ -42,6 +43,7 @@ class ClassCounts(Section):
     n_ties: int
     n_from_prior: int
     delta: float
+    has_majority: bool  # whether any item has two voters
 
     @classmethod
     def of(cls, labelling: Labelling) -> "ClassCounts":
@@ -67,6 +69,7 @@ class ClassCounts(Section):
             n_ties + (labelling.cluster.n_ties if labelling.cluster else 0),
             n_from_prior if is_whole else totals.n_items_without_votes,
             delta,
+            has_overlap(labelling.question.votes),
         )
 
     @property
@@ -86,7 +89,7 @@ class ClassCounts(Section):
         return f"{counted(self.n_labels, 'label')}: {', '.join(counts)}."
 
     def _oddities(self) -> Iterator[str]:
-        if self.n_unlike_majority is not None and any(c.n_votes for c in self.classes):
+        if self.n_unlike_majority is not None and self.has_majority:
             yield (
                 f"Labels that differ from majority vote: {self.n_unlike_majority:,}. "
                 f"Ties: {self.n_ties:,}."
