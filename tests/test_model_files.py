@@ -13,16 +13,23 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import config_context, ensemble
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, TweedieRegressor
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import (
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    RadiusNeighborsRegressor,
+)
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.svm import SVC, SVR, LinearSVR
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import all_estimators
 
 import skcrowd
 from skcrowd import FractionalScoreClassifier, SoftLabelClassifier
@@ -30,6 +37,7 @@ from skcrowd.datasets import make_crowd
 from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import load_model, save_model
 from skcrowd.io._models import ModelFile, model_bytes, read_model_file
+from skcrowd.io._models._estimators import _BY_MODULE, is_listed
 from skcrowd.metrics import BoundScorer, agreement_scorer
 
 pytestmark = pytest.mark.sklearn
@@ -75,6 +83,7 @@ MODELS = {
     ),
     "network": FractionalScoreClassifier(MLPRegressor(hidden_layer_sizes=2, tol=9)),
     "neighbours": FractionalScoreClassifier(KNeighborsRegressor(leaf_size=5)),
+    "linear SVM": FractionalScoreClassifier(LinearSVR(tol=1)),
     "tweedie": FractionalScoreClassifier(TweedieRegressor()),
     "search": GridSearchCV(
         SoftLabelClassifier(DecisionTreeClassifier()),
@@ -113,6 +122,23 @@ def test_saving_and_opening_both_name_what_needs_trust(function, name, tmp_path)
             load_model(tmp_path / "model", trusted=trusted)
     save_model(model, tmp_path / "model", trusted=[name])
     assert len(load_model(tmp_path / "model", trusted=[name])) == 2
+
+
+@pytest.mark.parametrize("step", [SVC(), SVR(), KMeans(2), RadiusNeighborsRegressor(9)])
+def test_a_type_whose_arrays_are_not_checked_needs_trust(step, tmp_path):
+    model = make_pipeline(FunctionTransformer(), step).fit(X, 1.0 * X.argmax(axis=1))
+    name = f"{type(step).__module__}.{type(step).__name__}"
+    with pytest.warns(InputWarning, match=name):
+        save_model(model, tmp_path / "model")
+    with pytest.raises(InputError, match=f"cannot be checked.*{name}"):
+        load_model(tmp_path / "model")
+    loaded = load_model(tmp_path / "model", trusted=[name])
+    assert_array_equal(loaded.predict(X), model.predict(X))
+
+
+def test_every_listed_estimator_exists():
+    found = {n for n, kind in all_estimators() if is_listed(f"{kind.__module__}.{n}")}
+    assert found == set(" ".join(_BY_MODULE.values()).split())
 
 
 def test_metadata_requests_are_kept(tmp_path):
@@ -200,6 +226,13 @@ DAMAGE = {
         lambda m: set_neighbours(m, "idx_end", 10**9),
         lambda m: set_neighbours(m, "is_leaf", 0),
     ],
+    partial(KNeighborsClassifier, algorithm="brute"): [
+        lambda m: m._y.fill(3),
+        lambda m: setattr(m, "_fit_X", X),
+        lambda m: setattr(m, "n_samples_fit_", 99),
+        lambda m: m.effective_metric_params_.update(V=np.ones(1)),
+    ],
+    OneHotEncoder: [lambda m: setattr(m, "_n_features_outs", [1, 1, 1, 1])],
 }
 
 
@@ -210,6 +243,22 @@ def test_damaged_trees_are_refused(make, damage, tmp_path):
     damage(model := make().fit(CODED, X.argmax(axis=1)))
     with pytest.raises(InputError, match="model is damaged: "):
         open_damaged(model, tmp_path / "model")
+
+
+def test_a_word_whose_column_is_outside_is_refused(tmp_path):
+    model = TfidfVectorizer().fit(["one two"])
+    model.vocabulary_["two"] = -1
+    with pytest.raises(InputError, match="a word has no column"):
+        open_damaged(model, tmp_path / "model")
+
+
+@pytest.mark.parametrize("drop", [None, "first", "if_binary"])
+@pytest.mark.parametrize("most", [None, 1, 2])
+def test_a_sound_encoder_passes_the_check(drop, most, tmp_path):
+    cells = np.c_[X.argmax(axis=1), X[:, 0] > 0]
+    model = OneHotEncoder(drop=drop, max_categories=most).fit(cells)
+    loaded = open_damaged(model, tmp_path / "model")
+    assert (loaded.transform(cells) != model.transform(cells)).nnz == 0
 
 
 def test_a_sparse_matrix_that_points_outside_is_refused(tmp_path):

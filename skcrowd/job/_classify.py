@@ -28,6 +28,7 @@ from ..io import VoteFile
 from ..io._features import read_feature_cells, read_training_cells
 from ..io._item_tables import id_texts
 from ..io._label_table import label_table
+from ..io._models._hashing import hash_words
 from ..io._names import named_column
 from ..io._read import vote_file_of
 from ..metrics import BoundScorer
@@ -247,9 +248,11 @@ class FeatureLabeller(Labeller):
 
     def to_save(self, labelling: Labelling, record: dict[str, Any]) -> Saved:
         record = record | {"aggregator": labelling.model}
-        if self._foreign:
-            return Saved(self._foreign.model, record)
-        return Saved(self._pipeline, record | {"columns": self._columns})
+        model = self._foreign.model if self._foreign else self._pipeline
+        hash_words(model)
+        return Saved(
+            model, record | ({} if self._foreign else {"columns": self._columns})
+        )
 
     def _with_ids(self, table: pd.DataFrame) -> pd.DataFrame:
         """Ids are matched as text, and for data frames they go back as numbers."""

@@ -97,8 +97,9 @@ def read_model_file(path: Path, trusted: Collection[str] = ()) -> ModelFile:
         names, unknown = _untrusted(data, trusted)
         if unknown:
             raise InputError(
-                f"{path} holds types that could run code: {_in_full(unknown)}. If you "
-                f"know them to be safe, name each in {arg('trusted')}."
+                f"{path} holds types that could run code, or whose arrays cannot be "
+                f"checked: {_in_full(unknown)}. If you trust whoever made the file, "
+                f"name each in {arg('trusted')}."
             )
         content = _load(data, names)
         written = content["format"]
@@ -128,8 +129,9 @@ def save_model(
 ) -> None:
     """Save a fitted model in a file that holds only data.
 
-    A model that could not be opened again is an error. One that :func:`load_model`
-    opens only with `trusted` gives a warning that names the types.
+    The model is saved as it is, with any vocabulary: see :ref:`model_files`. A model
+    that could not be opened again is an error. One that :func:`load_model` opens only
+    with `trusted` gives a warning that names the types.
 
     Parameters
     ----------
@@ -169,23 +171,24 @@ def save_model(
         temporary.write_bytes(data)
     if unknown:
         warn(
-            "The model holds types that could run code, so load_model will open it "
-            f"only with trusted={_in_full(unknown)}. The command takes each after "
-            "--trust."
+            "The model holds types that could run code, or whose arrays cannot be "
+            f"checked, so load_model will open it only with trusted={_in_full(unknown)}"
+            ". The command takes each after --trust."
         )
 
 
 def load_model(path: str | os.PathLike[str], *, trusted: Collection[str] = ()) -> Any:
     """Open a file from :func:`save_model` or ``--save-model``, running no code from it.
 
-    The indices in trees are checked, as a wrong one could crash a prediction.
+    It allows only the types that are known to be harmless, or whose arrays it checks:
+    see :ref:`model_files`.
 
     Parameters
     ----------
     path : path-like
         The file.
     trusted : list of str, default=()
-        Full names of further types to allow, such as an aggregator of your own.
+        Full names of further types to allow, such as an SVM or your own aggregator.
 
     Returns
     -------

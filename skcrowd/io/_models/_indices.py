@@ -4,7 +4,7 @@ A wrong one would crash the process, or hang it, at the first prediction.
 """
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from numbers import Integral
 from types import FunctionType, ModuleType
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import (
     GradientBoostingClassifier,
@@ -20,7 +20,10 @@ from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
 )
-from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
+from sklearn.feature_extraction import FeatureHasher
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_array
 
@@ -28,6 +31,7 @@ from ._types import NEIGHBOR_TREES, PREDICTOR, SCORERS, TREE, require, type_name
 
 _BOOSTING = (GradientBoostingClassifier, GradientBoostingRegressor)
 _HISTOGRAM_BOOSTING = (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
+_NEIGHBORS = (KNeighborsClassifier, KNeighborsRegressor)
 _RESPONSES = {"predict", "predict_proba", "predict_log_proba", "decision_function"}
 _BITSET_WORDS = 8  # of 32 bits, for 256 categories
 
@@ -63,12 +67,12 @@ def _within(indices: NDArray, size: int) -> bool:
 
 
 def _n_features(estimator: Any) -> int:
-    """Return the width to which the estimator holds `X` before its trees see it."""
+    """Return the width to which the estimator holds `X` for its compiled code."""
     kind = type(estimator)
     require(
         isinstance(vars(estimator).get("n_features_in_"), Integral)
         and not any(callable(getattr(kind, name, None)) for name in vars(estimator)),
-        "a model of trees does not check its input",
+        "a model does not check its input",
     )
     return int(estimator.n_features_in_)
 
@@ -198,8 +202,54 @@ def _check_neighbor_tree(tree: Any) -> None:
     )
 
 
+def _check_neighbors(model: Any) -> None:
+    """Without a tree, compiled code reads the training rows and their classes."""
+    state, n_features = vars(model), _n_features(model)
+    rows, targets = state["_fit_X"], state["_y"]
+    weights = model.effective_metric_params_.values()
+    require(
+        rows.shape == (model.n_samples_fit_, n_features)
+        and len(targets) == rows.shape[0]
+        and all(size == n_features for each in weights for size in np.shape(each)),
+        "a model of neighbours miscounts its data",
+    )
+    if is_classifier(model) and not model.outputs_2d_:
+        require(_within(targets, len(model.classes_)), "a neighbour has no class")
+
+
+def _check_one_hot(encoder: Any) -> None:
+    """It writes each category's column into a sparse matrix."""
+    state, n_columns = vars(encoder), len(encoder.categories_)
+    merged = state["_infrequent_enabled"] and state["_default_to_infrequent_mappings"]
+    dropped = state["_drop_idx_after_grouping"]
+    for categories, codes, drop, width in zip(
+        encoder.categories_,
+        merged or [None] * n_columns,
+        [None] * n_columns if dropped is None else dropped,
+        state["_n_features_outs"],
+        strict=True,
+    ):
+        codes = np.arange(len(categories)) if codes is None else codes
+        if drop is not None:
+            codes = (codes - (codes > drop))[codes != drop]
+        require(width >= 0 and _within(codes, width), "a category has no column")
+
+
+def _check_columns(part: Any) -> None:
+    """Check the columns that an encoder of words or categories would fill."""
+    state = vars(part)
+    if isinstance(part, OneHotEncoder) and "categories_" in state:
+        _check_one_hot(part)
+    elif isinstance(part, FeatureHasher | HashingVectorizer):
+        require(part.n_features > 0, "a word has no column")
+    elif isinstance(words := state.get("vocabulary_"), Mapping):
+        require(
+            _within(np.array([*words.values()]), len(words)), "a word has no column"
+        )
+
+
 def check_indices(content: object) -> None:
-    """Require every tree and sparse matrix to be whole. Parts come before wholes."""
+    """Require every index to be in range. Parts come before wholes."""
     for part in parts(content):
         name, attribute = type_name(part), _trees_attribute(part)
         # Only its estimator keeps too narrow an `X` from a tree.
@@ -212,7 +262,11 @@ def check_indices(content: object) -> None:
             _check_boosting(part)
         elif name in NEIGHBOR_TREES:
             _check_neighbor_tree(part)
-        elif sparse.issparse(part) and part.format in ("csr", "csc"):
+        elif isinstance(part, _NEIGHBORS) and "_fit_X" in vars(part):
+            _check_neighbors(part)
+        elif isinstance(part, BaseEstimator):
+            _check_columns(part)
+        elif sparse.issparse(part) and part.format in ("csr", "csc", "bsr"):
             part.check_format(full_check=True)
         elif name in SCORERS:
             methods = np.atleast_1d(vars(part)["_response_method"] or "predict")

@@ -9,6 +9,8 @@ from zipfile import ZipFile
 
 import numpy as np
 
+from ._estimators import is_listed
+
 TREE = "sklearn.tree._tree.Tree"
 PREDICTOR = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
 NEIGHBOR_TREES = (
@@ -22,7 +24,7 @@ REQUESTS = (
 )
 CHECK_ARRAY = "sklearn.utils.validation.check_array"
 
-# The lists add to what skops trusts, and do not depend on its version.
+# The lists add to the types of Python, NumPy and SciPy that skops trusts.
 _CLASS_MODULES = (
     "skcrowd.aggregation.",
     "skcrowd.ranking.",
@@ -30,6 +32,7 @@ _CLASS_MODULES = (
     "skcrowd._votes.",
     "skcrowd._gp.",
     "skcrowd._classifier.",
+    "sklearn._loss._loss.",
     "sklearn._loss.link.",
     "sklearn._loss.loss.",
     "sklearn.calibration._",
@@ -46,6 +49,8 @@ _CLASSES = {
     "builtins.slice",
     "functools.partial",
     "numpy.dtype",
+    "skcrowd.io._models._hashing.HashedOneHotEncoder",
+    "skcrowd.io._models._hashing.HashedVocabulary",
     "skcrowd.metrics._scorer.BoundScorer",
     "sklearn.compose._column_transformer._RemainderColsList",
     "sklearn.compose._column_transformer.make_column_selector",
@@ -98,7 +103,7 @@ def is_safe(name: str) -> bool:
     """Tell whether a name is one of those that fitted models are made of."""
     if name.startswith(_CLASS_MODULES):
         return isinstance(_defined(name), type)
-    return name in _CLASSES or _is_safe_function(name)
+    return name in _CLASSES or is_listed(name) or _is_safe_function(name)
 
 
 def type_name(value: object) -> str:
@@ -124,7 +129,7 @@ def check_calls(archive: ZipFile) -> set[str]:
     """Check the calls that skops would make in loading, since it trusts by name alone.
 
     A function may be named but not called: a scorer would run trees that are not yet
-    checked. Return the names that are used in a way that needs the user's trust.
+    checked. Return the names that need the user's trust, whatever skops holds.
     """
     needed: set[str] = set()
     by_id: dict[object, list[dict[str, Any]]] = defaultdict(list)
@@ -146,6 +151,8 @@ def check_calls(archive: ZipFile) -> set[str]:
     json.loads(archive.read("schema.json"), object_hook=note)
     for node in [node for nodes in by_id.values() for node in nodes]:
         name, loader = _name(node), node["__loader__"]
+        if name.startswith("sklearn.") and not is_safe(name):
+            needed.add(name)  # skops trusts every estimator, checked or not
         if loader == "TreeNode":
             # The constructor reads `n_outputs` entries of `n_classes`.
             arguments = only(node["__reduce__"]["args"])["content"]
