@@ -125,9 +125,9 @@ BIT_VOTES = make_crowd(BITS, 5, random_state=0)
 )
 def test_gold_that_was_read_as_floats_is_still_gold(estimator, inputs, fitted_on):
     estimator.fit(inputs, fitted_on)
-    scores = BoundScorer()(estimator, inputs, BITS.astype(float))
+    scores = BoundScorer(y_is_gold=True)(estimator, inputs, BITS.astype(float))
     assert scores["certified"] == 1
-    assert scores == BoundScorer()(estimator, inputs, BITS)
+    assert scores == BoundScorer(y_is_gold=True)(estimator, inputs, BITS)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -228,7 +228,7 @@ def test_a_search_without_routing_takes_the_scorers_with_weights():
 
 def test_with_gold(model):
     audit = audit_error_bound(TRUTH[150:], model.predict(X[150:]))
-    assert BoundScorer()(model, X[150:], TRUTH[150:]) == approx(
+    assert BoundScorer(y_is_gold=True)(model, X[150:], TRUTH[150:]) == approx(
         {
             "agreement": 1 - audit.estimate,
             "estimated_accuracy": 1 - audit.estimate,
@@ -240,8 +240,16 @@ def test_with_gold(model):
 
 def test_labels_that_are_not_gold_certify_nothing(model):
     majority = MajorityVote().fit(VOTES).predict(VOTES)
-    assert BoundScorer()(model, X, majority)["certified"] == 1
-    assert BoundScorer(y_is_gold=False)(model, X, majority)["certified"] == 0
+    assert BoundScorer()(model, X, majority)["certified"] == 0
+    assert BoundScorer(key="certified")(model, X, majority) == 0
+    assert BoundScorer(y_is_gold=True)(model, X, VOTES)["certified"] == 0
+
+
+def test_a_stored_scorer_certifies_only_if_it_was_told_to(model, monkeypatch):
+    told = BoundScorer(0.1, key="certified", y_is_gold=True)
+    assert pickle.loads(pickle.dumps(told))(model, X, TRUTH) == 1
+    monkeypatch.delattr(BoundScorer, "__getstate__")  # as earlier releases stored it
+    assert pickle.loads(pickle.dumps(told)) == BoundScorer(0.1, key="certified")
 
 
 def test_estimated_accuracy_is_the_mean_posterior_of_the_prediction():

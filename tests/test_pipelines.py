@@ -72,7 +72,11 @@ JOBS = {
 def test_model_selection(job, routing):
     pipeline, inputs, y, grid = JOBS[job]
     groups = {"groups": np.arange(120) % 9}
-    options = {"scoring": BoundScorer(), "cv": GroupKFold(3), "error_score": "raise"}
+    options = {
+        "scoring": BoundScorer(y_is_gold=True),
+        "cv": GroupKFold(3),
+        "error_score": "raise",
+    }
     with sklearn.config_context(enable_metadata_routing=routing):
         by_group = {"params": groups} if routing else groups
         scores = cross_validate(pipeline, inputs, y, **options, **by_group)

@@ -26,6 +26,7 @@ from ._encoding import categorical_order, encode_ids, encode_labels, warn_of_gap
 from ._features import shows_ids, warn_if_other_items
 from ._gold import encode_gold
 from ._index import index_of, warn_if_reordered
+from ._matrix import read_cells
 from ._targets import (
     Target,
     agreement,
@@ -59,6 +60,7 @@ __all__ = [
     "item_weights",
     "mean_agreement",
     "move_columns",
+    "read_cells",
     "read_target",
     "report_repeats",
     "row_blocks",

@@ -24,6 +24,7 @@ from .._votes import (
     with_columns,
 )
 from ..exceptions import CrowdWarning, InputError
+from ._misplaced import refuse_features
 from ._protocol import read_as_fitted
 
 # With more labels than this, most of them cast once, the votes are not classes.
@@ -141,8 +142,8 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
         X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
             The votes; see :ref:`votes`.
         y : object, default=None
-            Ignored. A pipeline hands its target to every step, and using it would
-            leak.
+            Never learned from: a pipeline hands its target to every step, and using it
+            would leak. If it is given and `X` looks like features, that is an error.
         gold : array-like of shape (n_items,), default=None
             Any known labels, random or not, with None or NaN where unknown. They anchor
             the estimates of the workers; :meth:`predict` still answers from the votes.
@@ -153,6 +154,7 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
             The fitted aggregator.
         """
         with self._all_or_nothing():
+            refuse_features(X, y, self.missing_values)
             votes = as_votes(X, self.missing_values)
             if not votes.counts.nnz:
                 raise InputError(

@@ -40,6 +40,7 @@ from ._grades import (
     vote_weights,
 )
 from ._iterative import IterativeAggregator, with_newcomers
+from ._misplaced import refuse_features
 from ._protocol import read_as_fitted
 from ._scale import (
     MAX_GRADES,
@@ -164,8 +165,8 @@ class RatingAggregator(IterativeAggregator):
         X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
             Numbers, or votes that have an order; see :ref:`votes`.
         y : object, default=None
-            Ignored. A pipeline hands its target to every step, and using it would
-            leak.
+            Never learned from: a pipeline hands its target to every step, and using it
+            would leak. If it is given and `X` looks like features, that is an error.
         gold : array-like of shape (n_items,), default=None
             Any known ratings, random or not, with None or NaN where unknown. Where the
             votes are numbers these may be any numbers. :meth:`predict` still answers
@@ -177,6 +178,7 @@ class RatingAggregator(IterativeAggregator):
             The fitted aggregator.
         """
         with self._all_or_nothing():
+            refuse_features(X, y, self.missing_values, takes_scores=True)
             votes = as_votes(X, self.missing_values)
             super().fit(votes)
             if gold is not None:

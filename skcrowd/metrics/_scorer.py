@@ -253,11 +253,11 @@ def neg_brier_scorer(
 
 
 def _error_upper(
-    errors: NDArray, weights: NDArray, is_gold: bool, delta: float
+    errors: NDArray, weights: NDArray, are_labels: bool, delta: float
 ) -> float:
     """Bound the weighted mean of independent errors in [0, 1]."""
     errors, weights = errors[weights > 0], weights[weights > 0] / weights.max()
-    if is_gold and (weights == 1).all():
+    if are_labels and (weights == 1).all():
         return float(binomial_upper(errors.sum(), len(errors), delta))
     # exp is convex, so an error of weight w <= 1 varies no more than w whole ones do,
     # and Chernoff's bound holds with the weights' sum for the sample's size.
@@ -267,10 +267,7 @@ def _error_upper(
 
 @dataclass
 class BoundScorer:
-    """Score held-out predictions, with bounds on their true error.
-
-    **Hard labels as** ``y`` **are taken for gold**: true labels of a random sample. If
-    they came from votes or from a model, pass ``y_is_gold=False``.
+    """Score held-out predictions, with bounds on their error.
 
     Pass it as ``scoring``. It is called as ``scorer(estimator, X, y, sample_weight)``,
     and returns:
@@ -284,12 +281,11 @@ class BoundScorer:
         aggregator on the held-out votes, unweighted; absent if either is lacking. A
         scorer returns numbers only, so call that function for the warnings.
     ``neg_error_bound``
-        Minus a bound on the predictions' true error. With gold ``y``, the audit bound.
-        With votes, a bound on the disagreement with the better half of each item's
-        workers, who must not share the model's mistakes. With scores, or labels that
-        are not gold, a bound on the expected disagreement with them.
+        Minus a bound on how often the predictions differ from ``y``: from its labels,
+        from its scores on average, or from the better half of each item's workers. It
+        bounds the true error only if it is certified.
     ``certified``
-        1.0 where ``y`` holds hard labels and `y_is_gold` is true; otherwise 0.0. The
+        1.0 where `y_is_gold` is true and ``y`` holds hard labels; otherwise 0.0. The
         floats 0.0 and 1.0 are labels too, unless the model was fitted on fractional
         scores or its classes are words; integers are always labels.
 
@@ -299,15 +295,16 @@ class BoundScorer:
         The chance that a bound fails.
     key : str, default=None
         Return this one number, as ``cross_val_score`` and ``learning_curve`` need.
-    y_is_gold : bool, default=True
-        Whether hard labels in ``y`` are gold. If not, nothing is certified.
+    y_is_gold : bool, default=False
+        Whether hard labels in ``y`` are the true labels of a random sample, and owe
+        nothing to the votes or the model. Only then is the bound certified.
 
     Examples
     --------
     >>> from skcrowd import MajorityVote
     >>> from skcrowd.metrics import BoundScorer
     >>> votes, gold = [[0, 0, 1], [1, 1, 1]] * 50, [0, 1] * 50
-    >>> scores = BoundScorer()(MajorityVote().fit(votes), votes, gold)
+    >>> scores = BoundScorer(y_is_gold=True)(MajorityVote().fit(votes), votes, gold)
     >>> scores["agreement"], round(scores["neg_error_bound"], 3), scores["certified"]
     (1.0, -0.03, 1.0)
     """
@@ -315,12 +312,20 @@ class BoundScorer:
     delta: float = 0.05
     _: KW_ONLY
     key: str | None = None
-    y_is_gold: bool = True
+    y_is_gold: bool = False
 
     def __post_init__(self) -> None:
         check_fraction("delta", self.delta)
         if self.key is not None:
             check_option("key", self.key, _KEYS)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_was_told": self.y_is_gold}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # Earlier releases stored a true `y_is_gold` by default, which nobody had said.
+        vars(self).update(state)
+        self.y_is_gold = bool(vars(self).pop("_was_told", False))
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Choose whether metadata routing passes the weights. By default it does.
@@ -404,9 +409,9 @@ class BoundScorer:
                 aggregation.aggregator, aggregation.votes, delta=self.delta
             ).upper
 
-        is_gold = target.kind == "labels" and self.y_is_gold
+        are_labels = target.kind == "labels"
         scores["neg_error_bound"] = -_error_upper(
-            1 - shares, weights, is_gold, self.delta
+            1 - shares, weights, are_labels, self.delta
         )
-        scores["certified"] = float(is_gold)
+        scores["certified"] = float(are_labels and self.y_is_gold)
         return scores
