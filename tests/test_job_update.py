@@ -135,6 +135,22 @@ def test_a_scale_that_was_learned_from_answers_is_kept(from_python):
     assert error(result, truth + 3) < 0.6
 
 
+@pytest.mark.parametrize("from_python", [False, True])
+def test_what_answers_taught_is_not_taken_for_a_change(from_python):
+    """Three workers share a guess, so without answers the only good one looks bad."""
+    rng = np.random.default_rng(0)
+    truth, guess = rng.integers(2, size=(2, 1000))
+    cells = np.c_[guess, guess, guess, truth] ^ (rng.random((1000, 4)) < 0.1)
+    old, new, truth = Votes(cells)[:500], Votes(cells)[500:], pd.Series(truth)
+    if from_python:
+        save_model(CalibratedAggregator().fit(old, gold=truth[:500]), "one")
+    else:
+        Job(old, known=truth[:500]).run().save_model("one")
+    result = Job(new, model="one").run()
+    assert error(result, truth[500:]) < 0.2
+    assert not result.workers["worse"].any()
+
+
 def test_the_sample_has_no_part_in_the_new_fit():
     first_week()
     rows, truth = week(2, "chance")

@@ -163,7 +163,7 @@ def add_model(command: argparse.ArgumentParser) -> Flags:
         metavar="ID",
         help="leave out this worker's votes; repeat for more",
     )
-    add("--model", type=Path, metavar="FILE", help="use a saved model, and fit none")
+    add("--model", type=Path, metavar="FILE", help="use a saved model on new votes")
     add(
         "--trust",
         action="append",

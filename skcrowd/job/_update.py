@@ -15,10 +15,14 @@ from sklearn.base import clone
 
 from .._kinds._labelling import Earlier, Labelling, Question
 from .._kinds._workers import drift_since
+from .._stats import discoveries
 from .._votes import Votes, votes_from_counts, with_columns
 from ..aggregation._protocol import fit_aggregator
 from ..aggregation._rating import gives_scores, is_rating_model
+from ..aggregation._scale import class_values
 from ..aggregation._worker_prior import read_prior
+from ..diagnostics import worker_table
+from ..diagnostics._dissent import dissent_change
 from ._history import History, history_of, pack, unpack
 from ._labeller import Fit
 from ._saved import Saved, as_fitted
@@ -124,6 +128,35 @@ class Update:
         return Earlier(is_unseen, self.is_superseded, self.drift, self.relearned, since)
 
 
+def _confirmed(
+    drift: pd.DataFrame, saved: Saved, question: Question, rows: NDArray, delta: float
+) -> pd.DataFrame:
+    """Clear the findings that the votes in `rows` do not bear out.
+
+    The saved figures may rest on right answers. If the new votes have none, a fit can
+    judge the same behaviour otherwise, and acting on that would undo what was learned.
+    """
+    model, suspects = saved.aggregator, drift.index[drift["drifted"]]
+    if suspects.empty or pd.notna(question.controls[rows & ~question.drawn]).any():
+        return drift
+    votes = _training(saved, question, rows, suspects[:0].to_numpy()).votes
+    later = question.votes[rows]
+    if n_earlier := len(votes) - int(np.count_nonzero(later.votes_per_item)):
+        values = class_values(votes) if is_rating_model(model) else None
+        chance = pd.Series(dissent_change(votes, n_earlier, values), votes.worker_ids)
+        cleared = suspects[~discoveries(chance[suspects].fillna(0).to_numpy(), delta)]
+    elif is_rating_model(model):
+        return drift
+    else:  # with no earlier votes, ask whether the saved model still sees the same
+        now = worker_table(model, later, delta=delta).reindex(drift.index)
+        before = drift["accuracy_before"]
+        has_moved = (before < now["accuracy_low"]) | (before > now["accuracy_high"])
+        cleared = suspects[:0] if has_moved.any() else suspects
+    drift = drift.copy()
+    drift.loc[cleared, ["drifted", "worse"]] = False
+    return drift
+
+
 def _relabel(model: Any, fit: Fit) -> pd.DataFrame:
     """Label the votes anew, and keep what a classifier gave from features."""
     labels = fit.question.kind.predict(model, fit.question.file)
@@ -143,6 +176,7 @@ def update_model(fit: Fit, delta: float) -> Update:
     drift = drift_since(model, saved.workers, question, history.is_unseen, delta)
     changed = question.votes.worker_ids[:0]
     if drift is not None and question.kind.can_learn(model):
+        drift = _confirmed(drift, saved, question, history.is_unseen, delta)
         changed = drift.index[drift["drifted"]].to_numpy()
     is_superseded = history.is_standing
     if len(changed):

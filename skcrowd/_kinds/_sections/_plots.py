@@ -25,7 +25,10 @@ class LabelPlots(Section):
     def _figures(self) -> Iterator[Figure]:
         run = self.labelling
         votes, aggregator = run.question.votes, run.model
-        voted = votes[run.typical & (votes.votes_per_item > 0)]
+        rows = run.typical & (votes.votes_per_item > 0)
+        if run.earlier and (rows & ~run.earlier.is_superseded).any():
+            rows &= ~run.earlier.is_superseded  # another model gave those labels
+        voted = votes[rows]
         yield Figure(
             "The items' scores. Those far from certain are where the errors are.",
             partial(plot.ScoreDistributionDisplay.from_estimator, aggregator, voted),
