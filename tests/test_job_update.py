@@ -151,6 +151,18 @@ def test_what_answers_taught_is_not_taken_for_a_change(from_python):
     assert not result.workers["worse"].any()
 
 
+def test_a_worker_who_gives_up_a_rare_class_is_found():
+    rng = np.random.default_rng(0)
+    truth = rng.random(1600) < 0.05
+    cells = truth[:, None] ^ (rng.random((1600, 5)) > [0.99, 0.88, 0.88, 0.88, 0.88])
+    cells[800:, 0] = False
+    votes, truth = Votes(cells.astype(int)), pd.Series(1 * truth)[800:]
+    Job(votes[:800]).run().save_model("one")
+    result = Job(votes, model="one").run()
+    assert result.summary["relearned_workers"] == [0]
+    assert error(result, truth) < error(Job(votes[800:]).run(), truth) + 0.005
+
+
 def test_the_sample_has_no_part_in_the_new_fit():
     first_week()
     rows, truth = week(2, "chance")

@@ -4,40 +4,61 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from .._stats import discoveries
 from .._votes import Votes
 from ._tally import ratio
 
 
-def _dissent(votes: Votes, values: NDArray | None) -> tuple[NDArray, NDArray, NDArray]:
-    """Return the item and worker of each vote that has others, and its distance."""
-    items, workers, labels = votes.to_codes()
-    shared = np.bincount(items)[items] > 1
-    items, workers, labels = items[shared], workers[shared], labels[shared]
-    n_others = np.bincount(items)[items] - 1
-    if values is None:
-        cells = items.astype(np.int64) * len(votes.classes) + labels
+class TwoBatches:
+    """The votes that share an item with others, on earlier items and on later ones."""
+
+    def __init__(self, votes: Votes, n_earlier: int) -> None:
+        items, workers, labels = votes.to_codes()
+        shared = np.bincount(items)[items] > 1
+        self._items, self._labels = items[shared], labels[shared]
+        self._n_others = np.bincount(self._items)[self._items] - 1
+        self._groups = 2 * workers[shared] + (self._items >= n_earlier)
+        self._sizes = np.bincount(self._groups, minlength=2 * votes.shape[1])
+        self._votes_per_class = votes.votes_per_class
+
+    def _means(self, values: NDArray) -> NDArray:
+        totals = np.bincount(self._groups, values, len(self._sizes))
+        return ratio(totals, self._sizes, np.nan)
+
+    def _less_others(self, values: NDArray) -> NDArray:
+        others = np.bincount(self._items, values)[self._items] - values
+        return values - others / self._n_others
+
+    def _change(self, values: NDArray) -> tuple[NDArray, NDArray]:
+        """Return the change in each worker's mean, and its p-value by Welch's test."""
+        means = self._means(values)
+        squares = self._means((values - means[self._groups]) ** 2)
+        # The small term keeps two constant records comparable.
+        variance = ratio(squares, self._sizes - 1, np.nan) + 1e-12
+        change, error = (
+            means[1::2] - means[::2],
+            np.sqrt(variance[1::2] + variance[::2]),
+        )
+        return change, 2 * stats.norm.sf(np.abs(change) / error)
+
+    def dissent_change(self, values: NDArray | None) -> NDArray:
+        """Return each worker's p-value for differing from the others as much as before.
+
+        `values` are the classes' numbers, if they are ratings. The result is NaN where
+        there is nothing to compare.
+        """
+        if values is not None:
+            return self._change(np.abs(self._less_others(values[self._labels])))[1]
+        cells = self._items.astype(np.int64) * len(self._votes_per_class) + self._labels
         _, places, n_alike = np.unique(cells, return_inverse=True, return_counts=True)
-        return items, workers, 1 - (n_alike[places] - 1) / n_others
-    own = values[labels]
-    return (
-        items,
-        workers,
-        np.abs(own - (np.bincount(items, own)[items] - own) / n_others),
-    )
+        return self._change((n_alike[places] - 1) / self._n_others)[1]
 
+    def gave_up_rare_classes(self, delta: float) -> NDArray:
+        """Mark the workers who, unlike the others, cast under half as many such votes.
 
-def dissent_change(votes: Votes, n_earlier: int, values: NDArray | None) -> NDArray:
-    """Return each worker's p-value for differing from the others as much as before.
-
-    The first `n_earlier` items are the earlier ones. `values` are the classes' numbers,
-    if they are ratings. It is NaN where there is nothing to compare.
-    """
-    items, workers, distance = _dissent(votes, values)
-    groups, size = 2 * workers + (items >= n_earlier), 2 * votes.shape[1]
-    n = np.bincount(groups, minlength=size)
-    mean = ratio(np.bincount(groups, distance, size), n, np.nan)
-    squares = np.bincount(groups, (distance - mean[groups]) ** 2, size)
-    # Welch's test; the small term keeps two constant records comparable.
-    variance = ratio(squares, n * (n - 1.0), np.nan) + 1e-12
-    z = (mean[1::2] - mean[::2]) / np.sqrt(variance[1::2] + variance[::2])
-    return 2 * stats.norm.sf(np.abs(z))
+        Where one class dominates, always voting for it hardly lowers the accuracy.
+        """
+        is_rare = 1.0 * (self._labels != self._votes_per_class.argmax())
+        change, p_values = self._change(self._less_others(is_rare))
+        before, after = self._means(is_rare).reshape(-1, 2).T
+        return discoveries(p_values, delta) & (change < 0) & (after < before / 2)

@@ -22,7 +22,7 @@ from ..aggregation._rating import gives_scores, is_rating_model
 from ..aggregation._scale import class_values
 from ..aggregation._worker_prior import read_prior
 from ..diagnostics import worker_table
-from ..diagnostics._dissent import dissent_change
+from ..diagnostics._dissent import TwoBatches
 from ._history import History, history_of, pack, unpack
 from ._labeller import Fit
 from ._saved import Saved, as_fitted
@@ -128,33 +128,41 @@ class Update:
         return Earlier(is_unseen, self.is_superseded, self.drift, self.relearned, since)
 
 
-def _confirmed(
+def _still_fits(model: Any, votes: Votes, drift: pd.DataFrame, delta: float) -> bool:
+    """Tell whether the saved model finds in these votes the accuracies that it knew."""
+    if is_rating_model(model):
+        return False
+    now, before = worker_table(model, votes, delta=delta), drift["accuracy_before"]
+    now = now.reindex(drift.index)
+    return not ((before < now["accuracy_low"]) | (before > now["accuracy_high"])).any()
+
+
+def _checked(
     drift: pd.DataFrame, saved: Saved, question: Question, rows: NDArray, delta: float
 ) -> pd.DataFrame:
-    """Clear the findings that the votes in `rows` do not bear out.
+    """Check the findings against the raw votes in `rows`, and the earlier ones.
 
     The saved figures may rest on right answers. If the new votes have none, a fit can
     judge the same behaviour otherwise, and acting on that would undo what was learned.
     """
-    model, suspects = saved.aggregator, drift.index[drift["drifted"]]
-    if suspects.empty or pd.notna(question.controls[rows & ~question.drawn]).any():
-        return drift
-    votes = _training(saved, question, rows, suspects[:0].to_numpy()).votes
-    later = question.votes[rows]
+    model, later, drifted = saved.aggregator, question.votes[rows], drift["drifted"]
+    votes = _training(saved, question, rows, np.array([])).votes
+    needs_proof = (
+        drifted.any() and pd.isna(question.controls[rows & ~question.drawn]).all()
+    )
+    gave_up = False
     if n_earlier := len(votes) - int(np.count_nonzero(later.votes_per_item)):
+        batches = TwoBatches(votes, n_earlier)
+        places = pd.Index(votes.worker_ids).get_indexer(drift.index)
         values = class_values(votes) if is_rating_model(model) else None
-        chance = pd.Series(dissent_change(votes, n_earlier, values), votes.worker_ids)
-        cleared = suspects[~discoveries(chance[suspects].fillna(0).to_numpy(), delta)]
-    elif is_rating_model(model):
-        return drift
-    else:  # with no earlier votes, ask whether the saved model still sees the same
-        now = worker_table(model, later, delta=delta).reindex(drift.index)
-        before = drift["accuracy_before"]
-        has_moved = (before < now["accuracy_low"]) | (before > now["accuracy_high"])
-        cleared = suspects[:0] if has_moved.any() else suspects
-    drift = drift.copy()
-    drift.loc[cleared, ["drifted", "worse"]] = False
-    return drift
+        if needs_proof:
+            chance = np.nan_to_num(batches.dissent_change(values)[places])
+            drifted = discoveries(np.where(drifted, chance, np.nan), delta)
+        gave_up = values is None and batches.gave_up_rare_classes(delta)[places]
+    elif needs_proof and _still_fits(model, later, drift, delta):
+        drifted = False
+    worse = drift["worse"] & drifted
+    return drift.assign(drifted=drifted | gave_up, worse=worse | gave_up)
 
 
 def _relabel(model: Any, fit: Fit) -> pd.DataFrame:
@@ -176,7 +184,7 @@ def update_model(fit: Fit, delta: float) -> Update:
     drift = drift_since(model, saved.workers, question, history.is_unseen, delta)
     changed = question.votes.worker_ids[:0]
     if drift is not None and question.kind.can_learn(model):
-        drift = _confirmed(drift, saved, question, history.is_unseen, delta)
+        drift = _checked(drift, saved, question, history.is_unseen, delta)
         changed = drift.index[drift["drifted"]].to_numpy()
     is_superseded = history.is_standing
     if len(changed):
