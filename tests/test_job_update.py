@@ -163,6 +163,21 @@ def test_a_worker_who_gives_up_a_rare_class_is_found():
     assert error(result, truth) < error(Job(votes[800:]).run(), truth) + 0.005
 
 
+def test_a_class_that_becomes_rare_is_no_workers_fault():
+    first_week()
+    rows, truth = week(2, n=1200)
+    kept = truth.index[(truth == 0) | (truth.index % 20 == 0)]
+    result = Job(rows[rows["item"].isin(kept)], model="one").run()
+    assert "relearned_workers" not in result.summary
+
+
+def test_with_one_vote_an_item_there_is_nothing_to_compare():
+    old, new = (week(number)[0][::6] for number in (1, 2))
+    with pytest.warns(match="No item has two votes"):
+        Job(old).run().save_model("one")
+    assert "relearned_workers" not in Job(new, model="one").run().summary
+
+
 def test_the_sample_has_no_part_in_the_new_fit():
     first_week()
     rows, truth = week(2, "chance")

@@ -8,6 +8,9 @@ from .._stats import discoveries
 from .._votes import Votes
 from ._tally import ratio
 
+# Under this share of a rate, or of a fall in it, is next to none.
+_SMALL = 0.25
+
 
 class TwoBatches:
     """The votes that share an item with others, on earlier items and on later ones."""
@@ -33,13 +36,14 @@ class TwoBatches:
         """Return the change in each worker's mean, and its p-value by Welch's test."""
         means = self._means(values)
         squares = self._means((values - means[self._groups]) ** 2)
-        # The small term keeps two constant records comparable.
-        variance = ratio(squares, self._sizes - 1, np.nan) + 1e-12
-        change, error = (
+        # One more vote with the crowd's variance, as a few votes may all be alike.
+        squares += ratio(np.full(len(means), np.var(values) + 1e-12), self._sizes)
+        variance = ratio(squares, self._sizes - 1, np.nan).reshape(-1, 2).sum(axis=1)
+        change, freedom = (
             means[1::2] - means[::2],
-            np.sqrt(variance[1::2] + variance[::2]),
+            self._sizes.reshape(-1, 2).min(1) - 1,
         )
-        return change, 2 * stats.norm.sf(np.abs(change) / error)
+        return change, 2 * stats.t.sf(np.abs(change) / np.sqrt(variance), freedom)
 
     def dissent_change(self, values: NDArray | None) -> NDArray:
         """Return each worker's p-value for differing from the others as much as before.
@@ -54,11 +58,13 @@ class TwoBatches:
         return self._change((n_alike[places] - 1) / self._n_others)[1]
 
     def gave_up_rare_classes(self, delta: float) -> NDArray:
-        """Mark the workers who, unlike the others, cast under half as many such votes.
+        """Mark the workers who, unlike the others, stopped voting for rare classes.
 
-        Where one class dominates, always voting for it hardly lowers the accuracy.
+        Where one class dominates, that hardly lowers their accuracy.
         """
         is_rare = 1.0 * (self._labels != self._votes_per_class.argmax())
-        change, p_values = self._change(self._less_others(is_rare))
+        beside_others, p_values = self._change(self._less_others(is_rare))
         before, after = self._means(is_rare).reshape(-1, 2).T
-        return discoveries(p_values, delta) & (change < 0) & (after < before / 2)
+        # If the classes themselves became rarer, the others' votes for them fall too.
+        is_own = beside_others < (1 - _SMALL) * (after - before)
+        return discoveries(p_values, delta) & (after < _SMALL * before) & is_own

@@ -151,7 +151,8 @@ def _checked(
         drifted.any() and pd.isna(question.controls[rows & ~question.drawn]).all()
     )
     gave_up = False
-    if n_earlier := len(votes) - int(np.count_nonzero(later.votes_per_item)):
+    n_earlier = len(votes) - int(np.count_nonzero(later.votes_per_item))
+    if n_earlier and votes.votes_per_item.max() > 1:
         batches = TwoBatches(votes, n_earlier)
         places = pd.Index(votes.worker_ids).get_indexer(drift.index)
         values = class_values(votes) if is_rating_model(model) else None
