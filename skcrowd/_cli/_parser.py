@@ -1,13 +1,37 @@
 """The command's parser. It imports nothing slow, so that --help is instant."""
 
 import argparse
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .. import __version__
 from ._commands import COMMANDS
 
 
+class _StoreOnce(argparse.Action):
+    """Store a flag's value, and refuse another where argparse would keep the last."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option_string: str | None = None,
+    ) -> None:
+        given = vars(namespace).setdefault("given_once", {})
+        if (first := given.setdefault(self.dest, values)) != values:
+            raise argparse.ArgumentError(
+                self, f"takes one value, and got {first} and {values}. Pass it once."
+            )
+        setattr(namespace, self.dest, values)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # The default action of every flag, in the commands' parsers too.
+        for name in (None, "store"):
+            self.register("action", name, _StoreOnce)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"skcrowd: error: {message}\nSee '{self.prog} --help'.\n")
 

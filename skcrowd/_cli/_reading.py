@@ -40,8 +40,8 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     add(
         "--worker",
         metavar="COLUMN",
-        help="the column of worker ids, @file for one file to a worker, or @none for "
-        "anonymous votes",
+        help="the column of worker ids, @file for one file or sheet to a worker, or "
+        "@none for anonymous votes",
     )
     add(
         "--label",
@@ -121,7 +121,11 @@ def add_flags(command: argparse.ArgumentParser) -> None:
         help="which of a worker's repeated votes to keep (default: %(default)s)",
     )
     add("--encoding", help="the text encoding, if not UTF-8, UTF-16 or Windows-1252")
-    add("--sheet", help="the sheet of a workbook")
+    add(
+        "--sheet",
+        action="append",
+        help="the sheet of a workbook; repeat for more, each read as a file would be",
+    )
 
 
 def add_mark_flags(command: argparse.ArgumentParser) -> None:

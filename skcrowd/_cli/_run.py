@@ -20,15 +20,15 @@ _OUTPUTS = ("delivered", "workers", "review", "report")
 def job_of(arguments: Namespace) -> "Job":
     """Return the job with a keyword for each flag, or refuse the flags."""
     from .._utils import with_flags
+    from ..io._labels import renamings
     from ..job import Job
     from ..job._job import check_runnable
 
-    flags: dict[str, Any] = vars(arguments) | {
-        "label_map": dict(arguments.label_map or ())
-    }
+    flags: dict[str, Any] = dict(vars(arguments))
     if arguments.order and len(arguments.order) == 1:
         flags["order"] = [grade.strip() for grade in arguments.order[0].split(",")]
     try:
+        flags["label_map"] = renamings(arguments.label_map or ())
         job = Job(**{f.name: flags[f.name] for f in fields(Job) if f.name in flags})
         if arguments.command != "sample":
             check_runnable(job)

@@ -100,7 +100,9 @@ def read_alike(
     """
     if isinstance(source, Votes):
         return {"label": vote_file_of(source)}
-    first = replace(request_of(reading), sheet=None, likely_sheet=reading.sheet or "")
+    first = request_of(reading)
+    likely_sheet = first.sheet[0] if len(first.sheet) == 1 else ""
+    first = replace(first, sheet=(), likely_sheet=likely_sheet)
     opened = open_files(source, replace(first, exclude=()))
     own = with_own_columns(first, opened)
     opened.exclude(own.exclude)

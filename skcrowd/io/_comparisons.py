@@ -18,6 +18,7 @@ from ._files._sources import Data
 from ._formats._base import FILE_NAME
 from ._formats._pairs import Roles, comparison_rows, unfolded
 from ._ids import parse_ids
+from ._item_texts import check_item_texts
 from ._names import find_column, matching, named_column
 from ._open import Opened, open_files
 from ._reading import Request
@@ -156,6 +157,15 @@ def _check_columns(cells: pd.DataFrame, roles: Roles) -> None:
         )
 
 
+def _check_prompts(cells: pd.DataFrame, rows: pd.DataFrame, roles: Roles) -> None:
+    """Refuse a prompt's id that has another text in another file."""
+    others = [name for name in cells if name != roles["prompt"]]
+    name = find_column(others, "", usual=_columns.PROMPT_TEXTS)
+    if name and FILE_NAME in cells:
+        answers = rows.assign(file=cells[FILE_NAME])
+        check_item_texts(answers, {name: cells[name]}, "prompt")
+
+
 def comparisons_in(opened: Opened, request: Request) -> ComparisonFile:
     """Return the comparisons in a job's tables."""
     table = opened.table(request, named=len(opened.files) > 1)
@@ -171,6 +181,8 @@ def comparisons_in(opened: Opened, request: Request) -> ComparisonFile:
         if not kept.any():
             reasons = ", ".join(f"{why} ({n:,})" for why, n in dropped.items())
             raise InputError(f"No comparison is left. Dropped: {reasons}.")
+        if "prompt" in rows:
+            _check_prompts(cells, rows, roles)
         ids = {}
         if clean.workers is not None:
             ids["workers"] = clean.workers[kept]
@@ -201,7 +213,7 @@ def read_comparisons(
     covariates: str | Sequence[str] = (),
     label_map: Mapping[object, object] | None = None,
     encoding: str | None = None,
-    sheet: str | None = None,
+    sheet: str | Sequence[str] | None = None,
 ) -> ComparisonFile:
     """Read pairwise comparisons or rankings. :ref:`ranking` lists the layouts.
 
@@ -230,7 +242,7 @@ def read_comparisons(
     label_map : dict, default=None
         The meaning of verdicts: "left", "right", "tie", or None to drop the row. Bare
         numbers need it.
-    encoding, sheet : str, default=None
+    encoding, sheet : optional
         As for :func:`read_votes`.
 
     Returns

@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from .._utils import about, arg, listed, warn
 from ..exceptions import InputError
-from ._cells import constant
+from ._cells import constant, is_filled
 from ._files._sources import Source
 from ._formats import FORMATS
-from ._formats._base import FILE_NAME, IN_LAST, Answers, Format, VoteTable
+from ._formats._base import COMPARED, FILE_NAME, IN_LAST, Answers, Format, VoteTable
 from ._formats._readings import pointing_to_comparisons, unknown_layout
-from ._names import usual_names
+from ._item_texts import check_item_texts
+from ._names import matching, usual_names
 from ._open import Opened, stack
 from ._reading import Request
 
@@ -66,6 +69,8 @@ def _read_apart(
         with about(source.name):
             most = max(most, len(found := format.read(table)))
             for answers in found:
+                if len(files) > 1:
+                    answers.rows["file"] = constant(source.name, len(answers.rows))
                 if last is not None:
                     answers.rows["last"] = constant(last, len(answers.rows))
                 if answers.numbered == "item" and len(files) > 1:
@@ -85,6 +90,21 @@ def _read_apart(
     ]
 
 
+def _compare_files(answers: Answers, request: Request) -> None:
+    """Check that an id is the same item in each file, and drop what only shows that."""
+    rows, texts = answers.rows, dict[str, pd.Series]()
+    columns = [name for name in rows if name.startswith(COMPARED)]
+    for column in columns:
+        name, cells = column.removeprefix(COMPARED), rows[column]
+        # The files may spell a column's name differently.
+        name = next(iter(matching(texts, name)), name)
+        texts[name] = (
+            cells.where(is_filled(cells), texts[name]) if name in texts else cells
+        )
+    check_item_texts(rows, texts, given=request.item)
+    answers.rows = rows.drop(columns=[*columns, "file"], errors="ignore")
+
+
 def answers_in(opened: Opened, request: Request) -> tuple[str, list[Answers]]:
     """Return the format that the files share, and their answers as text.
 
@@ -101,10 +121,12 @@ def answers_in(opened: Opened, request: Request) -> tuple[str, list[Answers]]:
         else:
             found = _read_apart(files, format, request)
     opened.files = []
+    for answers in found:
+        _compare_files(answers, request)
     is_anonymous = any("worker" not in answers.rows for answers in found)
     if is_anonymous and request.worker is None and len(files) > 1:
         warn(
-            "The votes are read as anonymous. If each file is a worker's, pass "
-            f"{arg('worker', FILE_NAME)}."
+            "The votes are read as anonymous. If each file or sheet is a worker's, "
+            f"pass {arg('worker', FILE_NAME)}."
         )
     return format.name, found

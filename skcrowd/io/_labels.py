@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Self
@@ -45,6 +45,20 @@ def _too_many(n_values: int, n_answers: int) -> InputError:
         f"{_FEW_CLASSES}, one for every two answers). Pass {arg('label')} to pick a "
         f"column of classes, or {arg('numeric')} to read scores."
     )
+
+
+def renamings(
+    pairs: Iterable[tuple[object, object]], key: Callable[[str], str] = str
+) -> dict[str, str]:
+    """Return each label's new name by its ``key``, and refuse two names for one."""
+    names: dict[str, str] = {}
+    for old, new in ((as_text(old), as_text(new)) for old, new in pairs):
+        if (first := names.setdefault(key(old), new)) != new:
+            raise InputError(
+                f"{arg('label_map')} renames {quoted(old)} to both {quoted(first)} and "
+                f"{quoted(new)}. Keep one."
+            )
+    return names
 
 
 def _as_numbers(labels: Collection[str]) -> dict[str, Label]:
@@ -97,8 +111,7 @@ class LabelRules:
     def __post_init__(self) -> None:
         missing = MISSING_VALUES if self.missing_values is None else self.missing_values
         self.missing = {"", *map(as_text, missing)}
-        pairs = (self.label_map or {}).items()
-        self._renamed = {self._key(as_text(old)): as_text(new) for old, new in pairs}
+        self._renamed = renamings((self.label_map or {}).items(), self._key)
         if self.missing_values is not None:
             self._renamed |= {self._key(text): "" for text in self.missing}
 

@@ -14,7 +14,7 @@ from .._utils import about, arg, as_list, listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import NoRowsError, Table, constant, is_padded, trimmed
 from ._files._content import read_content
-from ._files._sources import Data, Source, list_sources
+from ._files._sources import Data, Source, list_sources, with_sheets
 from ._formats import FORMATS, mark_format
 from ._formats._base import FILE_NAME, IN_LAST, VoteTable
 from ._formats._sagemaker import select_responses
@@ -142,11 +142,12 @@ def open_sources(
     hints, files, dropped = request.hints(), [], Counter[str]()
     # A platform may write a file for each item, and a table for each would be slow.
     pooled: list[Record] = []
+    sources = with_sheets(sources, request.sheet)
     for source in sources:
         own = {} if last is None else {IN_LAST: "x" if _is_within(source, last) else ""}
         try:
             with about(source.name):
-                content = read_content(source, hints, request.encoding, request.sheet)
+                content = read_content(source, hints, request.encoding)
                 if not isinstance(content, Table):
                     content, is_export = _flatten(content, source)
                     if is_export:

@@ -249,7 +249,7 @@ def read_votes(
     numeric: bool = False,
     duplicates: str = "last",
     encoding: str | None = None,
-    sheet: str | None = None,
+    sheet: Names = None,
 ) -> VoteFile:
     """Read the votes on one question from a table or a platform's export.
 
@@ -306,8 +306,9 @@ def read_votes(
         or else in the file's order.
     encoding : str, optional
         The text encoding. UTF-8, UTF-16 and Windows-1252 are found without it.
-    sheet : str, optional
-        The sheet of a workbook, if several hold tables.
+    sheet : str or list of str, optional
+        The sheet of a workbook, if several hold tables. Several are read as files are,
+        so ``worker="@file"`` takes each sheet of one workbook for a worker.
 
     Returns
     -------
@@ -361,7 +362,7 @@ def read_questions(
     numeric: bool = False,
     duplicates: str = "last",
     encoding: str | None = None,
-    sheet: str | None = None,
+    sheet: Names = None,
 ) -> dict[str, VoteFile]:
     """Read every question of a table or a platform's export, in one pass.
 

@@ -21,7 +21,7 @@ SPANNED = ["text", "sentence", "document"]
 # The keywords of `read_votes` that a job calls otherwise.
 RENAMED = {"missing_values": "missing", "gold": "control_column"}
 
-_LISTS = ("item", "label", "raters", "option", "keep", "exclude", "covariates")
+_LISTS = {"item", "label", "raters", "option", "keep", "exclude", "covariates", "sheet"}
 # Besides the usual names of votes, those by which a header is told from a title.
 _HEADERS = {
     "comparisons": ["left", "right", "model_a", "model_b", "winner", "loser", "rank"],
@@ -52,7 +52,7 @@ class Reading:
     numeric: bool = False
     duplicates: str = "last"
     encoding: str | None = None
-    sheet: str | None = None
+    sheet: Names = None
     seen: Data | None = None
     drop_invalid: bool = False
     left: str | None = None
@@ -106,6 +106,7 @@ class Request(Reading):
     keep: Sequence[str] = ()
     exclude: Sequence[str] = ()
     covariates: Sequence[str] = ()
+    sheet: Sequence[str] = ()
     missing: Collection[object] | None = None
 
     may_guess: bool = False  # warn of the likeliest reading, in place of refusing

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._utils import arg, listed, quoted
 from ..exceptions import InputError
-from ._cells import as_text
+from ._labels import renamings
 from ._names import label_key, name_key
 
 NO_VERDICT, NEITHER_SIDE = UNREAD = ("no verdict", "winner is neither side")
@@ -58,10 +58,8 @@ def read_winners(
     allows_slips: bool = False,
 ) -> NDArray:
     """Return "left", "right", "tie" or one of `UNREAD` for each row; "" for a slip."""
-    given = {
-        label_key(as_text(text)): as_text(to) or NO_VERDICT
-        for text, to in label_map.items()
-    }
+    renamed = renamings(label_map.items(), label_key)
+    given = {text: to or NO_VERDICT for text, to in renamed.items()}
     if odd := [to for to in given.values() if to not in _SPELLINGS]:
         raise InputError(
             f"{arg('label_map')} must turn verdicts into 'left', 'right' or 'tie'; got "

@@ -32,7 +32,7 @@ def is_json(text: bytes) -> bool:
 
 
 def read_content(
-    source: Source, hints: Hints, encoding: str | None, sheet: str | None
+    source: Source, hints: Hints, encoding: str | None
 ) -> Table | list[Record]:
     """Return a file's table or, for JSON, its records as they are nested."""
     if source.frame is not None:
@@ -44,7 +44,7 @@ def read_content(
     if data.startswith(PARQUET_MARK):
         return read_parquet(pa.BufferReader(data), hints)
     if data.startswith(ZIP_MARK):
-        return read_workbook(data, sheet, hints)
+        return read_workbook(data, source.sheet, hints)
     if data.startswith(_OLD_EXCEL_MARK):
         raise InputError("This is an old or password-protected Excel file. Use .xlsx.")
     # A letter in UTF-16 or UTF-32 may end in up to three zero bytes.
@@ -69,7 +69,7 @@ def read_content(
 def read_table(path: Data, hints: Hints, encoding: str | None = None) -> Table:
     """Read one file or data frame as a table."""
     with about((source := source_of(path)).name):
-        content = read_content(source, hints, encoding, None)
+        content = read_content(source, hints, encoding)
         table = content if isinstance(content, Table) else records_table(content)
         if table.cells.empty:
             raise NoRowsError("The table has no rows of data.")

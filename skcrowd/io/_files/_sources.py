@@ -51,11 +51,13 @@ class Source:
     spans: Sequence[range] | None = None  # of bytes, in text
     has_end: bool = True
     frame: Any = field(default=None, compare=False)
+    sheet: str | None = None  # of a workbook
+    owner: str | None = None  # the worker, if not the file's name
 
     @property
     def worker(self) -> str:
         """The id of the worker whose file this is."""
-        return self.name if self.is_named else str(self.path)
+        return self.owner or (self.name if self.is_named else str(self.path))
 
     @contextmanager
     def _open(self) -> Iterator[io.BufferedReader]:
@@ -94,6 +96,22 @@ def source_of(data: Data) -> Source:
             "matrix or three arrays, see Votes."
         )
     return Source("data frame", PurePath(), frame=data)
+
+
+def with_sheets(sources: Sequence[Source], sheets: Sequence[str]) -> list[Source]:
+    """Make a source of each sheet that was asked for, in each workbook."""
+    if len(sheets := [*dict.fromkeys(sheets)]) < 2:
+        return [replace(source, sheet=next(iter(sheets), None)) for source in sources]
+    found = []
+    for source in sources:
+        if source.frame is not None or not source.read().startswith(ZIP_MARK):
+            found.append(source)
+            continue
+        for sheet in sheets:
+            owner = sheet if len(sources) == 1 else source.worker
+            name = f"{source.name}: {sheet}"
+            found.append(replace(source, name=name, sheet=sheet, owner=owner))
+    return found
 
 
 def _read_span(file: IO[bytes], span: range) -> bytes:

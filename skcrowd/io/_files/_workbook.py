@@ -187,7 +187,8 @@ def read_workbook(data: bytes, wanted: str | None, hints: Hints) -> Table:
     if len(names := matching(sheets, hints.sheet) or names or list(sheets)) > 1:
         raise InputError(
             f"Several sheets hold tables: {listed(names)}. Pass {arg('sheet')} to pick "
-            "the one with the votes, or save the one you need as a file of its own."
+            "the one with the votes, or once for each. If each is a worker's, also "
+            f"pass {arg('worker', '@file')}."
         )
     sheet = sheets[names[0]]
     _warn_of_losses(sheet)

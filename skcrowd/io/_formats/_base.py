@@ -19,7 +19,7 @@ from .._reading import Request
 FILE_NAME = "@file"
 NO_WORKER = "@none"
 LIKELY_TEXT = "@text"
-KEPT, SHOWN = "kept:", "shown:"
+KEPT, SHOWN, COMPARED = "kept:", "shown:", "compared:"
 IN_LAST = "@last"  # filled in the rows of the last of several paths
 AGGREGATED = "This report is already aggregated, so it does not say who voted what."
 
@@ -48,9 +48,11 @@ class Answers:
     - times, how many votes the row stands for;
     - topic, the cell of a column that might stack several questions;
     - last, which is filled in the rows of the last of several paths;
+    - file, the name of the row's file;
     - width and height, of an image that was marked;
     - the item's data that was asked for, in columns whose names begin with `KEPT`;
-    - the item's likely text, in columns whose names begin with `SHOWN`.
+    - the item's likely text, in columns whose names begin with `SHOWN`;
+    - whatever text may be the item's, in columns whose names begin with `COMPARED`.
     """
 
     rows: pd.DataFrame
@@ -179,20 +181,23 @@ class VoteTable(Profile):
             ]
         return self.optional(default) if default else None
 
-    def _likely_text(self, names: Sequence[str], items: pd.Series) -> list[str]:
-        """Return the columns that show the item: its text, or a link to it."""
+    def texts(self, names: Sequence[str], items: pd.Series) -> list[str]:
+        """Return the columns of text or links that mostly differ from item to item."""
         names = [name for name in names if self.cells[name].dtype != object]
         if not names:
             return []
-        others = [*usual_names(names, "gold"), *usual_names(names, "note")]
         is_first = ~items.head(SAMPLE_ROWS).duplicated()
         each = Profile(self.cells.head(SAMPLE_ROWS)[is_first])
-        names = [n for n in names if n not in others and each[n].shows_item]
-        names = [name for name in names if not self.cells[name].equals(items)]
-        differing = self.varying(names, items)
-        names = [name for name in names if name not in differing]
+        gold = usual_names(names, "gold")
+        names = [name for name in names if name not in gold and each[name].shows_item]
+        return [name for name in names if not self.cells[name].equals(items)]
+
+    def _likely_text(self, texts: Sequence[str], items: pd.Series) -> list[str]:
+        """Return those of the texts that show the item, and are no worker's own."""
+        others = [*usual_names(texts, "note"), *self.varying(texts, items)]
+        names = [name for name in texts if name not in others]
         found = usual_names(names, "text") or names
-        found = sorted(found, key=lambda name: each[name].head.str.len().mean())
+        found = sorted(found, key=lambda name: self[name].head.str.len().mean())
         return [name for name in names if name in found[-_MAX_TEXT_COLUMNS:]]
 
     def rows(
@@ -204,9 +209,14 @@ class VoteTable(Profile):
         """
         if "gold" not in roles:
             roles["gold"] = self.gold(prefix=prefix)
+        roles["file"] = self.cells.get(FILE_NAME)
         roles["last"] = self.cells.get(IN_LAST)
         rows = {"item": items} | {k: v for k, v in roles.items() if v is not None}
-        likely = self._likely_text(data, items)
+        worded = self.texts(data, items)
+        # A row that holds several items also holds the others' texts.
+        if not any("*" in name for name in self.asked.item):
+            rows |= {COMPARED + n.removeprefix(prefix): self.cells[n] for n in worded}
+        likely = self._likely_text(worded, items)
         texts = {name.removeprefix(prefix): self.cells[name] for name in likely}
         rows |= {SHOWN + name: column for name, column in texts.items()}
         for wanted in self.asked.keep:

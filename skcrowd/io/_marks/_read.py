@@ -95,7 +95,7 @@ def read_marks(
     drop_invalid: bool = False,
     merge_labels: bool = True,
     encoding: str | None = None,
-    sheet: str | None = None,
+    sheet: str | Sequence[str] | None = None,
 ) -> MarkFile:
     """Read spans, boxes or text from a table or a platform's export.
 
@@ -123,7 +123,7 @@ def read_marks(
         instead of refusing the file.
     merge_labels : bool, default=True
         Whether labels that differ only in case are one.
-    encoding, sheet : str, optional
+    encoding, sheet : optional
         As in :func:`read_votes`.
 
     Returns

@@ -16,6 +16,7 @@ from .._formats import FORMATS, mark_format
 from .._formats._base import FILE_NAME, NO_WORKER, VoteTable
 from .._formats._doccano import UNMARKED
 from .._formats._marks import NOT_ANNOTATED
+from .._item_texts import check_item_texts, text_key
 from .._open import Opened, open_files, stack
 from .._reading import Request
 from ._annotations import annotation_rows
@@ -39,7 +40,8 @@ def _table(opened: Opened, request: Request) -> tuple[VoteTable, str]:
         raise InputError(
             "The files differ in their format or their columns. Give them the same."
         )
-    return opened.table(request, named=formats != {"long"}), formats.pop()
+    named = formats != {"long"} or len(opened.files) > 1
+    return opened.table(request, named=named), formats.pop()
 
 
 def _check_ids(answers: pd.DataFrame) -> None:
@@ -86,12 +88,18 @@ def read_rows(
     if reader := FORMATS[format].marks:
         table = table.having(worker=NO_WORKER) if request.is_gold else table
         found = reader.read(table)
-        answers = found.rows
+        answers, data = found.rows, found.data
     else:
-        answers, rows = table_rows(table, opened.untrimmed())
+        answers, rows, others = table_rows(table, opened.untrimmed())
+        data = {name: name for name in others}
     if request.is_gold:
         answers["worker"] = constant("gold", len(answers))
     _check_ids(answers)
+    if FILE_NAME in table.cells:
+        worded = table.texts([*data.values()], answers["item"])
+        texts = {name: table.cells[data[name]] for name in data if data[name] in worded}
+        answers["file"] = table.cells[FILE_NAME]
+        check_item_texts(answers, texts, given=request.item)
     own = answers.filter(["item", "worker", "label", "reason", "record", "time"])
     clean = clean_answers(stack([own, *shown]))
     del clean.dropped[NOT_ANNOTATED]
@@ -117,17 +125,26 @@ def _item_data(data: pd.DataFrame, items: pd.Categorical) -> pd.DataFrame:
     data = data.filter(ITEM_DATA)
     known = data.where(data != "").groupby(items, observed=False)
     if "text" in data and (is_shared := known["text"].nunique() > 1).any():
-        raise InputError(
-            f"The item {quoted(is_shared.idxmax())} has several texts, so its spans "
-            f"cannot be compared. Pass {arg('item')} with what tells them apart."
-        )
+        for item, copies in known["text"].unique()[is_shared].items():
+            if len({text_key(text) for text in copies if isinstance(text, str)}) > 1:
+                raise InputError(
+                    f"The item {quoted(item)} has several texts, so its spans cannot "
+                    f"be compared. Pass {arg('item')} with what tells them apart."
+                )
+        lengths = data["text"].where(data["text"] != "").str.rstrip().str.len()
+        if (is_uneven := lengths.groupby(items, observed=False).nunique() > 1).any():
+            warn(
+                f"The copies of the text of {listed(is_uneven.index[is_uneven], 3)} "
+                "differ in blanks or Unicode form, and the first is kept. Check that "
+                "all the offsets fit it."
+            )
     index = pd.Index(np.asarray(items.categories), name="item")
     return known.first().dropna(axis=1, how="all").set_axis(index)
 
 
 def read_seen(seen: Data, request: Request) -> pd.DataFrame:
     """Return the item and the worker in each row of a table of who saw what."""
-    request = replace(request, sheet=None, exclude=())
+    request = replace(request, sheet=(), exclude=())
     opened = open_files(seen, request)
     table = opened.table(request)
     if {"item", "worker"} <= {*table}:

@@ -11,6 +11,7 @@ from ...exceptions import InputError
 from .._cells import is_filled, matches
 from .._formats._base import FILE_NAME, VoteTable, unknown_item
 from .._ids import joined_ids
+from .._item_texts import text_key
 from .._names import find_column, matching, named_column
 from .._reading import SPANNED
 from .._values import blanked, read_numbers, usual_mark
@@ -136,9 +137,10 @@ def _item_data(
     if kind == "spans" and (text := find_column(cells, "", usual=SPANNED)):
         # It may as well be each span's own text, which differs within an item.
         given = cells[text].where(is_filled(cells[text]))
+        keys = given.map({t: text_key(t) for t in given.dropna().unique()})
         lengths = cells[text].str.len().to_numpy(float)
         is_whole = (lengths >= marks["end"]) & (lengths > marks["end"] - marks["start"])
-        if is_whole.any() and given.groupby(ids).nunique().median() <= 1:
+        if is_whole.any() and keys.groupby(ids).nunique().median() <= 1:
             items["text"] = without_apostrophe(cells[text])
     for side in ("width", "height") if kind == "boxes" else ():
         if size := find_column(cells, "", usual=[f"image_{side}", side]):
@@ -153,8 +155,10 @@ def _label_column(table: VoteTable, names: list[str]) -> str | None:
     return find_column(names, "", usual=[*table.asked.label, *_LABEL_NAMES])
 
 
-def table_rows(table: VoteTable, untrimmed: pd.DataFrame) -> tuple[pd.DataFrame, Rows]:
-    """Read a table of spans, boxes or text. Return each row's ids, and the marks."""
+def table_rows(
+    table: VoteTable, untrimmed: pd.DataFrame
+) -> tuple[pd.DataFrame, Rows, list[str]]:
+    """Return each row's ids, the spans, boxes or text, and the columns left over."""
     cells, kind = table.cells, table.asked.kind
     layout = layout_of(table, kind)
     if layout is None and kind in ("spans", "boxes"):
@@ -172,7 +176,8 @@ def table_rows(table: VoteTable, untrimmed: pd.DataFrame) -> tuple[pd.DataFrame,
         marks["label"] = without_apostrophe(cells[label]) if label else ""
         taken = [*layout.names, label]
     elif label := text_column_of(table):
-        ids, texts = id_table(table, [label])[0], without_apostrophe(cells[label])
+        ids, others = id_table(table, [label])
+        texts = without_apostrophe(cells[label])
         texts = texts.astype(object).where(is_filled(texts), None)
         marks = pd.DataFrame({"text": texts, "label": "", "problem": ""})
         kind, taken = "text", [label]
@@ -186,4 +191,5 @@ def table_rows(table: VoteTable, untrimmed: pd.DataFrame) -> tuple[pd.DataFrame,
         warn(f"Rows whose {status!r} is 'rejected' are read too. Remove them first.")
     data = untrimmed[[name for name in table.names if name not in taken]]
     items = _item_data(data, ids["item"], marks, kind)
-    return ids.assign(label=""), Rows(kind, marks, items)
+    left = [name for name in others if name not in taken]
+    return ids.assign(label=""), Rows(kind, marks, items), left
