@@ -251,10 +251,12 @@ def test_a_skipped_annotation_is_dropped_from_spans_as_from_votes(save):
     assert rows(found.marks) == [(1, "a", 1, 4, "PER")]
 
 
-def test_one_span_a_worker_may_be_a_timed_vote_so_the_user_is_told(save):
+def test_one_span_a_worker_may_be_a_timed_vote_so_the_user_is_asked(save):
     path = save("item,worker,start,end,label\n1,a,0,4,x\n1,b,7,9,y")
-    with pytest.warns(InputWarning, match="kind='spans'"):
-        assert kind_of(path) == "votes"
+    with pytest.raises(InputError, match=r"kind='spans'.*kind='classes'"):
+        kind_of(path)
+    assert kind_of(path, kind="spans") == "spans"
+    assert kind_of(path, kind="classes") == "votes"
     assert kind_of(save(SPANS), item=["item", "start", "end"]) == "votes"
 
 

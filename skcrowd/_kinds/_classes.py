@@ -28,7 +28,7 @@ class Classes(VoteKind):
     def label(self, model: Any, votes: Votes) -> pd.DataFrame:
         proba = model.predict_proba(votes)
         classes = model.classes_
-        return label_table(votes.item_ids, classes, proba, votes.votes_per_item)
+        return label_table(votes.item_ids, classes, proba, votes.votes_per_item, model)
 
     def mark_certain(
         self, model: Any, table: pd.DataFrame, rows: NDArray

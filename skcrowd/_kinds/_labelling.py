@@ -96,7 +96,7 @@ class OnCluster:
     fetched: NDArray  # the places of the question's rows among them
     is_typical: NDArray  # which of those rows were fetched at random
     label_counts: pd.Series  # of the items that were not fetched
-    n_ties: int  # among those
+    tie_counts: pd.Series  # the labels that the ties among those went to
 
 
 def for_all_units(values: NDArray, cluster: OnCluster | None) -> NDArray:

@@ -34,6 +34,7 @@ class MarkKind(Kind):
     nouns: ClassVar[tuple[str, str]]  # for one mark, and for several
     parts: ClassVar[str]  # in which the workers agree or differ
     legend: ClassVar[str]  # of the drawings
+    tie_rule: ClassVar[str]  # what is delivered in a tie
 
     how_to_review = "correct what is wrong, or put an x under 'checked'"
 
@@ -150,6 +151,8 @@ class MarkKind(Kind):
             f"Gave {self.count(len(given))}{counts}.",
             *self.remarks(file, run.model),
         ]
+        if n_ties := int(given["tie"].sum()):
+            remarks.append(f"Ties: {n_ties:,}, marked under 'tie'. {self.tie_rule}")
         if n_unmarked := run.n_labels - file.marks["item"].nunique():
             remarks.append(
                 f"Nobody marked {n_unmarked:,} of the {run.n_labels:,} items. Such "
@@ -172,6 +175,7 @@ class MarkKind(Kind):
                 "n_workers": n_workers,
                 "n_labels": len(given),
                 "label_counts": labels,
+                "n_ties": n_ties,
             },
             question=file.question,
             remarks=remarks,
@@ -179,11 +183,12 @@ class MarkKind(Kind):
 
     def delivered_marks(self, run: Labelling) -> pd.DataFrame:
         """Return the consensus, with the marks of the checked items in its place."""
-        marks, table = run.model.consensus_, run.delivered
+        marks, table = run.model.consensus_.assign(tie=run.model.ties_), run.delivered
         is_given = table["source"] != "votes"
         if is_given.any():
             answers = table[is_given].set_index("item")["label"]
-            given = self.marks_in(run.model, answers).dropna().assign(score=1.0)
+            given = self.marks_in(run.model, answers).dropna()
+            given = given.assign(score=1.0, tie=False)
             parts = [marks[~marks["item"].isin(answers.index)], given]
             marks = pd.concat([part for part in parts if len(part)] or parts[:1])
             marks = marks.sort_values("item", kind="stable", ignore_index=True)

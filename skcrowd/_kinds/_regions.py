@@ -194,6 +194,7 @@ class Spans(_Regions):
     measure = _measure("spans")
     estimator, coordinates = SpanAggregator, SPAN
     export_suffixes = (".json", ".jsonl")
+    tie_rule = "A tied span is kept, with the commoner label and the longer extent."
     legend = "Blue spans are in the consensus, and orange ones differ from it."
 
     def quoted(self, file: MarkFile, marks: pd.DataFrame) -> list[str | None] | None:
@@ -240,6 +241,7 @@ class Boxes(_Regions):
     measure = _measure("boxes")
     estimator, coordinates = BoxAggregator, BOX
     export_suffixes = (".json",)
+    tie_rule = "A tied box is kept, with the commoner label."
     legend = (
         "Blue boxes are the consensus, and orange ones the workers'. They are drawn to "
         "scale, without the image; point at one for its worker."

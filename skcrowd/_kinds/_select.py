@@ -47,6 +47,14 @@ def are_numbers(options: Options) -> bool:
     )
 
 
+def may_be_scores(options: Options) -> bool:
+    """Tell whether the options leave it to the votes if numbers are classes."""
+    # A saved model has its kind, and most aggregators are for classes alone.
+    is_open = options.aggregator is None or options.aggregator == "majority"
+    is_open &= options.kind is None and options.model is None and options.order is None
+    return is_open and not are_numbers(options)
+
+
 def _chosen_aggregator(options: Options, file: VoteFile) -> Any:
     name = options.aggregator
     if not (name is None or isinstance(name, str)):
@@ -57,7 +65,7 @@ def _chosen_aggregator(options: Options, file: VoteFile) -> Any:
             "weigh. Leave it out, to go by the vote shares."
         )
     # A classifier needs classes, and words in an order have no median between them.
-    if are_numbers(options) and options.features is None:
+    if (are_numbers(options) or file.inferred_scale) and options.features is None:
         if name == "majority" and not file.votes.ordered and options.kind != "grades":
             return MedianScore()
         name = name or "rating"
@@ -79,7 +87,12 @@ def _vote_kind(
             is_named = options.kind in ("grades", "scores")
             scale = str(options.kind) if is_named else rating_scale(file.votes)
             aggregator = clone(aggregator).set_params(scale=scale)
-    elif are_numbers(options) and not file.votes.ordered:
+    elif (are_numbers(options) or file.inferred_scale) and not file.votes.ordered:
+        if file.inferred_scale and rating_scale(file.votes) == "scores":
+            raise InputError(
+                "The votes look like scores, and a classifier needs classes or grades. "
+                f"If they are codes, pass {arg('kind', 'classes')}."
+            )
         if options.features is None and saved is None:
             warn(
                 f"This {arg('aggregator')} takes each number for a class of its own. "

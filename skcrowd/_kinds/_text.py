@@ -35,6 +35,7 @@ class Text(MarkKind):
         "{answers}",
     )
     legend = "Orange words differ from the consensus, and struck ones were left out."
+    tie_rule = "A tie goes to the workers who agree more with the others."
     how_to_audit = "Write each item's right text under 'gold', or a dash for no words"
     review_hint = " In the sheet they correct the text, or put an x under 'checked'."
 
@@ -65,8 +66,14 @@ class Text(MarkKind):
         return str(model.method_)
 
     def remarks(self, file: MarkFile, model: Any) -> list[str]:
-        remark = "The answers differ widely, so each text is the most central."
-        return [remark] if model.method_ == "medoid" else []
+        remarks = []
+        if n_blank := int((file.marks["text"] == "").sum()):
+            remarks.append(f"Blank answers, read as votes for silence: {n_blank:,}.")
+        if model.method_ == "medoid":
+            remarks.append(
+                "The answers differ widely, so each text is the most central."
+            )
+        return remarks
 
     def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
         n_errors, n_words = count_word_errors([*labels], [*answers])

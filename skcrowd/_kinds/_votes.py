@@ -98,6 +98,15 @@ def _who_voted_what(votes: Votes, anonymous: bool) -> list[str]:
     ]
 
 
+def _on_numbers(file: VoteFile) -> list[str]:
+    """Say what numbers were taken for, if no option told."""
+    if file.inferred_scale:
+        return ["The numbers were taken for a scale. For codes, pass --kind classes."]
+    if file.inferred_scale is None or len(file.votes.classes) < 3:
+        return []
+    return ["The numbers were taken for classes. For a scale, pass --kind scores."]
+
+
 def warn_of_single_votes(votes: Votes) -> None:
     """Warn if no worker can be compared with another."""
     if votes.votes_per_item.max() < 2:
@@ -241,6 +250,7 @@ class VoteKind(Kind):
             },
             question=file.question,
             columns=file.columns,
+            remarks=_on_numbers(file),
         )
 
     def describe_workers(self, labelling: Labelling) -> Workers | None:

@@ -25,7 +25,7 @@ from .._votes import (
 )
 from ..exceptions import CrowdWarning, InputError
 from ._misplaced import refuse_features
-from ._protocol import read_as_fitted
+from ._protocol import read_as_fitted, tie_shares
 
 # With more labels than this, most of them cast once, the votes are not classes.
 _MANY_LABELS = 4500
@@ -85,6 +85,8 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
     classes_: NDArray
     class_prior_: NDArray
     worker_ids_: NDArray
+    # A fit sets this. Those stored without it go on giving ties to the first class.
+    _ties_by_prior = False
 
     @abstractmethod
     def _fit(self, votes: Votes, gold: NDArray | None) -> None:
@@ -93,6 +95,10 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
     @abstractmethod
     def _predict_proba(self, votes: Votes) -> NDArray:
         """Score the classes of items whose votes are aligned."""
+
+    def _class_shares(self) -> NDArray:
+        """Return how common each class is, by which ties are broken."""
+        return self.class_prior_
 
     def _check_parameters(self) -> None:
         """Raise on a bad parameter, before any work is done."""
@@ -116,7 +122,7 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
     def _set_ids(self, votes: Votes) -> None:
         self._check_classes(votes)
         self.worker_ids_, self.classes_ = votes.worker_ids, votes.classes
-        self.n_features_in_ = votes.shape[1]
+        self.n_features_in_, self._ties_by_prior = votes.shape[1], True
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(worker, str) for worker in votes.worker_ids):
             self.feature_names_in_ = votes.worker_ids.astype(object)
@@ -256,10 +262,11 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
         Returns
         -------
         ndarray of shape (n_items,)
-            The class with the highest score; in a tie, the first in ``classes_``.
+            The class with the highest score. A tie goes to the commoner class, by
+            ``class_prior_``, and then to the first in ``classes_``.
         """
-        best = best_class(self._scores(X))
-        return self.classes_[best]
+        scores = self._scores(X)
+        return self.classes_[best_class(scores, tie_shares(self, scores))]
 
     def transform(self, X: VotesLike) -> NDArray:
         """Turn votes into fractional scores.

@@ -228,3 +228,8 @@ class OracleMAP(ConfusionAggregator):
             confusion[:, 0] = one_coin(self._rates("specificity"), 2)[:, 0]
         support = np.append(np.full(len(self.worker_ids_), np.inf), 0)
         self._set_workers(self._class_prior(), confusion, support)
+        self._n_votes = votes.votes_per_class
+
+    def _class_shares(self) -> NDArray:
+        # The default prior is even, and would give every tie to the first class.
+        return self._n_votes if self.prevalence is None else self.class_prior_

@@ -42,6 +42,17 @@ def check_aggregator(aggregator: object, *, fitted: bool = True) -> None:
         )
 
 
+def tie_shares(aggregator: Aggregator, proba: NDArray) -> NDArray | None:
+    """Return the shares by which `best_class` breaks ties as an aggregator does.
+
+    For one that is not ours, they are the mean of its scores, ``proba``.
+    """
+    if not hasattr(aggregator, "_ties_by_prior"):
+        return proba.mean(axis=0) if len(proba) else None
+    ours: Any = aggregator
+    return ours._class_shares() if ours._ties_by_prior else None
+
+
 def fit_aggregator(
     aggregator: AnyAggregator, votes: Votes, gold: ArrayLike | None = None
 ) -> AnyAggregator:

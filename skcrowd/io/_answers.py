@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from .._utils import arg
+from .._utils import about, arg
 from .._votes import Votes
 from ..exceptions import InputError
 from ._alike import with_own_columns, with_own_layout
 from ._comparisons import ComparisonFile, comparisons_in, read_comparisons
 from ._exclusion import AnswerFile, without_excluded
-from ._kind import COMPARISONS, MARKS, VOTES, kind_of
+from ._kind import COMPARISONS, MARKS, VOTES, given_region, kind_of, names_transcripts
 from ._marks._read import MarkFile, marks_in, read_marks
 from ._names import matching
 from ._open import Opened, open_files
+from ._prose import check_transcripts
 from ._read import VoteFile, read_questions, vote_file_of, votes_in
 from ._reading import RENAMED, Reading, Request, given_options, request_of
 
@@ -61,6 +62,9 @@ def _marks(opened: Opened, request: Request) -> MarkFile:
     file, allowed = marks_in(opened, request), _keywords(read_marks)
     if file.kind == "text":
         allowed -= {"seen", "drop_invalid", "merge_labels"}
+        if request.kind is None and not names_transcripts(opened.alike(request)):
+            with about(opened.name):
+                check_transcripts(file.marks)
     _refuse_others(request, allowed, file.kind)
     return file
 
@@ -69,25 +73,40 @@ def _read(source: Any, request: Request) -> dict[str, AnswerFile]:
     if isinstance(source, Votes):
         allowed = {"item", "encoding", "numeric", "all_questions"}
         _refuse_others(request, allowed, "ready Votes")
-        return {"label": vote_file_of(source, numeric=request.numeric)}
+        return {
+            "label": vote_file_of(
+                source, numeric=request.numeric, may_be_scores=request.may_be_scores
+            )
+        }
     opened = open_files(source, request)
-    kind = kind_of(opened.alike(request))
+    with about(opened.name):
+        kind = kind_of(table := opened.alike(request))
     if kind == COMPARISONS:
         _refuse_others(request, _keywords(read_comparisons), kind)
         return {"label": _comparisons(opened, request)}
     if kind == MARKS:
         return {"label": _marks(opened, request)}
+    if request.kind is None and opened.are_alike:
+        keep = dict.fromkeys([*request.keep, *given_region(table)])
+        request = replace(request, keep=[*keep])
+    del table  # so that the cells can be freed
     return {**_votes(opened, request)}
 
 
 def read_source(
-    source: Any, reading: Reading, also_excluded: Sequence[str] = ()
+    source: Any,
+    reading: Reading,
+    also_excluded: Sequence[str] = (),
+    *,
+    may_be_scores: bool = False,
 ) -> dict[str, AnswerFile]:
     """Return the answers to each question in paths, a data frame or ready `Votes`.
 
     ``also_excluded`` are the workers whom a saved model left out. They may be absent.
+    With ``may_be_scores``, the votes decide whether numbers are scores or classes.
     """
-    return without_excluded(_read(source, request_of(reading)), reading, also_excluded)
+    request = replace(request_of(reading), may_be_scores=may_be_scores)
+    return without_excluded(_read(source, request), reading, also_excluded)
 
 
 def read_alike(

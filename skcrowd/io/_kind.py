@@ -1,19 +1,29 @@
 """Tell from a table that has been read which kind of judgement it holds."""
 
-from .._utils import arg, listed, warn
+import re
+from typing import NamedTuple, Self
+
+import pandas as pd
+
+from .._utils import arg, listed
+from ..exceptions import InputError
 from ._cells import is_filled, matches
 from ._comparison_columns import names_comparisons
 from ._formats import mark_format
 from ._formats._base import VoteTable
-from ._marks._table import TEXT_NAMES, layout_of, text_column_of
+from ._marks._table import TEXT_NAMES, Layout, layout_of, text_column_of
 from ._names import matching, usual_names
 from ._profile import Column
+from ._prose import VERDICT
 from ._reading import given_options
 
 VOTES, COMPARISONS, MARKS = "votes", "comparisons", "marks"
 
 # At most nine digits, so that seconds since 1970 are not taken for a coordinate.
 _COORDINATE = r"-?\d{1,9}([., '\xa0]\d{3})*([.,]\d+)?([eE][-+]0?\d)?"
+_TRANSCRIPT = re.compile(r"(?i)transcri|translation|caption")
+_PACKED_BOXES = ["bbox", "box", "bounding_box", "coordinates"]
+_FOUR_NUMBERS = r"[\[(]?(-?[\d.]+[,; ]+){3}-?[\d.]+[\])]?"
 _FEW_CLASSES = 20
 _STRAY_REPEATS = 0.05  # A file of timed votes may repeat this share of them.
 
@@ -36,33 +46,107 @@ def _label_column(table: VoteTable, taken: list[str]) -> Column | None:
     return table[found[0]] if found else None
 
 
+class _Regions(NamedTuple):
+    """The distinct coordinates that each worker's rows on each item have."""
+
+    layout: Layout
+    rows: pd.DataFrame
+    item: list[str]
+    worker: list[str]
+    label: pd.Series | None  # in those rows, if it could be votes
+
+    @classmethod
+    def of(cls, table: VoteTable) -> Self | None:
+        """Find a table's coordinates, unless they are times or part of the ids."""
+        cells, asked = table.cells, table.asked
+        if (layout := layout_of(table)) is None:
+            return None
+        names = layout.names
+        item, worker = _id_columns(table, names)
+        if not item or any(matching(names, n) for n in (*asked.item, *asked.label)):
+            return None
+        is_marked = matches(cells[names[0]], _COORDINATE)
+        if 2 * is_marked.sum() <= is_filled(cells[names[0]]).sum():
+            return None
+        rows = cells.loc[is_marked, [*{*item, *worker, *names}]].drop_duplicates()
+        label = _label_column(table, [*names, *item, *worker])
+        votes = label.cells[is_marked] if label else None
+        has_votes = votes is not None and votes.nunique() > 1
+        return cls(layout, rows, item, worker, votes if has_votes else None)
+
+    @property
+    def are_shared(self) -> bool:
+        """Whether all who saw an item have the same coordinates."""
+        regions = self.rows.drop_duplicates([*self.item, *self.layout.names])
+        return not regions.duplicated(self.item).any()
+
+    def are_given(self, table: VoteTable) -> bool:
+        """Tell whether the workers judged a region that they were shown.
+
+        Workers who drew it would differ in its place sooner than in its label.
+        """
+        if self.label is None or not self.are_shared:
+            return False
+        items = table.ids(self.item)[self.label.index]
+        return not self.worker or self.label.groupby(items).nunique().max() > 1
+
+    def mostly_overlap(self) -> bool:
+        """Tell whether an item's spans overlap, as the times of its votes do not."""
+        ends = self.rows[self.layout.names].astype(object)
+        ends = ends.apply(pd.to_numeric, errors="coerce").set_axis(["a", "b"], axis=1)
+        ends = ends.assign(item=self.rows.groupby(self.item).ngroup()).sort_values("a")
+        ends["reach"] = ends.groupby("item")["b"].cummax()
+        earlier = ends.groupby("item")["reach"].shift()
+        return bool(2 * (ends["a"] < earlier).sum() >= earlier.count())
+
+
+def given_region(table: VoteTable) -> list[str]:
+    """Return the columns of a region that is part of each item, in a table of votes."""
+    regions = None if mark_format(table) else _Regions.of(table)
+    return regions.layout.names if regions and regions.are_given(table) else []
+
+
+def _check_unpacked(table: VoteTable) -> None:
+    """Refuse workers' boxes in one column, whose numbers could be corners or sizes."""
+    names = [
+        n for n in table.found(_PACKED_BOXES) if table[n].share(_FOUR_NUMBERS) > 0.5
+    ]
+    if names and table.varying(names, table.ids(table.likely_item())):
+        raise InputError(
+            f"{listed(names)} holds the workers' boxes. Split it into the columns "
+            "'x0', 'y0', 'x1', 'y1', or 'x', 'y', 'width', 'height'. To read only the "
+            f"labels, pass {arg('kind', 'classes')}."
+        )
+
+
 def _holds_coordinates(table: VoteTable, asks_for_marks: bool) -> bool:
     """Tell marks from votes that come with a time, or with a region to be judged."""
-    cells, asked = table.cells, table.asked
-    if (layout := layout_of(table)) is None:
+    if (regions := _Regions.of(table)) is None:
+        _check_unpacked(table)
         return False
-    names = layout.names
-    item, worker = _id_columns(table, names)
-    if not item or any(matching(names, n) for n in (*asked.item, *asked.label)):
-        return False
-    is_marked = matches(cells[names[0]], _COORDINATE)
-    if 2 * is_marked.sum() <= is_filled(cells[names[0]]).sum():
-        return False
-    label = _label_column(table, [*names, *item, *worker])
-    has_votes = label and not asks_for_marks and label.cells[is_marked].nunique() > 1
-    marks = cells.loc[is_marked, [*{*item, *worker, *names}]].drop_duplicates()
-    # Where all who saw an item have the same coordinates, those describe the item.
-    if not marks.drop_duplicates([*item, *names]).duplicated(item).any():
-        return bool(worker) and not has_votes
-    if not has_votes or (
-        worker and marks.duplicated(item + worker).mean() > _STRAY_REPEATS
-    ):
+    layout, rows, item, worker, label = regions
+    if regions.are_shared:
+        return bool(worker) and (asks_for_marks or not regions.are_given(table))
+    is_time = all("time" in name.casefold() for name in layout.names)
+    has_several = worker and rows.duplicated(item + worker).mean() > _STRAY_REPEATS
+    if asks_for_marks or (not is_time and (label is None or has_several)):
         return True
-    warn(
-        f"Read as votes on whole items. If the workers marked {listed(names)}, pass "
-        f"{arg('kind', layout.kind)}."
+    overlap = layout.kind == "boxes" or regions.mostly_overlap()
+    if is_time and not overlap:
+        return False
+    if worker and overlap:
+        return True
+    raise InputError(
+        f"Each row has a label and {listed(layout.names)}. If the workers marked "
+        f"those, pass {arg('kind', layout.kind)}. If they voted on whole items, pass "
+        f"{arg('kind', 'classes')}."
     )
-    return False
+
+
+def names_transcripts(table: VoteTable) -> bool:
+    """Tell whether the name of the written answers leaves no doubt what they are."""
+    names = table.asked.label or table.names
+    return any(_TRANSCRIPT.search(name) for name in names)
 
 
 def _holds_text(table: VoteTable) -> bool:
@@ -71,7 +155,10 @@ def _holds_text(table: VoteTable) -> bool:
     if (labels and not table.found(labels)) or not (name := text_column_of(table)):
         return False
     column, is_named_text = table[name], matching(TEXT_NAMES, name)
-    if not (is_named_text or column.is_free_text):
+    has_verdicts = (
+        column.is_prose and column.head.map(VERDICT.search).notna().mean() > 0.5
+    )
+    if not (is_named_text or column.is_free_text or has_verdicts):
         return False
     item, worker = _id_columns(table, [name])
     if not (item and worker):
@@ -81,7 +168,9 @@ def _holds_text(table: VoteTable) -> bool:
         return False
     differing = table.varying([name, *others], table.ids(item))
     few = min(_FEW_CLASSES, len(table.cells) / 2)
-    if not labels and any(table[n].n_distinct <= few for n in differing if n != name):
+    # An item's file differs too if ids are reused, and is no other answer.
+    answers = set(differing) - {name, *usual_names(others, "text")}
+    if not labels and any(table[n].n_distinct <= few for n in answers):
         return False
     if not is_named_text:
         is_worded = column.share(r".*[^-+\d\s.,%eE].*") > 0.5

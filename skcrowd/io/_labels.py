@@ -35,6 +35,7 @@ _DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?\d+,\d+")
 _GRADE = re.compile(
     r"([-+]?\d+)(?:\s*[:=(]\s*|\s*[-\u2013\u2014.)]\s+|-(?=\D{3,}$))[^\W\d].*|\D+\(([-+]?\d+)\)"
 )
+_UNIT = re.compile(r" ?(%|/ ?100?)$")
 _SAME_TRUTH = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
@@ -43,7 +44,8 @@ def _too_many(n_values: int, n_answers: int) -> InputError:
         f"The labels take {n_values:,} different values in {n_answers:,} answers, like "
         f"free text or a measurement (the limit is {MAX_CLASSES:,} classes, and above "
         f"{_FEW_CLASSES}, one for every two answers). Pass {arg('label')} to pick a "
-        f"column of classes, or {arg('numeric')} to read scores."
+        f"column of classes, {arg('numeric')} to read scores, or {arg('kind')} to say "
+        "what they are."
     )
 
 
@@ -104,6 +106,10 @@ class LabelRules:
     order: Sequence[object] | None = None
     numeric: bool = False
     booleans: bool = False  # whether true and false were typed values, and no text
+    is_inferred: bool = False  # whether the votes decided on `numeric`, and no option
+    are_codes: bool = (
+        False  # whether the labels are classes, however seldom they repeat
+    )
     _separator: str | None = field(default=None, init=False)
     _scores: Sequence[float] = field(default=(), init=False)
     _classes: dict[str, Label] = field(default_factory=dict, init=False)
@@ -127,6 +133,7 @@ class LabelRules:
             order=request.order,
             numeric=request.numeric,
             booleans=booleans,
+            are_codes=request.may_guess and request.kind == "classes",
         )
 
     @classmethod
@@ -247,6 +254,17 @@ class LabelRules:
         texts = [*filter(None, map(self.text, islice(counts, MAX_CLASSES)))]
         return 2 * sum(math.isnan(_score(text)) for text in texts) < len(texts)
 
+    def numbers(self, cells: Iterable[Cell]) -> np.ndarray:
+        """Return the number in each cell: NaN for no answer, and infinity for a word.
+
+        A number with a leading zero, such as 007, is a word.
+        """
+        texts = [self._rename(_whole(cell)) for cell in cells]
+        found = np.array([_score(_UNIT.sub("", text)) for text in texts])
+        is_code = [bool(re.match(r"0\d", text)) for text in texts]
+        found[np.isnan(found) | np.array(is_code, bool)] = math.inf
+        return np.where([text == "" for text in texts], math.nan, found)
+
     def _check_options(self, counts: Counts) -> None:
         options, several = self.options(counts)
         if self.option is not None:
@@ -272,9 +290,11 @@ class LabelRules:
         texts = [self._rename(str(c)) if c in plain else self.text(c) for c in counts]
         scores = np.array([_score(text) for text in texts])
         if stray := [texts[n] for n in np.flatnonzero(np.isnan(scores)) if texts[n]]:
+            codes = f" If the numbers are codes, pass {arg('kind', 'classes')}."
             raise InputError(
                 f"The scores {listed(stray, 5)} are not plain numbers. Pass "
                 f"{arg('label_map')} to give them one, or {arg('missing_values')}."
+                + (codes if self.is_inferred else "")
             )
         is_given = ~np.isnan(scores)
         values = np.unique(scores[is_given])
@@ -333,7 +353,8 @@ class LabelRules:
             self._merge_truth_values(self._count_texts(counts))
         texts = self._count_texts(counts)
         spellings = grouped(sorted(texts, key=lambda t: (-texts[t], t)), self._key)
-        if len(spellings) > min(MAX_CLASSES, max(_FEW_CLASSES, texts.total() / 2)):
+        limit = math.inf if self.are_codes else max(_FEW_CLASSES, texts.total() / 2)
+        if len(spellings) > min(MAX_CLASSES, limit):
             raise _too_many(len(spellings), texts.total())
         labels = ["no", "yes"] if self.option else [group[0] for group in spellings]
         if self.is_ordered:

@@ -12,15 +12,17 @@ from .._votes import ANONYMOUS, Votes
 from ..exceptions import InputError
 from ._cells import text_column
 from ._checks import Given, warn_of_other_scales, warn_of_unmatched
-from ._clean import clean_answers
+from ._clean import CleanAnswers, clean_answers
 from ._files._frames import has_booleans
 from ._files._sources import Data
 from ._find import answers_in
 from ._formats import FORMATS
 from ._formats._base import Answers
 from ._labels import LabelRules
+from ._numbers import lie_on_scale
 from ._open import Opened, open_files
 from ._options import NotClassesError
+from ._profile import SAMPLE_ROWS
 from ._questions import check_used, rules_for, rules_for_one
 from ._reading import Names, Request
 from ._votes import item_columns, items_in_last_file, known_labels, no_votes, votes_of
@@ -92,6 +94,11 @@ class VoteFile:
         return question if self.option is None else f"{question}: {self.option}"
 
     @property
+    def inferred_scale(self) -> bool | None:
+        """Whether a job found numbers to lie on a scale; None if it did not ask."""
+        return self._rules.numeric if self._rules.is_inferred else None
+
+    @property
     def from_platform(self) -> bool:
         """Whether this is a platform's export, whose `gold` is control questions."""
         return self.format in FORMATS and FORMATS[self.format].is_platform
@@ -127,12 +134,41 @@ class VoteFile:
         return self._rules.are_classes(labels)
 
 
-def vote_file_of(votes: Votes, *, numeric: bool = False) -> VoteFile:
+def vote_file_of(
+    votes: Votes, *, numeric: bool = False, may_be_scores: bool = False
+) -> VoteFile:
     """Wrap ready votes; with ``numeric``, a known label may be any number."""
     rules = LabelRules.of_classes(votes.classes.tolist(), votes.ordered, numeric)
+    if may_be_scores and votes.classes.dtype.kind in "iuf" and not votes.ordered:
+        items, _, labels = votes[:SAMPLE_ROWS].to_codes()
+        rules.numeric = lie_on_scale(items, votes.classes[labels])
+        rules.is_inferred = True
     is_anonymous = votes.worker_ids.tolist() == [ANONYMOUS]
     kept = pd.DataFrame(index=pd.Index(votes.item_ids, name="item"))
     return VoteFile(votes, None, {}, "votes", None, rules, {}, is_anonymous, kept, kept)
+
+
+def _with_kind(rules: LabelRules, clean: CleanAnswers, answers: Answers) -> LabelRules:
+    """Return rules that read numbers as what the votes show: scores, or codes."""
+    if rules.option or answers.is_multiple:
+        return rules
+    by_cell = rules.numbers(clean.cells)
+    if not np.isfinite(by_cell).any():
+        return rules
+    cast = np.flatnonzero(clean.is_counted & ~np.isnan(by_cell)[clean.codes])
+    # The first items are enough to tell, and do not depend on the order of the rows.
+    if len(cast) > SAMPLE_ROWS:
+        items = clean.items.codes[cast]
+        cast = cast[items <= np.partition(items, SAMPLE_ROWS)[SAMPLE_ROWS]]
+    if "times" in answers.rows:
+        cast = np.repeat(cast, answers.rows["times"].to_numpy()[cast])
+    numbers = by_cell[clean.codes[cast]]
+    if 2 * (is_number := np.isfinite(numbers)).sum() <= len(numbers):
+        return rules
+    name = answers.columns.get("label") or answers.question or ""
+    items = clean.items.codes[cast[is_number]]
+    is_scale = lie_on_scale(items, numbers[is_number], name)
+    return replace(rules, numeric=is_scale, are_codes=not is_scale, is_inferred=True)
 
 
 def _vote_files(
@@ -149,6 +185,8 @@ def _vote_files(
     parsed = {"item", "worker", "label"} & set(answers.rows)
     rows = answers.rows = answers.rows.drop(columns=list(parsed))
     pa.default_memory_pool().release_unused()
+    if request.may_be_scores:
+        asked = _with_kind(asked, clean, answers)
     if is_alone:
         each = rules_for_one(clean.counts, asked) if request.may_guess else [asked]
     else:

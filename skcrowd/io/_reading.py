@@ -110,6 +110,7 @@ class Request(Reading):
     missing: Collection[object] | None = None
 
     may_guess: bool = False  # warn of the likeliest reading, in place of refusing
+    may_be_scores: bool = False  # let the votes decide whether numbers are classes
     is_gold: bool = False  # of marks; it names no workers
     likely_sheet: str = ""  # to read if several hold tables
 

@@ -219,7 +219,9 @@ class FeatureLabeller(Labeller):
         self._places = places = features.index.get_indexer(votes.item_ids)
         ids, has_votes = votes.item_ids, votes.votes_per_item > 0
         proba = aggregator.predict_proba(votes)
-        from_votes = label_table(ids, votes.classes, proba, has_votes)["label"]
+        from_votes = label_table(ids, votes.classes, proba, has_votes, aggregator)[
+            "label"
+        ]
         if self._n_trained and self._pipeline[-1].refined_:
             proba[has_votes & (places >= 0)] = self._pipeline[-1].label_proba_
         if (is_predicted := ~has_votes & (places >= 0)).any():
@@ -230,7 +232,7 @@ class FeatureLabeller(Labeller):
                 f"Every item in {arg('features')} has votes, so the model had none "
                 "to label."
             )
-        table = label_table(ids, votes.classes, proba, votes.votes_per_item)
+        table = label_table(ids, votes.classes, proba, votes.votes_per_item, aggregator)
         self._n_changed = int(np.sum(has_votes & (table["label"] != from_votes)))
         sources = np.select([has_votes, is_predicted], ["votes", "model"], "prior")
         return table.assign(source=sources)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from .._kinds._base import Output, Sheet
 from .._kinds._labelling import Labelling, OnCluster, Question, Totals, is_checked
 from .._kinds._options import refuse_options, source_paths
+from .._kinds._select import may_be_scores
 from .._kinds._votes import with_source
 from .._utils import arg, as_list
 from .._votes import Votes
@@ -22,6 +23,8 @@ from ..exceptions import InputError
 from ..io import VoteFile
 from ..io._exclusion import excluded_workers
 from ..io._item_tables import read_by_item
+from ..io._label_table import tie_counts
+from ..io._read import vote_file_of
 from ..io._reading import asks_for_several
 from ._labeller import Fit, Labeller
 from ._saved import Saved
@@ -29,7 +32,7 @@ from ._sheets import review_sheet
 
 _IN_MEMORY_ONLY = (
     *("group", "learn_from_gold", "model", "control_column", "features", "raters"),
-    *("sheet", "keep", "numeric", "kind"),
+    *("sheet", "keep", "numeric"),
 )
 # So many items are enough for the estimates, and for a sheet with no goal.
 _SAMPLE_ITEMS = 30_000
@@ -67,6 +70,8 @@ class ClusterLabeller(Labeller):
     def connected(self) -> AbstractContextManager[object]:
         options, scheduler = self.options, arg("scheduler")
         refuse_options(options, _IN_MEMORY_ONLY, scheduler)
+        if options.kind not in (None, "classes"):
+            refuse_options(options, ["kind"], scheduler)
         if asks_for_several(options):
             raise InputError(f"{scheduler} reads one question at a time.")
         if not source_paths(options):
@@ -116,6 +121,11 @@ class ClusterLabeller(Labeller):
         rows = self._without_excluded(found.votes)
         self._parts = parts = PartitionedVotes(rows, duplicates=options.duplicates)
         votes = sample = parts.sample(_SAMPLE_ITEMS)
+        if vote_file_of(sample, may_be_scores=may_be_scores(options)).inferred_scale:
+            raise InputError(
+                f"The votes look like scores, and {arg('scheduler')} reads classes. "
+                f"Leave it out or, if they are codes, pass {arg('kind', 'classes')}."
+            )
         if len(ids := self._answered_items(sample)):
             present = rows["item"][rows["item"].isin(ids.tolist())].unique().compute()
             ids = ids[pd.Index(ids).isin(present)]
@@ -149,7 +159,6 @@ class ClusterLabeller(Labeller):
         self._labels = labels = labels.persist()
         fetched = kind.predict(aggregator, question.file)
         by_label = labels["label"].value_counts().compute()
-        n_ties = (labels["tie"] & (labels["n_votes"] > 0)).sum().compute()
         # In the order of the ids, as in memory, so that equal risks rank alike.
         every = labels[["item", "confidence"]].compute().sort_values("item")
         item_ids = every["item"].to_numpy()
@@ -159,7 +168,7 @@ class ClusterLabeller(Labeller):
             np.searchsorted(item_ids, votes.item_ids),
             self._is_sampled,
             by_label.sub(fetched["label"].value_counts(), fill_value=0),
-            int(n_ties - (fetched["tie"] & (fetched["n_votes"] > 0)).sum()),
+            tie_counts(labels).compute().sub(tie_counts(fetched), fill_value=0),
         )
         n_without_votes = int((labels["n_votes"] == 0).sum().compute())
         totals = Totals(len(item_ids), n_without_votes, self._by_class)

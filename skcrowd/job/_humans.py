@@ -80,8 +80,11 @@ def split_humans(
         return _take_out(named, files)
     first = next(iter(files.values()))
     classes = first.votes.classes if isinstance(first, VoteFile) else None
+    reading = reading_of(options)
+    if any(getattr(file, "inferred_scale", None) for file in files.values()):
+        reading = replace(reading, numeric=True)
     with log.about(arg("humans")):
-        people = read_alike(options.humans, reading_of(options), classes=classes)
+        people = read_alike(options.humans, reading, classes=classes)
     if len(people) == len(files) == 1:
         return files, dict(zip(files, people.values(), strict=True))
     if absent := [name for name in files if name not in people]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .._kinds._base import Kind
 from .._kinds._labelling import Question
 from .._kinds._options import Options, source_paths
-from .._kinds._select import are_numbers, with_whole_sets
+from .._kinds._select import are_numbers, may_be_scores, with_whole_sets
 from .._utils import arg, as_list, listed, quoted, warn
 from ..exceptions import InputError
 from ..io import VoteFile
@@ -48,8 +48,9 @@ def _decidable(
         )
     if settled := [name for name in files if name not in kept]:
         warn(f"Left out, as every vote on them is the same: {listed(settled)}.")
-    for votes in (file.votes for file in kept.values()):
-        is_scores = numeric and votes.classes.dtype != object
+    for file in kept.values():
+        votes = file.votes
+        is_scores = (numeric or file.inferred_scale) and votes.classes.dtype != object
         if not is_scores and (n_scores := len(votes) * len(votes.classes)) > MAX_SCORES:
             raise InputError(
                 f"{len(votes):,} items of {len(votes.classes):,} classes would take "
@@ -71,13 +72,18 @@ def read_files(
     reading = reading_of(options, numeric=numeric)
     keep = "keep" if options.keep else "group"  # the reader keeps the group's column
     with log.renaming("gold", "control_column"), log.renaming("keep", keep):
-        files: Mapping[str, Any] = read_source(options.source, reading, also_excluded)
+        files: Mapping[str, Any] = read_source(
+            options.source, reading, also_excluded, may_be_scores=may_be_scores(options)
+        )
     if all(isinstance(file, VoteFile) for file in files.values()):
         has_model = options.model is not None
         return _decidable(with_whole_sets(options, files), numeric, has_model)
     for name in ("model", "features"):
         if getattr(options, name) is not None:
-            raise InputError(f"{arg(name)} needs votes on whole items. Leave it out.")
+            raise InputError(
+                f"{arg(name)} needs votes on whole items. Leave it out or, if these "
+                f"are such votes, pass {arg('kind', 'classes')}."
+            )
     return files
 
 

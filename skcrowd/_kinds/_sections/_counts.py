@@ -9,9 +9,10 @@ import pandas as pd
 from ..._report import Block, Column, Heading, Paragraph, Section, Table
 from ..._stats import Interval
 from ..._utils import confidence_level, counted, percent, quoted, top_classes
+from ...io._label_table import tie_counts
 from .._labelling import Labelling
 from ._agreement import has_overlap
-from ._shares import CLASSES_NAMED, all_classes, class_quantities, intervals_note
+from ._shares import CLASSES_NAMED, all_classes, class_quantities, intervals_note, tally
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class ClassCount:
     n_votes: int
     n_items: int
     share: Interval | None = None
+    n_ties: int = 0  # that went to it
 
 
 def _n_unlike_majority(labelling: Labelling) -> int:
@@ -56,17 +58,26 @@ class ClassCounts(Section):
         voted = labelling.question.votes.classes.tolist()
         n_votes = dict(zip(voted, totals.votes_per_class.tolist(), strict=True))
         n_items = labelling.label_counts.to_dict()
+        ties = tie_counts(table)
+        if labelling.cluster:
+            ties = ties.add(labelling.cluster.tie_counts, fill_value=0)
+        n_ties = ties.to_dict()
         classes = [
-            ClassCount(c, n_votes.get(c, 0), int(n_items.get(c, 0)), shares.get(c))
+            ClassCount(
+                c,
+                n_votes.get(c, 0),
+                int(n_items.get(c, 0)),
+                shares.get(c),
+                int(n_ties.get(c, 0)),
+            )
             for c in all_classes(labelling)
         ]
-        n_ties = int((table["tie"] & (table["n_votes"] > 0)).sum())
         n_from_prior = int((table["source"] == "prior").sum())
         return cls(
             classes,
             labelling.n_labels,
             _n_unlike_majority(labelling) if is_whole else None,
-            n_ties + (labelling.cluster.n_ties if labelling.cluster else 0),
+            int(ties.sum()),
             n_from_prior if is_whole else totals.n_items_without_votes,
             delta,
             has_overlap(labelling.question.votes),
@@ -94,6 +105,8 @@ class ClassCounts(Section):
                 f"Labels that differ from majority vote: {self.n_unlike_majority:,}. "
                 f"Ties: {self.n_ties:,}."
             )
+        if ties := {row.label: row.n_ties for row in self.classes if row.n_ties}:
+            yield f"The ties went to these labels: {tally(ties)}."
         if n_items := self.n_from_prior:
             yield f"Items with no vote, given the commonest label: {n_items:,}."
 

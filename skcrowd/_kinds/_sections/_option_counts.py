@@ -8,6 +8,7 @@ import pandas as pd
 from ..._report import Block, Column, Heading, Section, Table
 from ..._utils import counted
 from ..._votes import Votes
+from ...io._label_table import tie_counts
 from ._agreement import alpha_of
 from ._shares import tally
 
@@ -44,9 +45,7 @@ class OptionCounts(Section):
             for name, own in votes.items()
         ]
         options.sort(key=lambda row: (-row.n_items, -row.n_votes))
-        return cls(
-            options, len(table), int((table["tie"] & (table["n_votes"] > 0)).sum())
-        )
+        return cls(options, len(table), int(tie_counts(table).sum()))
 
     def lines(self) -> Iterator[str]:
         counts = {row.option: row.n_items for row in self.options if row.n_items}
@@ -55,7 +54,10 @@ class OptionCounts(Section):
             f"{tally(counts) or 'all are empty'}."
         )
         if self.n_ties:
-            yield f"Labels that leave out a tied option: {self.n_ties:,}."
+            yield (
+                f"Labels with a tied option: {self.n_ties:,}. It is left out, unless "
+                "most items have it."
+            )
 
     def json(self) -> Mapping[str, object]:
         return {"options": self.options, "n_ties": self.n_ties}

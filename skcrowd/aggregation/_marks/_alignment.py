@@ -39,8 +39,11 @@ def count_edits(
 
 def vote_on_words(
     pivot: Words, answers: Sequence[Words], weights: Sequence[float]
-) -> Words:
-    """Align each answer with the pivot, and take the heaviest word in each slot."""
+) -> tuple[Words, bool]:
+    """Align each answer with the pivot, and take the heaviest word in each slot.
+
+    Also tell whether two words were equally heavy in some slot.
+    """
     # Slot (i, 0) is the pivot's word i, and (i, -k) the kth inserted word before it.
     edits: dict[tuple[int, int], dict[int, float]] = {}
     for answer, weight in zip(answers, weights, strict=True):
@@ -51,12 +54,15 @@ def vote_on_words(
             word = _NO_WORD if edit == "delete" else answer[j]
             tally = edits.setdefault(slot, {})
             tally[word] = tally.get(word, 0) + weight
-    words, total = list(pivot), sum(weights)
+    words, total, is_tied = list(pivot), sum(weights), False
     for (i, place), tally in sorted(edits.items(), reverse=True):
         word = max(tally, key=tally.__getitem__)
-        if tally[word] > total - sum(tally.values()) + 1e-9:
+        unchanged = total - sum(tally.values())
+        if tally[word] > unchanged + 1e-9:
             words[i : i if place else i + 1] = [] if word == _NO_WORD else [word]
-    return words
+        *_, second, best = sorted([unchanged, *tally.values()])
+        is_tied |= best - second < 1e-9
+    return words, is_tied
 
 
 def _lined_up(words: Words, answer: Words, parts: list[str]) -> list[str | None]:

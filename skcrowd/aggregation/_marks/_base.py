@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._utils import MISSING, Stored, best_class, check_fraction, locate
+from ..._utils import MISSING, Stored, best_class, check_fraction, locate, top_classes
 from ..._votes import Votes
 from .._calibrated import CalibratedAggregator
 from .._dawid_skene import DawidSkeneAggregator
@@ -118,6 +118,7 @@ class MarkAggregator(Stored):
     aggregator: Aggregator | None
     threshold: float
     consensus_: "pd.DataFrame"
+    ties_: NDArray
 
     def _vote(
         self,
@@ -125,8 +126,8 @@ class MarkAggregator(Stored):
         candidates: Candidates,
         unmarked_weights: NDArray,
         known: NDArray | None,
-    ) -> tuple[NDArray, NDArray, NDArray]:
-        """Return which candidates pass, the best label of each, and its score."""
+    ) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+        """Return which candidates pass, each one's label and score, and the ties."""
         check_fraction("threshold", self.threshold)
         names, n_candidates = _class_names(marks), len(candidates.items)
         rows, workers, classes = _cast_votes(marks, candidates)
@@ -148,8 +149,10 @@ class MarkAggregator(Stored):
         given = np.full_like(proba[:, 1:], -1.0)  # only a label that someone gave wins
         cells = candidates.targets, marks.labels[candidates.marks]
         given[cells] = proba[:, 1:][cells]
-        passes = np.round(1 - proba[:, 0], 12) >= self.threshold
-        return passes, best_class(given), given.max(axis=1)
+        presence = np.round(1 - proba[:, 0], 12)
+        ties = (presence == 0.5) | (top_classes(given).sum(axis=1) > 1)
+        labels = best_class(given, np.bincount(marks.labels, minlength=given.shape[1]))
+        return presence >= self.threshold, labels, given.max(axis=1), ties
 
     def _describe(
         self, marks: Marks, candidates: Candidates, kept: NDArray, labels: NDArray

@@ -116,6 +116,8 @@ class BoxAggregator(MarkAggregator):
     ----------
     consensus_ : data frame
         What :meth:`fit_predict` returns.
+    ties_ : ndarray of bool
+        For each of its rows, whether another label, or no box, is as likely.
     candidates_ : data frame
         Every candidate in the same columns, and whether it was ``kept``.
     votes_ : Votes
@@ -196,12 +198,14 @@ class BoxAggregator(MarkAggregator):
                 read_boxes(gold, "gold"),
                 lambda rows, right: _iou(corners[rows], right) >= self.min_iou,
             )
-        kept, labels, scores = self._vote(
+        kept, labels, scores, ties = self._vote(
             marks, candidates, np.ones(len(marks.item_ids)), known
         )
         table = mark_table(marks, BOX, items, corners, labels, scores)
         self.candidates_ = table.assign(kept=kept)
-        self.consensus_ = table[kept].sort_values(["item", *BOX], ignore_index=True)
+        consensus = table[kept].sort_values(["item", *BOX])
+        self.consensus_ = consensus.reset_index(drop=True)
+        self.ties_ = ties[consensus.index]
         self._describe(marks, candidates, kept, labels)
         return self
 

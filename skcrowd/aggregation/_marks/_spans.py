@@ -160,8 +160,11 @@ def _overlaps(
 
 def _without_clashes(
     marks: Marks, items: NDArray, offsets: NDArray, labels: NDArray, scores: NDArray
-) -> NDArray:
-    """Keep the better of two overlapping spans, unless a worker overlaps so there."""
+) -> tuple[NDArray, NDArray]:
+    """Keep the better of two overlapping spans, unless a worker overlaps so there.
+
+    Return which spans are kept, and which of them were no better than the other.
+    """
     pairs, both, common = _overlaps(items, offsets, labels)
     own, own_both, own_common = _overlaps(
         group_codes(marks.items, marks.workers), marks.coordinates, marks.labels
@@ -173,12 +176,15 @@ def _without_clashes(
     n_started = np.searchsorted(np.sort(starts[n:]), ends[:n])
     n_ended = np.searchsorted(np.sort(ends[n:]), starts[:n], side="right")
     # Ranks go by score, and in a tie to the longer span.
-    order = np.lexsort([offsets[:, 0] - offsets[:, 1], -np.round(scores, 12)])
+    scores = np.round(scores, 12)
+    order = np.lexsort([offsets[:, 0] - offsets[:, 1], -scores])
     clashes = np.sort(np.argsort(order)[pairs[n_started == n_ended]])
-    is_kept = np.ones(len(order), dtype=bool)
-    for better, worse in sorted(clashes.tolist()):
-        is_kept[order[worse]] &= not is_kept[order[better]]
-    return is_kept
+    is_kept, is_tied = np.ones(len(order), bool), np.zeros(len(order), bool)
+    for ranks in sorted(clashes.tolist()):
+        better, worse = order[ranks]
+        is_kept[worse] &= not is_kept[better]
+        is_tied[better] |= scores[better] == scores[worse]
+    return is_kept, is_tied
 
 
 class SpanAggregator(MarkAggregator):
@@ -204,6 +210,8 @@ class SpanAggregator(MarkAggregator):
     ----------
     consensus_ : data frame
         What :meth:`fit_predict` returns.
+    ties_ : ndarray of bool
+        For each of its rows, whether another label or extent, or no span, is as likely.
     candidates_ : data frame
         Every candidate in the same columns, whether it ``is_segment``, and whether it
         was ``kept``.
@@ -278,7 +286,7 @@ class SpanAggregator(MarkAggregator):
         n_segments = np.bincount(
             candidates.items, candidates.is_segment, len(marks.item_ids)
         )
-        passes, labels, scores = self._vote(
+        passes, labels, scores, ties = self._vote(
             marks, candidates, np.maximum(n_segments, 1), known
         )
         offsets = candidates.coordinates
@@ -294,11 +302,12 @@ class SpanAggregator(MarkAggregator):
             labels[first],
             np.bincount(joined, scores[rows] * lengths) / np.bincount(joined, lengths),
         )
-        is_kept = _without_clashes(marks, *found)
+        is_kept, is_tied = _without_clashes(marks, *found)
         passes[rows] = is_kept[joined]
         order = np.flatnonzero(is_kept)
         order = order[first_rows(group_codes(found[0], *found[1].T, found[2])[order])]
         self.consensus_ = mark_table(marks, SPAN, *(part[order] for part in found))
+        self.ties_ = (is_tied | (np.bincount(joined, ties[rows]) > 0))[order]
         self.candidates_ = mark_table(
             marks, SPAN, candidates.items, offsets, labels, scores
         ).assign(is_segment=candidates.is_segment, kept=passes)

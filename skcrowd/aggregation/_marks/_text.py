@@ -39,6 +39,11 @@ class _Answers:
         texts = read_texts(table, "texts")
         item_ids, items = id_codes("item", {"texts": table})
         worker_ids, workers = id_codes("worker", {"texts": table})
+        is_lone = np.bincount(items[first_rows(group_codes(items, workers))]) < 2
+        # Among several workers, whoever wrote nothing heard nothing.
+        texts = [
+            t if is_lone[i] else t or "" for i, t in zip(items, texts, strict=True)
+        ]
         rows = zip(items.tolist(), workers.tolist(), texts, strict=True)
         given = sorted(
             (i, worker, text) for i, worker, text in rows if text is not None
@@ -47,8 +52,8 @@ class _Answers:
             raise InputError("`texts` holds no text. Pass at least one answer.")
         if n_missing := len(texts) - len(given):
             warn(
-                f"Left out {counted(n_missing, 'row')} whose text is missing. For an "
-                "answer of no words, pass an empty string."
+                f"Left out {counted(n_missing, 'row')} whose text is missing, on items "
+                "with no other worker. For no words, pass an empty string."
             )
         used, self.items = np.unique([row[0] for row in given], return_inverse=True)
         self.item_ids = item_ids[used]
@@ -61,12 +66,31 @@ class _Answers:
         bounds = [*first_rows(self.items).tolist(), len(given)]
         self.groups = [slice(*pair) for pair in pairwise(bounds)]
 
-    def medoids(self, distances: list[NDArray], weights: NDArray) -> list[int]:
-        """Return each item's row nearest the others; in a tie, the best worker's."""
-        return [
-            rows.start + np.lexsort([-weights[rows], (d @ weights[rows]).round(9)])[0]
-            for rows, d in zip(self.groups, distances, strict=True)
-        ]
+    def vote_on_silence(self, weights: NDArray) -> tuple[NDArray, NDArray]:
+        """Decide whether each item has words at all, and keep them in a tie.
+
+        Return the weights with 0 for the side that lost, and which items tie. Words
+        are voted on afterwards, so that a few blanks cannot outvote each spelling.
+        """
+        signs = np.array([1 if words else -1 for words in self.words])
+        lead = np.bincount(self.items, signs * weights).round(9)
+        has_won = (signs > 0) == (lead >= 0)[self.items]
+        return weights * has_won, lead == 0
+
+    def medoids(
+        self, distances: list[NDArray], weights: NDArray
+    ) -> tuple[list[int], NDArray]:
+        """Return each item's row nearest the others, and whether other words tie.
+
+        A tie goes to the best worker.
+        """
+        medoids, ties = [], []
+        for rows, between in zip(self.groups, distances, strict=True):
+            totals = (between @ weights[rows]).round(9)
+            best = np.lexsort([-weights[rows], totals])[0]
+            medoids.append(rows.start + best)
+            ties.append(between[best, totals == totals[best]].any())
+        return medoids, np.array(ties)
 
     def targets(self, consensus: list[Words]) -> list[Words]:
         """Return the consensus on each answer's item."""
@@ -113,6 +137,8 @@ class TextAggregator(Stored):
     ----------
     consensus_ : data frame
         What :meth:`fit_predict` returns.
+    ties_ : ndarray of bool
+        For each of its rows, whether as many workers gave another word, or silence.
     method_ : {"vote", "medoid"}
         The method that was used.
     votes_ : data frame
@@ -145,8 +171,9 @@ class TextAggregator(Stored):
         Parameters
         ----------
         texts : data frame
-            ``item``, ``worker`` and ``text``. Empty text is an answer, and missing text
-            is none. A worker's several answers to one item share one vote.
+            ``item``, ``worker`` and ``text``. Empty text is a vote for silence, and so
+            is missing text beside another worker's row. A worker's several answers to
+            one item share one vote.
         y : object, default=None
             Ignored.
         gold : data frame, default=None
@@ -165,28 +192,35 @@ class TextAggregator(Stored):
         words, groups = answers.words, answers.groups
         between = [distances(words[rows]) for rows in groups]
 
-        def vote(weights: NDArray) -> list[Words]:
-            return [
+        def vote(weights: NDArray) -> tuple[list[Words], NDArray]:
+            weights, is_even = answers.vote_on_silence(weights)
+            pivots, _ = answers.medoids(between, weights)
+            found = [
                 vote_on_words(words[pivot], words[rows], weights[rows].tolist())
-                for rows, pivot in zip(
-                    groups, answers.medoids(between, weights), strict=True
-                )
+                for rows, pivot in zip(groups, pivots, strict=True)
             ]
+            return [own for own, _ in found], is_even | [tie for _, tie in found]
 
         weights = 1 / np.bincount(answers.pairs)[answers.pairs]
-        medoids = answers.medoids(between, weights)
+        counting, is_even = answers.vote_on_silence(weights)
+        medoids, ties = answers.medoids(between, counting)
+        self.ties_ = ties | is_even
         consensus = [words[row] for row in medoids]
         results = [answers.texts[row] for row in medoids]
         self.method_ = self.method
         if self.method == "auto":
-            total = errors(answers.targets(consensus), words).sum()
-            is_free = total > _FREE_DISTANCE * (len(words) - len(groups))
+            counts = counting > 0
+            total = errors(answers.targets(consensus), words)[counts].sum()
+            is_free = total > _FREE_DISTANCE * (counts.sum() - len(groups))
             self.method_ = "medoid" if is_free else "vote"
         if self.method_ == "vote":
-            first = answers.with_known(vote(weights), gold)
+            first, ties = vote(weights)
+            first = answers.with_known(first, gold)
             first_errors = errors(answers.targets(first), words)
             weights = weights * answers.worker_weights(first_errors)
-            consensus, listed = vote(weights), weights.tolist()
+            consensus, weighted_ties = vote(weights)
+            # The weights derive from the first consensus, and may only echo its tie.
+            self.ties_, listed = ties | weighted_ties, weights.tolist()
             results = [
                 spell(c, words[r], answers.texts[r], listed[r], answers.tokenizer)
                 for c, r in zip(consensus, groups, strict=True)

@@ -61,7 +61,7 @@ def unknown_layout(table: VoteTable) -> InputError:
     others = [name for name in names if name not in usual_names(names, "item")]
     as_long = (
         f"for a row a vote, pass {arg('item')}, {arg('label')} and {arg('worker')} "
-        f"({FILE_NAME} for a file a worker, {NO_WORKER} for anonymous votes)"
+        f"({FILE_NAME} for a file or sheet a worker, {NO_WORKER} for anonymous votes)"
     )
     as_wide = f"for a row an item and a column a rater, pass {arg('raters')}"
     likely = table.sharing_labels(others)

@@ -64,7 +64,7 @@ def marks_in(opened: Opened, request: Request) -> MarkFile:
         if rows.kind == "spans" and (rows.marks["start"] % 1).any():  # seconds of sound
             rows.items = rows.items.drop(columns="text", errors="ignore")
         marks, dropped = valid_marks(rows, request.drop_invalid), dict(+rows.dropped)
-        if marks.empty:
+        if marks.empty or (rows.kind == "text" and not marks["text"].any()):
             tally = "".join(f" Dropped: {n:,} ({why})." for why, n in dropped.items())
             raise InputError(f"Found no {rows.kind}.{tally}")
     if "label" in marks and request.merge_labels:

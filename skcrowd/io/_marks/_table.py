@@ -1,6 +1,7 @@
 """A plain table with a row for each mark."""
 
 from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from .._cells import is_filled, matches
 from .._formats._base import FILE_NAME, VoteTable, unknown_item
 from .._ids import joined_ids
 from .._item_texts import text_key
-from .._names import find_column, matching, named_column
+from .._names import find_column, name_key, named_column
 from .._reading import SPANNED
 from .._values import blanked, read_numbers, usual_mark
 from .._write import without_apostrophe
@@ -25,6 +26,7 @@ class Layout(NamedTuple):
     kind: str
     names: list[str]
     has_size: bool = False  # a width and a height, for the second corner
+    is_centred: bool = False  # a centre, for the first
 
 
 LAYOUTS = [
@@ -35,11 +37,24 @@ LAYOUTS = [
     Layout("boxes", ["left", "top", "width", "height"], True),
     Layout("boxes", ["x", "y", "width", "height"], True),
     Layout("boxes", ["x", "y", "w", "h"], True),
+    Layout("boxes", ["xtl", "ytl", "xbr", "ybr"]),
+    Layout("boxes", ["xmin", "ymin", "width", "height"], True),
+    Layout("boxes", ["x_center", "y_center", "width", "height"], True, True),
+    Layout("boxes", ["center_x", "center_y", "width", "height"], True, True),
+    Layout("boxes", ["cx", "cy", "w", "h"], True, True),
     Layout("spans", ["start", "end"]),
     Layout("spans", ["begin", "end"]),
-    Layout("spans", ["start_offset", "end_offset"]),
-    Layout("spans", ["start_char", "end_char"]),
+    Layout("spans", ["start", "stop"]),
+    Layout("spans", ["onset", "offset"]),
 ]
+# The words that may stand before or after each of a layout's names.
+_AFFIXES = {
+    "boxes": ["", "bbox", "box"],
+    "spans": [
+        *["", "offset", "char", "token", "word", "span", "entity", "index", "idx"],
+        *["pos", "position", "frame", "ms", "sec", "seconds", "time"],
+    ],
+}
 TEXT_NAMES = ["transcript", "transcription", "translation", "caption", "text"]
 _ANSWER_NAMES = [*TEXT_NAMES[:-1], "answer", "response", "output", "text", "label"]
 _LABEL_NAMES = ["label", "tag", "class", "category", "entity_type", "type"]
@@ -49,11 +64,12 @@ _NONE = r"(?i:none|nothing|-)"  # in place of a mark
 
 def layout_of(names: Iterable[str], kind: str | None = None) -> Layout | None:
     """Return the columns of coordinates, as the table spells them."""
-    names = list(names)
-    for layout in LAYOUTS:
-        found = [matching(names, name) for name in layout.names]
-        if all(found) and kind in (None, layout.kind):
-            return layout._replace(names=[spellings[0] for spellings in found])
+    by_key = {name_key(name): name for name in reversed([*names])}
+    for layout in (each for each in LAYOUTS if kind in (None, each.kind)):
+        for affix, form in product(_AFFIXES[layout.kind], ["{0}{1}", "{1}{0}"]):
+            keys = [name_key(form.format(name, affix)) for name in layout.names]
+            if all(key in by_key for key in keys):
+                return layout._replace(names=[by_key[key] for key in keys])
     return None
 
 
@@ -113,6 +129,8 @@ def _read_coordinates(
     is_blank = np.isnan(values)
     is_partial = is_blank.any(axis=1) & ~is_blank.all(axis=1)
     problems = np.where(is_partial, "A coordinate is missing", "")
+    if layout.is_centred:
+        values[:, :2] -= values[:, 2:] / 2
     if layout.has_size:
         values[:, 2:] += values[:, :2]
     angle = find_column(cells, "", usual=["rotation", "angle"])

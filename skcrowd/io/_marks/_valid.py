@@ -55,6 +55,10 @@ def _check_offsets(marks: pd.DataFrame, texts: dict[object, str]) -> None:
 def valid_marks(rows: Rows, drop_invalid: bool) -> pd.DataFrame:
     """Return the valid marks, and refuse or tally the others."""
     marks, kind = rows.marks, rows.kind
+    if kind == "text":
+        # Among several workers, whoever wrote nothing heard nothing.
+        is_shared = marks.groupby("item")["worker"].transform("nunique") > 1
+        marks["text"] = marks["text"].mask(is_shared & marks["text"].isna(), "")
     is_mark = marks[VALUES[kind]].notna().any(axis=1)
     checks = {}
     if kind == "spans":

@@ -29,14 +29,18 @@ def _item_records(marks: pd.DataFrame, item_data: pd.DataFrame | None) -> dict:
 
 def _span_records(marks: pd.DataFrame, items: dict) -> list[Record]:
     spans: dict[object, list[JSONValue]] = {item: [] for item in items}
+    ties: dict[object, list[JSONValue]] = {}
     for mark in marks.to_dict("records"):
-        label = str(mark.get("label", "span"))
-        spans[mark["item"]].append([mark["start"], mark["end"], label])
+        span = [mark["start"], mark["end"], str(mark.get("label", "span"))]
+        spans[mark["item"]].append(span)
+        if mark.get("tie"):
+            ties.setdefault(mark["item"], []).append(span)
     if any("text" not in data for data in items.values()):
         warn("Some items have no text, so add it before spaCy or Doccano reads them.")
     # Doccano imports "label", and spaCy's Example.from_dict takes "entities".
     return [
         {"id": item, "text": items[item].get("text"), "label": own, "entities": own}
+        | ({"ties": ties[item]} if item in ties else {})
         for item, own in spans.items()
     ]
 
@@ -65,6 +69,7 @@ def _coco(marks: pd.DataFrame, items: dict) -> Record:
                 "area": round((x1 - x0) * (y1 - y0), _DECIMALS),
                 "iscrowd": 0,
                 "score": round(mark.get("score", 1.0), _DECIMALS),
+                **({"tie": True} if mark.get("tie") else {}),
             }
         )
     return {
