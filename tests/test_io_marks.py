@@ -143,7 +143,7 @@ def test_boxes_come_in_pixels(save, content):
         ([prodigy("a", transcript="007, go.")], {}),
         ([{"id": 1, "label": ["007, go."], "Comments": []}], {"kind": "text"}),
         ([FLAT[0] | {"q": "007, go."}], {"kind": "text", "label": "q"}),
-        ('task,worker,text,translation\n1,a,x,"007, go."\n1,b,x,', {}),
+        ('task,worker,text,translation\n1,a,x,"007, go."\n2,b,x,', {}),
     ],
 )
 def test_text_is_read_as_it_was_typed(save, content, settings):

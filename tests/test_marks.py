@@ -286,7 +286,7 @@ def test_a_careful_worker_outweighs_a_careless_one():
 
 def test_words_left_out_and_added_are_counted_apart():
     answers = ["a b c d", "a b c d", "a b d", "a b c d e f", None]
-    table = pd.DataFrame({"item": 0, "worker": range(5), "text": answers})
+    table = pd.DataFrame({"item": [0] * 4 + [1], "worker": range(5), "text": answers})
     with pytest.warns(InputWarning, match="1 row whose text is missing"):
         workers = TextAggregator().fit(table).workers_
     assert workers.missed.tolist() == [0, 0, 0.25, 0]

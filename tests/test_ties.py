@@ -38,10 +38,16 @@ def test_a_tie_goes_to_the_commoner_class_whatever_its_name(name, common):
     assert (aggregator.predict(votes)[-4:] == common).any()
 
 
+def test_a_tied_majority_goes_to_the_workers_who_agree_more():
+    votes = [[1, 1, 1]] * 9 + [[1, 1, 0]] * 3 + [[0, 0, 1]] * 3
+    aggregator = MajorityVote().fit(votes)
+    assert aggregator.predict([[0, None, 1], [1, None, 0]]).tolist() == [0, 1]
+
+
 def test_an_aggregator_stored_before_keeps_its_ties():
     aggregator = MajorityVote().fit(SPLIT)
     assert pickle.loads(pickle.dumps(aggregator)).predict([[0, 1]]) == [1]
-    del aggregator._ties_by_prior
+    del aggregator._breaks_ties
     assert pickle.loads(pickle.dumps(aggregator)).predict([[0, 1]]) == [0]
 
 

@@ -26,9 +26,7 @@ class Classes(VoteKind):
     levels: ClassVar[tuple[str, ...]] = ("nominal",)  # of Krippendorff's alpha
 
     def label(self, model: Any, votes: Votes) -> pd.DataFrame:
-        proba = model.predict_proba(votes)
-        classes = model.classes_
-        return label_table(votes.item_ids, classes, proba, votes.votes_per_item, model)
+        return label_table(model, votes, model.predict_proba(votes))
 
     def mark_certain(
         self, model: Any, table: pd.DataFrame, rows: NDArray

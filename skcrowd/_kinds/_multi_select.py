@@ -13,7 +13,7 @@ from scipy import sparse
 from .._report import Section
 from .._utils import as_list, counted
 from .._votes import Votes, votes_from_counts, with_columns
-from ..aggregation._protocol import fit_aggregator, tie_shares
+from ..aggregation._protocol import fit_aggregator, likeliest
 from ..diagnostics import worker_table
 from ..exceptions import CrowdWarning
 from ..io._item_tables import Gold
@@ -101,17 +101,13 @@ class MultiSelect(VoteKind):
         return super().can_learn(self.aggregator)
 
     def label(self, model: _Model, votes: Votes) -> pd.DataFrame:
-        proba = {
-            option: fitted.predict_proba(_votes_on(model.file, option))
-            for option, fitted in model.aggregators.items()
-        }
-        scores = {f"score_{option}": own[:, 1] for option, own in proba.items()}
+        scores, is_ticked = {}, []
+        for option, fitted in model.aggregators.items():
+            proba = fitted.predict_proba(own := _votes_on(model.file, option))
+            scores[f"score_{option}"] = proba[:, 1]
+            is_ticked.append(likeliest(fitted, own, proba) == 1)
         yes = np.column_stack([*scores.values()])
         is_tied = np.abs(yes - 0.5) < 1e-12
-        is_ticked = [
-            best_class(proba[option], tie_shares(fitted, proba[option])) == 1
-            for option, fitted in model.aggregators.items()
-        ]
         columns = {
             "item": votes.item_ids,
             "label": spell_sets([*model.aggregators], np.column_stack(is_ticked)),

@@ -163,12 +163,9 @@ def top_classes(scores: NDArray) -> NDArray:
     return scores >= scores.max(axis=1, keepdims=True) - 1e-12
 
 
-def best_class(scores: NDArray, shares: NDArray | None = None) -> NDArray:
-    """Return each row's highest column.
-
-    A tie goes to the class with the largest of the ``shares``, and then to the first.
-    """
-    if shares is None:
-        return top_classes(scores).argmax(axis=1)
-    order = np.argsort(-np.round(shares, 9), kind="stable")
-    return order[top_classes(scores)[:, order].argmax(axis=1)]
+def best_class(scores: NDArray, tie_scores: NDArray | None = None) -> NDArray:
+    """Return each row's highest column. Ties go by any ``tie_scores``, then order."""
+    top = top_classes(scores)
+    if tie_scores is not None:
+        top = top_classes(np.where(top, tie_scores, -np.inf))
+    return top.argmax(axis=1)

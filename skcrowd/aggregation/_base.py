@@ -13,7 +13,7 @@ from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._em import contradicts_gold
-from .._utils import MISSING, Stored, best_class, locate, preview, warn
+from .._utils import MISSING, Stored, locate, preview, warn
 from .._votes import (
     Votes,
     VotesLike,
@@ -25,7 +25,7 @@ from .._votes import (
 )
 from ..exceptions import CrowdWarning, InputError
 from ._misplaced import refuse_features
-from ._protocol import read_as_fitted, tie_shares
+from ._protocol import likeliest, read_as_fitted
 
 # With more labels than this, most of them cast once, the votes are not classes.
 _MANY_LABELS = 4500
@@ -86,7 +86,7 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
     class_prior_: NDArray
     worker_ids_: NDArray
     # A fit sets this. Those stored without it go on giving ties to the first class.
-    _ties_by_prior = False
+    _breaks_ties = False
 
     @abstractmethod
     def _fit(self, votes: Votes, gold: NDArray | None) -> None:
@@ -96,8 +96,8 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
     def _predict_proba(self, votes: Votes) -> NDArray:
         """Score the classes of items whose votes are aligned."""
 
-    def _class_shares(self) -> NDArray:
-        """Return how common each class is, by which ties are broken."""
+    def _tie_scores(self, votes: Votes) -> NDArray:
+        """Score the classes once more, for items on which several are as likely."""
         return self.class_prior_
 
     def _check_parameters(self) -> None:
@@ -122,7 +122,7 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
     def _set_ids(self, votes: Votes) -> None:
         self._check_classes(votes)
         self.worker_ids_, self.classes_ = votes.worker_ids, votes.classes
-        self.n_features_in_, self._ties_by_prior = votes.shape[1], True
+        self.n_features_in_, self._breaks_ties = votes.shape[1], True
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(worker, str) for worker in votes.worker_ids):
             self.feature_names_in_ = votes.worker_ids.astype(object)
@@ -220,7 +220,9 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
         return with_columns(votes, workers, self.classes_)
 
     def _scores(self, X: VotesLike) -> NDArray:
-        votes = self.align(X)
+        return self._aligned_scores(self.align(X))
+
+    def _aligned_scores(self, votes: Votes) -> NDArray:
         voted = has_votes(votes.counts)
         if len(votes) and voted.all():
             return self._predict_proba(votes)
@@ -262,11 +264,11 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
         Returns
         -------
         ndarray of shape (n_items,)
-            The class with the highest score. A tie goes to the commoner class, by
-            ``class_prior_``, and then to the first in ``classes_``.
+            The class with the highest score. A tie goes to the commoner class; in a
+            :class:`MajorityVote`, first to the workers who agree more with the others.
         """
-        scores = self._scores(X)
-        return self.classes_[best_class(scores, tie_shares(self, scores))]
+        votes = self.align(X)
+        return self.classes_[likeliest(self, votes, self._aligned_scores(votes))]
 
     def transform(self, X: VotesLike) -> NDArray:
         """Turn votes into fractional scores.

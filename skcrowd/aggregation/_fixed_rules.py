@@ -230,6 +230,6 @@ class OracleMAP(ConfusionAggregator):
         self._set_workers(self._class_prior(), confusion, support)
         self._n_votes = votes.votes_per_class
 
-    def _class_shares(self) -> NDArray:
+    def _tie_scores(self, votes: Votes) -> NDArray:
         # The default prior is even, and would give every tie to the first class.
         return self._n_votes if self.prevalence is None else self.class_prior_

@@ -18,6 +18,7 @@ from .._em import (
     split,
     vote_shares,
 )
+from .._utils import locate
 from .._votes import Votes, VotesLike
 from ._blockwise import BlockwiseAggregator
 from ._format_1 import upgrade_statistics
@@ -27,6 +28,8 @@ from ._worker_model import WorkerModel, check_confusion_size
 
 # Past this many entries in all the confusion matrices, EM takes most of a second.
 _MAX_EM_ENTRIES = 1_000_000
+# How many votes of the crowd's mean agreement a worker's own starts from.
+_PRIOR_VOTES = 2
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,9 @@ def _tally(batch: Batch, n_classes: int) -> _Tally:
 
 class MajorityVote(BlockwiseAggregator):
     """Score each class by its share of an item's votes.
+
+    A tie goes to the class whose workers agree more with the others, and then to the
+    commoner class.
 
     Parameters
     ----------
@@ -105,6 +111,23 @@ class MajorityVote(BlockwiseAggregator):
 
     def _predict_proba(self, votes: Votes) -> NDArray:
         return vote_shares(votes.counts, len(self.classes_))
+
+    def _tie_scores(self, votes: Votes) -> NDArray:
+        # Going by the commoner class alone would follow the crowd's bias, against which
+        # half of these votes were cast. So the more reliable workers decide first.
+        cells, n_workers = self._tally.votes.tocoo(), len(self.worker_ids_)
+        workers, voted = np.divmod(cells.row, len(self.classes_))
+        n_votes = np.bincount(workers, cells.data, n_workers)
+        n_agreeing = np.bincount(workers, cells.data * (voted == cells.col), n_workers)
+        usual = n_agreeing.sum() / n_votes.sum()
+        rates = (n_agreeing + _PRIOR_VOTES * usual) / (n_votes + _PRIOR_VOTES)
+        # `MISSING` picks the last: an average worker, or no class.
+        rates = np.append(rates, usual)[locate(votes.worker_ids, self.worker_ids_)]
+        items, voters, labels = votes.to_codes()
+        scores = np.zeros((len(votes), len(self.classes_) + 1))
+        labels = locate(votes.classes, self.classes_)[labels]
+        np.add.at(scores, (items, labels), rates[voters])
+        return np.asarray(scores[:, :-1].round(8) + 1e-9 * self.class_prior_)
 
     @property
     def confusion_matrices_(self) -> NDArray:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from .._utils import MISSING, arg, locate, preview
+from .._utils import MISSING, arg, best_class, locate, preview, top_classes
 from .._votes import Votes, VotesLike, as_votes, categorical_order, with_columns
 from ..exceptions import InputError
 from ._worker_model import WorkerModel
@@ -42,15 +42,18 @@ def check_aggregator(aggregator: object, *, fitted: bool = True) -> None:
         )
 
 
-def tie_shares(aggregator: Aggregator, proba: NDArray) -> NDArray | None:
-    """Return the shares by which `best_class` breaks ties as an aggregator does.
+def likeliest(aggregator: Any, votes: Votes, proba: NDArray) -> NDArray:
+    """Return each item's best column of ``proba``, with ties broken as in `predict`.
 
-    For one that is not ours, they are the mean of its scores, ``proba``.
+    If the aggregator is not ours, they go to the class with the highest mean score.
     """
-    if not hasattr(aggregator, "_ties_by_prior"):
-        return proba.mean(axis=0) if len(proba) else None
-    ours: Any = aggregator
-    return ours._class_shares() if ours._ties_by_prior else None
+    best = best_class(proba)
+    tied = np.flatnonzero(top_classes(proba).sum(axis=1) > 1)
+    if len(tied) and not hasattr(aggregator, "_breaks_ties"):
+        best[tied] = best_class(proba[tied], proba.mean(axis=0))
+    elif len(tied) and aggregator._breaks_ties:
+        best[tied] = best_class(proba[tied], aggregator._tie_scores(votes[tied]))
+    return best
 
 
 def fit_aggregator(

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._stats import binomial_upper
-from .._utils import best_class, locate
+from .._utils import locate
 from .._votes import Votes, thin
-from ..aggregation._protocol import Aggregator, tie_shares, worker_model_of
+from ..aggregation._protocol import Aggregator, likeliest, worker_model_of
 from ._caveats import agreement_warnings, dependence_warnings
 from ._crowd import Crowd, describe_crowd, pair_agreement
 from ._responses import Responses, count_voters, is_anonymous, winners
@@ -43,7 +43,7 @@ def label_codes(aggregator: Aggregator, votes: Votes, proba: NDArray) -> NDArray
     """Return the class of each label: the likeliest, or a rating's median grade."""
     if hasattr(aggregator, "predict_score") and hasattr(aggregator, "predict"):
         return locate(aggregator.predict(votes), votes.classes)
-    return best_class(proba, tie_shares(aggregator, proba))
+    return likeliest(aggregator, votes, proba)
 
 
 def _label_shares(aggregator: Aggregator, votes: Votes, proba: NDArray) -> NDArray:

@@ -70,9 +70,7 @@ def _read_gold(
 
 def _label(votes: Votes, aggregator: PartitionedAggregator) -> pd.DataFrame:
     scores = aggregator.predict_proba(votes)
-    return label_table(
-        votes.item_ids, votes.classes, scores, votes.votes_per_item, aggregator
-    )
+    return label_table(aggregator, votes, scores)
 
 
 def aggregate(

@@ -6,24 +6,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._utils import best_class, top_classes
-from ..aggregation._protocol import Aggregator, tie_shares
+from .._utils import top_classes
+from .._votes import Votes
+from ..aggregation._protocol import likeliest
 
 
-def label_table(
-    item_ids: NDArray,
-    classes: NDArray,
-    proba: NDArray,
-    n_votes: NDArray,
-    aggregator: Aggregator,
-) -> pd.DataFrame:
+def label_table(aggregator: Any, votes: Votes, proba: NDArray) -> pd.DataFrame:
     """Tabulate each item's label, confidence, votes, tie flag and class scores."""
+    classes = aggregator.classes_
     return pd.DataFrame(
         {
-            "item": item_ids,
-            "label": classes[best_class(proba, tie_shares(aggregator, proba))],
+            "item": votes.item_ids,
+            "label": classes[likeliest(aggregator, votes, proba)],
             "confidence": proba.max(axis=1),
-            "n_votes": np.asarray(n_votes, dtype=np.int64),
+            "n_votes": np.asarray(votes.votes_per_item, dtype=np.int64),
             "tie": top_classes(proba).sum(axis=1) > 1,
             **{f"score_{name}": proba[:, k] for k, name in enumerate(classes)},
         }

@@ -110,13 +110,16 @@ def lie_on_scale(items: NDArray, numbers: NDArray, name: str = "") -> bool:
     """
     values, places = np.unique(numbers, return_inverse=True)
     are_whole, top = not (values % 1).any(), values[-1]
-    is_short = len(values) < 3 or (are_whole and np.ptp(values) < _SHORT_SCALE)
+    is_named = bool(_SCALE_NAME.fullmatch(name_key(name)))
+    # Scores from 6 to 9 are part of a longer scale.
+    length = top if is_named and values[0] > 0 else np.ptp(values) + 1
+    is_short = len(values) < 3 or (are_whole and length <= _SHORT_SCALE)
     if is_short or _CLASS_NAME.fullmatch(name_key(name)):
         return False
     # What the name and the numbers suggest by themselves.
     are_round = are_whole and top <= _TOP_SCORE and np.mean(numbers % 5 == 0) > 2 / 3
     is_like_scale = bool(
-        _SCALE_NAME.fullmatch(name_key(name))
+        is_named
         or values[0] < -1
         or (top <= 1 and not are_whole)
         or (are_round and len(values) > _SHORT_SCALE)

@@ -217,11 +217,9 @@ class FeatureLabeller(Labeller):
     ) -> pd.DataFrame:
         """Label every item, and count the votes' labels that the features change."""
         self._places = places = features.index.get_indexer(votes.item_ids)
-        ids, has_votes = votes.item_ids, votes.votes_per_item > 0
+        has_votes = votes.votes_per_item > 0
         proba = aggregator.predict_proba(votes)
-        from_votes = label_table(ids, votes.classes, proba, has_votes, aggregator)[
-            "label"
-        ]
+        from_votes = label_table(aggregator, votes, proba)["label"]
         if self._n_trained and self._pipeline[-1].refined_:
             proba[has_votes & (places >= 0)] = self._pipeline[-1].label_proba_
         if (is_predicted := ~has_votes & (places >= 0)).any():
@@ -232,7 +230,7 @@ class FeatureLabeller(Labeller):
                 f"Every item in {arg('features')} has votes, so the model had none "
                 "to label."
             )
-        table = label_table(ids, votes.classes, proba, votes.votes_per_item, aggregator)
+        table = label_table(aggregator, votes, proba)
         self._n_changed = int(np.sum(has_votes & (table["label"] != from_votes)))
         sources = np.select([has_votes, is_predicted], ["votes", "model"], "prior")
         return table.assign(source=sources)

@@ -55,8 +55,8 @@ class OptionCounts(Section):
         )
         if self.n_ties:
             yield (
-                f"Labels with a tied option: {self.n_ties:,}. It is left out, unless "
-                "most items have it."
+                f"Labels with a tied option: {self.n_ties:,}. It goes with the more "
+                "reliable workers, or else as on most items."
             )
 
     def json(self) -> Mapping[str, object]:
