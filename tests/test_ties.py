@@ -156,3 +156,13 @@ def test_an_empty_annotation_is_a_vote_for_silence(tmp_path):
     task = {"id": 1, "data": {"audio": "a.wav"}, "annotations": done}
     (tmp_path / "export.json").write_text(json.dumps([task]))
     assert Job(tmp_path / "export.json").run().labels["text"].tolist() == [""]
+
+
+def test_a_skipped_or_rejected_row_is_no_vote():
+    rows = [(1, "a", ""), (1, "b", ""), (1, "c", "spam"), (1, "d", "good day")]
+    status = ["skipped", "skipped", "Rejected", "approved"]
+    result = Job(
+        pd.DataFrame(rows, columns=TEXTS).assign(status=status), kind="text"
+    ).run()
+    assert result.labels["text"].tolist() == ["good day"]
+    assert result.summary["dropped"] == {"rejected": 1, "skipped": 2}

@@ -164,7 +164,7 @@ def top_classes(scores: NDArray) -> NDArray:
 
 
 def best_class(scores: NDArray, tie_scores: NDArray | None = None) -> NDArray:
-    """Return each row's highest column. Ties go by any ``tie_scores``, then order."""
+    """Return each row's highest column: in a tie, by ``tie_scores``, or the first."""
     top = top_classes(scores)
     if tie_scores is not None:
         top = top_classes(np.where(top, tie_scores, -np.inf))

@@ -10,7 +10,7 @@ import pandas as pd
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import is_filled, matches
-from .._formats._base import FILE_NAME, VoteTable, unknown_item
+from .._formats._base import FILE_NAME, VoteTable, reason_in, unknown_item
 from .._ids import joined_ids
 from .._item_texts import text_key
 from .._names import find_column, name_key, named_column
@@ -204,9 +204,8 @@ def table_rows(
             "Found no columns of spans ('start', 'end'), boxes ('x0', 'y0', 'x1', "
             f"'y1') or text. Pass {arg('label')} to name a column of text."
         )
-    status = find_column(cells, "", usual=["status", "assignment_status"])
-    if status and cells[status].str.lower().eq("rejected").any():
-        warn(f"Rows whose {status!r} is 'rejected' are read too. Remove them first.")
+    if status := find_column(others, "", usual=["status", "assignment_status"]):
+        ids["reason"] = reason_in(cells[status])
     data = untrimmed[[name for name in table.names if name not in taken]]
     items = _item_data(data, ids["item"], marks, kind)
     left = [name for name in others if name not in taken]
