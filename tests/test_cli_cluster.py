@@ -177,3 +177,14 @@ def test_no_scheduler_answers(rows, capsys, monkeypatch):
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
         assert main(["aggregate", "votes", "--scheduler", address]) == 1
     assert "No Dask scheduler answers" in capsys.readouterr().err
+
+
+def test_scores_are_not_taken_for_classes(client, rows, capsys):
+    rows.assign(label=rows.task // 2 + rows.worker).to_csv("votes/a.csv", index=False)
+    argv = ["aggregate", "votes", "--scheduler", client.scheduler.address, "--json"]
+    argv += ["-o", "out.csv", "--aggregator", "majority"]
+    assert main(argv) == 1
+    assert "--kind classes" in capsys.readouterr().err
+    assert main([*argv, "--kind", "classes"]) == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["n_ties"] == sum(row["n_ties"] for row in summary["classes"]) == 200
