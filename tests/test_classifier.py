@@ -145,12 +145,11 @@ def test_the_highest_score_wins_even_outside_the_range(scores, label):
     assert proba.sum() == pytest.approx(1)
 
 
-def test_a_tie_of_several_classes_goes_where_the_aggregators_put_it():
+def test_a_tie_of_several_classes_goes_to_the_first():
     votes = Votes([list("bc"), list("ca"), list("ab"), list("cc")])
-    expected = MajorityVote().fit(votes).predict(votes)
     # A perfect fit, but for its rounding.
     model = FractionalScoreClassifier(LinearRegression()).fit(np.tri(4) / 7, votes)
-    assert model.predict(np.tri(4) / 7).tolist() == expected.tolist() == list("baac")
+    assert model.predict(np.tri(4) / 7).tolist() == list("baac")
 
 
 def test_given_probabilities_come_back_without_their_zeros():

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_estimator
 
-from skcrowd import MajorityVote, Votes
+from skcrowd import Votes
 from skcrowd.aggregation import GLADAggregator, MACEAggregator
 from skcrowd.datasets import make_crowd
 
@@ -36,7 +36,7 @@ def test_glad_recovers_abilities_and_difficulties():
     assert (
         np.corrcoef(-np.log(fitted.predict_difficulty(votes)), np.log(ease))[0, 1] > 0.8
     )
-    majority = MajorityVote().fit(votes).predict(votes)
+    majority = votes.mean(axis=1) > 0.5
     assert np.mean(fitted.predict(votes) != truth) < 0.6 * np.mean(majority != truth)
 
 

@@ -60,9 +60,9 @@ def _is_scaled(rows: NDArray, values: NDArray) -> bool:
 def _n_classes(y: Any) -> int:
     if isinstance(y, Votes):
         return len(y.classes)
-    if len(shape := np.shape(y)) > 1:  # probabilities, or votes as a matrix
-        return max(shape[1], 2)
-    labels = set(np.asarray(y).ravel().tolist())
+    if (y := np.asarray(y)).ndim > 1:  # probabilities, or votes as a matrix
+        return max(y.shape[1], 2)
+    labels = set(y.ravel().tolist())
     return 2 if any(isinstance(x, float) and x % 1 for x in labels) else len(labels)
 
 

@@ -349,6 +349,11 @@ class RatingAggregator(IterativeAggregator):
         offset -= (steeper - slope) * (means.mean() - self._centre)
         self._rating_anchor = float(offset), float(steeper)
 
+    def _keep_anchor(self, earlier: Self) -> None:
+        """Go on rating on the scale that an earlier fit learned from its gold."""
+        self.offset_, self.slope_ = anchor = earlier.offset_, earlier.slope_
+        self._rating_anchor = earlier._rating_anchor or anchor
+
     def _moved(self, scores: NDArray, offset: float, slope: float) -> NDArray:
         return scores + offset + (slope - 1) * (scores - self._centre)
 

@@ -28,10 +28,10 @@ def _has_answers(cells: pd.DataFrame) -> bool:
         columns = [cells[column] for name in names for column in matching(cells, name)]
         return np.any([np.zeros(len(cells), bool), *map(is_filled, columns)], axis=0)
 
-    # Our sheets end in one of these columns, so people added any that follow.
-    is_last = cells.columns.isin(["gold", FINGERPRINT])
-    added = cells.columns[np.flatnonzero(is_last).max(initial=-1) + 1 :]
-    if filled([*TYPED, *(added if is_last.any() else [])]).any():
+    # Our sheets end in this column, so people added any that follow.
+    last = FINGERPRINT if "n_votes" in cells or FINGERPRINT in cells else "gold"
+    added = cells.loc[:, last:].columns[1:] if last in cells else []
+    if filled([*TYPED, *added]).any():
         return True
     if is_review_sheet(cells):
         return bool(changes(cells).touched.any())

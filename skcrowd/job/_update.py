@@ -105,7 +105,7 @@ def _refit(saved: Saved, training: Training, kind: Any, changed: NDArray) -> Any
     gold = kind.gold_for(training.answers, votes.classes)
     model = fit_aggregator(model, votes, gold)
     if gold is None and is_rating_model(old):
-        model.offset_, model.slope_ = old.offset_, old.slope_
+        model._keep_anchor(old)
     return model
 
 

@@ -133,8 +133,9 @@ def _read_sheets(data: bytes, wanted: str | None) -> dict[str, _Sheet]:
         xml = sheet_xml(archive, name)
         check_extent(xml, name)
         unsaved = unsaved_formulas(archive, xml)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         sheets[name] = _Sheet(
-            _filled_cells(book.get_sheet_by_name(name), unsaved),
+            _filled_cells(sheet, unsaved),
             list(unsaved.values()),
             error_cells(xml),
             is_padded,
