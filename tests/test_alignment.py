@@ -99,18 +99,22 @@ def test_ids_that_cannot_be_matched(features, on, message):
 def test_a_column_of_ids_in_another_order_is_caught_even_in_a_fold(frame):
     model = SoftLabelClassifier(LogisticRegression()).fit(X, VOTES)
     model.predict = lambda X: np.ones(len(X), dtype=bool)
-    with pytest.warns(InputWarning, match=r"Column 'item'.*another order"):
+    with pytest.raises(InputError, match=r"Column 'item'.*another order"):
         agreement_scorer(model, frame[:60], VOTES[:60])
 
 
-@pytest.mark.parametrize(
-    ("output", "message"),
-    [("pandas", "another order"), ("polars", "no relation"), (None, "no relation")],
-)
-def test_a_pipeline_does_not_hide_shuffled_rows(make, output, message):
+def test_a_pipeline_that_keeps_the_index_refuses_shuffled_rows(make):
+    model = make_pipeline(StandardScaler(), make()).set_output(transform="pandas")
+    with pytest.raises(InputError, match="another order"):
+        model.fit(INDEXED, VOTES)
+    model.fit(*VOTES.align_features(INDEXED))
+
+
+@pytest.mark.parametrize("output", ["polars", None])
+def test_a_pipeline_does_not_hide_shuffled_rows(make, output):
     pytest.importorskip(output or "numpy")
     model = make_pipeline(StandardScaler(), make()).set_output(transform=output)
-    with pytest.warns(InputWarning, match=message) as caught:
+    with pytest.warns(InputWarning, match="no relation") as caught:
         model.fit(INDEXED, VOTES)
     assert [each.category for each in caught].count(InputWarning) == 1
     model.fit(*VOTES.align_features(INDEXED))

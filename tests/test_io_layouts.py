@@ -152,8 +152,10 @@ def test_an_item_may_be_several_columns(read):
     text = "query,doc,judge,label\np,d,a,1\np,d,b,1\nq,d,a,0\nq,d,b,0\n"
     result = read(text, item=["query", "doc"])
     assert result.votes.item_ids.tolist() == ["p | d", "q | d"]
-    with pytest.warns(InputWarning, match="several of 'query'"):
-        read(text, duplicates="all")
+    with pytest.raises(InputError, match="pass item='doc' item='query'"):
+        read(text)
+    with pytest.raises(InputError, match="several of 'system'"):
+        read(text.replace("query", "system"))
 
 
 @pytest.mark.parametrize(

@@ -217,11 +217,6 @@ LONG = "item,worker,label\n"
         (with_labels("a", "a;b"), {}, "such as those with 'a'"),
         (with_labels("a", "['a', 'b"), {"option": "a"}, "no whole list"),
         ("item,r1,r2,r1 note\n1,x,x,hm", {"raters": "r*"}, "named like notes"),
-        (
-            "item,worker,label,timestamp\n1,a,x,2024-01-09\n1,a,y,2024-01-01",
-            {"duplicates": "first"},
-            "not that of their times",
-        ),
     ],
 )
 def test_likely_misreads_draw_a_warning(read, text, options, message):

@@ -84,11 +84,16 @@ def test_a_column_s_name_yields_to_votes_that_miss_at_random():
 
 
 def test_the_summary_says_what_the_numbers_were_taken_for():
-    result = Job(long([[10, 80, 82, 85], [90, 20, 22, 25]], "score")).run()
+    result = Job(long([[76, 80, 82, 85], [27, 20, 22, 25]], "score")).run()
     assert result.summary["kind"] == "scores"
-    assert result.labels["label"].iloc[0] > 60 > 45 > result.labels["label"].iloc[1]
+    assert result.labels["label"].tolist() == pytest.approx([81, 23], abs=1)
     assert "taken for a scale" in str(result)
     assert "taken for classes" in str(Job(long(codes(range(4)))).run())
+
+
+def test_a_name_is_not_enough_where_the_votes_lie_as_far_apart_as_any():
+    with pytest.raises(InputError, match="kind='scores'"):
+        Job(long([[10, 80, 82, 85], [90, 20, 22, 25]], "score")).run()
 
 
 def test_where_nothing_tells_the_job_names_two_kinds_that_both_work():

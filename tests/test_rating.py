@@ -291,8 +291,8 @@ def test_ratings_at_chance_warn_and_a_reversed_scale_does_not(scale):
     RatingAggregator(scale=scale, tol=0.01).fit(votes)
 
 
-def test_gold_whose_index_is_in_another_order_is_noticed():
+def test_gold_whose_index_is_in_another_order_is_refused():
     votes = pd.DataFrame([[1, 2], [2, 2], [4, 5], [5, 5]], index=list("abcd"))
     gold = pd.Series([2, 1, 4, 5], index=list("bacd"))
-    with pytest.warns(InputWarning, match="in another order"):
+    with pytest.raises(InputError, match="in another order"):
         RatingAggregator().fit(votes, gold=gold)

@@ -158,7 +158,7 @@ def test_ids_that_restart_are_refused_with_a_fix_that_works(name, tmp_path, caps
     assert main(argv) != 0
     error = capsys.readouterr().err
     assert "ids restart" in error
-    assert main(argv + shlex.split(re.search("or pass (.*?) to go", error)[1])) == 0
+    assert main(argv + shlex.split(re.search(r"or pass (.*?)\.\s", error)[1])) == 0
     summary = json.loads(capsys.readouterr().out)
     assert name == "pairs" or summary["n_items"] == 4
 
@@ -185,3 +185,69 @@ def test_a_worker_s_own_words_may_differ_between_files(tmp_path):
     with pytest.raises(InputError, match="ids restart"):
         read_votes(tmp_path, worker="@file")
     assert read_votes(tmp_path, worker="@file", exclude="text").votes.n_votes == 6
+
+
+def weekly(week, kind="classes", workers="abc"):
+    """A week's judgements on 30 items, whose ids restart."""
+    rows = pd.DataFrame(
+        [(item, worker) for item in range(30) for worker in workers],
+        columns=["item", "worker"],
+    )
+    texts = [f"Ticket {item} that came in week {week}" for item in rows["item"]]
+    links = [f"https://example.org/week{week}/{item}.png" for item in rows["item"]]
+    return {
+        "classes": rows.assign(text=texts, label=rows["item"] % 2),
+        "chinese": rows.assign(
+            text=[f"第{'一二'[week - 1]}周收到的投诉 {n} 号" for n in rows["item"]],
+            label=rows["item"] % 2,
+        ),
+        "boxes": rows.assign(source=links, x0=0, y0=0, x1=9, y1=9),
+        "comparisons": rows.rename(columns={"item": "question_id"}).assign(
+            question=texts, left="x", right="y", winner="left"
+        ),
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["classes", "chinese", "boxes", "comparisons"])
+@pytest.mark.parametrize("role", ["gold", "corrections"])
+def test_last_weeks_sheet_is_refused_though_its_ids_are_this_weeks(kind, role):
+    answers = {"boxes": {"x0": 0, "y0": 0, "x1": 9, "y1": 9}}.get(
+        kind, {"gold": "left" if kind == "comparisons" else 1}
+    )
+    sheet = Job(weekly(1, kind)).sample(10).assign(**answers)
+    own = Job(weekly(1, kind), **{role: sheet}).run()
+    assert own.summary["delivered"]["n_checked"] == 10
+    with pytest.raises(InputError, match=r"about other items.*ids restart"):
+        Job(weekly(2, kind), **{role: sheet}).run()
+
+
+def test_a_sheet_whose_texts_a_spreadsheet_altered_is_still_this_jobs():
+    rows = weekly(1)
+    rows["text"] = "Café  " + rows["text"]
+    sheet = Job(rows).sample(20).assign(gold=1)
+    sheet["text"] = sheet["text"].str.replace("é  ", "? ").str[:-3]
+    sheet.loc[0, "text"] = "#NAME?"
+    assert Job(rows, gold=sheet).run().summary["delivered"]["certified"]
+
+
+@pytest.mark.parametrize("later_workers", ["abc", "def"])
+def test_ids_that_restart_within_one_file_are_refused(later_workers):
+    rows = pd.concat([weekly(1), weekly(2, workers=later_workers)])
+    with pytest.raises(InputError, match="item='text'"):
+        Job(rows).run()
+    assert len(Job(rows, item=["item", "text"]).run().labels) == 60
+
+
+def test_a_group_may_not_differ_within_an_item():
+    rows = weekly(1).assign(system=["A", "B", "B"] * 30)
+    with pytest.raises(InputError, match="'system' differs within an item"):
+        Job(rows, group="system").run()
+
+
+@pytest.mark.parametrize(
+    ("times", "last"),
+    [(["2024-01-09", "2024-01-01"], "x"), (["09:30", "00:45"], "y"), ([30, 4], "y")],
+)
+def test_the_last_of_repeated_votes_goes_by_their_dates(times, last):
+    rows = pd.DataFrame({"item": 1, "worker": "a", "label": ["x", "y"], "time": times})
+    assert read_votes(rows).votes.to_long()[2].tolist() == [last]

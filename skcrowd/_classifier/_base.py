@@ -16,11 +16,11 @@ from .._utils import MISSING, Stored, arg, best_class, warn
 from .._votes import (
     Votes,
     agreement,
+    check_index_order,
     encode_gold,
     index_of,
     read_target,
     shows_ids,
-    warn_if_reordered,
 )
 from ..aggregation import DawidSkeneAggregator, MajorityVote
 from ..aggregation._iterative import pin_gold
@@ -33,7 +33,7 @@ from ..aggregation._protocol import (
 from ..aggregation._rating import gives_scores
 from ..exceptions import InputError
 from ._refine import refine_proba
-from ._rows import Features, n_rows, take, warn_if_misaligned
+from ._rows import Features, check_row_order, n_rows, take
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
 Seed = int | np.random.RandomState | None
@@ -113,7 +113,7 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
         agreement : float
             With hard labels, this is the accuracy.
         """
-        warn_if_misaligned(X, y)
+        check_row_order(X, y)
         labels = self.predict(X)
         return agreement(y, labels, self.classes_, self.aggregator, sample_weight)
 
@@ -140,7 +140,7 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
                 "Votes.align_features lines them up by id."
             )
         self.refined_, self.n_changed_ = False, 0
-        warn_if_misaligned(X, y)
+        check_row_order(X, y)
         if target.votes is not None:
             return self._aggregate(target.votes, y, gold)
         if gold is not None:
@@ -161,7 +161,7 @@ class CrowdClassifier(ClassifierMixin, Stored, ABC):
         self, votes: Votes, y: Votes | ArrayLike, gold: ArrayLike | None
     ) -> Labels:
         aggregator = MajorityVote() if self.aggregator is None else self.aggregator
-        warn_if_reordered(gold, votes.item_ids, "gold")
+        check_index_order(gold, votes.item_ids, "gold")
         if index_of(gold) is not None:  # Or the aggregator would warn again.
             gold = np.asarray(gold, dtype=object)
         self.aggregator_ = fit_aggregator(aggregator, votes, gold)

@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
 from .._utils import arg
-from .._votes import Votes, index_of, warn_if_other_items, warn_if_reordered
+from .._votes import Votes, check_index_order, check_item_order, index_of
 from ..exceptions import InputError
 
 # Whatever the user's estimator takes: a matrix, a data frame or a list of texts.
@@ -67,9 +67,9 @@ def take(
     return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
 
 
-def warn_if_misaligned(X: Features, y: object) -> None:
-    """Warn where a data frame's ids are the items of `y` in another order."""
+def check_row_order(X: Features, y: object) -> None:
+    """Check that a data frame's ids are not the items of `y` in another order."""
     if isinstance(y, Votes):
-        warn_if_other_items(X, y.item_ids)
+        check_item_order(X, y.item_ids)
     else:
-        warn_if_reordered(X, index_of(y), "X", arg("y"), "pass y.reindex(X.index)")
+        check_index_order(X, index_of(y), "X", arg("y"), "pass y.reindex(X.index)")

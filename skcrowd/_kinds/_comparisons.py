@@ -149,12 +149,10 @@ class PairwiseComparisons(Kind):
     def from_sheet(
         self, sheet: Any, files: Mapping[str, Any], role: str, options: Options
     ) -> Mapping[str, Gold]:
-        return {
-            name: read_pair_answers(
-                sheet, self.units(file).filter(self.keys), role, options
-            )
-            for name, file in files.items()
-        }
+        ((name, file),) = files.items()
+        keys = (units := self.units(file)).filter(self.keys)
+        shown = units.drop(columns=[*keys])
+        return {name: read_pair_answers(sheet, keys, shown, role, options)}
 
     def _input(self, labelling: Labelling, subject: str) -> Input:
         file, people = labelling.question.file, self.humans

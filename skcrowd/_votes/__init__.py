@@ -23,9 +23,9 @@ from ._counts import (
     worker_totals,
 )
 from ._encoding import categorical_order, encode_ids, encode_labels, warn_of_gaps
-from ._features import shows_ids, warn_if_other_items
+from ._features import check_item_order, shows_ids
 from ._gold import encode_gold
-from ._index import index_of, warn_if_reordered
+from ._index import check_index_order, index_of
 from ._matrix import read_cells
 from ._targets import (
     Target,
@@ -47,6 +47,8 @@ __all__ = [
     "as_votes",
     "by_worker",
     "categorical_order",
+    "check_index_order",
+    "check_item_order",
     "class_shares",
     "class_totals",
     "count_votes",
@@ -68,8 +70,6 @@ __all__ = [
     "stored_rows",
     "thin",
     "votes_from_counts",
-    "warn_if_other_items",
-    "warn_if_reordered",
     "warn_of_gaps",
     "with_columns",
     "worker_totals",

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .._utils import MISSING, arg, listed, locate, preview, unique_ids, warn
 from ..exceptions import InputError
-from ._index import counts_from_zero, index_of, warn_if_ids_reordered
+from ._index import check_id_order, counts_from_zero, index_of
 from ._long import column_names, columns_by_role
 
 
@@ -44,8 +44,8 @@ def _own_index(X: Any) -> NDArray | None:
     return None if index is None or counts_from_zero(_as_text(index)) else index
 
 
-def warn_if_other_items(X: Any, item_ids: NDArray) -> None:
-    """Warn where a column of ids, or else the index, has the items in another order."""
+def check_item_order(X: Any, item_ids: NDArray) -> None:
+    """Check that a column of ids, or else the index, has the items in this order."""
     if (name := _id_column(X, item_ids)) is not None:
         ids, where = np.asarray(X[name]), f"Column {name!r} of {arg('X')}"
         remedy = f"use votes.align_features(X, on={name!r})"
@@ -54,7 +54,7 @@ def warn_if_other_items(X: Any, item_ids: NDArray) -> None:
         remedy = "use votes.align_features(X), or pass votes.reindex(X.index) as y"
     else:
         return
-    warn_if_ids_reordered(ids, item_ids, where, "the votes", remedy)
+    check_id_order(ids, item_ids, where, "the votes", remedy)
 
 
 def shows_ids(X: Any, item_ids: NDArray) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._utils import arg, preview, warn
+from ..exceptions import InputError
 
 
 def index_of(table: object) -> NDArray | None:
@@ -17,23 +18,23 @@ def counts_from_zero(texts: NDArray) -> bool:
     return np.array_equal(texts, np.arange(len(texts)).astype(str))
 
 
-def warn_if_reordered(
+def check_index_order(
     table: object,
     item_ids: NDArray | None,
     name: str,
     beside: str = "the votes",
     remedy: str | None = None,
 ) -> None:
-    """Warn where the index of `table` holds these items in another order."""
+    """Apply `check_id_order` to the index of `table`, if it has one."""
     if (index := index_of(table)) is not None and item_ids is not None:
         where, remedy = f"The index of {arg(name)}", remedy or f"reindex {arg(name)}"
-        warn_if_ids_reordered(index, item_ids, where, beside, remedy)
+        check_id_order(index, item_ids, where, beside, remedy)
 
 
-def warn_if_ids_reordered(
+def check_id_order(
     ids: NDArray, item_ids: NDArray, where: str, beside: str, remedy: str
 ) -> None:
-    """Warn where `ids` are these items in another order."""
+    """Refuse names in another order; only warn of numbers, which may be positions."""
     if len(ids) != len(item_ids):
         return
     if object not in (ids.dtype, item_ids.dtype) and np.array_equal(ids, item_ids):
@@ -41,17 +42,21 @@ def warn_if_ids_reordered(
     # As text, since one file's 7 is another's "7".
     ours, theirs = (np.array(list(map(str, each))) for each in (item_ids, ids))
     is_shared, differs = np.isin(theirs, ours), ours != theirs
-    if not np.char.isdigit(theirs).all():
+    if are_names := not np.char.isdigit(theirs).all():
         are_same_items = is_shared.any()  # a test fold shares only a few
     # Numbers may be mere positions, which overlap other numbers by chance.
     elif counts_from_zero(ours) or counts_from_zero(theirs):
         are_same_items = is_shared.all() and np.isin(ours, theirs).all()
     else:
         are_same_items = is_shared.mean() > 0.5
-    if are_same_items and (differs & is_shared).any():
-        warn(
-            f"{where} holds the items of {beside} in another order: "
-            f"{preview(ids[differs], 3)} in place of "
-            f"{preview(item_ids[differs], 3)}. Rows are matched by position, so "
-            f"{remedy}; or, if the rows do match, drop those ids."
-        )
+    if not are_same_items or not (differs & is_shared).any():
+        return
+    message = (
+        f"{where} holds the items of {beside} in another order: "
+        f"{preview(ids[differs], 3)} in place of {preview(item_ids[differs], 3)}. Rows "
+        f"are matched by position, so {remedy}; or, if the rows do match, drop those "
+        "ids."
+    )
+    if are_names:
+        raise InputError(message)
+    warn(message)

@@ -18,9 +18,9 @@ from .._votes import (
     Votes,
     VotesLike,
     as_votes,
+    check_index_order,
     encode_gold,
     has_votes,
-    warn_if_reordered,
     with_columns,
 )
 from ..exceptions import CrowdWarning, InputError
@@ -169,7 +169,7 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
             self._set_ids(votes)
             self.class_prior_ = votes.votes_per_class / votes.n_votes
             codes = encode_gold(gold, len(votes), self.classes_, self.missing_values)
-            warn_if_reordered(gold, votes.item_ids, "gold")
+            check_index_order(gold, votes.item_ids, "gold")
             self._fit(votes, codes)
         if codes is not None:
             self._check_against_gold(votes, codes)

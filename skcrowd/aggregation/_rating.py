@@ -23,10 +23,10 @@ from .._votes import (
     Votes,
     VotesLike,
     as_votes,
+    check_index_order,
     class_totals,
     count_votes,
     has_votes,
-    warn_if_reordered,
 )
 from ..exceptions import CrowdWarning, InputError
 from ._base import warn_of_chance
@@ -182,7 +182,7 @@ class RatingAggregator(IterativeAggregator):
             votes = as_votes(X, self.missing_values)
             super().fit(votes)
             if gold is not None:
-                warn_if_reordered(gold, votes.item_ids, "gold")
+                check_index_order(gold, votes.item_ids, "gold")
                 self._learn_from_gold(votes, gold_values(self, gold, len(votes)))
         return self
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.frozen import FrozenEstimator
 
 from .._utils import MISSING, arg, check_fraction, locate, recode
-from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_if_reordered
+from .._votes import Votes, VotesLike, as_votes, check_index_order, encode_gold
 from ..aggregation._protocol import Aggregator, fit_aggregator, votes_for
 from ..bounds import ErrorBound, label_error_bound
 from ..bounds._held_out import label_codes
@@ -70,7 +70,7 @@ def _codes(
     if labels is None:
         return np.full(len(votes), MISSING)
     check_length(name, np.asarray(labels, dtype=object), len(votes))
-    warn_if_reordered(labels, votes.item_ids, name)
+    check_index_order(labels, votes.item_ids, name)
     return np.asarray(encode_gold(labels, len(votes), votes.classes, missing_values))
 
 

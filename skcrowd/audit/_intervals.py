@@ -9,7 +9,7 @@ from scipy import stats
 
 from .._stats import Interval
 from .._utils import arg, as_probabilities, check_count, check_fraction
-from .._votes import index_of, warn_if_reordered
+from .._votes import check_index_order, index_of
 from ..exceptions import InputError
 from ._estimate import CORNER_WEIGHT, Posterior, Scale, infer_mean
 from ._sample import (
@@ -79,7 +79,7 @@ def _read_share(
     flags = read_flags(f"gold{suffix}", gold, len(numbers))
     sample = read_sample(~np.isnan(flags), drawn, f"gold{suffix}")
     warn_if_gaps_became_false(f"gold{suffix}", gold)
-    warn_if_reordered(gold, index_of(scores), f"gold{suffix}", "the scores")
+    check_index_order(gold, index_of(scores), f"gold{suffix}", "the scores")
     return Evidence(numbers, flags, sample, _SHARE)
 
 
@@ -91,7 +91,7 @@ def read_mean(
     values = read_numbers(f"gold{suffix}", gold)
     check_length(f"gold{suffix}", values, len(numbers))
     sample = read_sample(~np.isnan(values), drawn, f"gold{suffix}")
-    warn_if_reordered(gold, index_of(scores), f"gold{suffix}", "the scores")
+    check_index_order(gold, index_of(scores), f"gold{suffix}", "the scores")
     seen = np.r_[numbers, values[sample.answered]]
     return Evidence(numbers, values, sample, Scale(seen.min(), seen.max()))
 
@@ -253,7 +253,7 @@ def difference_interval(
     read = _read_share if is_share else read_mean
     a, b = read(scores_a, gold_a, drawn_a, "_a"), read(scores_b, gold_b, drawn_b, "_b")
     if paired:
-        warn_if_reordered(scores_b, index_of(scores_a), "scores_b", "system A")
+        check_index_order(scores_b, index_of(scores_a), "scores_b", "system A")
         return _paired(a, b).interval(delta, generalize)
     estimate = a.posterior(generalize).estimate - b.posterior(generalize).estimate
     least = a.posterior(generalize, a.scale.low).minus(

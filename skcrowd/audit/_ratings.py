@@ -16,7 +16,7 @@ from .._utils import (
     preview,
     unique_ids,
 )
-from .._votes import index_of, warn_if_reordered
+from .._votes import check_index_order, index_of
 from ..exceptions import InputError
 from ._estimate import Scale
 from ._exact import fewest_marked, most_marked
@@ -148,7 +148,7 @@ def audit_ratings(
             order = getattr(dtype, "categories", None)
     numbers = _as_numbers("ratings", ratings, order)
     evidence = read_mean(numbers, _as_numbers("gold", gold, order), drawn)
-    warn_if_reordered(gold, index_of(ratings), "gold", "the ratings")
+    check_index_order(gold, index_of(ratings), "gold", "the ratings")
     sample, scale = evidence.sample, evidence.scale
     misses = np.abs(evidence.values - evidence.scores)
 

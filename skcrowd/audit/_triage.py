@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._utils import check_fraction, counted, percent, warn
-from .._votes import index_of, warn_if_reordered
+from .._votes import check_index_order, index_of
 from ..bounds import ErrorBound
 from ..exceptions import CrowdWarning
 from ._plan import ReviewPlan
@@ -107,7 +107,7 @@ def triage(
     flags = read_flags("correct", correct, n_items)
     sample = read_sample(~np.isnan(flags), drawn, "correct")
     warn_if_gaps_became_false("correct", correct)
-    warn_if_reordered(correct, index_of(confidence), "correct", "the confidences")
+    check_index_order(correct, index_of(confidence), "correct", "the confidences")
     plan = ReviewPlan(
         risk=-scores,
         sample=sample,

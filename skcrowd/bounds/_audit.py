@@ -18,7 +18,7 @@ from .._utils import (
     preview,
     recode,
 )
-from .._votes import index_of, warn_if_reordered
+from .._votes import check_index_order, index_of
 from ..exceptions import InputError
 from ._result import ErrorBound
 
@@ -86,7 +86,7 @@ def compare_labels(
             f"{arg(gold_name)} has {len(true_codes)} entries and {arg(labels_name)} "
             f"{len(guess_codes)}. Give both for the same items, in the same order."
         )
-    warn_if_reordered(gold, index_of(labels), gold_name, arg(labels_name))
+    check_index_order(gold, index_of(labels), gold_name, arg(labels_name))
     checked = true_codes != MISSING
     if not checked.any():
         raise InputError(

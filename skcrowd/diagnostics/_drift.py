@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 
 from .._stats import discoveries
 from .._utils import MISSING, arg, as_probabilities, check_fraction, preview
-from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_if_reordered
+from .._votes import Votes, VotesLike, as_votes, check_index_order, encode_gold
 from ..aggregation import CalibratedAggregator, RatingAggregator
 from ..aggregation._iterative import pin_gold
 from ..aggregation._protocol import Aggregator, fit_aggregator, worker_model_of
@@ -240,7 +240,7 @@ def worker_drift(
     else:
         aggregator = before if aggregator is None else aggregator
         votes = read_in_order(before, votes)
-    warn_if_reordered(gold, votes.item_ids, "gold")
+    check_index_order(gold, votes.item_ids, "gold")
     index = pd.Index(votes.worker_ids, name="worker")
     if not index.isin(record.index).any():
         raise InputError(

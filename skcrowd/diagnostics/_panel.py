@@ -23,7 +23,7 @@ from .._utils import (
     quoted,
     top_classes,
 )
-from .._votes import Votes, VotesLike, as_votes, encode_gold, warn_if_reordered
+from .._votes import Votes, VotesLike, as_votes, check_index_order, encode_gold
 from ..aggregation._iterative import once_an_item
 from ..aggregation._protocol import Aggregator, fit_aggregator
 from ..aggregation._rating import is_rating_model
@@ -234,7 +234,7 @@ def select_panel(
         )
     found, _ = factorize(gold, "gold labels", missing_values)
     codes = np.asarray(encode_gold(gold, len(votes), found, missing_values))
-    warn_if_reordered(gold, votes.item_ids, "gold")
+    check_index_order(gold, votes.item_ids, "gold")
     rows = np.flatnonzero((codes != MISSING) & (votes.votes_per_item > 0))
     if len(rows) < cv:
         raise InputError(

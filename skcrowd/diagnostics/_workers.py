@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._stats import Interval, binomial_interval, bonferroni
 from .._utils import MISSING, best_class, check_fraction, quoted
-from .._votes import Votes, VotesLike, encode_gold, warn_if_reordered
+from .._votes import Votes, VotesLike, check_index_order, encode_gold
 from ..aggregation import RatingAggregator
 from ..aggregation._iterative import once_an_item, pin_gold
 from ..aggregation._protocol import (
@@ -271,7 +271,7 @@ def worker_table(
         consensus = best_class(aggregator.predict_proba(votes))
         found = _judge_classes(votes, model.reference, consensus, codes, delta)
 
-    warn_if_reordered(gold, votes.item_ids, "gold")
+    check_index_order(gold, votes.item_ids, "gold")
     accuracy, flags = found.accuracy, found.flags
     is_copy = found.originals != np.arange(votes.shape[1])
     copy_of = np.where(is_copy, votes.worker_ids[found.originals], np.array(None))

@@ -99,13 +99,14 @@ def read_source(
     also_excluded: Sequence[str] = (),
     *,
     may_be_scores: bool = False,
+    group: str | None = None,
 ) -> dict[str, AnswerFile]:
     """Return the answers to each question in paths, a data frame or ready `Votes`.
 
     ``also_excluded`` are the workers whom a saved model left out. They may be absent.
     With ``may_be_scores``, the votes decide whether numbers are scores or classes.
     """
-    request = replace(request_of(reading), may_be_scores=may_be_scores)
+    request = replace(request_of(reading), may_be_scores=may_be_scores, group=group)
     return without_excluded(_read(source, request), reading, also_excluded)
 
 

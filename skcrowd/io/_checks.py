@@ -16,7 +16,7 @@ _MANY_VOTES = 10
 # More decimal labels than this are likely scores, and not versions or codes.
 _FEW_SCORES = 5
 # Up to this share of answers may differ, as corrections do.
-_REVISED_SHARE = 0.1
+REVISED_SHARE = 0.1
 _FEW_ITEMS = 3
 _LOOKS_MISSING = re.compile(
     r"(?i)n/?a|n\.a\.|nan|none|null|<na>|[-?.\u2013\u2014]+|#.+[!?a]"
@@ -126,7 +126,7 @@ def warn_of_contradictions(pairs: np.ndarray, labels: np.ndarray) -> None:
     n_classes = int(labels.max()) + 1
     answers = np.unique(pairs * n_classes + labels) // n_classes
     n_answers = np.unique(answers, return_counts=True)[1]
-    if (n_split := (n_answers > 1).sum()) > max(1, _REVISED_SHARE * len(n_answers)):
+    if (n_split := (n_answers > 1).sum()) > max(1, REVISED_SHARE * len(n_answers)):
         warn(
             f"In {n_split:,} of {len(n_answers):,} cases a worker gave one item "
             "different answers, which may be about different things. Pass all of an "

@@ -90,8 +90,8 @@ def _read_apart(
     ]
 
 
-def _compare_files(answers: Answers, request: Request) -> None:
-    """Check that an id is the same item in each file, and drop what only shows that."""
+def _check_ids(answers: Answers, request: Request, is_plain: bool) -> None:
+    """Check that an id is always the same item, and drop what only shows that."""
     rows, texts = answers.rows, dict[str, pd.Series]()
     columns = [name for name in rows if name.startswith(COMPARED)]
     for column in columns:
@@ -101,7 +101,10 @@ def _compare_files(answers: Answers, request: Request) -> None:
         texts[name] = (
             cells.where(is_filled(cells), texts[name]) if name in texts else cells
         )
-    check_item_texts(rows, texts, given=request.item)
+    given = request.item or [
+        *filter(None, answers.columns.get("item", "").split(" | "))
+    ]
+    check_item_texts(rows, texts, given=given, within_files=is_plain)
     answers.rows = rows.drop(columns=[*columns, "file"], errors="ignore")
 
 
@@ -122,7 +125,7 @@ def answers_in(opened: Opened, request: Request) -> tuple[str, list[Answers]]:
             found = _read_apart(files, format, request)
     opened.files = []
     for answers in found:
-        _compare_files(answers, request)
+        _check_ids(answers, request, format.name == "long")
     is_anonymous = any("worker" not in answers.rows for answers in found)
     if is_anonymous and request.worker is None and len(files) > 1:
         warn(

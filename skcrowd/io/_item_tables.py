@@ -12,6 +12,7 @@ from ._cells import UNNAMED, NoRowsError, as_text, is_filled
 from ._files._content import read_table
 from ._files._sources import Data, source_of
 from ._ids import clean_ids, joined_ids, respelled
+from ._item_texts import check_sheet_texts
 from ._names import Hints, matching, usual_columns
 from ._read import VoteFile
 from ._sheets import ANSWER_COLUMNS, FINGERPRINT, with_edits
@@ -242,6 +243,9 @@ def read_gold(
         answers = _answer_cells(cells, vote_files, use)
         if not are_corrections:
             check_overlap(cells.index, voted)
+        for file in vote_files.values():
+            shown = file.item_text.set_axis(file.item_text.index.map(as_text))
+            check_sheet_texts(cells, shown.reindex(cells.index))
         found = {
             name: _align(answers.get(name, cells.iloc[:0, 0]), file, path, use)
             for name, file in vote_files.items()

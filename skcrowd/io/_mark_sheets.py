@@ -11,6 +11,7 @@ from ..exceptions import InputError
 from ._cells import as_text, is_filled
 from ._files._sources import Data
 from ._ids import respelled
+from ._item_texts import check_sheet_texts
 from ._marks._base import VALUES
 from ._marks._gold import read_gold_marks
 from ._marks._read import MarkFile
@@ -196,6 +197,8 @@ def _answered_rows(
     cells["item"] = respelled(
         cells["item"], map(as_text, file.item_data.index.tolist())
     )
+    sources = file.item_data.filter(["source"]).rename(index=as_text)
+    check_sheet_texts(cells, sources.reindex(cells["item"]))
     if is_review := is_review_sheet(cells):
         if absent := [name for name in VALUES[file.kind] if name not in cells]:
             raise InputError(

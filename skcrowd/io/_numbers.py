@@ -65,14 +65,16 @@ class _Pairs:
         return cls(counts.sum() - counts.shape[0], n_unequal, found, chance)
 
     @property
-    def are_near(self) -> bool:
-        """Whether near but unequal numbers meet on an item more often than by chance.
+    def nearness(self) -> float:
+        """By how many standard errors near numbers meet on an item more than by chance.
 
         Among classes they meet less often, since most votes are for the same one.
         """
-        return bool(
-            _z(self.found, self.chance, self.n_unequal)[1:].max() > _SIGNIFICANT
-        )
+        return float(_z(self.found, self.chance, self.n_unequal)[1:].max())
+
+    @property
+    def are_near(self) -> bool:
+        return self.nearness > _SIGNIFICANT
 
     @property
     def are_exact(self) -> bool:
@@ -141,8 +143,12 @@ def lie_on_scale(items: NDArray, numbers: NDArray, name: str = "") -> bool:
             return False
     elif pairs and pairs.are_exact:
         return is_like_scale and not pairs.miss_at_random
-    elif is_like_scale or not are_whole:
+    elif not are_whole:
         return True
+    elif is_like_scale:
+        # The votes need not prove what a name suggests, but must lean that way.
+        if not pairs or pairs.nearness > 1:
+            return True
     elif not are_round:
         # Votes that agree no more than chance are classes only if the codes are few.
         is_few = len(values) <= _SHORT_SCALE or (is_counted and top < _TOP_GRADE)

@@ -12,6 +12,7 @@ from ._files._content import read_table
 from ._files._sources import Data, source_of
 from ._ids import respelled
 from ._item_tables import Gold
+from ._item_texts import check_sheet_texts
 from ._names import Hints, matching
 from ._reading import Reading
 from ._sheets import ANSWER_COLUMNS, with_edits
@@ -69,9 +70,12 @@ def _typed_verdicts(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
 
 
 def read_pair_answers(
-    path: Data, keys: pd.DataFrame, role: str, reading: Reading
+    path: Data, keys: pd.DataFrame, shown: pd.DataFrame, role: str, reading: Reading
 ) -> Gold:
-    """Return the right verdict on each pair of `keys`; of several, the commonest."""
+    """Return the right verdict on each pair of `keys`; of several, the commonest.
+
+    `shown` has the pairs' texts, which the sheet may repeat.
+    """
     answers, is_listed = np.full(len(keys), None, object), np.zeros(len(keys), bool)
     try:
         cells = read_table(
@@ -90,6 +94,8 @@ def read_pair_answers(
             prompts = typed["prompt"].map(as_text)
             typed = typed.assign(prompt=respelled(prompts, ours.unique("prompt")))
         rows = ours.get_indexer(_as_texts(typed))
+        if len(cells) == len(rows):
+            check_sheet_texts(cells[rows >= 0], shown.iloc[rows[rows >= 0]])
         mirror = typed.assign(left=typed["right"], right=typed["left"])
         winners = table["winner"].where(rows >= 0, table["winner"].map(_MIRRORED))
         rows = np.where(rows >= 0, rows, ours.get_indexer(_as_texts(mirror)))

@@ -192,7 +192,8 @@ def _vote_files(
     else:
         each = rules_for(clean.counts, asked, request.option, answers.is_multiple)
     items, is_anonymous, found = clean.items, clean.workers is None, []
-    of_items = *item_columns(rows, items), items_in_last_file(rows, items)
+    of_items = item_columns(rows, items, request.group)
+    in_last = items_in_last_file(rows, items)
     for rules in each:
         dropped = opened.dropped + clean.dropped
         labels = clean.class_codes(rules.learn(clean.counts), rules.classes)
@@ -205,7 +206,7 @@ def _vote_files(
             dropped["repeated vote"] = int((labels >= 0).sum()) - votes.n_votes
         gold = known_labels(items, rows["gold"], rules) if "gold" in rows else None
         read = dict(+dropped), format, answers.question, rules, answers.columns
-        found.append(VoteFile(votes, gold, *read, is_anonymous, *of_items))
+        found.append(VoteFile(votes, gold, *read, is_anonymous, *of_items, in_last))
     known = rows["gold"].unique() if "gold" in rows else ()
     return found, each[-1].unmatched([*clean.cells, *known])
 
@@ -340,7 +341,7 @@ def read_votes(
     numeric : bool, default=False
         Whether the labels are scores: any numbers, of which no two need be the same.
     duplicates : {"last", "first", "all", "error"}, default="last"
-        Which to keep when a worker votes twice on an item: by the platform's times,
+        Which to keep when a worker votes twice on an item: by a column of their times,
         or else in the file's order.
     encoding : str, optional
         The text encoding. UTF-8, UTF-16 and Windows-1252 are found without it.

@@ -111,6 +111,7 @@ class Request(Reading):
 
     may_guess: bool = False  # warn of the likeliest reading, in place of refusing
     may_be_scores: bool = False  # let the votes decide whether numbers are classes
+    group: str | None = None  # a column of `keep` that may not differ within an item
     is_gold: bool = False  # of marks; it names no workers
     likely_sheet: str = ""  # to read if several hold tables
 

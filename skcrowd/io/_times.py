@@ -16,6 +16,7 @@ def _parse(times: pd.Series, day_first: bool) -> np.ndarray:
     if matches(times, r"[0-9.]*").all():
         numbers = pd.to_numeric(times.to_numpy(object), errors="coerce").astype(float)
         return np.where(numbers > _FIRST_TIMESTAMP, numbers, np.nan)
+    times = times.mask(matches(times, r"[0-9.:]*"))  # with no date, maybe a duration
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*(time ?zone|tzname|dayfirst)")
         parsed = pd.to_datetime(

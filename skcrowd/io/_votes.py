@@ -13,6 +13,7 @@ from ._checks import warn_of_contradictions, warn_of_lone_workers
 from ._clean import CleanAnswers
 from ._formats._base import KEPT, SHOWN
 from ._labels import LabelRules
+from ._names import matching
 from ._options import NotClassesError
 from ._times import in_time_order
 
@@ -22,23 +23,6 @@ def no_votes(dropped: Counter[str]) -> InputError:
     tally = ", ".join(f"{reason}: {n:,}" for reason, n in (+dropped).items())
     advice = f"Check {arg('label')} and {arg('format')}."
     return NotClassesError(f"Found no votes ({tally}). {advice}")
-
-
-def _vote_order(
-    rows: pd.DataFrame, votes: np.ndarray, pairs: np.ndarray, labels: np.ndarray
-) -> np.ndarray:
-    """Return the order of the votes that decides which of a worker's is the last."""
-    if "time" in rows:
-        records = rows["record"].iloc[votes] if "record" in rows else None
-        return in_time_order(pairs, rows["time"].iloc[votes], records)
-    order = in_time_order(pairs, rows["noted_time"].iloc[votes], None)
-    if (labels[order] != labels).any():
-        warn(
-            "Repeated votes are taken in the order of the rows, which is not that of "
-            f"their times. Sort the rows by time or, if the newest come first, see "
-            f"{arg('duplicates')}."
-        )
-    return np.arange(len(votes))
 
 
 def votes_of(
@@ -62,9 +46,10 @@ def votes_of(
         has_voted = np.bincount(workers, minlength=len(worker_ids)) > 0
         workers = (np.cumsum(has_voted, dtype=np.int32) - 1)[workers]
         worker_ids = worker_ids[has_voted]
-    if duplicates in ("first", "last") and {"time", "noted_time"} & set(rows):
+    if duplicates in ("first", "last") and "time" in rows:
         pairs = items.astype(np.int64) * len(worker_ids) + workers
-        labels = labels[_vote_order(rows, cast, pairs, labels)]
+        records = rows["record"].iloc[cast] if "record" in rows else None
+        labels = labels[in_time_order(pairs, rows["time"].iloc[cast], records)]
     item_ids, names = np.array(clean.items.categories), rules.classes
     classes = np.array(names, object if isinstance(names[0], str) else None)
     shape = (len(item_ids), len(worker_ids), len(classes))
@@ -114,7 +99,7 @@ def _first_texts(cells: pd.Series, items: pd.Categorical) -> pd.Series:
 
 
 def item_columns(
-    rows: pd.DataFrame, items: pd.Categorical
+    rows: pd.DataFrame, items: pd.Categorical, group: str | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return a row for each item of the columns to keep, and of its likely text."""
     kept, shown = {}, {}
@@ -125,10 +110,15 @@ def item_columns(
             name, cells = column.removeprefix(KEPT), rows[column]
             kept[name] = _first_texts(cells, items).array
             given = is_filled(cells) & (items.codes >= 0)
-            if (kept[name][items.codes[given]] != cells.array[given]).any():
-                warn(
-                    f"Column {quoted(name)} differs within an item. The first is kept."
+            if (kept[name][items.codes[given]] == cells.array[given]).all():
+                continue
+            if group is not None and matching([name], group):
+                raise InputError(
+                    f"Column {quoted(name)} differs within an item, so it cannot group "
+                    f"the items. If it is part of their ids, pass it as {arg('item')} "
+                    "too, after the column of ids."
                 )
+            warn(f"Column {quoted(name)} differs within an item. The first is kept.")
     index = items.categories.rename("item")
     return pd.DataFrame(kept, index), pd.DataFrame(shown, index)
 

@@ -73,7 +73,11 @@ def read_files(
     keep = "keep" if options.keep else "group"  # the reader keeps the group's column
     with log.renaming("gold", "control_column"), log.renaming("keep", keep):
         files: Mapping[str, Any] = read_source(
-            options.source, reading, also_excluded, may_be_scores=may_be_scores(options)
+            options.source,
+            reading,
+            also_excluded,
+            may_be_scores=may_be_scores(options),
+            group=options.group,
         )
     if all(isinstance(file, VoteFile) for file in files.values()):
         has_model = options.model is not None

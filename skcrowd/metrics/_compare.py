@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import KFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._classifier import indexable, is_pairwise, n_rows, take, warn_if_misaligned
+from .._classifier import check_row_order, indexable, is_pairwise, n_rows, take
 from .._stats import Interval, bonferroni
 from .._utils import (
     MISSING,
@@ -28,11 +28,11 @@ from .._utils import (
 from .._votes import (
     Target,
     Votes,
+    check_index_order,
     encode_gold,
     item_agreement,
     mean_agreement,
     read_target,
-    warn_if_reordered,
 )
 from ..audit import difference_interval, share_interval
 from ..exceptions import CrowdWarning, InputError
@@ -159,7 +159,7 @@ def _read_gold(
         raise InputError(
             f"{arg('gold')} holds no label. Fill some in, or leave it out."
         )
-    warn_if_reordered(gold, y.item_ids if isinstance(y, Votes) else None, "gold")
+    check_index_order(gold, y.item_ids if isinstance(y, Votes) else None, "gold")
     return codes
 
 
@@ -322,7 +322,7 @@ def compare_models(
             f"X has {n_rows(X):,} rows and the votes have {len(proba):,}. Line them up "
             "by id: X, votes = votes.align_features(X, on=...)."
         )
-    warn_if_misaligned(X, votes)
+    check_row_order(X, votes)
     truth = _read_gold(gold, votes, target, len(proba))
     folds = _folds(cv, X, best_class(proba), groups, random_state)
     codes, errors = _out_of_fold(candidates, X, votes, classes, folds, n_jobs)

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._classifier import warn_if_misaligned
+from .._classifier import check_row_order
 from .._stats import binomial_upper, mean_limit
 from .._utils import check_fraction, check_option
 from .._votes import (
@@ -47,7 +47,7 @@ _KEYS = [
 def _read(estimator: BaseEstimator, X: VotesLike, y: VotesLike | None) -> Target:
     """Read a fold of `y`, which may show less than the whole did."""
     target = read_target(y, target_aggregator(estimator))
-    warn_if_misaligned(X, y)
+    check_row_order(X, y)
     if target.kind != "labels" or target.classes.dtype.kind != "f":
         return target
     # 0.0 and 1.0 are gold, as read from a file with gaps, unless the model learned from

@@ -44,7 +44,6 @@ class Answers:
     - record, the platform's id of the answer;
     - reason, why the answer is not a vote;
     - time, which orders a worker's repeated answers;
-    - noted_time, which only draws a warning where the rows' order differs;
     - times, how many votes the row stands for;
     - topic, the cell of a column that might stack several questions;
     - last, which is filled in the rows of the last of several paths;

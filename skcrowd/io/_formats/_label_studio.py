@@ -192,7 +192,7 @@ def _without_upload_prefix(ids: pd.Series, files: pd.Series) -> pd.Series:
     return names if names.nunique() < ids.nunique() else ids
 
 
-def _check_installs(table: VoteTable, items: pd.Series) -> None:
+def _check_installs(table: VoteTable) -> None:
     """Refuse files whose ids were counted out by different installs."""
     cells = table.cells
     annotated = cells[is_filled(cells["annotation_id"])]
@@ -204,15 +204,6 @@ def _check_installs(table: VoteTable, items: pd.Series) -> None:
             raise InputError(f"Different annotations have the same id. {_OWN_INSTALLS}")
         if annotated["annotator"].nunique() == 1:
             warn(f"Every file has the same one annotator. {_OWN_INSTALLS}")
-    if not table.asked.item:
-        for name in usual_names(table.names, "text"):
-            shown = cells[name].str.replace(_UPLOAD, "", regex=True)
-            is_data = name.startswith(_DATA) or not starting(cells, _DATA)
-            within = shown.groupby([items, cells[FILE_NAME]]).nunique().max()
-            is_given = is_filled(shown)
-            across = shown[is_given].groupby(items[is_given]).nunique().max()
-            if is_data and within == 1 and across > 1:
-                warn(f"One task id has different {quoted(name)}. {_OWN_INSTALLS}")
 
 
 def _own_rows(table: VoteTable, rows: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -241,7 +232,7 @@ def _tasks(table: VoteTable) -> tuple[pd.Series, list[str]]:
             files = cells[FILE_NAME]
             items = joined_ids([_without_upload_prefix(cells[n], files) for n in item])
         if "annotation_id" in cells:
-            _check_installs(table, items)
+            _check_installs(table)
     return items, [name for name in _other_columns(table) if name not in item]
 
 

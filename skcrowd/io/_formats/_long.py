@@ -7,6 +7,7 @@ import pandas as pd
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import is_filled
+from .._checks import REVISED_SHARE
 from .._names import find_column, name_key, named_column, usual_columns, usual_names
 from .._profile import SAMPLE_ROWS
 from ._base import (
@@ -88,22 +89,26 @@ def _label_names(table: VoteTable, items: pd.Series, others: list[str]) -> list[
     return table.questions(likely or names)
 
 
-def _warn_of_part_ids(
+def _check_whole_ids(
     table: VoteTable, item: list[str], worker: str, others: list[str]
 ) -> None:
-    """Warn where the workers' repeats vanish once one more column counts as the id."""
+    """Refuse to drop many repeats that vanish if one more column is part of the id."""
     sample = table.cells.head(SAMPLE_ROWS)
-    others = [name for name in others if not _REPEAT.fullmatch(name_key(name))]
-    for name in others if others and sample.duplicated([*item, worker]).any() else ():
+    if not others or table.asked.duplicates == "all":
+        return
+    if sample.duplicated([*item, worker]).mean() <= REVISED_SHARE:
+        return
+    for name in others:
+        if _REPEAT.fullmatch(name_key(name)) or usual_names([name], "note"):
+            continue
         pairs = sample.groupby([*item, name])[worker]
-        is_shared = pairs.size().mean() >= 2 and not usual_names([name], "note")
-        if is_shared and (pairs.nunique() == pairs.size()).all():
-            warn(
-                f"Each {quoted(' | '.join(item))} is read as one item, though it comes "
-                f"with several of {quoted(name)}. If the two together are the item, "
-                f"pass both as {arg('item')}."
+        if pairs.size().mean() >= 2 and (pairs.nunique() == pairs.size()).all():
+            both = " ".join(arg("item", column) for column in (*item, name))
+            raise InputError(
+                f"Each {quoted(' | '.join(item))} comes with several of "
+                f"{quoted(name)}. If the two together are the item, pass {both}. If "
+                f"the workers voted again on an item, pass {arg('exclude', name)}."
             )
-            return
 
 
 def read(table: VoteTable) -> list[Answers]:
@@ -145,13 +150,13 @@ def read(table: VoteTable) -> list[Answers]:
             f"({listed(differing)}), pass it as {arg('worker')}."
         )
     elif worker is not None and not stacked:
-        _warn_of_part_ids(table, item, worker, untimed)
+        _check_whole_ids(table, item, worker, untimed)
     shared = table.rows(
         items,
         data,
         worker=cells.get(worker),
         gold=cells.get(gold),
-        noted_time=table.optional(*usual_names(data, "time")),
+        time=table.optional(*usual_names(data, "time")),
         topic=None if stacked else cells.get(topic),
     )
     roles = {"item": " | ".join(item)} | ({"worker": worker} if worker else {})
