@@ -201,3 +201,20 @@ def test_a_classifiers_votes_are_weighed_anew_on_items_that_it_had_predicted():
     second.save_model("two")
     rows, truth = week(3, "hostile", n=5)
     assert error(Job(rows, features=features, model="two").run(), truth) == 0
+
+
+def test_a_fall_is_found_on_items_that_had_one_vote_before():
+    old, (rows, truth) = week(1)[0], week(2, "chance")
+    Job(pd.concat([old, rows[rows["worker"] == "a"]])).run().save_model("one")
+    result = Job(rows, model="one").run()
+    assert error(result, truth) < error(Job(rows).run(), truth) + 0.04
+
+
+def test_saved_answers_stay_with_their_items_and_not_with_their_ids():
+    old, truth = week(1)
+    Job(old[old["worker"] != "d"], corrections=truth[:99]).run().save_model("one")
+    assert Job(old, model="one").run().summary["delivered"]["n_checked"] == 99
+    restarted = week(2)[0].assign(item=old["item"])
+    with pytest.warns(match="ids of the saved run's but other votes"):
+        result = Job(restarted, model="one").run()
+    assert not result.summary["delivered"]["n_checked"]

@@ -112,11 +112,29 @@ def test_ready_votes_gold_and_people_are_read_on_the_same_scale():
     assert result.labels["label"][0] == 33.25
 
 
-@pytest.mark.parametrize("spell", ["{:.0f}%", "{:.0f}/100"])
-def test_scores_with_a_unit_are_not_taken_for_classes(spell):
-    table = long(scores(0, 100, 10, 6))
-    with pytest.raises(InputError, match="not plain numbers"):
-        Job(table.assign(label=table["label"].map(spell.format))).run()
+@pytest.mark.parametrize("spell", ["{}%", "{}/100", "${}", "[[{}]]", "{} out of 100"])
+def test_scores_with_a_unit_are_read_as_the_bare_numbers(spell):
+    table = long(scores(0, 100, 1, 6).astype(int))
+    found = Job(table.assign(label=table["label"].map(spell.format))).run()
+    assert found.labels.equals(Job(table).run().labels)
+
+
+@pytest.mark.parametrize("other", ["7/10", "0.7"])
+def test_scores_in_two_units_are_refused(other):
+    with pytest.raises(InputError, match="different units"):
+        Job(long([["70%", "80%"], ["20%", other]]), kind="scores").run()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("vivid", True), ("label_id", False), ("labelId", False)]
+)
+def test_only_the_word_id_marks_a_column_of_codes(name, expected):
+    result = Job(long(scores(0, 100, 5, 6), name), label=name).run()
+    assert (result.summary["kind"] != "classes") == expected
+
+
+def test_a_few_grades_need_only_their_name():
+    assert is_scale(long([[9, 6], [7, 8], [6, 8]], "score"))
 
 
 def test_a_classifier_is_not_trained_on_scores_as_classes():

@@ -31,6 +31,7 @@ FEATURES = {
     "counts": COUNTS,
     "dense counts": COUNTS.toarray(),
     "tf-idf": TfidfTransformer().fit_transform(COUNTS),
+    "one-hot": np.eye(8)[np.arange(N) % 8],
     "frame": FRAME,
     "categories": FRAME.assign(
         age=FRAME["age"].gt(40).map({True: "old", False: "new"})
@@ -85,3 +86,8 @@ SCORES = 30 * TRUTH[:, None] + RNG.normal(size=(N, 5)) * 25 + [0, 10, -10, 20, 0
 @pytest.mark.parametrize("y", [VOTES, TRUTH], ids=["votes", "labels"])
 def test_votes_and_scores_pass(step, X, y):
     assert len(step.fit_transform(X, y)) == N
+
+
+def test_poor_votes_in_words_are_no_features_for_one_word_more():
+    words = RNG.choice(["no", "yes", "unsure"], (N, 5), p=[0.48, 0.48, 0.04])
+    assert len(MajorityVote().fit(words, TRUTH % 2).classes_) == 3

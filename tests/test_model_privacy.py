@@ -12,10 +12,11 @@ from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 from skcrowd import Job, SoftLabelClassifier
 from skcrowd.datasets import make_crowd
+from skcrowd.exceptions import InputError
 from skcrowd.io import load_model, save_model
 
 pytestmark = pytest.mark.sklearn
@@ -99,3 +100,11 @@ def test_an_aggregator_is_saved_without_ids_or_kept_columns(aggregator):
     job = Job(ROWS, aggregator=aggregator, known=KNOWN, keep="note")
     job.run().save_model("model")
     assert not shows_words("model")
+
+
+def test_words_that_cannot_be_hashed_are_not_saved_again():
+    encoder = make_column_transformer((OrdinalEncoder(), ["owner"]))
+    model = make_pipeline(encoder, SoftLabelClassifier(LogisticRegression()))
+    save_model(model.fit(ITEMS[["owner"]][:100], VOTES), "python")
+    with pytest.raises(InputError, match=r"OrdinalEncoder.*cannot be hashed"):
+        relabelled("python").save_model("again")

@@ -43,8 +43,9 @@ class Sheet:
         if not self.choices:
             return self
         choices = dict.fromkeys([*self.choices, *as_list(options.new_class)])
-        is_class = UNSURE in (str(choice).casefold() for choice in choices)
-        return replace(self, choices=[*choices, "?" if is_class else UNSURE])
+        taken = {str(choice).casefold() for choice in choices}
+        free = [word for word in (UNSURE, "?", "cannot tell") if word not in taken]
+        return replace(self, choices=[*choices, *free[:1]])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +92,10 @@ class Kind(ABC):
     @abstractmethod
     def units(self, file: Any) -> pd.DataFrame:
         """Return a row for each unit: its keys, and the text that sheets show."""
+
+    @abstractmethod
+    def judgement_hashes(self, file: Any) -> tuple[NDArray, NDArray]:
+        """Return each judgement's row in `units`, and a hash of who gave what."""
 
     @abstractmethod
     def fit(self, file: Any, known: NDArray) -> Any:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._utils import counted
 from ..io import ComparisonFile
+from ..io._ids import row_hashes
 from ..io._item_tables import Gold
 from ..io._pair_sheets import read_pair_answers
 from ..io._sheets import FINGERPRINT, fingerprints
@@ -108,6 +109,14 @@ class PairwiseComparisons(Kind):
         rows = _rows(file).query("left != right")
         keys = [key for key in self.keys if key in rows]
         return rows.drop_duplicates(keys).sort_values(keys, ignore_index=True)
+
+    def judgement_hashes(self, file: ComparisonFile) -> tuple[NDArray, NDArray]:
+        keys = self.units(file).filter(self.keys)
+        rows = pd.MultiIndex.from_frame(keys).get_indexer(
+            pd.MultiIndex.from_frame(_rows(file)[[*keys]])
+        )
+        given = file.to_frame().filter(["worker", "left", "winner"])
+        return rows[rows >= 0], row_hashes(given[rows >= 0])
 
     def fit(self, file: ComparisonFile, known: NDArray) -> pd.DataFrame:
         """Return the verdict on each unit, which serves as the model."""

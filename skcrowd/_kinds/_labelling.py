@@ -41,6 +41,7 @@ class Question:
     gold: NDArray  # a random sample, which certifies
     drawn: NDArray  # the sample's rows, blank ones too
     gold_sheets: tuple[NDArray, ...] = ()  # those rows, table by table
+    held_out: NDArray | bool = False  # rows that other files add to the sample
     n_gone: int = 0  # further rows of the sample, whose units the source lacks
     unusable: Mapping[int, str] = field(default_factory=dict)  # as in `Gold`
 
@@ -69,7 +70,7 @@ class Question:
     def answers_for_fit(self) -> NDArray:
         """Return the answers that a fit may use, which are none of the sample's."""
         given = np.where(pd.notna(self.known), self.known, self.controls)
-        given[self.drawn] = None
+        given[self.drawn | self.held_out] = None
         return given
 
 
@@ -135,7 +136,7 @@ class SinceSaved:
 class Earlier:
     """What a saved model knows of the items and the workers."""
 
-    is_unseen: NDArray  # the items on which it had seen no vote
+    is_unseen: NDArray  # the items most of whose votes it had not seen
     is_superseded: NDArray  # the labels that stand, from a model since replaced
     drift: pd.DataFrame | None  # as `worker_drift` gives it
     relearned: NDArray  # the workers whose earlier votes no longer count

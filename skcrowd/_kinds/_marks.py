@@ -15,6 +15,7 @@ from .._stats import Interval
 from .._utils import as_list, counted, percent
 from ..io import MarkFile
 from ..io._cells import as_text
+from ..io._ids import row_hashes
 from ..io._item_tables import Gold
 from ..io._mark_sheets import read_mark_answers
 from ..io._sheets import CHECKED, FINGERPRINT, fingerprints
@@ -78,6 +79,10 @@ class MarkKind(Kind):
         # An item that nobody saw must not go out as one with nothing in it.
         items = file.item_data.loc[file.seen["item"].unique()]
         return items.filter(["source", "text"]).reset_index()
+
+    def judgement_hashes(self, file: MarkFile) -> tuple[NDArray, NDArray]:
+        rows = pd.Index(file.seen["item"].unique()).get_indexer(file.marks["item"])
+        return rows, row_hashes(file.marks.drop(columns="item"))
 
     def by_item(self, file: MarkFile, answers: NDArray) -> pd.Series:
         """Return the answers that are given, indexed by item."""

@@ -1,14 +1,15 @@
 """Votes on a scale: a few grades, or scores of any value."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from .._report import Section
-from .._utils import counted
+from .._utils import arg, counted, listed, warn
 from .._votes import Votes
 from ..aggregation._scale import gold_values
 from ..io import VoteFile
@@ -17,18 +18,44 @@ from ._labelling import Labelling, only_classes
 from ._measure import Measure
 from ._sections._agreement import NO_OVERLAP, Agreement, has_overlap
 from ._sections._counts import ClassCounts
+from ._sections._input import Input
 from ._sections._plots import LabelPlots
 from ._sections._ratings import Ratings
 from ._sections._shares import Groups, Quantity, where_judged
 from ._sections._verdict import Guess, LossScale
 from ._votes import VoteKind, with_values
 
+_USUAL_TOPS = (1, 5, 10, 100)
+_FAR = 3  # times the spread of the middle nine votes in ten
+
+
+def _usual_top(high: float) -> float | None:
+    """Return the end of a usual scale, if the highest vote is near one."""
+    return next((top for top in _USUAL_TOPS if 0.8 * top <= high <= top), None)
+
+
+def _vote_range(values: NDArray, weights: NDArray) -> tuple[float, float]:
+    """Return the lowest and the highest vote, apart from any far from all the rest."""
+    order = np.argsort(values)
+    values, shares = values[order].astype(float), weights[order].cumsum()
+    low, high = values[np.searchsorted(shares, shares[-1] * np.array([0.05, 0.95]))]
+    reach = _FAR * (high - low) or np.inf
+    near = values[(values >= low - reach) & (values <= high + reach)]
+    return float(near[0]), float(near[-1])
+
+
+def _step(grades: NDArray) -> float:
+    """Return the distance between the scale's grades, of which some may lack votes."""
+    step = float(np.diff(np.sort(grades)).min(initial=np.inf))
+    return min(step, 1) if np.abs(grades).max() <= 10 else step
+
 
 class _Rated(VoteKind):
     """What grades and scores share: each item has a rating, give or take some."""
 
-    # How far a right answer may lie beyond the votes, as a share of their range.
-    reach: ClassVar[float] = 0
+    @abstractmethod
+    def answer_range(self, votes: Votes) -> tuple[float, float]:
+        """Return the ends of the scale, which the votes need not reach."""
 
     def usable(self, answers: NDArray, classes: NDArray) -> NDArray:
         if classes.dtype == object:
@@ -37,13 +64,11 @@ class _Rated(VoteKind):
         return np.where(numbers.notna(), answers, np.array(None))
 
     def are_labels(self, file: VoteFile, answers: pd.Series) -> NDArray:
-        is_label, scale = file.are_classes(answers), file.votes.classes
-        if scale.dtype == object:
+        is_label = super().are_labels(file, answers)
+        if file.votes.classes.dtype == object:
             return is_label
-        low, high = float(scale.min()), float(scale.max())
-        reach = self.reach * (high - low)
         numbers = pd.to_numeric(answers, errors="coerce")
-        return is_label & numbers.between(low - reach, high + reach).to_numpy()
+        return is_label & numbers.between(*self.answer_range(file.votes)).to_numpy()
 
     def uncertainty(self, table: pd.DataFrame) -> NDArray:
         # With no overlap, all the unchecked items are equally uncertain.
@@ -101,6 +126,16 @@ def _guess(ratings: Ratings) -> Guess:
 class Grades(_Rated, OrderedClasses):
     """The label is a grade, and the rating its expected value."""
 
+    def answer_range(self, votes: Votes) -> tuple[float, float]:
+        low, high = float(votes.classes.min()), float(votes.classes.max())
+        return min(low, 1), _usual_top(high) or high
+
+    def choices(self, classes: NDArray) -> list[object]:
+        if classes.dtype.kind != "i" or np.abs(classes).max() > 10:
+            return super().choices(classes)
+        high = classes.max()
+        return [*range(min(classes.min(), 1), int(_usual_top(high) or high) + 1)]
+
     def label(self, model: Any, votes: Votes) -> pd.DataFrame:
         table = super().label(model, votes)
         proba = table[[f"score_{grade}" for grade in model.classes_]].to_numpy()
@@ -120,18 +155,21 @@ class Grades(_Rated, OrderedClasses):
     ) -> pd.DataFrame:
         """Give an answer between two grades as the rating, and the nearer as label."""
         values, grades = self.values(answers, model), model.values_
-        rows = (values > grades.min()) & (values < grades.max())
+        rows = ~np.isnan(values) & ~np.isin(values, grades)
         labels, own = answers.copy(), table["label"].to_numpy(object)[rows]
-        nearest = model.classes_[np.abs(values[rows, None] - grades).argmin(axis=1)]
-        labels[rows] = np.where(self.loss(model, own, answers[rows]), nearest, own)
+        if rows.any():
+            low, step = grades.min(), _step(grades)
+            nearest = low + step * np.round((values[rows] - low) / step)
+            nearest = nearest.round(9).astype(model.classes_.dtype)
+            labels[rows] = np.where(self.loss(model, own, answers[rows]), nearest, own)
         table = super().with_answers(model, table, labels, source)
         return with_values(table, rows, {"rating": values[rows]})
 
     def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
         # An answer between two grades, such as a mean of experts, is met by the nearer.
         given, true = self.values(labels, model), self.values(answers, model)
-        least = np.abs(true[:, None] - model.values_).min(axis=1)
-        return np.not_equal(labels, answers) & ~(np.abs(given - true) <= least)
+        is_near = np.abs(given - true) <= _step(model.values_) / 2
+        return np.not_equal(labels, answers) & ~is_near
 
     def describe_labels(
         self, labelling: Labelling
@@ -149,11 +187,15 @@ class Scores(_Rated):
     """The label is the rating itself, and is near or far, not right or wrong."""
 
     name = "scores"
-    reach = 1  # where the loss reaches 1
     measure = Measure(
         "scaled_absolute_error",
         graded_claim="the {answers} are off by {share} of the scale, on average",
     )
+
+    def answer_range(self, votes: Votes) -> tuple[float, float]:
+        low, high = _vote_range(votes.classes, votes.votes_per_class)
+        width = high - low  # so far out, the loss reaches 1
+        return 0 if low >= 0 else low - width, _usual_top(high) or high + width
 
     def label(self, model: Any, votes: Votes) -> pd.DataFrame:
         columns = {
@@ -175,14 +217,27 @@ class Scores(_Rated):
     def loss(self, model: Any, labels: NDArray, answers: NDArray) -> NDArray:
         misses = np.abs(self.values(labels, model) - self.values(answers, model))
         # An answer that is no number counts as a whole loss.
-        return np.fmin(misses / (np.ptp(model.values_) or 1), 1)
+        width = np.ptp(_vote_range(model.values_, model.class_prior_))
+        return np.fmin(misses / (width or 1), 1)
 
     def loss_scale(self, model: Any) -> LossScale:
-        low, high = float(model.values_.min()), float(model.values_.max())
+        low, high = _vote_range(model.values_, model.class_prior_)
         return LossScale(
-            f"The scale runs from the lowest vote, {low:g}, to the highest, {high:g}.",
-            {"scale": [low, high]},
+            f"The votes' scale runs from {low:g} to {high:g}.", {"scale": [low, high]}
         )
+
+    def describe_input(self, labelling: Labelling) -> Input:
+        votes = labelling.question.votes
+        if votes.n_votes and votes.classes.dtype != object:
+            low, high = _vote_range(votes.classes, votes.votes_per_class)
+            if len(
+                far := votes.classes[(votes.classes < low) | (votes.classes > high)]
+            ):
+                warn(
+                    f"The scores {listed(far.tolist(), 5)} lie far outside the others. "
+                    f"If they are slips or codes, pass them in {arg('missing_values')}."
+                )
+        return super().describe_input(labelling)
 
     def describe_labels(
         self, labelling: Labelling

@@ -16,11 +16,13 @@ from .._votes import ANONYMOUS, Votes
 from ..aggregation import MajorityVote
 from ..aggregation._median import MedianScore
 from ..aggregation._protocol import fit_aggregator
+from ..aggregation._scale import MAX_GRADES
 from ..io import VoteFile
 from ..io._cells import as_text
+from ..io._checks import stray_classes
 from ..io._item_tables import Gold, read_gold
 from ..io._names import label_key
-from ..io._sheets import FINGERPRINT, TYPED, fingerprints
+from ..io._sheets import FINGERPRINT, TYPED, fingerprints, is_unsure
 from ._aggregators import aggregator_name
 from ._base import Findings, Kind, Output, Sheet
 from ._judges import against_humans
@@ -98,13 +100,27 @@ def _who_voted_what(votes: Votes, anonymous: bool) -> list[str]:
     ]
 
 
+def text_hashes(values: NDArray) -> NDArray:
+    """Hash values by their text, as one file's numbers may be another's strings."""
+    return pd.util.hash_array(values.astype(str).astype(object), categorize=False)
+
+
+def vote_hashes(votes: Votes) -> tuple[NDArray, NDArray]:
+    """Return each vote's row, and a hash of who voted what."""
+    items, workers, labels = votes.to_codes()
+    classes = np.array([label_key(str(label)) for label in votes.classes], object)
+    by_label = text_hashes(classes)[labels] | 1
+    return items, text_hashes(votes.worker_ids)[workers] * by_label
+
+
 def _on_numbers(file: VoteFile) -> list[str]:
     """Say what numbers were taken for, if no option told."""
     if file.inferred_scale:
         return ["The numbers were taken for a scale. For codes, pass --kind classes."]
     if file.inferred_scale is None or len(file.votes.classes) < 3:
         return []
-    return ["The numbers were taken for classes. For a scale, pass --kind scores."]
+    kind = "grades" if len(file.votes.classes) <= MAX_GRADES else "scores"
+    return [f"The numbers were taken for classes. For a scale, pass --kind {kind}."]
 
 
 def warn_of_single_votes(votes: Votes) -> None:
@@ -159,6 +175,9 @@ class VoteKind(Kind):
         units = with_kept(pd.DataFrame({"item": file.votes.item_ids}), text)
         return with_kept(units, file.item_data)
 
+    def judgement_hashes(self, file: VoteFile) -> tuple[NDArray, NDArray]:
+        return vote_hashes(file.all_votes)
+
     def n_units(self, file: VoteFile) -> int:
         return len(file.votes)
 
@@ -195,6 +214,9 @@ class VoteKind(Kind):
         self, file: VoteFile | None, units: pd.DataFrame, table: pd.DataFrame | None
     ) -> Sheet:
         choices = [] if file is None else self.choices(file.votes.classes)
+        if file is not None and choices:
+            strays = stray_classes(file.votes)
+            choices = [choice for choice in choices if choice not in strays]
         if file is None or table is None:
             return Sheet(units.assign(gold=None), "gold", choices)
         sheet = table.filter(["item", "label", "confidence", "rating_sd", "n_votes"])
@@ -212,13 +234,16 @@ class VoteKind(Kind):
 
     def are_labels(self, file: VoteFile, answers: pd.Series) -> NDArray:
         """Tell which answers could be an item's label."""
-        return file.are_classes(answers)
+        is_stray = answers.isin(stray_classes(file.votes)).to_numpy()
+        return np.asarray(file.are_classes(answers) & ~is_stray)
 
     def with_known_labels(self, file: VoteFile, gold: Gold, options: Options) -> Gold:
         answers = pd.Series(gold.labels, dtype=object).dropna()
         others = answers[~self.are_labels(file, answers)].map(as_text)
         # A saved model may know classes that none of these votes names.
-        saved = np.asarray(getattr(self.aggregator, "classes_", [])).tolist()
+        saved = pd.Series(getattr(self.aggregator, "classes_", []), dtype=object)
+        saved = saved[~is_unsure(saved.astype(str))]
+        saved = saved[~saved.isin(stray_classes(file.votes))]
         named = [*file.labels_of(as_list(options.new_class)), *saved]
         spelling = {label_key(as_text(label)): label for label in named}
         keys, labels = others.map(label_key), gold.labels.copy()

@@ -57,6 +57,14 @@ def _is_scaled(rows: NDArray, values: NDArray) -> bool:
     )
 
 
+def _is_one_hot(rows: NDArray, values: NDArray) -> bool:
+    """Tell rows that all have the same number of ones among more zeros."""
+    if values.dtype.kind != "f" or not np.isin(values, [0, 1]).all():
+        return False
+    n_ones = np.bincount(rows, values)[rows]
+    return bool(len(rows) and not np.ptp(n_ones) and 0 < values.mean() <= 0.5)
+
+
 def _n_classes(y: Any) -> int:
     if isinstance(y, Votes):
         return len(y.classes)
@@ -74,7 +82,11 @@ def _are_features(X: Any, y: Any, missing_values: Any, takes_scores: bool) -> bo
     if isinstance(y, Votes):  # the votes are there, so only the same ones are spared
         is_spared = not len(values) or (has_few_values and np.shape(X) == y.shape)
     else:
-        is_spared = has_few_values or is_small
+        # Votes in words may have a few more, such as "unsure".
+        commonest = np.sort(np.bincount(codes))[-_n_classes(y) :].sum()
+        are_classes = values.dtype.kind == "U" and commonest > 0.8 * len(values)
+        is_few = has_few_values and not _is_one_hot(rows, values)
+        is_spared = is_small or is_few or are_classes
     if is_spared:
         return False
     n_others = np.bincount(rows)[rows] - 1

@@ -349,11 +349,6 @@ class RatingAggregator(IterativeAggregator):
         offset -= (steeper - slope) * (means.mean() - self._centre)
         self._rating_anchor = float(offset), float(steeper)
 
-    def _keep_anchor(self, earlier: Self) -> None:
-        """Go on rating on the scale that an earlier fit learned from its gold."""
-        self.offset_, self.slope_ = anchor = earlier.offset_, earlier.slope_
-        self._rating_anchor = earlier._rating_anchor or anchor
-
     def _moved(self, scores: NDArray, offset: float, slope: float) -> NDArray:
         return scores + offset + (slope - 1) * (scores - self._centre)
 
@@ -597,3 +592,9 @@ def is_rating_model(aggregator: object) -> TypeGuard[RatingAggregator]:
 def gives_scores(aggregator: object) -> bool:
     """Tell whether the labels are numbers on a scale, and not classes."""
     return is_rating_model(aggregator) and aggregator.scale_ == "scores"
+
+
+def keep_anchor(model: RatingAggregator, earlier: RatingAggregator) -> None:
+    """Have a new fit rate on the scale that an earlier one learned from its gold."""
+    model.offset_, model.slope_ = anchor = earlier.offset_, earlier.slope_
+    model._rating_anchor = earlier._rating_anchor or anchor

@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 
 from .._utils import arg, listed, quoted, warn
 from .._votes import Votes
 from ._json import parse_cell
 from ._names import label_key
 from ._options import YES_OR_NO, Cell, grouped, joined_option
+from ._sheets import is_unsure
 
 # Where a class has this many votes on average, a class with one is likely a slip.
 _MANY_VOTES = 10
+# With this share of the votes, a word such as "unsure" was one of the task's classes.
+_OFFERED_SHARE = 0.05
 # More decimal labels than this are likely scores, and not versions or codes.
 _FEW_SCORES = 5
 # Up to this share of answers may differ, as corrections do.
@@ -74,6 +79,18 @@ def warn_of_text_classes(labels: Sequence[str], has_gaps_named: bool) -> None:
         )
 
 
+def stray_classes(votes: Votes) -> list[str]:
+    """Return the classes that are only workers' slips: a rare "unsure", or a typo."""
+    if votes.classes.dtype != object:
+        return []
+    counts = pd.Series(votes.votes_per_class, votes.classes.astype(str))
+    is_rare = counts < _OFFERED_SHARE * counts.sum()
+    strays = [*counts.index[is_rare & is_unsure(counts.index.to_series())]]
+    common = [*counts.index[counts >= _MANY_VOTES]]
+    lone = [word for word in counts.index[counts == 1] if not re.search(r"\d", word)]
+    return strays + [w for w in lone if get_close_matches(w, common, 1, cutoff=0.85)]
+
+
 def warn_of_lone_classes(votes: Mapping[str, int]) -> None:
     """Warn of a class with one vote, as a slip or a file cut short gives."""
     lone = [label for label, count in votes.items() if count == 1]
@@ -129,8 +146,9 @@ def warn_of_contradictions(pairs: np.ndarray, labels: np.ndarray) -> None:
     if (n_split := (n_answers > 1).sum()) > max(1, REVISED_SHARE * len(n_answers)):
         warn(
             f"In {n_split:,} of {len(n_answers):,} cases a worker gave one item "
-            "different answers, which may be about different things. Pass all of an "
-            f"item's columns as {arg('item')}, or one question as {arg('label')}."
+            "different answers, which may be about different things. If ids restart "
+            "with each batch, make them unique. Otherwise pass all of an item's "
+            f"columns as {arg('item')}, or one question as {arg('label')}."
         )
 
 

@@ -37,6 +37,11 @@ def unit_ids(keys: pd.DataFrame) -> pd.Series:
     return joined_ids([text_column(column.tolist()) for _, column in keys.items()])
 
 
+def row_hashes(table: pd.DataFrame) -> np.ndarray:
+    """Hash each row by its text."""
+    return pd.util.hash_array(unit_ids(table).to_numpy(object))
+
+
 def _is_ascii(ids: pd.Series) -> bool:
     return pc.all(pc.string_is_ascii(pa.array(ids)), min_count=0).as_py()
 

@@ -129,6 +129,11 @@ def _answer_cells(
     names = (use,) if use == "gold" else ANSWER_COLUMNS[1:]
     surest = [*(matching(cells, n) for n in names), *usual_columns(cells, "gold")]
     is_ours = len({"label", "n_votes", "confidence", "rating_sd"} & {*cells}) > 2
+    if use == "gold" and "known" in cells and "n_votes" in cells and not surest[0]:
+        raise InputError(
+            "This is a review sheet, which cannot certify. Pass it as "
+            f"{arg('corrections')}."
+        )
     if is_ours and not any(surest):
         raise InputError(
             "These are skcrowd's own labels, which cannot certify themselves. Put "

@@ -35,7 +35,11 @@ _DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?\d+,\d+")
 _GRADE = re.compile(
     r"([-+]?\d+)(?:\s*[:=(]\s*|\s*[-\u2013\u2014.)]\s+|-(?=\D{3,}$))[^\W\d].*|\D+\(([-+]?\d+)\)"
 )
-_UNIT = re.compile(r" ?(%|/ ?100?)$")
+# As in "85%", "7/10", "$85" and "[[7]]".
+_WITH_UNIT = re.compile(
+    r"(?:([$\u20ac\xa3])|\[\[|\*\*)? ?([-+]?[\d.,]+) ?"
+    r"(?:(%|\u20ac|(?:/|out of) ?(?:5|100?))|]]|\*\*)?"
+)
 _SAME_TRUTH = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
@@ -81,8 +85,27 @@ def _whole(cell: Cell) -> str:
     return cell if isinstance(cell, str) else json.dumps(cell)
 
 
+def _check_units(texts: Iterable[str]) -> None:
+    """Refuse scores in two units. Bare fractions beside "85%" are another unit."""
+    by_unit, bare = {}, []
+    for found in filter(None, map(_WITH_UNIT.fullmatch, texts)):
+        if unit := found[1] or found[3]:
+            by_unit[unit.replace("out of", "/").replace(" ", "")] = found[0]
+        else:
+            bare.append(found[0])
+    if by_unit and bare and max(map(_score, bare)) <= 1 and "." in "".join(bare):
+        by_unit[""] = bare[0]
+    if len(by_unit) > 1:
+        raise InputError(
+            f"The scores {listed(by_unit.values(), 5)} are in different units. Write "
+            "them all in one."
+        )
+
+
 def _score(text: str) -> float:
-    """Return the number that a text spells, or NaN. A grade may have a caption."""
+    """Return the number that a text spells, or NaN. It may have a caption or a unit."""
+    if found := _WITH_UNIT.fullmatch(text):
+        text = found[2]
     if text[-1:] > "9" or text.endswith((")", ".", "!")):
         text = "".join(grade.groups("")) if (grade := _GRADE.fullmatch(text)) else text
     if "," in text and _DECIMAL_COMMA.fullmatch(text):
@@ -107,9 +130,7 @@ class LabelRules:
     numeric: bool = False
     booleans: bool = False  # whether true and false were typed values, and no text
     is_inferred: bool = False  # whether the votes decided on `numeric`, and no option
-    are_codes: bool = (
-        False  # whether the labels are classes, however seldom they repeat
-    )
+    are_codes: bool = False  # whether they are classes, however seldom they repeat
     _separator: str | None = field(default=None, init=False)
     _scores: Sequence[float] = field(default=(), init=False)
     _classes: dict[str, Label] = field(default_factory=dict, init=False)
@@ -260,7 +281,7 @@ class LabelRules:
         A number with a leading zero, such as 007, is a word.
         """
         texts = [self._rename(_whole(cell)) for cell in cells]
-        found = np.array([_score(_UNIT.sub("", text)) for text in texts])
+        found = np.array([_score(text) for text in texts])
         is_code = [bool(re.match(r"0\d", text)) for text in texts]
         found[np.isnan(found) | np.array(is_code, bool)] = math.inf
         return np.where([text == "" for text in texts], math.nan, found)
@@ -286,7 +307,8 @@ class LabelRules:
 
     def _learn_scores(self, counts: Counts) -> list[Label | None]:
         # Scores may all differ, so plain ones skip the search for options.
-        plain = {c for c in counts if isinstance(c, str) and c[:1] not in "[{"}
+        cells = (c for c in counts if isinstance(c, str))
+        plain = {c for c in cells if c[:1] not in "[{" or _WITH_UNIT.fullmatch(c)}
         texts = [self._rename(str(c)) if c in plain else self.text(c) for c in counts]
         scores = np.array([_score(text) for text in texts])
         if stray := [texts[n] for n in np.flatnonzero(np.isnan(scores)) if texts[n]]:
@@ -296,6 +318,7 @@ class LabelRules:
                 f"{arg('label_map')} to give them one, or {arg('missing_values')}."
                 + (codes if self.is_inferred else "")
             )
+        _check_units(texts)
         is_given = ~np.isnan(scores)
         values = np.unique(scores[is_given])
         if (values == values.round()).all() and (abs(values) < 2**53).all():

@@ -20,6 +20,7 @@ from ._sheets import (
     ANSWER_COLUMNS,
     CHECKED,
     FINGERPRINT,
+    SIGNATURE,
     TYPED,
     changes,
     is_review_sheet,
@@ -198,7 +199,9 @@ def _answered_rows(
         cells["item"], map(as_text, file.item_data.index.tolist())
     )
     sources = file.item_data.filter(["source"]).rename(index=as_text)
-    check_sheet_texts(cells, sources.reindex(cells["item"]))
+    # In our own labels, that column may say who gave the answer.
+    shown = cells.mask(cells.isin(["votes", "gold", "known", "correction"]))
+    check_sheet_texts(shown, sources.reindex(cells["item"]))
     if is_review := is_review_sheet(cells):
         if absent := [name for name in VALUES[file.kind] if name not in cells]:
             raise InputError(
@@ -218,7 +221,7 @@ def _answered_rows(
     cells = _with_none(cells, file, texts)
     if {"start", "end"} <= {*cells} and texts:
         cells = _with_offsets(cells, texts)
-    return cells.drop(columns=[CHECKED, FINGERPRINT], errors="ignore")
+    return cells.drop(columns=[CHECKED, FINGERPRINT, SIGNATURE], errors="ignore")
 
 
 def _unknown_answers(

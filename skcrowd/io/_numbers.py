@@ -20,7 +20,9 @@ _TOP_GRADE, _TOP_SCORE = 10, 100
 _SIGNIFICANT = 3.0  # in standard errors
 _FAIR_AGREEMENT = 0.2  # beyond chance, on the usual scale of kappa
 _SCALE_NAME = re.compile(r".*(score|rating|grade|percent|probability)s?\d*")
-_CLASS_NAME = re.compile(r".*(class|category|code|id|type|year)(es|s)?")
+_CLASS_NAME = re.compile(
+    r"(?i:(class|category|code|type|year|(\b|_)id)(es|s)?|(?-i:Id))$"
+)
 
 
 def _z(share: NDArray, chance: NDArray, n: float) -> NDArray:
@@ -116,7 +118,7 @@ def lie_on_scale(items: NDArray, numbers: NDArray, name: str = "") -> bool:
     # Scores from 6 to 9 are part of a longer scale.
     length = top if is_named and values[0] > 0 else np.ptp(values) + 1
     is_short = len(values) < 3 or (are_whole and length <= _SHORT_SCALE)
-    if is_short or _CLASS_NAME.fullmatch(name_key(name)):
+    if is_short or _CLASS_NAME.search(name):
         return False
     # What the name and the numbers suggest by themselves.
     are_round = are_whole and top <= _TOP_SCORE and np.mean(numbers % 5 == 0) > 2 / 3
@@ -146,8 +148,8 @@ def lie_on_scale(items: NDArray, numbers: NDArray, name: str = "") -> bool:
     elif not are_whole:
         return True
     elif is_like_scale:
-        # The votes need not prove what a name suggests, but must lean that way.
-        if not pairs or pairs.nearness > 1:
+        # On a long scale, the votes need not prove that, but must lean that way.
+        if not pairs or top <= _TOP_GRADE or pairs.nearness > 1:
             return True
     elif not are_round:
         # Votes that agree no more than chance are classes only if the codes are few.

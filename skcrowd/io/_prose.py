@@ -18,6 +18,7 @@ VERDICT = re.compile(
     r"|\b(verdict|rating|score|grade|label|decision|judge?ment|answer|winner|result"
     r"|reason(ing)?|explanation)[\"'*]*\s*[:=]"
     rf"|\*\*{_WORD}\W?\*\*|^\W*{_WORD}\W*?([.:,\n]| [-\u2013\u2014])\s+\S"
+    r"|\b\d+(\.\d+)? ?(/|out of) ?(5|100?)\b"
     rf"|[.:\n]\s+\W*{_WORD}\W*$"
 )
 _SAMPLE = 2_000  # answers

@@ -22,7 +22,7 @@ from ..aggregation._marks import BOX, SPAN
 from ..exceptions import InputError
 from ._cells import as_text, is_filled
 
-FINGERPRINT, CHECKED = "fingerprint", "checked"
+FINGERPRINT, SIGNATURE, CHECKED = "fingerprint", "signature", "checked"
 # The columns that are written empty, for people to type in.
 ANSWER_COLUMNS = ("gold", "known", "correction", "corrections")
 TYPED = (*ANSWER_COLUMNS, CHECKED)

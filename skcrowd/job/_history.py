@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from .._kinds._labelling import Labelling, SinceSaved, is_checked
+from .._kinds._votes import text_hashes, vote_hashes
 from .._utils import arg, counted, warn
 from .._votes import Votes
 from ..exceptions import InputError
-from ..io._names import label_key
+from ._signatures import signatures
 
 Packed = dict[str, Any]
 
@@ -24,28 +25,19 @@ Packed = dict[str, Any]
 _MAX_REWRITTEN = 0.02
 # A fresh sample is taken for a used one at most this often.
 _FALSE_REFUSALS = 0.001
-_KEYS = ["item", "evidence", "n_evidence"]
-
-
-def _hashes(values: NDArray) -> NDArray:
-    """Hash values by their text, as one file's numbers may be another's strings."""
-    return pd.util.hash_array(values.astype(str).astype(object), categorize=False)
+_KEYS = ["item", "evidence", "n_evidence", "signature"]
 
 
 def fingerprints(votes: Votes, features: pd.DataFrame | None = None) -> pd.DataFrame:
     """Hash each item's id and its evidence: who voted what, and any features."""
-    items, workers, labels = votes.to_codes()
-    classes = np.array([label_key(str(label)) for label in votes.classes], object)
+    items, hashes = vote_hashes(votes)
     evidence = np.zeros(len(votes), dtype=np.uint64)
-    np.add.at(
-        evidence,
-        items,
-        _hashes(votes.worker_ids)[workers] * (_hashes(classes)[labels] | 1),
-    )
+    np.add.at(evidence, items, hashes)
     if features is not None:
         cells = features.reindex(votes.item_ids)[sorted(features)].astype(object)
         evidence += pd.util.hash_pandas_object(cells, index=False).to_numpy()
-    columns = _hashes(votes.item_ids), evidence, votes.votes_per_item
+    signature = signatures(items, hashes, len(votes))
+    columns = text_hashes(votes.item_ids), evidence, votes.votes_per_item, signature
     return pd.DataFrame(dict(zip(_KEYS, columns, strict=True)))
 
 
@@ -73,6 +65,12 @@ def unpack(packed: Packed) -> pd.DataFrame:
     )
 
 
+def _recorded(packed: Packed) -> pd.DataFrame:
+    """Unpack labels. Those of earlier releases get a signature that any other holds."""
+    table = unpack(packed)
+    return table if "signature" in table else table.assign(signature=np.uint64(0))
+
+
 def record_labels(
     hashes: pd.DataFrame, labels: pd.DataFrame, earlier: Packed | None
 ) -> Packed:
@@ -80,7 +78,7 @@ def record_labels(
     given = labels.drop(columns=["item", "n_votes", "review"], errors="ignore")
     table = pd.concat([hashes, given.reset_index(drop=True)], axis=1)
     if earlier:
-        table = pd.concat([table, unpack(earlier)]).drop_duplicates("item")
+        table = pd.concat([table, _recorded(earlier)]).drop_duplicates("item")
     return pack(table)
 
 
@@ -90,7 +88,7 @@ class History:
 
     rows: pd.DataFrame  # indexed by the present rows that it labelled
     stands: NDArray  # for each of those: it was checked, or its evidence is the same
-    had_votes: NDArray
+    had_votes: NDArray  # half or more of those that it has now
     n_items: int
 
     @property
@@ -100,7 +98,7 @@ class History:
 
     @property
     def is_unseen(self) -> NDArray:
-        """Mark the items on which the earlier run saw no vote."""
+        """Mark the items most of whose votes the earlier run did not see."""
         return ~np.isin(np.arange(self.n_items), self.rows.index[self.had_votes])
 
     @property
@@ -130,11 +128,12 @@ def history_of(recorded: Packed | None, hashes: pd.DataFrame) -> History:
     if not recorded:
         return nothing
     both = hashes.reset_index().merge(
-        unpack(recorded), on="item", suffixes=("_now", "")
+        _recorded(recorded), on="item", suffixes=("_now", "")
     )
     both = both.set_index("index").rename_axis(None)
     is_same = (both["evidence"] == both["evidence_now"]).to_numpy()
     has_grown = (both["n_evidence"] < both["n_evidence_now"]).to_numpy()
+    has_grown = has_grown & (both["signature"] & ~both["signature_now"] == 0).to_numpy()
     if np.sum(~is_same & ~has_grown) > _MAX_REWRITTEN * len(both):
         if n_checked := int(is_checked(both).sum()):
             warn(
@@ -143,8 +142,8 @@ def history_of(recorded: Packed | None, hashes: pd.DataFrame) -> History:
                 "over."
             )
         return nothing
-    rows = both.drop(columns=[*_KEYS, "evidence_now", "n_evidence_now"])
-    had_votes = both["n_evidence"].to_numpy() > 0
+    rows = both.drop(columns=[*_KEYS, *(f"{key}_now" for key in _KEYS[1:])])
+    had_votes = (2 * both["n_evidence"] >= both["n_evidence_now"].clip(1)).to_numpy()
     return History(rows, is_same | is_checked(both), had_votes, len(hashes))
 
 

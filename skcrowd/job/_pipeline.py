@@ -1,13 +1,13 @@
 """The one loop: read, fit, put in the experts' answers, audit, plan, and describe."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from .._kinds._base import Output, Sheet
-from .._kinds._labelling import Labelling
+from .._kinds._labelling import Labelling, Question
 from .._kinds._options import Options
 from .._kinds._sections._answers import Answers
 from .._kinds._sections._review import Review
@@ -90,6 +90,17 @@ def deliver(fit: Fit, options: Options) -> Labelling:
     )
 
 
+def _fit_without_sample(labeller: Labeller, name: str, question: Question) -> Fit:
+    """Fit; and again, if answers that the fit used turn out to complete the sample."""
+    fit = labeller.fit(name, question)
+    if not (is_used := pd.notna(question.answers_for_fit())).any():
+        return fit
+    sample = traced(fit.question, fit.cluster, labeller.options.assume_random)[0].drawn
+    if not (is_used & sample).any():
+        return fit
+    return labeller.fit(name, replace(question, held_out=sample))
+
+
 def _outcome(labeller: Labeller, fit: Fit, own_warnings: list[str]) -> Outcome:
     labelling = deliver(fit, labeller.options)
     review, found = Review.of(labelling), labelling.kind.describe(labelling)
@@ -134,5 +145,6 @@ def run_loop(labeller: Labeller) -> dict[str, Outcome]:
             topic = name if labeller.names_questions else None
             title = f"Labelling {quoted(name)}" if topic else "Weighing the votes"
             with log.about(topic) as own, log.step(title):
-                outcomes[name] = _outcome(labeller, labeller.fit(name, question), own)
+                fit = _fit_without_sample(labeller, name, question)
+                outcomes[name] = _outcome(labeller, fit, own)
     return outcomes

@@ -20,6 +20,7 @@ from ..io._answers import read_source
 from ..io._item_tables import Gold
 from ..io._reading import Reading, reading_keywords
 from ._log import Log
+from ._signatures import check_signatures
 
 # Every item has a score for every class, which a run holds several times over.
 MAX_SCORES, _BYTES_A_SCORE = 50_000_000, 60
@@ -174,6 +175,7 @@ def join_answers(
             }
             if role != "corrections":
                 _check_usable(role, sheet)
+            check_signatures(table, kinds, files, options.encoding)
             sheets.append((role, table, sheet))
     return {
         name: _question(

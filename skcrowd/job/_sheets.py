@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from .._kinds._base import Kind, Sheet
 from .._kinds._labelling import is_checked
-from ..io._sheets import FINGERPRINT
+from ..io._sheets import FINGERPRINT, SIGNATURE
 from ..io._write import write_table
 from ..io._write_workbook import DropDown
+from ._signatures import signed
 
 
 def stack(tables: Mapping[str, pd.DataFrame], by_question: bool) -> pd.DataFrame:
@@ -28,7 +29,7 @@ def stack(tables: Mapping[str, pd.DataFrame], by_question: bool) -> pd.DataFrame
     table = pd.concat(parts, ignore_index=True)
     names = np.repeat(np.array(list(tables), object), [len(part) for part in parts])
     table.insert(1, "question", names)
-    last = "gold", "known", FINGERPRINT
+    last = "gold", "known", SIGNATURE, FINGERPRINT
     return table[sorted(table, key=lambda c: c in last or c.startswith("score_"))]
 
 
@@ -51,7 +52,8 @@ def review_sheet(
         marked = (kind.disputed(file, table) | is_due) & ~is_checked(table)
     rows = kind.least_confident(table)
     rows = rows[marked[rows]]
-    return kind.to_sheet(file, kind.units(file).iloc[rows], table.iloc[rows])
+    sheet = kind.to_sheet(file, kind.units(file).iloc[rows], table.iloc[rows])
+    return signed(sheet, kind, file)
 
 
 @dataclass(frozen=True)

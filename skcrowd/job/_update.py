@@ -18,7 +18,7 @@ from .._kinds._workers import drift_since
 from .._stats import discoveries
 from .._votes import Votes, votes_from_counts, with_columns
 from ..aggregation._protocol import fit_aggregator
-from ..aggregation._rating import gives_scores, is_rating_model
+from ..aggregation._rating import gives_scores, is_rating_model, keep_anchor
 from ..aggregation._scale import class_values
 from ..aggregation._worker_prior import read_prior
 from ..diagnostics import worker_table
@@ -105,7 +105,7 @@ def _refit(saved: Saved, training: Training, kind: Any, changed: NDArray) -> Any
     gold = kind.gold_for(training.answers, votes.classes)
     model = fit_aggregator(model, votes, gold)
     if gold is None and is_rating_model(old):
-        model._keep_anchor(old)
+        keep_anchor(model, old)
     return model
 
 

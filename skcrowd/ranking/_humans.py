@@ -78,7 +78,9 @@ def corrected_win_rates(
     # A random sample is spread over pairs, prompts, and close and clear calls.
     checked, groupings = ~np.isnan(gold), [combine(*sides)]
     if rows._prompts:
-        groupings.append(rows._prompts.codes[representatives(rows._pair_codes())])
+        firsts = representatives(rows._pair_codes())
+        tenths = 10 * firsts // len(rows)  # of the file, as people often do its start
+        groupings += [rows._prompts.codes[firsts], tenths]
     is_random = all(is_spread(groups, checked) for groups in groupings)
     is_random = is_random and not bias_warnings(checked, abs(scores - 0.5))
     things = locate(rows.names, names)[sides.ravel()]

@@ -85,7 +85,8 @@ def _uncertified(run: Labelling, guess: Guess) -> Guess:
             f"{listed(missing, 10)}."
         )
     claim = measure.claim(f"about {percent(estimate)}", run.n_labels)
-    return Guess(f"Not certified. As an estimate only, {claim}.", cause, estimate)
+    detail = f"{cause} Until then, the estimate may be far off either way."
+    return Guess(f"Not certified. As an estimate only, {claim}.", detail, estimate)
 
 
 def _certified_words(run: Labelling, estimate: float) -> tuple[str, str]:

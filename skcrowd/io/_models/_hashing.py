@@ -11,9 +11,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import OneHotEncoder
 
+from ...exceptions import InputError
 from ._indices import parts
 
 
@@ -72,6 +74,14 @@ class HashedOneHotEncoder(OneHotEncoder):
         return super().transform(_hashed_cells(X))
 
 
+def _holds_words(part: object) -> bool:
+    state = vars(part) if isinstance(part, BaseEstimator) else {}
+    if isinstance(part, HashedOneHotEncoder):
+        return False
+    texts = (values.dtype.kind in "OU" for values in state.get("categories_", ()))
+    return any(texts) or isinstance(state.get("vocabulary_"), dict)
+
+
 def hash_words(model: Any) -> None:
     """Hash a model's vectorizers and encoders in place. It predicts the same."""
     for part in list(parts(model)):
@@ -87,3 +97,8 @@ def hash_words(model: Any) -> None:
                 _hashed_cells(values) if values.dtype.kind in "OU" else values
                 for values in part.categories_
             ]
+        elif _holds_words(part):
+            raise InputError(
+                f"The {type(part).__name__} of this model holds the items' words, and "
+                "cannot be hashed. Go on using the file that was saved from Python."
+            )
