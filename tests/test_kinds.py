@@ -133,6 +133,15 @@ def test_only_the_word_id_marks_a_column_of_codes(name, expected):
     assert (result.summary["kind"] != "classes") == expected
 
 
+def test_a_code_for_no_score_is_not_averaged():
+    table = long(scores(1, 10, 1, 1))
+    table.loc[::20, "label"] = -1
+    with pytest.raises(InputError, match=r"'-1'.*'NA'"):
+        Job(table).run()
+    assert Job(table, missing=[-1]).run().summary["n_votes"] == 570
+    assert Job(table, missing=["NA"]).run().summary["n_votes"] == 600
+
+
 def test_a_few_grades_need_only_their_name():
     assert is_scale(long([[9, 6], [7, 8], [6, 8]], "score"))
 

@@ -40,6 +40,7 @@ _WITH_UNIT = re.compile(
     r"(?:([$\u20ac\xa3])|\[\[|\*\*)? ?([-+]?[\d.,]+) ?"
     r"(?:(%|\u20ac|(?:/|out of) ?(?:5|100?))|]]|\*\*)?"
 )
+_NO_SCORE = (-1, -9, -99, -999, -9999)
 _SAME_TRUTH = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
@@ -99,6 +100,23 @@ def _check_units(texts: Iterable[str]) -> None:
         raise InputError(
             f"The scores {listed(by_unit.values(), 5)} are in different units. Write "
             "them all in one."
+        )
+
+
+def _check_codes(values: np.ndarray) -> None:
+    """Refuse the -1 or -99 that tools write for no score, below a scale from 0 or 1."""
+    if (
+        len(values) > 4
+        and values[0] in _NO_SCORE
+        and values[1] >= 0
+        and values[-1] >= 5
+    ):
+        code = f"{values[0]:g}"
+        raise InputError(
+            f"The score {code} lies below all the others, which run from {values[1]:g} "
+            f"to {values[-1]:g}. If it means no score, pass "
+            f"{arg('missing_values', code)}. If it is one, pass "
+            f"{arg('missing_values', 'NA')}."
         )
 
 
@@ -323,6 +341,8 @@ class LabelRules:
         values = np.unique(scores[is_given])
         if (values == values.round()).all() and (abs(values) < 2**53).all():
             values = values.astype(np.int64)
+        if self.missing_values is None:
+            _check_codes(values)
         self._scores = values.tolist()
         return np.where(is_given, scores, np.array(None)).tolist()
 
