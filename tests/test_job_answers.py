@@ -115,3 +115,8 @@ def test_people_who_judged_the_start_of_the_file_correct_no_win_rate():
     people = rows.assign(worker="ann")
     assert "win_rate_lower" in Job(rows, humans=people[::4]).run().labels
     assert "win_rate_lower" not in Job(rows, humans=people[:150]).run().labels
+
+
+def test_signatures_stay_as_filled_sheets_hold_them():
+    rows = pd.DataFrame({"item": [1, 1, 2, 2], "worker": [*"abab"], "label": [*"xyxx"]})
+    assert Job(rows).run().review["signature"].tolist() == ["sbcd4ddbf6c80000008"]
