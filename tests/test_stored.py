@@ -22,6 +22,7 @@ from skcrowd._cli import main
 from skcrowd.bounds import label_error_bound
 from skcrowd.diagnostics import worker_table
 from skcrowd.io import load_model, read_votes
+from skcrowd.io._models._hashing import HashedVocabulary
 
 pytestmark = pytest.mark.sklearn
 
@@ -34,7 +35,7 @@ def load(name):
     return pickle.loads(path.read_bytes())
 
 
-@pytest.fixture(params=["format-1-wide", "format-2-wide", "format-3-wide"])
+@pytest.fixture(params=[f"format-{number}-wide" for number in (1, 2, 3, 4)])
 def stored(request):
     return load(request.param)
 
@@ -66,7 +67,9 @@ def test_estimators_print_and_clone(stored):
         assert clone(estimator).get_params().keys() == estimator.get_params().keys()
 
 
-def test_an_aggregator_stored_with_removed_parameters_refits(stored):
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_an_aggregator_stored_with_removed_parameters_refits(number):
+    stored = load(f"format-{number}-wide")
     aggregator, votes = stored["estimators"][4][0], stored["votes"]
     assert aggregator.n_init == 1  # the pickle holds it, and nothing reads it
     assert not {"n_init", "random_state"} & aggregator.get_params().keys()
@@ -108,8 +111,9 @@ def test_results_open_whole(stored):
         assert display.plot(Figure().subplots()).ax_.has_data()
 
 
-def test_a_leaderboard_marks_and_a_jobs_result_open_whole(tmp_path):
-    stored = load("format-3-wide")
+@pytest.mark.parametrize("number", [3, 4])
+def test_a_leaderboard_marks_and_a_jobs_result_open_whole(number, tmp_path):
+    stored = load(f"format-{number}-wide")
     model, comparisons, proba = stored["ranking"]
     assert_allclose(model.predict_proba(comparisons), proba)
     assert len(model.judges_) == stored["marks"].votes_.shape[1] == 3
@@ -121,7 +125,7 @@ def test_a_leaderboard_marks_and_a_jobs_result_open_whole(tmp_path):
     assert_array_equal(again.labels["label"], result.labels["label"])
 
 
-@pytest.mark.parametrize("name", ["format-2", "format-3"])
+@pytest.mark.parametrize("name", ["format-2", "format-3", "format-4"])
 def test_a_saved_model_gives_the_labels_that_it_gave(name, tmp_path):
     """The model and the labels are those of the labelling walk-through."""
     stored, data = (
@@ -139,3 +143,7 @@ def test_a_saved_model_gives_the_labels_that_it_gave(name, tmp_path):
     votes = read_votes(weeks[1]).votes
     assert_array_equal(model.predict(votes), later["label"])
     assert_allclose(model.predict_proba(votes).max(1), later["confidence"], atol=2e-6)
+
+
+def test_words_keep_the_hashes_that_saved_classifiers_hold():
+    assert [*HashedVocabulary({"refund": 0}).items()] == [("726cfc538cb9add9", 0)]

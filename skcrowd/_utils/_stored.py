@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from ..exceptions import InputError
 
 # Release 1 wrote no number. Raise this when fitted state changes its meaning.
-FORMAT = 3
+FORMAT = 4
 _KEY = "_skcrowd_format"
 
 

@@ -21,7 +21,7 @@ from ._types import REQUESTS, DamageError, check_calls, is_safe, type_name
 if TYPE_CHECKING:
     from ._classifier import SavedClassifier
 
-FORMAT = 3
+FORMAT = 4
 MAX_UNPACKED_BYTES = 4_000_000_000
 
 
