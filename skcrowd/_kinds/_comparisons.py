@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._utils import counted
 from ..io import ComparisonFile
-from ..io._ids import row_hashes
+from ..io._ids import text_hashes, unit_ids
 from ..io._item_tables import Gold
 from ..io._pair_sheets import read_pair_answers
 from ..io._sheets import FINGERPRINT, fingerprints
@@ -116,7 +116,7 @@ class PairwiseComparisons(Kind):
             pd.MultiIndex.from_frame(_rows(file)[[*keys]])
         )
         given = file.to_frame().filter(["worker", "left", "winner"])
-        return rows[rows >= 0], row_hashes(given[rows >= 0])
+        return rows[rows >= 0], text_hashes(unit_ids(given[rows >= 0]))
 
     def fit(self, file: ComparisonFile, known: NDArray) -> pd.DataFrame:
         """Return the verdict on each unit, which serves as the model."""

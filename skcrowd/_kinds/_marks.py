@@ -15,7 +15,7 @@ from .._stats import Interval
 from .._utils import as_list, counted, percent
 from ..io import MarkFile
 from ..io._cells import as_text
-from ..io._ids import row_hashes
+from ..io._ids import text_hashes, unit_ids
 from ..io._item_tables import Gold
 from ..io._mark_sheets import read_mark_answers
 from ..io._sheets import CHECKED, FINGERPRINT, fingerprints
@@ -82,7 +82,7 @@ class MarkKind(Kind):
 
     def judgement_hashes(self, file: MarkFile) -> tuple[NDArray, NDArray]:
         rows = pd.Index(file.seen["item"].unique()).get_indexer(file.marks["item"])
-        return rows, row_hashes(file.marks.drop(columns="item"))
+        return rows, text_hashes(unit_ids(file.marks.drop(columns="item")))
 
     def by_item(self, file: MarkFile, answers: NDArray) -> pd.Series:
         """Return the answers that are given, indexed by item."""

@@ -34,6 +34,11 @@ def _usual_top(high: float) -> float | None:
     return next((top for top in _USUAL_TOPS if 0.8 * top <= high <= top), None)
 
 
+def _grade_range(grades: NDArray) -> tuple[float, float]:
+    low, high = float(grades.min()), float(grades.max())
+    return min(low, 1), _usual_top(high) or high
+
+
 def _vote_range(values: NDArray, weights: NDArray) -> tuple[float, float]:
     """Return the lowest and the highest vote, apart from any far from all the rest."""
     order = np.argsort(values)
@@ -127,14 +132,13 @@ class Grades(_Rated, OrderedClasses):
     """The label is a grade, and the rating its expected value."""
 
     def answer_range(self, votes: Votes) -> tuple[float, float]:
-        low, high = float(votes.classes.min()), float(votes.classes.max())
-        return min(low, 1), _usual_top(high) or high
+        return _grade_range(votes.classes)
 
     def choices(self, classes: NDArray) -> list[object]:
         if classes.dtype.kind != "i" or np.abs(classes).max() > 10:
             return super().choices(classes)
-        high = classes.max()
-        return [*range(min(classes.min(), 1), int(_usual_top(high) or high) + 1)]
+        low, high = _grade_range(classes)
+        return [*range(int(low), int(high) + 1)]
 
     def label(self, model: Any, votes: Votes) -> pd.DataFrame:
         table = super().label(model, votes)
@@ -230,9 +234,8 @@ class Scores(_Rated):
         votes = labelling.question.votes
         if votes.n_votes and votes.classes.dtype != object:
             low, high = _vote_range(votes.classes, votes.votes_per_class)
-            if len(
-                far := votes.classes[(votes.classes < low) | (votes.classes > high)]
-            ):
+            far = votes.classes[(votes.classes < low) | (votes.classes > high)]
+            if len(far):
                 warn(
                     f"The scores {listed(far.tolist(), 5)} lie far outside the others. "
                     f"If they are slips or codes, pass them in {arg('missing_values')}."

@@ -20,6 +20,7 @@ from ..aggregation._scale import MAX_GRADES
 from ..io import VoteFile
 from ..io._cells import as_text
 from ..io._checks import stray_classes
+from ..io._ids import text_hashes
 from ..io._item_tables import Gold, read_gold
 from ..io._names import label_key
 from ..io._sheets import FINGERPRINT, TYPED, fingerprints, is_unsure
@@ -100,17 +101,12 @@ def _who_voted_what(votes: Votes, anonymous: bool) -> list[str]:
     ]
 
 
-def text_hashes(values: NDArray) -> NDArray:
-    """Hash values by their text, as one file's numbers may be another's strings."""
-    return pd.util.hash_array(values.astype(str).astype(object), categorize=False)
-
-
 def vote_hashes(votes: Votes) -> tuple[NDArray, NDArray]:
     """Return each vote's row, and a hash of who voted what."""
     items, workers, labels = votes.to_codes()
     classes = np.array([label_key(str(label)) for label in votes.classes], object)
     by_label = text_hashes(classes)[labels] | 1
-    return items, text_hashes(votes.worker_ids)[workers] * by_label
+    return items, text_hashes(votes.worker_ids.astype(str))[workers] * by_label
 
 
 def _on_numbers(file: VoteFile) -> list[str]:
@@ -242,9 +238,8 @@ class VoteKind(Kind):
         others = answers[~self.are_labels(file, answers)].map(as_text)
         # A saved model may know classes that none of these votes names.
         saved = pd.Series(getattr(self.aggregator, "classes_", []), dtype=object)
-        saved = saved[~is_unsure(saved.astype(str))]
-        saved = saved[~saved.isin(stray_classes(file.votes))]
-        named = [*file.labels_of(as_list(options.new_class)), *saved]
+        is_slip = saved.isin(stray_classes(file.votes)) | is_unsure(saved.astype(str))
+        named = [*file.labels_of(as_list(options.new_class)), *saved[~is_slip]]
         spelling = {label_key(as_text(label)): label for label in named}
         keys, labels = others.map(label_key), gold.labels.copy()
         is_named = keys.isin(spelling)

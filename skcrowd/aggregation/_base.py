@@ -185,6 +185,10 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
                 CrowdWarning,
             )
 
+    def _with_fitted_labels(self, votes: Votes) -> Votes:
+        """Count votes for labels that `fit` never saw for others, if any will do."""
+        return votes
+
     def align(self, X: VotesLike) -> Votes:
         """Lay votes out as those of :meth:`fit` were.
 
@@ -192,14 +196,14 @@ class BaseAggregator(TransformerMixin, Stored, ABC):
         ----------
         X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
             Votes on any items. Those for a label not seen in `fit` are left out, with
-            a warning.
+            a warning. For grades, such a number counts for the nearest one.
 
         Returns
         -------
         Votes
             With the fitted classes, and the fitted workers followed by any new ones.
         """
-        votes = read_as_fitted(self, X)
+        votes = self._with_fitted_labels(read_as_fitted(self, X))
         is_new = locate(votes.worker_ids, self.worker_ids_) == MISSING
         if is_new.all():
             warn(

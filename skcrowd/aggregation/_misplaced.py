@@ -78,12 +78,13 @@ def _are_features(X: Any, y: Any, missing_values: Any, takes_scores: bool) -> bo
     rows, values = _sample_cells(X, missing_values)
     distinct, codes = np.unique(values, return_inverse=True)
     is_small = len(values) <= _FEW_CELLS and len(distinct) <= _FEW_VALUES
-    has_few_values = len(distinct) <= _n_classes(y)
+    n_classes = _n_classes(y)
+    has_few_values = len(distinct) <= n_classes
     if isinstance(y, Votes):  # the votes are there, so only the same ones are spared
         is_spared = not len(values) or (has_few_values and np.shape(X) == y.shape)
     else:
         # Votes in words may have a few more, such as "unsure".
-        commonest = np.sort(np.bincount(codes))[-_n_classes(y) :].sum()
+        commonest = np.sort(np.bincount(codes))[-n_classes:].sum()
         are_classes = values.dtype.kind == "U" and commonest > 0.8 * len(values)
         is_few = has_few_values and not _is_one_hot(rows, values)
         is_spared = is_small or is_few or are_classes

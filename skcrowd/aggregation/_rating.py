@@ -199,21 +199,7 @@ class RatingAggregator(IterativeAggregator):
             warn_of_chance()
         self._fit_workers(votes, np.full(len(votes), np.nan))
 
-    def align(self, X: VotesLike) -> Votes:
-        """Lay votes out as those of :meth:`fit` were.
-
-        Parameters
-        ----------
-        X : Votes, array-like or sparse matrix of shape (n_items, n_workers)
-            Votes on any items. A number not seen in `fit` counts for the nearest
-            grade, and such a word is left out. Both give a warning.
-
-        Returns
-        -------
-        Votes
-            With the fitted classes, and the fitted workers followed by any new ones.
-        """
-        votes = read_as_fitted(self, X)
+    def _with_fitted_labels(self, votes: Votes) -> Votes:
         is_new = locate(votes.classes, self.classes_) == MISSING
         is_new &= votes.votes_per_class > 0
         # Models stored without the anchor left such votes out, and still do.
@@ -226,7 +212,7 @@ class RatingAggregator(IterativeAggregator):
             shape = (*votes.shape, len(self.classes_))
             counts = count_votes(items, workers, places[labels], shape, "all")
             votes = votes._replace(counts, classes=self.classes_)
-        return super().align(votes)
+        return votes
 
     def _warn_of_strays(self, votes: Votes, is_stray: NDArray) -> None:
         grades = self.classes_[np.isin(self.values_, self._grades)]

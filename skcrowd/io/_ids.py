@@ -37,9 +37,9 @@ def unit_ids(keys: pd.DataFrame) -> pd.Series:
     return joined_ids([text_column(column.tolist()) for _, column in keys.items()])
 
 
-def row_hashes(table: pd.DataFrame) -> np.ndarray:
-    """Hash each row by its text."""
-    return pd.util.hash_array(unit_ids(table).to_numpy(object))
+def text_hashes(texts: np.ndarray | pd.Series | pd.Index) -> np.ndarray:
+    """Hash each text. Filled sheets and model files depend on these values."""
+    return pd.util.hash_array(np.asarray(texts, object), categorize=False)
 
 
 def _is_ascii(ids: pd.Series) -> bool:

@@ -249,8 +249,9 @@ def read_gold(
         if not are_corrections:
             check_overlap(cells.index, voted)
         for file in vote_files.values():
-            shown = file.item_text.set_axis(file.item_text.index.map(as_text))
-            check_sheet_texts(cells, shown.reindex(cells.index))
+            if not file.item_text.empty:
+                shown = file.item_text.set_axis(id_texts(file))
+                check_sheet_texts(cells, shown.reindex(cells.index))
         found = {
             name: _align(answers.get(name, cells.iloc[:0, 0]), file, path, use)
             for name, file in vote_files.items()

@@ -20,6 +20,7 @@ from ._json import parse_cell
 from ._names import label_key
 from ._options import YES_OR_NO, Cell, NotClassesError, distinct_cells, grouped
 from ._reading import Request
+from ._scores import WITH_UNIT, check_codes, check_units, parse_score
 
 MAX_CLASSES = 1_000
 MISSING_VALUES = ("NA", "NaN", "nan")
@@ -30,17 +31,6 @@ Counts = Mapping[Cell, int]
 _MAX_ANSWERS = 100 * MAX_CLASSES
 # So many classes are always read; more only if they have two answers each.
 _FEW_CLASSES = 50
-_DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?\d+,\d+")
-# As in "5 - Always", "5 (always)" and "Always (5)".
-_GRADE = re.compile(
-    r"([-+]?\d+)(?:\s*[:=(]\s*|\s*[-\u2013\u2014.)]\s+|-(?=\D{3,}$))[^\W\d].*|\D+\(([-+]?\d+)\)"
-)
-# As in "85%", "7/10", "$85" and "[[7]]".
-_WITH_UNIT = re.compile(
-    r"(?:([$\u20ac\xa3])|\[\[|\*\*)? ?([-+]?[\d.,]+) ?"
-    r"(?:(%|\u20ac|(?:/|out of) ?(?:5|100?))|]]|\*\*)?"
-)
-_NO_SCORE = (-1, -9, -99, -999, -9999)
 _SAME_TRUTH = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
@@ -84,55 +74,6 @@ def _as_numbers(labels: Collection[str]) -> dict[str, Label]:
 def _whole(cell: Cell) -> str:
     """Return the text by which a cell of several options can be renamed."""
     return cell if isinstance(cell, str) else json.dumps(cell)
-
-
-def _check_units(texts: Iterable[str]) -> None:
-    """Refuse scores in two units. Bare fractions beside "85%" are another unit."""
-    by_unit, bare = {}, []
-    for found in filter(None, map(_WITH_UNIT.fullmatch, texts)):
-        if unit := found[1] or found[3]:
-            by_unit[unit.replace("out of", "/").replace(" ", "")] = found[0]
-        else:
-            bare.append(found[0])
-    if by_unit and bare and max(map(_score, bare)) <= 1 and "." in "".join(bare):
-        by_unit[""] = bare[0]
-    if len(by_unit) > 1:
-        raise InputError(
-            f"The scores {listed(by_unit.values(), 5)} are in different units. Write "
-            "them all in one."
-        )
-
-
-def _check_codes(values: np.ndarray) -> None:
-    """Refuse the -1 or -99 that tools write for no score, below a scale from 0 or 1."""
-    if (
-        len(values) > 4
-        and values[0] in _NO_SCORE
-        and values[1] >= 0
-        and values[-1] >= 5
-    ):
-        code = f"{values[0]:g}"
-        raise InputError(
-            f"The score {code} lies below all the others, which run from {values[1]:g} "
-            f"to {values[-1]:g}. If it means no score, pass "
-            f"{arg('missing_values', code)}. If it is one, pass "
-            f"{arg('missing_values', 'NA')}."
-        )
-
-
-def _score(text: str) -> float:
-    """Return the number that a text spells, or NaN. It may have a caption or a unit."""
-    if found := _WITH_UNIT.fullmatch(text):
-        text = found[2]
-    if text[-1:] > "9" or text.endswith((")", ".", "!")):
-        text = "".join(grade.groups("")) if (grade := _GRADE.fullmatch(text)) else text
-    if "," in text and _DECIMAL_COMMA.fullmatch(text):
-        text = text.replace(",", ".")
-    try:
-        number = float(text.replace("\u2212", "-"))
-    except ValueError:
-        return math.nan
-    return number if math.isfinite(number) else math.nan
 
 
 @dataclass
@@ -228,7 +169,7 @@ class LabelRules:
         if not (text := self.text(cell)):
             return None
         if self.numeric:
-            return text if math.isnan(number := _score(text)) else number
+            return text if math.isnan(number := parse_score(text)) else number
         key = self._key(text)
         if key not in self._classes and self.merge_labels:
             key = _SAME_TRUTH.get(key, key)
@@ -291,7 +232,7 @@ class LabelRules:
     def fits_scores(self, counts: Counts) -> bool:
         """Tell whether most answers are numbers."""
         texts = [*filter(None, map(self.text, islice(counts, MAX_CLASSES)))]
-        return 2 * sum(math.isnan(_score(text)) for text in texts) < len(texts)
+        return 2 * sum(math.isnan(parse_score(text)) for text in texts) < len(texts)
 
     def numbers(self, cells: Iterable[Cell]) -> np.ndarray:
         """Return the number in each cell: NaN for no answer, and infinity for a word.
@@ -299,7 +240,7 @@ class LabelRules:
         A number with a leading zero, such as 007, is a word.
         """
         texts = [self._rename(_whole(cell)) for cell in cells]
-        found = np.array([_score(text) for text in texts])
+        found = np.array([parse_score(text) for text in texts])
         is_code = [bool(re.match(r"0\d", text)) for text in texts]
         found[np.isnan(found) | np.array(is_code, bool)] = math.inf
         return np.where([text == "" for text in texts], math.nan, found)
@@ -326,9 +267,9 @@ class LabelRules:
     def _learn_scores(self, counts: Counts) -> list[Label | None]:
         # Scores may all differ, so plain ones skip the search for options.
         cells = (c for c in counts if isinstance(c, str))
-        plain = {c for c in cells if c[:1] not in "[{" or _WITH_UNIT.fullmatch(c)}
+        plain = {c for c in cells if c[:1] not in "[{" or WITH_UNIT.fullmatch(c)}
         texts = [self._rename(str(c)) if c in plain else self.text(c) for c in counts]
-        scores = np.array([_score(text) for text in texts])
+        scores = np.array([parse_score(text) for text in texts])
         if stray := [texts[n] for n in np.flatnonzero(np.isnan(scores)) if texts[n]]:
             codes = f" If the numbers are codes, pass {arg('kind', 'classes')}."
             raise InputError(
@@ -336,13 +277,13 @@ class LabelRules:
                 f"{arg('label_map')} to give them one, or {arg('missing_values')}."
                 + (codes if self.is_inferred else "")
             )
-        _check_units(texts)
+        check_units(texts)
         is_given = ~np.isnan(scores)
         values = np.unique(scores[is_given])
         if (values == values.round()).all() and (abs(values) < 2**53).all():
             values = values.astype(np.int64)
         if self.missing_values is None:
-            _check_codes(values)
+            check_codes(values)
         self._scores = values.tolist()
         return np.where(is_given, scores, np.array(None)).tolist()
 
@@ -350,7 +291,7 @@ class LabelRules:
         """Read TRUE and 1 as one class, where the labels hold no other number."""
         spelled = {label_key(text): text for text, _ in texts.most_common()[::-1]}
         has_both = {"true", "1"} <= spelled.keys() or {"false", "0"} <= spelled.keys()
-        numbers = {key for key in spelled if not math.isnan(_score(key))}
+        numbers = {key for key in spelled if not math.isnan(parse_score(key))}
         if not (has_both and numbers <= {"0", "1"}):
             return
         kept = ["true", "false"] if {"true", "false"} <= spelled.keys() else ["1", "0"]

@@ -248,11 +248,12 @@ class FeatureLabeller(Labeller):
 
     def to_save(self, labelling: Labelling, record: dict[str, Any]) -> Saved:
         record = record | {"aggregator": labelling.model}
-        model = self._foreign.model if self._foreign else self._pipeline
-        hash_words(model)
-        return Saved(
-            model, record | ({} if self._foreign else {"columns": self._columns})
-        )
+        if self._foreign:
+            saved = Saved(self._foreign.model, record)
+        else:
+            saved = Saved(self._pipeline, record | {"columns": self._columns})
+        hash_words(saved.model)
+        return saved
 
     def _with_ids(self, table: pd.DataFrame) -> pd.DataFrame:
         """Ids are matched as text, and for data frames they go back as numbers."""

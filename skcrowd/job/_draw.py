@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import betaln
 
 from ..bounds import draw_audit_sample
+from ..io._ids import text_hashes
 
 # Seeds count modulo this prime, so that all can be tried and no sheet need record one.
 N_SEEDS = 4093
@@ -22,10 +23,6 @@ _FALSE_TRACES = 0.01
 _N_LISTED, _N_OTHERS = 1024, 128
 # `draw_audit_sample` shuffles every row for each seed, so fewer seeds are tried.
 _N_ROW_SEEDS, _MAX_SHUFFLED = 100, 10_000_000
-
-
-def _hashes(ids: pd.Series) -> NDArray:
-    return pd.util.hash_array(ids.to_numpy(object), categorize=False)
 
 
 def _priorities(hashes: NDArray, seeds: int | NDArray) -> NDArray:
@@ -54,7 +51,7 @@ def _n_telling_seeds(n_listed: int, n_first: int, n_units: int) -> int:
 def draw_rows(ids: pd.Series, size: int, seed: int) -> NDArray:
     """Return the rows of a sample, in an order whose every start is a sample too."""
     seed %= _n_telling_seeds(size, size, len(ids))
-    return np.argsort(_priorities(_hashes(ids), seed)[0], kind="stable")[:size]
+    return np.argsort(_priorities(text_hashes(ids), seed)[0], kind="stable")[:size]
 
 
 def _likely_seeds(hashes: NDArray, listed: NDArray) -> Iterator[int]:
@@ -83,7 +80,7 @@ def find_draw(ids: pd.Series, listed: NDArray) -> NDArray | None:
 
     It holds more than those if units were added since, or rows left the sheet.
     """
-    hashes, n_listed = _hashes(ids), int(listed.sum())
+    hashes, n_listed = text_hashes(ids), int(listed.sum())
     for seed in _likely_seeds(hashes, listed):
         priorities = _priorities(hashes, seed)[0]
         drawn = priorities <= priorities[listed].max()

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from .._kinds._labelling import Labelling, SinceSaved, is_checked
-from .._kinds._votes import text_hashes, vote_hashes
+from .._kinds._votes import vote_hashes
 from .._utils import arg, counted, warn
 from .._votes import Votes
 from ..exceptions import InputError
+from ..io._ids import text_hashes
 from ._signatures import signatures
 
 Packed = dict[str, Any]
@@ -37,7 +38,9 @@ def fingerprints(votes: Votes, features: pd.DataFrame | None = None) -> pd.DataF
         cells = features.reindex(votes.item_ids)[sorted(features)].astype(object)
         evidence += pd.util.hash_pandas_object(cells, index=False).to_numpy()
     signature = signatures(items, hashes, len(votes))
-    columns = text_hashes(votes.item_ids), evidence, votes.votes_per_item, signature
+    # As text, since one file's numbers may be another's strings.
+    ids = text_hashes(votes.item_ids.astype(str))
+    columns = ids, evidence, votes.votes_per_item, signature
     return pd.DataFrame(dict(zip(_KEYS, columns, strict=True)))
 
 
@@ -90,11 +93,6 @@ class History:
     stands: NDArray  # for each of those: it was checked, or its evidence is the same
     had_votes: NDArray  # half or more of those that it has now
     n_items: int
-
-    @property
-    def is_new(self) -> NDArray:
-        """Mark the items that the earlier run did not label."""
-        return ~np.isin(np.arange(self.n_items), self.rows.index)
 
     @property
     def is_unseen(self) -> NDArray:

@@ -18,7 +18,7 @@ from .._utils import about, collected_warnings, quoted
 from ..exceptions import InputError
 from ..io._files._content import read_table
 from ..io._files._sources import source_of
-from ..io._ids import unit_ids
+from ..io._ids import text_hashes, unit_ids
 from ..io._names import Hints
 from ..io._sheets import FINGERPRINT, SIGNATURE
 
@@ -41,8 +41,7 @@ def _by_id(kind: Kind, file: Any) -> pd.Series:
 
 def _tags(ids: pd.Index, file: Any) -> NDArray:
     """Hash ids with their question, as a spreadsheet may respell the ids themselves."""
-    names = np.asarray(getattr(file, "name", "") + ids, object)
-    return pd.util.hash_array(names, categorize=False) >> np.uint64(24)
+    return text_hashes(getattr(file, "name", "") + ids) >> np.uint64(24)
 
 
 def signed(sheet: Sheet, kind: Kind, file: Any) -> Sheet:
