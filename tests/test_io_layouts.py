@@ -156,6 +156,8 @@ def test_an_item_may_be_several_columns(read):
         read(text)
     with pytest.raises(InputError, match="several of 'system'"):
         read(text.replace("query", "system"))
+    with pytest.warns(InputWarning, match="several of 'system'"):
+        read(text.replace("query", "system"), duplicates="all")
 
 
 @pytest.mark.parametrize(

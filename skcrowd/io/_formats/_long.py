@@ -92,11 +92,12 @@ def _label_names(table: VoteTable, items: pd.Series, others: list[str]) -> list[
 def _check_whole_ids(
     table: VoteTable, item: list[str], worker: str, others: list[str]
 ) -> None:
-    """Refuse to drop many repeats that vanish if one more column is part of the id."""
+    """Notice repeats that vanish if one more column is part of the id.
+
+    That is an error where many votes would be dropped.
+    """
     sample = table.cells.head(SAMPLE_ROWS)
-    if not others or table.asked.duplicates == "all":
-        return
-    if sample.duplicated([*item, worker]).mean() <= REVISED_SHARE:
+    if not others or not (repeated := sample.duplicated([*item, worker]).mean()):
         return
     for name in others:
         if _REPEAT.fullmatch(name_key(name)) or usual_names([name], "note"):
@@ -104,11 +105,15 @@ def _check_whole_ids(
         pairs = sample.groupby([*item, name])[worker]
         if pairs.size().mean() >= 2 and (pairs.nunique() == pairs.size()).all():
             both = " ".join(arg("item", column) for column in (*item, name))
-            raise InputError(
+            message = (
                 f"Each {quoted(' | '.join(item))} comes with several of "
                 f"{quoted(name)}. If the two together are the item, pass {both}. If "
                 f"the workers voted again on an item, pass {arg('exclude', name)}."
             )
+            if repeated > REVISED_SHARE and table.asked.duplicates != "all":
+                raise InputError(message)
+            warn(message)
+            return
 
 
 def read(table: VoteTable) -> list[Answers]:
