@@ -120,3 +120,19 @@ def test_people_who_judged_the_start_of_the_file_correct_no_win_rate():
 def test_signatures_stay_as_filled_sheets_hold_them():
     rows = pd.DataFrame({"item": [1, 1, 2, 2], "worker": [*"abab"], "label": [*"xyxx"]})
     assert Job(rows).run().review["signature"].tolist() == ["sbcd4ddbf6c80000008"]
+
+
+@pytest.mark.parametrize("make", [Classes, Scores])
+@pytest.mark.parametrize("role", ["gold", "corrections"])
+def test_our_own_labels_cut_to_two_columns_certify_nothing(make, role, tmp_path):
+    case = make({"kind": "scores"} if make is Scores else {})
+    own = run(case).labels[["item", "label"]]
+    own.to_csv(path := tmp_path / "labels.csv", index=False)
+    for answers in (own, path, own.set_index("item")["label"]):
+        with pytest.raises(InputError, match="own labels on all 240 items"):
+            run(case, **{role: answers})
+    for answers in (
+        own.assign(label=case.truth),
+        own.rename(columns={"label": "gold"}),
+    ):
+        assert run(case, **{role: answers}).summary["delivered"]["n_checked"] == 240

@@ -41,6 +41,8 @@ class Question:
     gold: NDArray  # a random sample, which certifies
     drawn: NDArray  # the sample's rows, blank ones too
     gold_sheets: tuple[NDArray, ...] = ()  # those rows, table by table
+    # Answers to every unit in a column "label", which may be an earlier run's.
+    maybe_ours: tuple[NDArray, ...] = ()
     held_out: NDArray | bool = False  # rows that other files add to the sample
     n_gone: int = 0  # further rows of the sample, whose units the source lacks
     unusable: Mapping[int, str] = field(default_factory=dict)  # as in `Gold`

@@ -28,6 +28,7 @@ class Gold:
     # What was typed in place of a label, such as "unsure", by blank row.
     unusable: Mapping[int, str] = field(default_factory=dict)
     n_gone: int = 0  # the file's rows on units that the source lacks
+    column: object = None  # that held the answers
 
     @property
     def is_listed(self) -> np.ndarray:
@@ -77,7 +78,7 @@ def read_by_item(
     """
     if isinstance(path, pd.Series):
         path = path if path.index.nlevels > 1 else path.rename_axis("item")
-        path = path.to_frame("gold")
+        path = path.to_frame("label" if path.name == "label" else "gold")
     named = [item] if isinstance(item, str) else list(item or ())
     cells = read_table(path, Hints(named, named), encoding).cells
     with about(path := source_of(path).name):
@@ -207,7 +208,8 @@ def _align(cells: pd.Series, vote_file: VoteFile, path: str, use: str) -> Gold:
     known = np.full(len(voted), None, object)
     known[rows[rows >= 0]] = gold[rows >= 0]
     n_gone = len(cells.index.difference(voted))
-    return Gold(known, voted.isin(cells.index) & pd.isna(known), n_gone=n_gone)
+    is_blank = voted.isin(cells.index) & pd.isna(known)
+    return Gold(known, is_blank, n_gone=n_gone, column=cells.name)
 
 
 def read_gold(

@@ -17,7 +17,7 @@ from .._utils import as_list, quoted
 from ._history import before_answers, check_fresh, with_replaced_labels
 from ._labeller import Fit, Labeller
 from ._saved import Saved, excluded_by, record_of
-from ._trace import traced
+from ._trace import refuse_own_labels, traced
 from ._update import update_model, with_training
 
 
@@ -46,6 +46,7 @@ class _Warnings(Section):
 def deliver(fit: Fit, options: Options) -> Labelling:
     """Learn from the sample if asked to, and put the checked answers in place."""
     given, kind, model = fit.question, fit.question.kind, fit.model
+    refuse_own_labels(given, fit.labels)
     question, trace = traced(given, fit.cluster, options.assume_random)
     initial, update = fit.labels, None
     if fit.saved is not None:

@@ -155,6 +155,11 @@ def _question(
         file,
         drawn=np.any([np.zeros(n_units, bool), *rows], axis=0),
         gold_sheets=rows,
+        maybe_ours=tuple(
+            gold.labels
+            for _, _, gold in sheets
+            if gold.column == "label" and gold.is_listed.all()
+        ),
         n_gone=sum(gold.n_gone for _, gold in samples),
         unusable=unusable,
         **answers,

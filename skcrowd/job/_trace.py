@@ -1,4 +1,4 @@
-"""Decide which of the gold is a random sample of today's units."""
+"""Decide which of the answers can certify today's units."""
 
 from dataclasses import replace
 
@@ -7,8 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._kinds._labelling import OnCluster, Question, Trace, for_all_units
+from ..exceptions import InputError
 from ..io._ids import unit_ids
 from ._draw import find_draw
+
+# If so many errors are expected, experts find none with a chance of about 1 in 20,000.
+_MANY_ERRORS = 10
 
 
 def _with_sample(question: Question, drawn: NDArray) -> Question:
@@ -17,6 +21,23 @@ def _with_sample(question: Question, drawn: NDArray) -> Question:
     for others in (question.corrections, question.known):
         answers = np.where(pd.notna(answers), answers, others)
     return replace(question, drawn=drawn, gold=np.where(drawn, answers, np.array(None)))
+
+
+def refuse_own_labels(question: Question, labels: pd.DataFrame) -> None:
+    """Refuse answers that agree with every label, though many are likely wrong."""
+    own = labels["label"].to_numpy(object)
+    if not any(np.array_equal(answers, own) for answers in question.maybe_ours):
+        return
+    if "confidence" in labels:
+        n_likely_wrong = (1 - labels["confidence"]).sum()
+    else:
+        n_likely_wrong = question.kind.disputed(question.file, labels).sum()
+    if n_likely_wrong > _MANY_ERRORS:
+        raise InputError(
+            f"The answers equal skcrowd's own labels on all {len(own):,} items, even "
+            "the doubtful ones, and labels cannot certify themselves. If experts did "
+            "check every item, name their column 'gold'."
+        )
 
 
 def traced(
