@@ -17,6 +17,7 @@ from ..io._ids import text_hashes, unit_ids
 from ..io._item_tables import Gold
 from ..io._pair_sheets import read_pair_answers
 from ..io._sheets import FINGERPRINT, fingerprints
+from ..io._winners import STRONG_WINS
 from ..ranking import BradleyTerry, Comparisons, leaderboard, suggest_pairs, verdicts
 from ..ranking._leaderboard import fitted_leaderboard
 from ._aggregators import aggregator_of_classes
@@ -149,6 +150,11 @@ class PairwiseComparisons(Kind):
         clusters = "ranking" if is_ranked else None
         n_gold = int(labelling.question.sample.answered.sum())
         by_people = people.dropped if people else {}
+        remarks = []
+        if n := int((file.weights > 1).sum()):
+            remarks.append(f"Strong preferences count as {STRONG_WINS} wins: {n:,}.")
+        if n := int((file.points % 0.5 > 0).sum()):
+            remarks.append(f"Soft preferences count as parts of a win: {n:,}.")
         return Input(
             labelling,
             subject,
@@ -161,6 +167,7 @@ class PairwiseComparisons(Kind):
                 "controlled_for": file.controlled,
             },
             columns=file.columns,
+            remarks=remarks,
             also_dropped={f"people: {why}": n for why, n in by_people.items()},
         )
 

@@ -23,6 +23,7 @@ from ._names import find_column, matching, named_column
 from ._open import Opened, open_files
 from ._reading import Request
 from ._values import read_numbers
+from ._winners import read_strengths
 
 SIDES, _TEXTS = ["left", "right"], ["left_text", "right_text"]
 
@@ -150,6 +151,9 @@ def _pairs(
     sides = pd.concat([cells[roles["left"]], cells[roles["right"]]])
     names, n_pairs = parse_ids(sides, "name"), len(cells)
     covariates = _covariates(cells, roles, controlled)
+    if "winner" in roles:
+        verdicts = cells[roles["winner"]], cells[roles["left"]]
+        ids = {**ids, **read_strengths(*verdicts, winners)}
     found = ComparisonFile(
         names[:n_pairs], names[n_pairs:], winners, covariates=covariates, **ids
     )

@@ -28,6 +28,7 @@ from ._read import VoteFile, vote_files_of
 from ._reading import Request
 
 _COVARIATE = "covariate:"
+_ROLES = ["worker", "prompt", "ranking"]
 
 
 class LongTables(NamedTuple):
@@ -85,9 +86,10 @@ def _of_marks(file: MarkFile) -> LongTables:
 def _of_comparisons(file: ComparisonFile) -> LongTables:
     pairs = pair_rows(file)
     ids = unit_ids(pairs.filter(["prompt", "left", "right"]))
-    rows = file.to_frame().drop(columns=[*file.covariates])
+    rows = file.to_frame().filter(["left", "right", "winner", *_ROLES])
     rows = rows.assign(**pairs.filter(["prompt"])).apply(texts_of).join(file.texts)
     rows = rows.assign(**{_COVARIATE + n: x for n, x in file.covariates.items()})
+    rows = rows.assign(points=file.points, weights=file.weights)
     units = pairs.filter(["prompt_text"]).assign(id=ids)[~ids.duplicated()]
     layout = {name: getattr(file, name) for name in ("columns", "sided", "controlled")}
     return LongTables(
@@ -142,12 +144,16 @@ def _mark_file(tables: LongTables, request: Request) -> MarkFile:
 def _comparison_file(tables: LongTables) -> ComparisonFile:
     _, rows, layout = tables
     names = parse_ids(pd.concat([rows["left"], rows["right"]]), "name")
-    roles = rows.filter(["worker", "prompt", "ranking"])
+    roles = rows.filter(_ROLES)
     covariates = rows.filter(like=_COVARIATE).fillna(0).items()
+    # A project's earlier batches may have been stored without points and weights.
+    amounts = rows.reindex(columns=["points", "weights"]).astype(float)
+    hard = rows["winner"].map({"left": 1, "right": 0, "tie": 0.5}).astype(float)
     file = ComparisonFile(
         names[: len(rows)],
         names[len(rows) :],
         rows["winner"].to_numpy(object),
+        **amounts.fillna({"points": hard, "weights": 1}),
         covariates={name.removeprefix(_COVARIATE): x for name, x in covariates},
         **{f"{role}s": parse_ids(roles[role].fillna(""), role) for role in roles},
     )

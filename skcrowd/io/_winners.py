@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from .._utils import arg, listed, quoted
 from ..exceptions import InputError
+from ._cells import matches
 from ._labels import renamings
 from ._names import label_key, name_key
 
 NO_VERDICT, NEITHER_SIDE = UNREAD = ("no verdict", "winner is neither side")
+STRONG_WINS = 3  # what Arena-Hard counts A>>B for
 
 _THING = "(model|output|response|answer|system|assistant|option|generator|candidate)"
 # Matched against a verdict in lower case, with only its letters, digits and < = >.
@@ -36,17 +38,38 @@ def _meaning(text: str, left: str, right: str) -> str:
     return {name_key(left): "left", name_key(right): "right"}.get(word, "")
 
 
-def _preference(text: str) -> str:
+def _left_share(text: str) -> float:
     """Read AlpacaEval's scale, which runs from 1 to 2 and keeps 0 for equal answers."""
     value = pd.to_numeric(text.replace(",", "."), errors="coerce")
-    if value in (0, 1.5):
-        return "tie"
-    return "left" if 1 <= value < 1.5 else "right" if 1.5 < value <= 2 else ""
+    return 0.5 if value == 0 else 2 - value
+
+
+def _preference(text: str) -> str:
+    if not 0 <= (share := _left_share(text)) <= 1:
+        return "" if np.isnan(share) else NO_VERDICT
+    return "left" if share > 0.5 else "right" if share < 0.5 else "tie"
+
+
+def _is_scale(winner: pd.Series, left: pd.Series) -> bool:
+    return (name_key(left.name), name_key(winner.name)) == ("generator1", "preference")
 
 
 def _by_value(column: pd.Series, read: Callable[[str], object]) -> NDArray:
     codes, distinct = pd.factorize(column)
     return np.array([*map(read, distinct)], dtype=object)[codes]
+
+
+def read_strengths(
+    winner: pd.Series, left: pd.Series, outcomes: NDArray
+) -> dict[str, NDArray]:
+    """Return the `Comparisons`' points and weights, as the tools count verdicts."""
+    points = np.select([outcomes == "left", outcomes == "right"], [1, 0], 0.5)
+    if _is_scale(winner, left):
+        soft = _by_value(winner, _left_share).astype(float)
+        points = np.where(abs(soft.clip(0, 1) - points) < 0.5, soft.clip(0, 1), points)
+        points[outcomes == "tie"] = 0.5
+    is_strong = matches(winner, r"(?i)\W*[ab] ?(>>|<<) ?[ab]\W*") & (outcomes != "tie")
+    return {"points": points, "weights": np.where(is_strong, STRONG_WINS, 1)}
 
 
 def read_winners(
@@ -65,11 +88,9 @@ def read_winners(
             f"{arg('label_map')} must turn verdicts into 'left', 'right' or 'tie'; got "
             f"{listed(odd)}."
         )
-    titles = name_key(left.name), name_key(winner.name)
-    is_scale = titles == ("generator1", "preference")
 
     def as_word(text: str) -> str:
-        on_scale = _preference(text) if is_scale else ""
+        on_scale = _preference(text) if _is_scale(winner, left) else ""
         return on_scale or _meaning(text, left.name, right.name)
 
     words = _by_value(winner, as_word)

@@ -21,7 +21,7 @@ from .._utils import (
 from ..exceptions import CrowdWarning, InputError
 from ._comparisons import Comparisons, check_comparisons
 from ._design import Parameters
-from ._encoding import LEFT, OUTCOMES, RIGHT, TIE
+from ._encoding import LEFT, OUTCOMES, RIGHT
 from ._judges import judge_table
 from ._rows import opinion_weights, tally, unexplained_share
 from ._solver import SCORE_VARIANCE, solve
@@ -132,9 +132,11 @@ class BradleyTerry(Stored, BaseEstimator):
             mean_square = np.mean(comparisons.covariates[name] ** 2)
             self._scales[name] = float(np.sqrt(mean_square)) or 1.0
 
-        # Ties make the points vary less than wins and losses alone would.
-        dispersion = 1 - totals[TIE] / (len(comparisons) + 1)
-        weights = np.full(len(comparisons), 1 / dispersion)
+        # Ties and soft preferences make the points vary less than wins and losses.
+        points, given = comparisons.points, comparisons.weights
+        dispersion = 1 - 4 * points @ (1 - points) / (len(comparisons) + 1)
+        # The weights add up to Kish's effective number of rows.
+        weights = given * (given.sum() / (given @ given) / dispersion)
         if self.judges:
             weights *= opinion_weights(comparisons)
         self._rows = tally(

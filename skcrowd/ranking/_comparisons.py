@@ -12,13 +12,16 @@ from ..exceptions import InputError
 from ._encoding import (
     MIRRORED,
     OUTCOMES,
+    POINTS,
     TIE,
     Column,
     combine,
     encode,
     encode_covariates,
     encode_outcomes,
+    encode_points,
     encode_sides,
+    encode_weights,
     pairs_within,
     representatives,
 )
@@ -47,6 +50,11 @@ class Comparisons:
         Differences, left less right, such as that of log length.
     rankings : array-like of shape (n_comparisons,), default=None
         The ranking that each row was cut from, if any; see :meth:`from_rankings`.
+    points : array-like of shape (n_comparisons,), default=None
+        The left thing's share of each win, for soft preferences. By default it is 1, 0
+        or a half, as `winner` says.
+    weights : array-like of shape (n_comparisons,), default=None
+        How many wins each verdict counts for, in win rates and scores.
 
     Attributes
     ----------
@@ -70,6 +78,9 @@ class Comparisons:
     ['tie', 'right']
     """
 
+    _points: NDArray | None = None
+    _weights: NDArray | None = None
+
     @property
     def has_turns(self) -> bool:
         """Whether prompts are "question | turn", so that a question is a cluster."""
@@ -85,6 +96,8 @@ class Comparisons:
         prompts: ArrayLike | None = None,
         covariates: Any = None,
         rankings: ArrayLike | None = None,
+        points: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
     ) -> None:
         self.names, self._sides = encode_sides(left, right)
         n_rows = len(self)
@@ -92,6 +105,8 @@ class Comparisons:
         self._workers = encode(workers, "workers", n_rows)
         self._prompts = encode(prompts, "prompts", n_rows)
         self._rankings = encode(rankings, "rankings", n_rows)
+        self._points = encode_points(points, self._outcomes)
+        self._weights = encode_weights(weights, n_rows)
         self.covariates = encode_covariates(covariates, n_rows)
         self.controlled = [*self.covariates]
         self.sided = True
@@ -173,6 +188,16 @@ class Comparisons:
     def winner(self) -> NDArray:
         """Each row's "left", "right" or "tie"."""
         return OUTCOMES[self._outcomes]
+
+    @property
+    def points(self) -> NDArray:
+        """The left thing's share of each row's win."""
+        return POINTS[self._outcomes] if self._points is None else self._points
+
+    @property
+    def weights(self) -> NDArray:
+        """How many wins each row counts for."""
+        return np.ones(len(self)) if self._weights is None else self._weights
 
     @property
     def workers(self) -> NDArray | None:
@@ -261,7 +286,7 @@ class Comparisons:
         -------
         DataFrame
             ``left``, ``right`` and ``winner``; then ``worker``, ``prompt``,
-            ``ranking`` and the covariates, where known.
+            ``ranking``, ``points``, ``weight`` and the covariates, where known.
         """
         import pandas as pd
 
@@ -270,9 +295,11 @@ class Comparisons:
             "prompt": self._prompts,
             "ranking": self._rankings,
         }
+        amounts = {"points": self._points, "weight": self._weights}
         return pd.DataFrame(
             {"left": self.left, "right": self.right, "winner": self.winner}
             | {name: column.values for name, column in known.items() if column}
+            | {name: x for name, x in amounts.items() if x is not None}
             | self.covariates
         )
 
@@ -292,6 +319,8 @@ class Comparisons:
         part._workers = self._workers and self._workers.take(rows)
         part._prompts = self._prompts and self._prompts.take(rows)
         part._rankings = self._rankings and self._rankings.take(rows)
+        part._points = None if self._points is None else self._points[rows]
+        part._weights = None if self._weights is None else self._weights[rows]
         part.covariates = {name: x[rows] for name, x in self.covariates.items()}
         return part
 

@@ -118,6 +118,30 @@ def encode_outcomes(winner: ArrayLike, names: NDArray, sides: NDArray) -> NDArra
     return outcomes
 
 
+def encode_points(points: ArrayLike | None, outcomes: NDArray) -> NDArray | None:
+    """Check that soft preferences lean as the winners do. None if they add nothing."""
+    if points is None or np.array_equal(points, hard := POINTS[outcomes]):
+        return None
+    soft = np.asarray(points, float)
+    is_share = soft.shape == hard.shape and ((soft >= 0) & (soft <= 1)).all()
+    if not is_share or (np.sign(soft - 0.5) != np.sign(hard - 0.5)).any():
+        raise InputError(
+            f"{arg('points')} needs a number from 0 to 1 for each row: above a half "
+            "where the left wins, and a half for a tie."
+        )
+    return soft
+
+
+def encode_weights(weights: ArrayLike | None, n_rows: int) -> NDArray | None:
+    """Check the rows' weights. None if they are all 1."""
+    if weights is None:
+        return None
+    found = np.asarray(weights, float)
+    if found.shape != (n_rows,) or not (np.isfinite(found) & (found > 0)).all():
+        raise InputError(f"{arg('weights')} needs a number above 0 for each row.")
+    return None if (found == 1).all() else found
+
+
 def encode_covariates(table: Any, n_rows: int) -> dict[str, NDArray]:
     """Return finite numbers by name; unnamed columns are x0, x1 and so on."""
     if table is None:

@@ -11,7 +11,7 @@ from ..audit._intervals import read_mean, read_share
 from ..audit._sample import bias_warnings
 from ..exceptions import CrowdWarning, InputError
 from ._comparisons import Comparisons
-from ._encoding import POINTS, combine, representatives
+from ._encoding import combine, representatives
 
 _FALSE_ALARM = 0.001
 
@@ -24,19 +24,27 @@ def _turns(codes: NDArray) -> NDArray:
     return turns
 
 
+def _sorted_points(comparisons: Comparisons) -> NDArray:
+    """Return the points of the thing whose name sorts first."""
+    (left, right), points = comparisons._sides, comparisons.points
+    return np.where(left <= right, points, 1 - points)
+
+
 def _items(
     comparisons: Comparisons, humans: Comparisons
-) -> tuple[NDArray, NDArray, NDArray, int]:
+) -> tuple[NDArray, NDArray, NDArray, NDArray, int]:
     """Match people's verdicts to the judges' items.
 
-    Returns both things of each item, the first one's points by the judges and by
-    people (NaN where unchecked), and the number of people's rows left over.
+    Returns both things of each item, its weight, the first one's points by the judges
+    and by people (NaN where unchecked), and the number of people's rows left over.
     """
-    ids, pair, outcomes = comparisons._pairs()
+    ids, pair, _ = comparisons._pairs()
     sides = np.sort(comparisons._sides[:, representatives(pair)], axis=0)
     n_rows = np.bincount(pair)
-    scores = np.bincount(pair, POINTS[outcomes]) / n_rows
-    human_ids, human_pair, human_outcomes = humans._pairs()
+    totals = np.bincount(pair, comparisons.weights)
+    won = np.bincount(pair, comparisons.weights * _sorted_points(comparisons))
+    scores, weights = won / totals, totals / n_rows
+    human_ids, human_pair, _ = humans._pairs()
     item = locate(human_ids, ids)[human_pair]
     matched = item != MISSING
     if not comparisons._prompts:
@@ -45,10 +53,11 @@ def _items(
         matched &= turn < n_rows[item]
         item = (n_rows.cumsum() - n_rows)[item] + turn
         sides, scores = sides.repeat(n_rows, axis=1), scores.repeat(n_rows)
+        weights = weights.repeat(n_rows)
     n_people = np.bincount(item[matched], minlength=len(scores))
-    points = np.bincount(item[matched], POINTS[human_outcomes[matched]], len(scores))
+    points = np.bincount(item[matched], _sorted_points(humans)[matched], len(scores))
     gold = points / np.where(n_people, n_people, np.nan)
-    return sides, scores, gold, len(humans) - int(matched.sum())
+    return sides, weights, scores, gold, len(humans) - int(matched.sum())
 
 
 def is_spread(groups: NDArray, checked: NDArray) -> bool:
@@ -71,7 +80,7 @@ def corrected_win_rates(
 ) -> tuple[dict[str, NDArray], tuple[str, ...], bool]:
     """Return the columns that rest on people, warnings, and if they look random."""
     names, rows = comparisons.names, comparisons._without_self_comparisons()
-    sides, scores, gold, n_unmatched = _items(rows, humans)
+    sides, weights, scores, gold, n_unmatched = _items(rows, humans)
     if n_unmatched == len(humans):
         raise InputError(
             f"No row of {arg('humans')} is among the judges' comparisons. Both need "
@@ -94,7 +103,10 @@ def corrected_win_rates(
     n_checked = np.zeros(len(names), dtype=int)
     n_pairs = np.bincount(things, minlength=len(names))
     for thing, own in enumerate(np.split(order, n_pairs.cumsum()[:-1])):
-        limits[3, thing] = scores[own].mean() if len(own) else np.nan
+        if len(own):
+            limits[3, thing] = np.average(
+                scores[own], None, weights[own % len(weights)]
+            )
         seen = gold[own][~np.isnan(gold[own])]
         if len(seen):
             read = read_share if np.isin(seen, [0, 1]).all() else read_mean

@@ -11,7 +11,6 @@ from sklearn.utils import check_random_state
 from .._utils import check_fraction
 from ._bradley_terry import BradleyTerry, check_model
 from ._comparisons import Comparisons, check_comparisons
-from ._encoding import POINTS
 from ._humans import corrected_win_rates
 from ._uncertainty import Uncertainty, uncertainty
 
@@ -50,13 +49,13 @@ def _place_limits(
 def _win_rates(comparisons: Comparisons) -> tuple[NDArray, NDArray]:
     """Return each thing's share of points against others, and its number of rows."""
     size, (left, right) = len(comparisons.names), comparisons._sides
-    counts = np.bincount(3 * left + comparisons._outcomes, minlength=3 * size)
-    mirror = np.bincount(3 * right + comparisons._outcomes, minlength=3 * size)
-    counts, mirror = counts.reshape(-1, 3), mirror.reshape(-1, 3)
-    n_same = np.bincount(left[left == right], minlength=size)
-    points = counts @ POINTS + mirror @ (1 - POINTS) - n_same
-    n = (counts + mirror).sum(axis=1) - 2 * n_same
-    return points / np.where(n, n, np.nan), n
+
+    def total(of_left: NDArray, of_right: NDArray) -> NDArray:
+        return np.bincount(left, of_left, size) + np.bincount(right, of_right, size)
+
+    weights = comparisons.weights * (differ := left != right)
+    won, n = weights * comparisons.points, total(differ, differ).astype(int)
+    return total(won, weights - won) / np.where(n, total(weights, weights), np.nan), n
 
 
 def leaderboard(

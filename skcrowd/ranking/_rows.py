@@ -9,7 +9,7 @@ from scipy.sparse.linalg import lsqr
 
 from ._comparisons import Comparisons
 from ._design import Design
-from ._encoding import combine, representatives
+from ._encoding import MIRRORED, combine, representatives
 
 
 class Rows(NamedTuple):
@@ -47,7 +47,12 @@ def tally(
     else:
         cells = combine(left, right, judge) if judges else combine(left, right)
     rows = representatives(cells)
-    counts = np.bincount(3 * cells + comparisons._outcomes, weights, 3 * len(rows))
+    outcomes, shares, places = comparisons._outcomes, weights, cells
+    if comparisons._points is not None:  # A soft preference is in part a loss.
+        lost = weights * (0.5 - abs(comparisons.points - 0.5))
+        outcomes, places = np.r_[outcomes, MIRRORED[outcomes]], np.tile(cells, 2)
+        shares = np.r_[weights - lost, lost]
+    counts = np.bincount(3 * places + outcomes, shares, 3 * len(rows))
     design = Design(
         left[rows],
         right[rows],

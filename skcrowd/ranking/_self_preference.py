@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from ..audit._paired import Mean
 from ._comparisons import Comparisons
-from ._encoding import POINTS
 
 # A provider before a model's name, the date of its snapshot after it, and punctuation.
 _NOT_THE_MODEL = re.compile(r"^.*/|^[a-z]+:(?=[a-z]+)|-20\d\d-?\d\d-?\d\d$|[\W_]")
@@ -34,7 +33,7 @@ def self_preference(comparisons: Comparisons, delta: float) -> dict[str, NDArray
     own = own_things(judges.ids, comparisons.names)[judges.codes]
     if not (is_own := ((own == left) | (own == right)) & (left != right)).any():
         return {}
-    pairs, points = comparisons._pair_codes(), POINTS[comparisons._outcomes]
+    pairs, points = comparisons._pair_codes(), comparisons.points
     points = np.where(left < right, points, 1 - points)  # of the first by name
     n_others = np.bincount(pairs, ~is_own)
     others = (np.bincount(pairs, points * ~is_own) / n_others.clip(1))[pairs]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse, stats
 from scipy.special import expit
 
-from ._encoding import POINTS, combine, representatives
+from ._encoding import combine, representatives
 from ._rows import Rows
 from ._solver import Solution
 
@@ -78,8 +78,7 @@ def uncertainty(
     squared = stats.norm.isf(delta / 2) ** 2 * variance
 
     if clusters := rows.comparisons._clusters:
-        points = POINTS[rows.comparisons._outcomes]
-        residuals = rows.weights * (points - chance[rows.cells])
+        residuals = rows.weights * (rows.comparisons.points - chance[rows.cells])
         by_cluster = sparse.csr_array((residuals, (clusters.codes, rows.cells)))
         gradients = by_cluster @ jacobian
         if is_dense:

@@ -10,10 +10,18 @@ from .._cells import BLANKS, NoRowsError, Table
 from .._json import Record, as_records, parse_document, records_table
 from .._names import Hints
 from ._csv import find_header, parse_columns
+from ._eval_log import read_eval_log
 from ._frames import read_frame
 from ._parquet import read_parquet
 from ._sheet import tidy_sheet
-from ._sources import PARQUET_MARK, ZIP_MARK, Data, Source, source_of
+from ._sources import (
+    MAX_UNPACKED_BYTES,
+    PARQUET_MARK,
+    ZIP_MARK,
+    Data,
+    Source,
+    source_of,
+)
 from ._text import as_utf8
 from ._workbook import read_workbook
 
@@ -44,6 +52,8 @@ def read_content(
     if data.startswith(PARQUET_MARK):
         return read_parquet(pa.BufferReader(data), hints)
     if data.startswith(ZIP_MARK):
+        if log := read_eval_log(data, MAX_UNPACKED_BYTES):
+            return [log]
         return read_workbook(data, source.sheet, hints)
     if data.startswith(_OLD_EXCEL_MARK):
         raise InputError("This is an old or password-protected Excel file. Use .xlsx.")

@@ -17,6 +17,7 @@ from urllib.parse import unquote
 
 from ..._utils import listed, quoted, warn
 from ...exceptions import InputError
+from ._eval_log import is_eval_log
 
 # A path, or a data frame of pandas or of any library that speaks Arrow.
 Data: TypeAlias = str | os.PathLike[str] | Any
@@ -26,7 +27,9 @@ MAX_UNPACKED_BYTES = 1_000_000_000
 PARQUET_MARK, ZIP_MARK = b"PAR1", b"PK\x03\x04"
 
 _TOO_LARGE = "It unpacks to more than the limit of 1 GB. Unpack or split it."
-_TABLE_NAME = re.compile(r"(?i).+\.(csv|tsv|xlsx|parquet|pq|jsonl?)(\.(gz|bz2|xz))?")
+_TABLE_NAME = re.compile(
+    r"(?i).+\.(csv|tsv|xlsx|parquet|pq|jsonl?|eval)(\.(gz|bz2|xz))?"
+)
 _OWN_TABLE = re.compile(r"(?i)_.+\.(csv|tsv|xlsx|jsonl?)")
 _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
     rb"\x1f\x8b": ("gzip", gzip.open),
@@ -162,8 +165,8 @@ def _archive_sources(path: Path) -> list[Source] | None:
         return None
     if {"[Content_Types].xml", "xl/workbook.xml", "mimetype"} & {*archive.namelist()}:
         return None
-    if "_journal/start.json" in archive.namelist():
-        raise InputError(f"{path}: First run 'inspect log convert --to json' on it.")
+    if is_eval_log(archive.namelist()):
+        return None
     if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise InputError(f"{path}: {_TOO_LARGE}")
     archive.filename = str(path)

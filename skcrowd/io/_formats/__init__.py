@@ -5,13 +5,15 @@ from ._argilla import ARGILLA
 from ._base import Format, VoteTable
 from ._counts import COUNTS
 from ._doccano import DOCCANO
-from ._judges import FASTCHAT, INSPECT, PROMPTFOO
+from ._inspect import INSPECT
+from ._judges import FASTCHAT
 from ._label_studio import LABEL_STUDIO
 from ._long import LONG
 from ._mturk import MTURK
 from ._nested import NESTED
 from ._openai_batch import OPENAI_BATCH
 from ._prodigy import PRODIGY
+from ._promptfoo import PROMPTFOO
 from ._sagemaker import SAGEMAKER
 from ._survey import SURVEY
 from ._toloka import TOLOKA

@@ -4,15 +4,21 @@ import numpy as np
 import pandas as pd
 
 from ..._utils import counted, quoted, warn
-from .._cells import constant, is_filled, text_column
+from .._cells import constant, is_filled, matches, text_column
 from .._comparison_columns import LENGTHS, SHOWN_TEXTS, find_pair
 from .._json import field_at, parse_cell
+from .._names import matching
 from .._reading import Request
 from .._winners import UNREAD, read_winners
 from ._base import is_true
 
 # The column of each role.
 Roles = dict[str, str]
+# The cells by which a tool marks the battles that its own leaderboard leaves out.
+_NOT_COUNTED = {
+    "anony": (r"(?i)false|f|no|0(\.0)?", "not anonymous"),
+    "@unpaired": ("x", "no verdict in the other order"),
+}
 
 
 def _game_scores(cell: str) -> list[str | None]:
@@ -50,6 +56,10 @@ def unfolded(cells: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, str]:
         if roles["left"] not in cells:
             cells[roles["left"]] = "baseline"
         scores = pd.DataFrame([_game_scores(cell) for cell in cells["games"]])
+        if "uid" in cells:  # Version 2 counts a prompt only if both games were judged.
+            cells["@unpaired"] = np.where(
+                (scores.fillna("") == "").any(axis=1), "x", ""
+            )
         return _both_orders(cells, roles, scores[0], scores[1]), "arena_hard"
     if winner == "winner_model_a":  # a column of 0 and 1 for each outcome
         outcomes = {"left": winner, "right": "winner_model_b", "tie": "winner_tie"}
@@ -73,6 +83,11 @@ def _verdicts(cells: pd.DataFrame, roles: Roles, asked: Request) -> pd.DataFrame
         judged = cells[roles["winner"]][is_pair], left[is_pair], right[is_pair]
         outcomes[is_pair] = read_winners(*judged, asked.label_map or {})
     reason = np.where(np.isin(outcomes, UNREAD), outcomes, reason)
+    for name, (pattern, why) in _NOT_COUNTED.items():
+        for column in matching(cells, name):
+            reason = np.where(
+                matches(cells[column], pattern) & (reason == ""), why, reason
+            )
     return pd.DataFrame({"label": outcomes, "reason": reason})
 
 
