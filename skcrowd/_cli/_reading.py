@@ -10,6 +10,7 @@ FORMATS = (
     *("auto", "long", "wide", "survey", "counts", "nested", "mturk", "toloka", "appen"),
     *("label_studio", "zooniverse", "prodigy", "doccano", "argilla", "sagemaker"),
     *("fastchat", "promptfoo", "inspect", "openai_batch"),
+    *("brat", "conll", "coco", "ner_annotator"),
 )
 
 

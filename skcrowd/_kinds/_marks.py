@@ -23,7 +23,14 @@ from ._base import Findings, Kind, Sheet
 from ._labelling import Labelling
 from ._options import Options
 from ._sections._input import Input
-from ._sections._marks import FAULTS, Disputes, MarkAccuracy, MarkWorkers, judge_workers
+from ._sections._marks import (
+    FAULTS,
+    ByLabel,
+    Disputes,
+    MarkAccuracy,
+    MarkWorkers,
+    judge_workers,
+)
 from ._sections._shares import tally
 from ._sections._verdict import Guess, LossScale
 
@@ -66,6 +73,12 @@ class MarkKind(Kind):
         self, model: Any, gold: pd.DataFrame, delta: float
     ) -> Mapping[str, Interval]:
         """Measure the consensus as a whole against the marks of a sample."""
+
+    def accuracy_by_label(
+        self, model: Any, gold: pd.DataFrame, delta: float
+    ) -> ByLabel:
+        """Measure the same for each label, if marks have any."""
+        return {}
 
     @abstractmethod
     def draw(self, file: MarkFile, model: Any, item: object) -> Markup:
@@ -128,6 +141,12 @@ class MarkKind(Kind):
         ids = enumerate(map(as_text, items.tolist()))
         by_row = {row: unusable[item] for row, item in ids if item in unusable}
         return {name: Gold(labels, items.isin(blank)).without(by_row)}
+
+    def controls(self, file: MarkFile, options: Options) -> NDArray | None:
+        if file.gold is None or file.gold.empty:
+            return None
+        answers = self.answers_in(file.gold).reindex(file.seen["item"].unique())
+        return np.where(answers.notna(), answers, np.array(None))
 
     def worker_figure(self, workers: pd.DataFrame) -> pd.Series:
         return workers.filter([*FAULTS]).sum(axis=1).rename("faults")
@@ -217,9 +236,11 @@ class MarkKind(Kind):
         tested = self.by_item(
             file, np.where(run.tested, run.question.gold, np.array(None))
         )
-        measures = {}
+        measures, by_label = {}, {}
         if len(tested):
-            measures = dict(self.accuracy(model, self.marks_in(model, tested), delta))
+            gold = self.marks_in(model, tested)
+            measures = dict(self.accuracy(model, gold, delta))
+            by_label = self.accuracy_by_label(model, gold, delta)
         is_random = run.is_random and not run.question.sample.blank.any()
         disputed = self.units(file).join(run.refitted[["n_workers", "disagreement"]])
         disputed = disputed[disputed["disagreement"] > 0].sort_values(
@@ -237,7 +258,7 @@ class MarkKind(Kind):
             guess=self._guess(file, run.refitted),
             loss_scale=self.loss_scale(model),
             input=self._input(run, given),
-            on_labels=[MarkAccuracy(measures, is_random, delta)],
+            on_labels=[MarkAccuracy(measures, is_random, delta, by_label)],
             closing=[
                 MarkWorkers(
                     workers,

@@ -18,12 +18,14 @@ from ..audit import MarkAudit, audit_boxes, audit_spans
 from ..audit._marks import box_losses, span_losses
 from ..io import MarkFile, write_marks
 from ..io._label_studio_tasks import write_tasks
+from ..io._marks._write import WRITERS
 from ._aggregators import aggregator_name, aggregator_of_classes
 from ._base import Exports, Output, Sheet
 from ._labelling import Labelling
 from ._marks import MarkKind
 from ._measure import Measure
 from ._sections._drawings import draw_boxes, draw_spans
+from ._sections._marks import ByLabel
 from ._sections._verdict import LossScale
 
 # Of a box's corners in a sheet. It is far finer than a pixel, or a share of an image.
@@ -117,6 +119,28 @@ class _Regions(MarkKind):
     def _tables(self, model: Any, *answers: NDArray) -> list[pd.DataFrame]:
         return [self.marks_in(model, pd.Series(each)) for each in answers]
 
+    @abstractmethod
+    def audit_marks(
+        self, model: Any, marks: pd.DataFrame, gold: pd.DataFrame, delta: float
+    ) -> MarkAudit:
+        """Measure some of the consensus against the gold's items."""
+
+    def accuracy(
+        self, model: Any, gold: pd.DataFrame, delta: float
+    ) -> Mapping[str, Interval]:
+        return _measures(self.audit_marks(model, model.consensus_, gold, delta))
+
+    def accuracy_by_label(
+        self, model: Any, gold: pd.DataFrame, delta: float
+    ) -> ByLabel:
+        marks = model.consensus_[model.consensus_["item"].isin(gold["item"])]
+        items, found = gold[["item"]].drop_duplicates(), {}
+        for label in sorted({*marks.get("label", ()), *gold.dropna().get("label", ())}):
+            own, right = (table[table["label"] == label] for table in (marks, gold))
+            audit = self.audit_marks(model, own, items.merge(right, how="left"), delta)
+            found[label] = len(right), _measures(audit)
+        return found
+
     def method(self, model: Any) -> str:
         return aggregator_name(model.aggregator_)
 
@@ -197,7 +221,7 @@ class Spans(_Regions):
     name, parts, nouns = "spans", "spans", ("span", "spans")
     measure = _measure("spans")
     estimator, coordinates = SpanAggregator, SPAN
-    export_suffixes = (".json", ".jsonl")
+    export_suffixes = tuple(WRITERS[SPAN])
     tie_rule = "A tied span is kept, with the commoner label and the longer extent."
     legend = "Blue spans are in the consensus, and orange ones differ from it."
 
@@ -216,13 +240,11 @@ class Spans(_Regions):
         is_exact = _match(model) == "exact"
         return "by exact spans" if is_exact else "by the length that overlaps"
 
-    def accuracy(
-        self, model: Any, gold: pd.DataFrame, delta: float
-    ) -> Mapping[str, Interval]:
-        found, items = model.consensus_, model.items_["item"]
-        return _measures(
-            audit_spans(found, gold, match=_match(model), items=items, delta=delta)
-        )
+    def audit_marks(
+        self, model: Any, marks: pd.DataFrame, gold: pd.DataFrame, delta: float
+    ) -> MarkAudit:
+        items = model.items_["item"]
+        return audit_spans(marks, gold, match=_match(model), items=items, delta=delta)
 
     def draw(self, file: MarkFile, model: Any, item: object) -> Markup:
         text = file.item_data.loc[item].get("text")
@@ -244,7 +266,7 @@ class Boxes(_Regions):
     name, parts, nouns = "boxes", "boxes", ("box", "boxes")
     measure = _measure("boxes")
     estimator, coordinates = BoxAggregator, BOX
-    export_suffixes = (".json",)
+    export_suffixes = tuple(WRITERS[BOX])
     tie_rule = "A tied box is kept, with the commoner label."
     legend = (
         "Blue boxes are the consensus, and orange ones the workers'. They are drawn to "
@@ -257,11 +279,10 @@ class Boxes(_Regions):
     def rule(self, model: Any) -> str:
         return "at an overlap of 50% or more of the area that two boxes cover"
 
-    def accuracy(
-        self, model: Any, gold: pd.DataFrame, delta: float
-    ) -> Mapping[str, Interval]:
-        items = model.items_["item"]
-        return _measures(audit_boxes(model.consensus_, gold, items=items, delta=delta))
+    def audit_marks(
+        self, model: Any, marks: pd.DataFrame, gold: pd.DataFrame, delta: float
+    ) -> MarkAudit:
+        return audit_boxes(marks, gold, items=model.items_["item"], delta=delta)
 
     def draw(self, file: MarkFile, model: Any, item: object) -> Markup:
         size = file.item_data.loc[item].reindex(["width", "height"]).to_numpy(float)

@@ -322,7 +322,8 @@ def audit_texts(
     """Measure the word error rate against the right text of a random sample of items.
 
     It is the words changed, left out and added, over all the right words. Case and
-    punctuation do not count, and in scripts without spaces a character is a word.
+    punctuation do not count. A symbol such as $ is a word, and so is each character in
+    scripts without spaces.
 
     Parameters
     ----------

@@ -84,7 +84,7 @@ def _marks(opened: Opened, request: Request) -> MarkFile:
         raise InputError(f"For {request.kind}, pass one {arg('label')} at a time.")
     file, allowed = marks_in(opened, request), _keywords(read_marks)
     if file.kind == "text":
-        allowed -= {"seen", "drop_invalid", "merge_labels"}
+        allowed -= {"seen", "drop_invalid", "merge_labels", "label_map", "missing"}
         if request.kind is None and not names_transcripts(opened.alike(request)):
             with about(opened.name):
                 check_transcripts(file.marks)

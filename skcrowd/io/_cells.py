@@ -14,14 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..exceptions import InputError
-from ._names import name_key
 
 MAX_COLUMNS = 20_000
 # JSON and workbooks store only their filled cells, so a small file can span more.
 MAX_CELLS = 200_000_000
 UNNAMED = "Unnamed: "
 BLANKS = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
-_PART_ROWS = 10_000
 
 TextArray: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -36,6 +34,8 @@ class Table:
 
     cells: pd.DataFrame
     dropped: Counter[str] = field(default_factory=Counter)
+    # The columns that had blanks around some cells, as they were. Offsets count them.
+    padded: dict[str, pd.Series] = field(default_factory=dict)
 
 
 def check_size(n_columns: int, n_rows: int = 0) -> None:
@@ -88,14 +88,6 @@ def trimmed(array: TextArray, blanks: str = BLANKS) -> pd.Series:
     return pd.Series(pd.arrays.ArrowStringArray(pc.utf8_trim(array, blanks)))
 
 
-def is_padded(array: TextArray) -> bool:
-    """Tell whether any cell has blanks around it, without copying the whole."""
-    parts = (
-        array[start : start + _PART_ROWS] for start in range(0, len(array), _PART_ROWS)
-    )
-    return not all(pc.utf8_trim(part, BLANKS).equals(part) for part in parts)
-
-
 def is_filled(column: pd.Series) -> np.ndarray:
     """Return which cells are not empty."""
     return (column != "").to_numpy(bool)
@@ -109,23 +101,19 @@ def matches(column: pd.Series, pattern: str) -> np.ndarray:
     return is_match.fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def named_frame(
-    header: Sequence[str], arrays: list[TextArray], verbatim: Sequence[str] = ()
-) -> pd.DataFrame:
+def named_table(header: Sequence[str], arrays: list[TextArray]) -> Table:
     """Name the columns, emptying ``arrays`` so that a large file is not held twice."""
-    columns: dict[str, pd.Series] = {}
+    columns, padded = dict[str, pd.Series](), dict[str, pd.Series]()
     seen: Counter[str] = Counter()
-    untrimmed = set(map(name_key, verbatim))
     for position, name in enumerate(header):
         name = unicodedata.normalize("NFC", as_text(name).strip(BLANKS))
-        if name_key(name) in untrimmed and is_padded(arrays[0]):
-            column = trimmed(arrays[0], "").where(is_filled(trimmed(arrays.pop(0))), "")
-        else:
-            column = trimmed(arrays.pop(0))
+        column = trimmed(array := arrays.pop(0))
         if name or is_filled(column).any():
             base = name = name or f"{UNNAMED}{position}"
             while name in columns:
                 seen[base] += 1
                 name = f"{base} ({seen[base] + 1})"
             columns[name] = column
-    return pd.DataFrame(columns, copy=False)
+            if not pc.all(pc.equal(array, pa.array(column))).as_py():
+                padded[name] = trimmed(array, "").where(is_filled(column), "")
+    return Table(pd.DataFrame(columns, copy=False), padded=padded)

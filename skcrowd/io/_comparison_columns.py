@@ -17,7 +17,7 @@ def _lettered(*stems: str) -> Pairs:
     return [(a.format(stem), b.format(stem)) for stem in stems for a, b in forms]
 
 
-_SIDES = [
+SIDES = [
     *_lettered("model", "generator", "system"),
     ("left", "right"),
     *_lettered("item", "candidate", "option", "player", "team"),
@@ -70,7 +70,7 @@ def find_roles(names: list[str], asked: Request) -> dict[str, str]:
     roles: dict[str, str | None]
     if given.get("rank") or given.get("item"):
         roles = {"item": find("item"), "rank": find("rank")}
-    elif (sides := find_pair(names, _SIDES)) or left or right:
+    elif (sides := find_pair(names, SIDES)) or left or right:
         usual_left, usual_right = sides or (None, None)
         roles = {"left": left or usual_left, "right": right or usual_right}
         if winner != roles["left"] or winner is None:  # or else the winner is first
@@ -101,7 +101,7 @@ def names_comparisons(names: list[str]) -> bool:
     keys = {*map(name_key, names)}
     if keys & {"unitid", "annotationid", "annotations", "hitid"}:  # a platform's export
         return False
-    has_sides, labels = find_pair(names, _SIDES), usual_names(names, "label")
+    has_sides, labels = find_pair(names, SIDES), usual_names(names, "label")
     has_verdict = bool(
         (has_sides and keys & {*map(name_key, USUAL["winner"])})
         or find_pair(names, _WINNER_FIRST)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..exceptions import InputError
-from ._cells import Table, check_size, named_frame, text_array
+from ._cells import Table, check_size, named_table, text_array
 from ._names import Hints, header_score
 
 MAX_DEPTH = 100
@@ -142,12 +142,12 @@ def as_records(values: list[JSONValue], hints: Hints) -> list[Record]:
     return list(rows.values())
 
 
-def records_table(records: Sequence[Record], trim: bool = True) -> Table:
+def records_table(records: Sequence[Record]) -> Table:
     """Return records as a table with a column for each key."""
     names = list(dict.fromkeys(key for record in records for key in record))
     check_size(len(names), len(records))
     arrays = [text_array(record.get(name) for record in records) for name in names]
-    return Table(named_frame(names, arrays, () if trim else names))
+    return named_table(names, arrays)
 
 
 def object_cells(values: Iterable[JSONValue]) -> pd.DataFrame:

@@ -68,7 +68,6 @@ class Hints:
 
     names: Sequence[str] = ()
     ids: Sequence[str] = ()  # those of the items' columns
-    verbatim: Sequence[str] = ()  # of columns whose cells are not to be trimmed
     sheet: str = ""  # the one to read if several of a workbook's hold tables
 
     def id_columns(self, names: Iterable[str]) -> list[str]:

@@ -8,19 +8,20 @@ from pathlib import Path
 from typing import Self
 
 import pandas as pd
-import pyarrow as pa
 
 from .._utils import about, arg, as_list, listed, quoted, warn
 from ..exceptions import InputError
-from ._cells import NoRowsError, Table, constant, is_padded, trimmed
+from ._cells import NoRowsError, Table, constant, text_column
 from ._files._content import read_content
 from ._files._sources import Data, Source, list_sources, with_sheets
+from ._files._workbook import SeveralSheetsError, table_sheets
 from ._formats import FORMATS, mark_format
 from ._formats._base import FILE_NAME, IN_LAST, VoteTable
 from ._formats._sagemaker import select_responses
 from ._json import Record, records_table
-from ._names import matching, named_columns
-from ._reading import SPANNED, Request, several
+from ._names import named_columns, usual_names
+from ._owners import owners_of
+from ._reading import Request, several
 
 # A platform's prefix may be left off a column's name.
 PREFIXED = ("*.{}", "*:{}")
@@ -36,19 +37,11 @@ class _File:
 
     @classmethod
     def of(cls, source: Source, content: Table | list[Record]) -> Self:
-        """Trim the cells that were read as they are, and keep those too."""
-        if isinstance(content, Table):
-            cells = content.cells
-            names = [found for name in SPANNED for found in matching(cells, name)]
-        else:
-            names = list(cells := records_table(content, trim=False).cells)
-        if cells.empty:
+        """Return a file's table, or that of its records."""
+        table = content if isinstance(content, Table) else records_table(content)
+        if table.cells.empty:
             raise NoRowsError("The table has no rows of data.")
-        padded = {}
-        for name in names:
-            if is_padded(array := pa.array(cells[name])):
-                padded[name], cells[name] = cells[name], trimmed(array)
-        return cls(source, cells, padded)
+        return cls(source, table.cells, table.padded)
 
     def table(self, request: Request, named: bool = False) -> VoteTable:
         """Return the cells, with a column that names the file where that is needed."""
@@ -152,6 +145,8 @@ def open_sources(
     # A platform may write a file for each item, and a table for each would be slow.
     pooled: list[Record] = []
     sources = with_sheets(sources, request.sheet)
+    if len({source.worker for source in sources}) < len(sources):  # as in two archives
+        sources = [replace(s, owner=s.owner or str(s.whole_path)) for s in sources]
     if request.system == FILE_NAME:
         sources = _with_short_names(sources)
     for source in sources:
@@ -185,10 +180,45 @@ def open_sources(
     return opened
 
 
+def _name_workers(opened: Opened, request: Request) -> bool:
+    """Give the rows their files' workers, if that is what they are, and tell if so."""
+    if request.worker not in (None, FILE_NAME) or request.is_gold or request.raters:
+        return False
+    tables = [file.table(request, named=True) for file in opened.files]
+    is_by_system = request.system and not tables[0].found([request.system])
+    if is_by_system or request.system == FILE_NAME:
+        return False
+    with about(opened.name):
+        owners = owners_of(tables)
+    for file, table in zip(opened.files, tables, strict=True) if owners else ():
+        name = request.worker or next(iter(usual_names(table, "worker")), "worker")
+        file.cells[name] = text_column(table.cells[FILE_NAME].map(owners))
+        file.padded.pop(name, None)
+    if owners and request.worker is None:
+        warn(
+            "No column names the workers, so each file, folder or sheet is read as "
+            f"one: {listed(dict.fromkeys(owners.values()), 5)}."
+        )
+    return bool(owners)
+
+
 def open_files(data: Data | Sequence[Data], request: Request) -> Opened:
     """Read paths or a data frame. Every reader of judgements starts here."""
     paths = several(data)
-    return open_sources(job_sources(paths), request, paths[-1] if paths[1:] else None)
+    sources, last = job_sources(paths), paths[-1] if paths[1:] else None
+    try:
+        opened = open_sources(sources, request, last)
+    except SeveralSheetsError:
+        if sources[1:]:
+            raise
+        sheets = table_sheets(sources[0].read(), request.hints())
+        opened = open_sources(sources, replace(request, sheet=sheets))
+        if not (_name_workers(opened, request) or request.worker == FILE_NAME):
+            raise
+    else:
+        if sources[1:] or opened.files[1:]:
+            _name_workers(opened, request)
+    return opened
 
 
 def stack(frames: list[pd.DataFrame]) -> pd.DataFrame:

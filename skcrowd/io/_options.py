@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable
 import numpy as np
 import pandas as pd
 
-from .._utils import arg
 from ..exceptions import InputError
 from ._cells import as_text
+from ._files._tagged import MARK_TABLE
 from ._json import JSONValue
 from ._names import label_key
 
@@ -42,7 +42,7 @@ def options_in(value: JSONValue) -> list[str]:
     if len(value) != 1:
         raise NotClassesError(
             "The answers are regions, text or other objects, not classes. "
-            f"Pass {arg('label')} to pick another question."
+            f"If they are spans or boxes: {MARK_TABLE}"
         )
     (wrapped,) = value.values()
     paths = wrapped if isinstance(wrapped, list) else [wrapped]

@@ -18,8 +18,6 @@ Names = str | Sequence[str] | None
 
 # The options that name columns which only comparisons have.
 PAIR_COLUMNS = ("left", "right", "winner", "prompt", "rank", "ranking")
-# Columns of the text that spans point into. Offsets count its leading blanks.
-SPANNED = ["text", "sentence", "document"]
 # In place of the name of the systems' column, it asks for one with a usual name.
 AUTO = "@auto"
 # The keywords of `read_votes` that a job calls otherwise.
@@ -170,7 +168,7 @@ class Request(Reading):
         for kind in _HEADERS if self.kind is None else [self.kind]:
             names += _HEADERS.get(kind, [])
         given = [*dict.fromkeys(filter(None, names))]
-        return Hints(given, self.item, SPANNED, self.likely_sheet)
+        return Hints(given, self.item, self.likely_sheet)
 
 
 def request_of(reading: Reading) -> Request:

@@ -17,15 +17,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .._utils import arg, atomic_write
+from .._utils import atomic_write
 from ..exceptions import InputError
 from ._cells import as_text
 from ._overwriting import holds_answers
 from ._write_workbook import KEY_COLUMNS, DropDown, workbook_bytes
 
 # A name with no suffix, such as a pipe's, says nothing of its format.
-_TABLE_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".xlsx", ".parquet")
-_REPORT_SUFFIXES = ("", ".html", ".htm")
+_TABLE_SUFFIXES = ("", ".csv", ".tsv", ".xlsx", ".parquet")
+MARK_ENDINGS = (
+    "Spans also go to .jsonl, .json, .conll or .spacy, and boxes to .json (COCO) or "
+    ".zip (YOLO)."
+)
 _DECIMALS = 6
 _FORMULA = "[=+@\t\r\uff1d\uff0b\uff0d\uff20-]"
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
@@ -41,21 +44,19 @@ def _is_same(first: Path, second: Path) -> bool:
     return os.path.realpath(first) == os.path.realpath(second)
 
 
-def _check_table_name(path: Path) -> None:
+def check_table_name(path: Path, others: str = "") -> None:
+    """Refuse an unknown ending; ``others`` names those beside the tables'."""
     if path.suffix.lower() not in _TABLE_SUFFIXES:
-        raise InputError(f"{path}: it must end in .csv, .tsv, .xlsx or .parquet.")
+        endings = ".csv, .tsv, .xlsx or .parquet"
+        raise InputError(f"{path}: it must end in {endings}. {others}".rstrip())
 
 
 def check_outputs(
     inputs: Iterable[Path | None],
-    *,
-    tables: Iterable[Path | None] = (),
-    report: Path | None = None,
-    others: Iterable[Path | None] = (),
+    paths: Iterable[Path],
 ) -> None:
     """Refuse, before any work, outputs that cannot or must not be written."""
-    sources, table_paths = list(filter(None, inputs)), list(filter(None, tables))
-    outputs = [*table_paths, *filter(None, (report, *others))]
+    sources, outputs = list(filter(None, inputs)), list(paths)
     for position, path in enumerate(outputs):
         if any(_is_same(path, other) for other in outputs[:position]):
             raise InputError(f"{path}: the outputs must be different files.")
@@ -75,10 +76,6 @@ def check_outputs(
             raise InputError(f"{path}: no permission to write there.")
         if str(path) != "-" and path.is_file() and holds_answers(path):
             raise InputError(f"{path} holds answers. Use another name for the output.")
-    for path in table_paths:
-        _check_table_name(path)
-    if report and report.suffix.lower() not in _REPORT_SUFFIXES:
-        raise InputError(f"{report}: {arg('report')} is a page. End its name in .html.")
 
 
 @contextmanager
@@ -185,7 +182,7 @@ def write_table(
     the ``choices``; other formats have no place for them.
     """
     if path is not None:
-        _check_table_name(path)
+        check_table_name(path)
     suffix = path.suffix.lower() if path else ""
     parts = [table] if isinstance(table, pd.DataFrame) else table
     with open_output(path) as file:

@@ -30,6 +30,7 @@ from ._sheets import with_whole_ids
 from ._systems import SystemLabeller
 
 ON_SYSTEMS = {"baseline", "lower_is_better", "fail_if_worse"}
+_GOLD_MARKS = ("ground_truth", "gold_standard")
 _ON_LABELS = (
     *("known", "corrections", "max_error", "budget", "learn_from_gold", "humans"),
     *("model", "features", "scheduler", "control_column", "option"),
@@ -174,6 +175,11 @@ class Job(Options):
     """
 
     def __post_init__(self) -> None:
+        # The readers' `gold` names a platform's own mark of right answers.
+        mark, *others = as_list(self.gold) or [None]
+        is_mark = isinstance(mark, str | Path) and str(mark) in _GOLD_MARKS
+        if is_mark and not (others or self.control_column or Path(mark).exists()):
+            vars(self).update(gold=None, control_column=str(mark))
         check_fraction("delta", self.delta)
         if self.delta > 0.5:
             raise InputError(

@@ -14,7 +14,13 @@ from .._kinds._systems._table import COLUMNS
 from .._report import Summary, render_page
 from .._utils import arg, check_count, printable
 from ..exceptions import InputError
-from ..io._write import check_outputs, open_output, write_table
+from ..io._write import (
+    MARK_ENDINGS,
+    check_outputs,
+    check_table_name,
+    open_output,
+    write_table,
+)
 from ._pipeline import Outcome
 from ._saved import saved_bytes
 from ._sheets import JobSheet, stack
@@ -35,6 +41,10 @@ _STORED = (
     "systems",
     "_markdown",
 )
+_OTHER_ENDINGS = {
+    "labels": MARK_ENDINGS,
+    "review": "For spans and boxes, .json gives tasks for Label Studio.",
+}
 
 
 def check_paths(
@@ -47,14 +57,17 @@ def check_paths(
     ``formats`` has the suffixes that an output may have beside those of tables.
     """
     paths = {name: path for name, path in outputs.items() if path is not None}
-    report = paths.pop("report", None)
-    others = {
-        name: path
-        for name, path in paths.items()
-        if name in ("model", "markdown") or path.suffix.lower() in formats.get(name, ())
-    }
-    tables = [path for name, path in paths.items() if name not in others]
-    check_outputs(inputs, tables=tables, report=report, others=others.values())
+    check_outputs(inputs, paths.values())
+    for name, path in paths.items():
+        suffix = path.suffix.lower()
+        if name == "report" and suffix not in ("", ".html", ".htm"):
+            raise InputError(
+                f"{path}: {arg('report')} is a page. End its name in .html."
+            )
+        if name not in ("model", "markdown", "report") and suffix not in formats.get(
+            name, ()
+        ):
+            check_table_name(path, _OTHER_ENDINGS.get(name, "") * (name in formats))
 
 
 class JobResult:
@@ -303,8 +316,8 @@ class JobResult:
         labels, delivered, workers, review, more_votes, systems : path-like, optional
             Where to write each table, as ``.csv``, ``.tsv``, ``.xlsx`` or ``.parquet``.
             Text that a spreadsheet would run as a formula stays text. Spans and boxes
-            can also go to ``.json``: as labels for trainers, and as review tasks for
-            Label Studio.
+            also have :ref:`formats for trainers <mark_outputs>`, and their review can
+            be ``.json`` tasks for Label Studio.
         markdown, report : path-like, optional
             Where to write :meth:`to_markdown`, and the page.
         model : path-like, optional
@@ -335,8 +348,11 @@ class JobResult:
             text = self.to_markdown()
             contents["markdown"] = text.encode(errors="replace") if markdown else None
 
-        if review:  # first, as a tool's format may refuse the items
+        # These first, as a tool's format may refuse the items.
+        if review:
             self._sheet.write(paths["review"], "review")
+        if is_export := labels and paths["labels"].suffix.lower() in formats["labels"]:
+            self._write_labels(paths["labels"])
         for name, content in contents.items():
             if content is not None:
                 with open_output(paths[name]) as file:
@@ -349,5 +365,5 @@ class JobResult:
             write_table(self.more_votes(), paths["more_votes"], sheet="items")
         if delivered:
             write_table(self.delivered, paths["delivered"])
-        if labels:
+        if labels and not is_export:
             self._write_labels(paths["labels"])

@@ -26,6 +26,9 @@ FAULTS = {
 }
 _ITEMS_OPEN, _ITEMS_DRAWN = 4, 20
 
+# For each label, the number of right marks in the sample, and the measures.
+ByLabel = dict[str, tuple[int, dict[str, Interval]]]
+
 
 def judge_workers(workers: pd.DataFrame, delta: float) -> pd.DataFrame:
     """Add the reason to doubt each worker, and put the doubtful and the weak first."""
@@ -43,6 +46,13 @@ def judge_workers(workers: pd.DataFrame, delta: float) -> pd.DataFrame:
     return table.iloc[order].reset_index(drop=True)
 
 
+def _figure(name: str, found: Interval) -> str:
+    # The other measures are the verdict's, and only it bounds them.
+    has_limits = name in ("precision", "recall") and found.lower < found.upper
+    shown = found if has_limits else found.estimate
+    return "unknown" if np.isnan(found.estimate) else f"{shown:.1%}"
+
+
 @dataclass(frozen=True)
 class MarkAccuracy(Section):
     """The consensus against the sample, over all its marks or words together."""
@@ -50,24 +60,19 @@ class MarkAccuracy(Section):
     measures: Mapping[str, Interval]
     is_random: bool  # and filled in, so that the intervals mean something
     delta: float
+    by_label: ByLabel
 
-    @property
-    def _shown(self) -> dict[str, Interval]:
+    def _shown(self, measures: Mapping[str, Interval]) -> dict[str, Interval]:
         return {
             name: found if self.is_random else Interval.point(found.estimate)
-            for name, found in self.measures.items()
+            for name, found in measures.items()
         }
 
     def lines(self) -> Iterator[str]:
-        figures = []
-        for name, found in self._shown.items():
-            # The other measures are the verdict's, and only it bounds them.
-            has_limits = name in ("precision", "recall") and found.lower < found.upper
-            shown = found if has_limits else found.estimate
-            figure = "unknown" if np.isnan(found.estimate) else f"{shown:.1%}"
-            figures.append(
-                f"{'F1' if name == 'f1' else name.replace('_', ' ')} {figure}"
-            )
+        figures = [
+            f"{'F1' if name == 'f1' else name.replace('_', ' ')} {_figure(name, found)}"
+            for name, found in self._shown(self.measures).items()
+        ]
         if figures:
             basis = "on the checked items alone"
             if self.is_random and "precision" in self.measures:
@@ -75,7 +80,11 @@ class MarkAccuracy(Section):
             yield f"Before any correction: {', '.join(figures)} ({basis})."
 
     def json(self) -> Mapping[str, object]:
-        return {"audit": self._shown or None}
+        labels = [
+            {"label": label, "n_gold": n, **self._shown(measures)}
+            for label, (n, measures) in self.by_label.items()
+        ]
+        return {"audit": self._shown(self.measures) or None, "audit_by_label": labels}
 
     def blocks(self) -> Iterator[Block]:
         for line in self.lines():
@@ -84,6 +93,16 @@ class MarkAccuracy(Section):
                 f"{line} Here every mark or word weighs the same; in the verdict, "
                 "every item does."
             )
+        if rows := [self._shown(measures) for _, measures in self.by_label.values()]:
+            counts = [f"{n:,}" for n, _ in self.by_label.values()]
+            columns = [
+                Column("Label", [*self.by_label]),
+                Column("In the gold", counts, "number"),
+            ]
+            for name in ("precision", "recall"):
+                figures = [_figure(name, row[name]) for row in rows]
+                columns.append(Column(name.capitalize(), figures, "number"))
+            yield Table(columns, "label", len(rows))
 
 
 @dataclass(frozen=True)

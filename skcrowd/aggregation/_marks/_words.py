@@ -12,6 +12,7 @@ _UNSPACED = (
     "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN",
 )  # fmt: skip
 _APOSTROPHES = "'\u2019"
+_SYMBOLS, _SPOKEN_SIGNS = ("Sc", "Sm", "So"), "%\u2030&#@\xa7"
 _JOINERS = "\u200c\u200d"
 
 
@@ -40,7 +41,7 @@ class Tokenizer:
     def __init__(self, texts: Iterable[str]) -> None:
         # Python's \w leaves out combining marks, so the classes are spelled out.
         letters, marks, unspaced = set[str](), set[str](), set[str]()
-        for character in set("".join(texts)):
+        for character in (characters := set("".join(texts))):
             category = unicodedata.category(character)[0]
             if category == "M" or character in _JOINERS:
                 marks.add(character)
@@ -51,6 +52,9 @@ class Tokenizer:
         pattern = f"{word}(?:[{_APOSTROPHES}]{word})*"
         if unspaced:
             pattern = f"{_any_of(unspaced)}{_any_of(marks)}*|{pattern}"
+        # The signs of tags such as <unk> and of pauses are no words.
+        symbols = {c for c in characters if unicodedata.category(c) in _SYMBOLS}
+        pattern += f"|{_any_of(symbols - {*'<>|~'} | {*_SPOKEN_SIGNS})}"
         self._pattern, self._codes = re.compile(f"({pattern})"), _Codes()
         self._unspaced, self.spellings = unspaced, self._codes.spellings
 

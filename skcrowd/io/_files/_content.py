@@ -1,10 +1,11 @@
 """Read a file by what it holds, whatever its name."""
 
 import re
+from dataclasses import replace
 
 import pyarrow as pa
 
-from ..._utils import about
+from ..._utils import about, quoted
 from ...exceptions import InputError
 from .._cells import BLANKS, NoRowsError, Table
 from .._json import Record, as_records, parse_document, records_table
@@ -22,6 +23,7 @@ from ._sources import (
     Source,
     source_of,
 )
+from ._tagged import brat_record, check_not_foreign, conll_records, is_conll
 from ._text import as_utf8
 from ._workbook import read_workbook
 
@@ -39,6 +41,19 @@ def is_json(text: bytes) -> bool:
     return bool(_JSON_START.match(_start(text)))
 
 
+def _brat_document(source: Source, data: bytes, encoding: str | None) -> Record:
+    beside = replace(source, path=source.path.with_suffix(".txt"))
+    try:
+        annotations, text = (
+            as_utf8(d, encoding).decode() for d in (data, beside.read())
+        )
+    except FileNotFoundError:
+        raise InputError(
+            f"Put its text, {quoted(beside.path.name)}, beside it."
+        ) from None
+    return brat_record(source.path.stem, annotations, text)
+
+
 def read_content(
     source: Source, hints: Hints, encoding: str | None
 ) -> Table | list[Record]:
@@ -49,6 +64,8 @@ def read_content(
         with pa.OSFile(str(source.path)) as file:
             return read_parquet(file, hints, source.row_groups)
     data = source.read()
+    if source.path.suffix == ".ann":
+        return [_brat_document(source, data, encoding)]
     if data.startswith(PARQUET_MARK):
         return read_parquet(pa.BufferReader(data), hints)
     if data.startswith(ZIP_MARK):
@@ -66,10 +83,13 @@ def read_content(
         )
     if _BLANK_TEXT.fullmatch(data):
         raise NoRowsError("The file is empty.")
+    check_not_foreign(_start(data))
     if re.match(r"(?i)<(!doctype|html|\?xml)", _start(data)):
         raise InputError("This is a web page or XML. Download the data as CSV or JSON.")
     if is_json(data):
         return as_records(parse_document(data.decode()), hints)
+    if is_conll(_start(data) + "\n" * (len(data) <= 4096)):
+        return conll_records(data.decode())
     header = find_header(data, hints)
     columns = parse_columns(data, header)
     del data

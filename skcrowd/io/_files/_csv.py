@@ -88,15 +88,15 @@ def _line_at(data: bytes, position: int) -> int:
     return len(data[: position + 1].splitlines())
 
 
-def _unindented(data: bytes, separator: str) -> bytes:
+def _unindented(data: bytes, separator: str, is_spaced: bool = False) -> bytes:
     """Remove the spaces before a quoted cell, and repeats of a separating space."""
     quoted, plain = '"(?:[^"]|"")*"', rf"[^{separator}\r\n]"
     if separator == " ":
-        cell = rf" *((?:{quoted}|{plain}+) ?)| +()"
+        cell = rf" *((?:{quoted}|{plain}+) ?)| +()()"
     else:
-        cell = rf" *({quoted})|({plain}+)"
+        cell = rf" *({quoted})|({plain}+)|([{separator}]){' ?' * is_spaced}"
     whole = pa.array([data], pa.large_binary())
-    return pc.replace_substring_regex(whole, cell, r"\1\2")[0].as_py()
+    return pc.replace_substring_regex(whole, cell, r"\1\2\3")[0].as_py()
 
 
 def _top_rows(data: bytes, separator: str) -> list[list[str]]:
@@ -174,13 +174,25 @@ def _check_width(
         )
 
 
+def _is_spaced(body: bytes, separator: str) -> bool:
+    """Tell whether a space belongs to the separator, and so not to the next cell."""
+    first = b"".join(row[0] for row in islice(_row_matches(body, separator), 1))
+    cells = re.sub(_QUOTED.encode(), b"x", first).rstrip().split(separator.encode())
+    return any(cells[1:]) and all(cell[:1] in b" " for cell in cells[1:])
+
+
 def parse_columns(data: bytes, header: Header) -> list[TextArray]:
     """Return the columns below the header."""
     separator, width = header.separator, len(header.rows[-1])
     body, has_quotes = pa.py_buffer(data)[header.stop :], b'"' in data
-    if separator == " " or (has_quotes and not _has_valid_quotes(data, separator)):
+    is_spaced = _is_spaced(data[header.stop : header.stop + SAMPLE_BYTES], separator)
+    if (
+        is_spaced
+        or separator == " "
+        or (has_quotes and not _has_valid_quotes(data, separator))
+    ):
         _check_quotes(data, separator)
-        body = _unindented(data[header.stop :], separator)
+        body = _unindented(data[header.stop :], separator, is_spaced)
     parts = list(_read(body or b"\n", separator, width, has_quotes))
     if len(parts) == 1:
         return parts[0][1].columns

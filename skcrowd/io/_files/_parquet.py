@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...exceptions import InputError
-from .._cells import UNNAMED, Table, TextArray, check_size, named_frame, text_array
+from .._cells import UNNAMED, Table, TextArray, check_size, named_table, text_array
 from .._names import Hints
 from .._profile import Profile
 
@@ -35,7 +35,9 @@ def _begins_with_ids(table: pa.Table) -> bool:
     if min(table.shape) < 2 or pa.types.is_floating(table.schema[0].type):
         return False
     columns = [arrow_text(column) for column in table.slice(0, _SAMPLE_ROWS).columns]
-    first, *others = head = Profile(named_frame(["column"] * len(columns), columns))
+    first, *others = head = Profile(
+        named_table(["column"] * len(columns), columns).cells
+    )
     ids, used = head[first].labels, head.labels(others)
     return len(ids) == len(head.cells) > max(2, 2 * len(ids & used))
 
@@ -79,4 +81,4 @@ def read_parquet(
     first_row = sum(about.row_group(group).num_rows for group in skipped)
     table = _with_index(table, first_row, about.num_rows, hints)
     arrays = [arrow_text(column) for column in table.columns]
-    return Table(named_frame(table.column_names, arrays, hints.verbatim))
+    return named_table(table.column_names, arrays)

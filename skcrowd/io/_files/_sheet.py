@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .._cells import UNNAMED, Table, TextArray, is_filled, matches, named_frame
+from .._cells import UNNAMED, Table, TextArray, is_filled, matches, named_table
 from .._names import Hints, usual_names
 from .._profile import Profile
 
@@ -125,7 +125,7 @@ def _with_index_name(cells: pd.DataFrame) -> pd.DataFrame:
     if not usual_names([first], "worker") or usual_names(cells, "item"):
         return cells
     if usual_names([name], "item") and not is_filled(cells.iloc[0, 1:]).any():
-        return cells[1:].rename(columns={first: name}).reset_index(drop=True)
+        return cells[1:].rename(columns={first: name})
     return cells
 
 
@@ -137,7 +137,8 @@ def tidy_sheet(
     has_end: bool = True,
 ) -> Table:
     """Make a table of the rows down to the header, and the columns below it."""
-    cells = named_frame(top[-1], arrays, hints.verbatim)
+    table = named_table(top[-1], arrays)
+    cells, table.cells = table.cells, pd.DataFrame()  # so that dropped rows are freed
     is_data, is_header = np.zeros(len(cells), bool), np.ones(len(cells), bool)
     for name, column in cells.items():
         if not is_data.all():
@@ -151,13 +152,19 @@ def tidy_sheet(
     if is_data.any() and matches(cells.iloc[0], ":?-{3,}:?").all():
         is_data[0] = False  # The rule under a Markdown table's header.
     if not is_data.all():
-        cells = cells[is_data].reset_index(drop=True)
+        cells = cells[is_data]
     if not cells.empty:
         cells = _with_index_name(cells)
     n_rows = len(cells)
     if has_end and (count := _count_last_summaries(cells, hints)):
         cells = cells[:-count]
     if (is_summary := _statistic_rows(cells, hints)).any():
-        cells = cells[~is_summary].reset_index(drop=True)
+        cells = cells[~is_summary]
     dropped["total or footer row"] = n_rows - len(cells)
-    return Table(cells, dropped)
+    padded = {
+        name: column[cells.index].reset_index(drop=True)
+        for name, column in table.padded.items()
+        if name in cells
+    }
+    cells.index = pd.RangeIndex(len(cells))
+    return Table(cells, dropped, padded)

@@ -15,9 +15,10 @@ from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
 from urllib.parse import unquote
 
-from ..._utils import listed, quoted, warn
+from ..._utils import about, listed, quoted, warn
 from ...exceptions import InputError
 from ._eval_log import is_eval_log
+from ._tagged import check_not_foreign, is_conll
 
 # A path, or a data frame of pandas or of any library that speaks Arrow.
 Data: TypeAlias = str | os.PathLike[str] | Any
@@ -28,7 +29,7 @@ PARQUET_MARK, ZIP_MARK = b"PAR1", b"PK\x03\x04"
 
 _TOO_LARGE = "It unpacks to more than the limit of 1 GB. Unpack or split it."
 _TABLE_NAME = re.compile(
-    r"(?i).+\.(csv|tsv|xlsx|parquet|pq|jsonl?|eval)(\.(gz|bz2|xz))?"
+    r"(?i).+\.(csv|tsv|xlsx|parquet|pq|jsonl?|eval|ann|conll|iob2?|bio)(\.(gz|bz2|xz))?"
 )
 _OWN_TABLE = re.compile(r"(?i)_.+\.(csv|tsv|xlsx|jsonl?)")
 _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
@@ -37,7 +38,8 @@ _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
     rb"\xfd7zXZ\x00": ("xz", lzma.open),
 }
 _BLOCK_BYTES = 1 << 20
-_BLANK = b' \t\r\n\0,;|"'
+_BLANK = '\ufeff \t\r\n\0,;|"'
+_N_SNIFFED = 1000
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -61,6 +63,11 @@ class Source:
     def worker(self) -> str:
         """The id of the worker whose file this is."""
         return self.owner or (self.name if self.is_named else str(self.path))
+
+    @property
+    def whole_path(self) -> PurePath:
+        """The file's path, as if its archive were a folder."""
+        return PurePath((self.archive and self.archive.filename) or "", self.path)
 
     @contextmanager
     def _open(self) -> Iterator[io.BufferedReader]:
@@ -138,12 +145,18 @@ def _is_hidden(path: PurePath) -> bool:
     return any(part[0] in "._" for part in parts)
 
 
-def _is_table(source: Source) -> bool:
-    """Tell a table by its name or, if that has no suffix, JSON by its start."""
-    if source.path.suffix:
-        return bool(_TABLE_NAME.fullmatch(source.path.name))
+def _head(source: Source) -> str:
     with source._open() as file:
-        return file.read(64).lstrip(b"\xef\xbb\xbf\xff\xfe" + _BLANK).startswith(b"{")
+        return file.read(4096).decode(errors="ignore")
+
+
+def _is_table(source: Source) -> bool:
+    """Tell a table by its name or, if that says nothing, by its start."""
+    if _TABLE_NAME.fullmatch(source.path.name):
+        return True
+    if source.path.suffix:
+        return source.path.suffix.lower() == ".txt" and is_conll(_head(source))
+    return _head(source).lstrip(_BLANK).startswith("{")
 
 
 def _folder_sources(folder: Path) -> list[Source]:
@@ -216,9 +229,14 @@ def list_sources(
             sources.append(source)
             continue
         found = [s for s in found if id(s) in chosen] or select(found)
+        texts = {s.path.with_suffix(".txt") for s in found if s.path.suffix == ".ann"}
+        found = [s for s in found if s.path not in texts and s.path.suffix != ".conf"]
         others = [s.path.name for s in found if not _is_table(s)]
         if len(others) == len(found):
-            kinds = "CSV, TSV, Excel, Parquet or JSON"
+            for other in found[:_N_SNIFFED]:
+                with about(other.name):
+                    check_not_foreign(_head(other))
+            kinds = "CSV, TSV, Excel, Parquet, JSON, brat or CoNLL"
             raise InputError(f"{source.name}: It holds no {kinds} file.")
         if others:
             warn(f"Passed over, as not named like tables: {listed(others, 3)}.")

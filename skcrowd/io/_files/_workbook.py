@@ -43,6 +43,10 @@ _DAMAGE = (
 )
 
 
+class SeveralSheetsError(InputError):
+    """A workbook has several tables, and none was named."""
+
+
 @dataclass
 class _Sheet:
     """A sheet's filled cells by row and column, counted from 0, and those not read."""
@@ -180,15 +184,24 @@ def sheet_tables(data: bytes, hints: Hints) -> list[Table]:
     return [sheet.table(hints) for sheet in _filled_sheets(data).values()]
 
 
+def _likely(sheets: dict[str, _Sheet], hints: Hints) -> list[str]:
+    names = [n for n in sheets if header_position(sheets[n].top(), hints)[1] > 1]
+    return matching(sheets, hints.sheet) or names or list(sheets)
+
+
+def table_sheets(data: bytes, hints: Hints) -> list[str]:
+    """Return the names of the visible sheets that may hold answers."""
+    return _likely(_filled_sheets(data), hints)
+
+
 def read_workbook(data: bytes, wanted: str | None, hints: Hints) -> Table:
     """Read the sheet that was asked for, or the only visible one that holds a table."""
     if not (sheets := _filled_sheets(data, wanted)):
         raise InputError("Found no visible sheet with a table of two or more columns.")
-    names = [n for n in sheets if header_position(sheets[n].top(), hints)[1] > 1]
-    if len(names := matching(sheets, hints.sheet) or names or list(sheets)) > 1:
-        raise InputError(
+    if len(names := _likely(sheets, hints)) > 1:
+        raise SeveralSheetsError(
             f"Several sheets hold tables: {listed(names)}. Pass {arg('sheet')} to pick "
-            "the one with the votes, or once for each. If each is a worker's, also "
+            "the one with the votes, or once for each. If each is a worker's, "
             f"pass {arg('worker', '@file')}."
         )
     sheet = sheets[names[0]]

@@ -5,6 +5,7 @@ from ._argilla import ARGILLA
 from ._base import Format, VoteTable
 from ._counts import COUNTS
 from ._doccano import DOCCANO
+from ._documents import BRAT, COCO, CONLL, NER_ANNOTATOR
 from ._inspect import INSPECT
 from ._judges import FASTCHAT
 from ._label_studio import LABEL_STUDIO
@@ -22,9 +23,9 @@ from ._zooniverse import ZOONIVERSE
 
 # In the order in which they are tried: the surest signs first.
 _ORDER = (
-    MTURK, TOLOKA, APPEN, LABEL_STUDIO, ZOONIVERSE, PRODIGY, ARGILLA, SAGEMAKER,
-    DOCCANO, FASTCHAT, PROMPTFOO, INSPECT, OPENAI_BATCH, NESTED, SURVEY, LONG, WIDE,
-    COUNTS,
+    BRAT, CONLL, COCO, NER_ANNOTATOR, MTURK, TOLOKA, APPEN, LABEL_STUDIO, ZOONIVERSE,
+    PRODIGY, ARGILLA, SAGEMAKER, DOCCANO, FASTCHAT, PROMPTFOO, INSPECT, OPENAI_BATCH,
+    NESTED, SURVEY, LONG, WIDE, COUNTS,
 )  # fmt: skip
 FORMATS = {format.name: format for format in _ORDER}
 

@@ -305,3 +305,4 @@ class Format:
     # Whether a job's files are one table, and its known answers control questions.
     is_platform: bool = True
     marks: MarkReader | None = None
+    may_lack_workers: bool = False  # whether its files may each be one worker's

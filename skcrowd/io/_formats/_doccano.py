@@ -7,14 +7,14 @@ import pandas as pd
 
 from ..._utils import arg
 from ...exceptions import InputError
-from .._cells import as_text, is_filled
+from .._cells import is_filled
 from .._files._sources import Source
 from .._json import JSONValue, Record, parse_cell
 from .._names import usual_names
 from .._options import cell_column
 from . import _marks
 from ._base import FILE_NAME, Answers, Format, MarkReader, VoteTable
-from ._marks import CLASSES, Mark, entries
+from ._marks import CLASSES, entries, entry_mark
 
 _MEMBER = "@member"
 _LABELS = ("cats", "label", "categories")
@@ -90,26 +90,12 @@ def read(table: VoteTable) -> list[Answers]:
     return found
 
 
-def _mark(entry: JSONValue, is_text: bool = False) -> Mark:
-    if isinstance(entry, list | tuple):
-        entry = {"start": None} | dict(
-            zip(("start", "end", "label"), entry, strict=False)
-        )
-    if not isinstance(entry, dict):
-        return Mark("text", (as_text(entry),)) if is_text else Mark(CLASSES)
-    label = entry.get("label")
-    if "points" in entry:
-        return _marks.POLYGON
-    if entry.keys() & {"start", "start_offset"}:
-        return _marks.span(entry, label, "_offset" if "start_offset" in entry else "")
-    return _marks.box(entry, label) if "x" in entry else Mark(CLASSES)
-
-
 def _mark_cells(table: VoteTable) -> pd.Series:
     """Return each row's first list of marks. A later one came with the upload."""
     found = table.constant("")
-    for name in (name for name in _MARKS if name in table):
-        found = found.where(is_filled(found), table.cells[name])
+    # A project with relations writes "entities", and there "label" came with it.
+    for name in ["entities"] if table.has("entities", "relations") else _MARKS:
+        found = found.where(is_filled(found), table.text(name))
     return found
 
 
@@ -117,7 +103,9 @@ def _marks_prevail(table: VoteTable) -> bool:
     """Tell whether the first answer is a mark, and no other column holds classes."""
     cells = _mark_cells(table)
     first = cells[~cells.isin(["", "[]"])].head(1)
-    is_mark = any(_mark(e).kind != CLASSES for cell in first for e in entries(cell))
+    is_mark = any(
+        entry_mark(e).kind != CLASSES for cell in first for e in entries(cell)
+    )
     return is_mark and not {"cats", "categories"} & {*table}
 
 
@@ -125,7 +113,7 @@ def read_marks(table: VoteTable) -> Answers:
     """Read the members' marks. An example with none may not have been seen."""
     items, is_text = table.ids(table.item_names("id")), table.asked.kind == "text"
     lists = map(entries, _mark_cells(table))
-    marks = _marks.mark_column([_mark(e, is_text) for e in own] for own in lists)
+    marks = _marks.mark_column([entry_mark(e, is_text) for e in own] for own in lists)
     reason = table.constant("")
     if _MEMBER in table:
         reason = table.constant(_marks.NOT_ANNOTATED, table.cells[_MEMBER] == "")

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -24,6 +24,7 @@ from ._base import (
     Format,
     MarkReader,
     VoteTable,
+    is_true,
     reason_in,
     reference_as_gold,
 )
@@ -46,6 +47,7 @@ _BESIDE_VALUE = ("original_width", "original_height", "item_index")
 _OWN_FIELDS = (
     "id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time",
     "agreement", "history", "ground_truth", "_status", "last_action",
+    "@original_width", "@original_height",
 )  # fmt: skip
 # What an install puts before the name of a file that was uploaded to it.
 _UPLOAD = r"^(?:[a-z]+://[^/]+)?/?(?:data/)?upload/(?:\d+/)?[0-9a-f]{8}-"
@@ -80,20 +82,14 @@ def _objects(parent: Record, key: str) -> list[Record]:
 def _answers(annotation: Record) -> dict[str, Record]:
     """Return the answers by the image of the task that they are about; "" for all."""
     parts: dict[str, Record] = {"": {}}
-    results = _objects(annotation, "result")
-    # Where shape and label are separate controls, each region is listed twice.
-    labelled = {as_text(r.get("id")) for r in results if r.get("type") == "labels"}
-    for result in results:
+    for result in _objects(annotation, "result"):
         name = unicodedata.normalize("NFC", as_text(result.get("from_name")).strip())
         if (chosen := _chosen(value := result.get("value"))) and name:
             answers = parts.setdefault(as_text(result.get("item_index")), {})
             answers.setdefault(_QUESTION + name, []).append(chosen)
         elif chosen:
             warn("An answer with no 'from_name' was left out.")
-        elif (
-            result.get("type") != "rectangle"
-            or as_text(result.get("id")) not in labelled
-        ):
+        else:
             own = {k: result[k] for k in _BESIDE_VALUE if result.get(k) is not None}
             own |= value if isinstance(value, dict) else {}
             parts[""].setdefault(_MARKED + name, []).append(own)
@@ -112,6 +108,10 @@ def _annotation_records(task: Record) -> Iterator[Record]:
     else:
         annotations = _objects(task, "annotations") or _objects(task, "completions")
     data = task["data"] if isinstance(task.get("data"), dict) else {}
+    # Only a result tells an image's size, and a prediction's may be the only one.
+    others = [*annotations, *objects_in(task.get("predictions"))]
+    results = (r for other in others for r in objects_in(other.get("result")))
+    sized = next((result for result in results if "original_width" in result), {})
     for annotation in annotations or [{}]:
         if isinstance(annotator := annotation.get("completed_by"), dict):
             annotator = annotator.get("id", annotator.get("email"))
@@ -123,6 +123,7 @@ def _annotation_records(task: Record) -> Iterator[Record]:
             "ground_truth": annotation.get("ground_truth"),
             "created_at": annotation.get("created_at"),
             "updated_at": annotation.get("updated_at") or annotation.get("created_at"),
+            **{f"@{key}": sized[key] for key in sized.keys() & _BESIDE_VALUE[:2]},
         }
         for index, answers in (parts := _answers(annotation)).items():
             # A list of images gives each part its own.
@@ -251,6 +252,25 @@ def _roles(table: VoteTable) -> dict[str, Any]:
     }
 
 
+def _takes_reference(table: VoteTable, items: pd.Series) -> bool:
+    """Tell whether the annotations marked as ground truth are to be known answers."""
+    is_asked = table.asked.control_column == "ground_truth"
+    if is_asked and "ground_truth" not in table:
+        raise InputError(
+            "Label Studio's CSV and JSON-MIN do not say which annotations are ground "
+            "truth. Export the project as JSON."
+        )
+    flags = table.text("ground_truth")
+    # A column of the items' data may have the name too, but is the same in each row.
+    is_flag = "_status" in table or is_true(flags).groupby(items).nunique().max() > 1
+    if is_flag and is_true(flags).any() and not (is_asked or table.asked.is_gold):
+        warn(
+            "Annotations marked as ground truth count as ordinary votes. To take them "
+            f"for right, pass {arg('gold', 'ground_truth')}."
+        )
+    return bool(is_flag and is_asked)
+
+
 def read(table: VoteTable) -> list[Answers]:
     """Read the classes in the CSV, the JSON-MIN or the flattened JSON."""
     cells, asked = table.cells, table.asked
@@ -263,7 +283,7 @@ def read(table: VoteTable) -> list[Answers]:
     else:
         names = _flat_questions(table, items, others)
     questions = table.questions(names, _QUESTION)
-    takes_reference = asked.control_column == "ground_truth" and "_status" in cells
+    takes_reference = _takes_reference(table, items)
     shared = table.rows(
         items,
         [name for name in others if name not in (*names, *questions)],
@@ -287,9 +307,8 @@ def _value_marks(value: Record) -> list[Mark]:
     keys = value.keys()
     labels = [x for key in keys if key.endswith("labels") for x in entries(value[key])]
     has_classes = not keys.isdisjoint(_ANSWER_TYPES)
-    if keys & {"start", "x", *_SHAPES} and (
-        has_classes or isinstance(value.get("text"), list)
-    ):
+    is_typed = keys & {"number", "datetime"} or isinstance(value.get("text"), list)
+    if keys & {"start", "x", *_SHAPES} and (has_classes or is_typed):
         return [Mark("details of regions")]  # The region is also listed by itself.
     if shapes := [problem for key, problem in _SHAPES.items() if key in keys]:
         return [Mark(OTHER_SHAPE, problem=shapes[0])]
@@ -336,9 +355,12 @@ def _marks_prevail(table: VoteTable) -> bool:
         names = [n for n, q in questions.items() if matching([q], table.asked.label[0])]
     elif questions and "_status" not in table:
         # The items' data may be JSON too, but it is the same for every annotator.
+        # A bare list is written only for answers about each of several regions.
         closed = [name for name in _other_columns(table) if not table[name].is_note]
+        closed = [name for name in closed if not table[name].share(r'\[".*') > 0]
         differing = table.varying(closed, table.ids(table.found(["id"])))
-        names = [name for name in differing or questions if name in questions]
+        are_answers = {*differing} <= {*questions}
+        names = [n for n in questions if are_answers or n in differing]
     else:
         names = [*questions]
     if starting(names, _QUESTION):
@@ -346,6 +368,19 @@ def _marks_prevail(table: VoteTable) -> bool:
     cells = (cell for name in names for cell in table[name].head)
     kinds = {mark.kind for cell in cells for mark in _cell_marks(cell, "")}
     return CLASSES not in kinds and bool(kinds & MARK_KINDS)
+
+
+def _each_region_once(marks: Iterable[Mark]) -> list[Mark]:
+    """Join shapes and their labels: as separate controls, both list each region."""
+    marks = list(marks)
+    labelled = {(m.kind, m.values): m.question for m in marks if m.label}
+    bare = [m for m in marks if not m.label and (m.kind, m.values) in labelled]
+    joined, twins = {m.question: labelled[m.kind, m.values] for m in bare}, set(bare)
+    return [
+        m._replace(question=joined.get(m.question, m.question))
+        for m in marks
+        if m not in twins
+    ]
 
 
 def read_marks(table: VoteTable) -> Answers:
@@ -358,14 +393,27 @@ def read_marks(table: VoteTable) -> Answers:
         for name, question in questions.items()
     ]
     marks = _marks.mark_column(
-        chain.from_iterable(column[row] for column in columns)
+        _each_region_once(chain.from_iterable(column[row] for column in columns))
         for row in range(len(cells))
     )
-    rows = table.rows(_tasks(table)[0], [], label=marks, **_roles(table))
+    items = _tasks(table)[0]
+    sizes = {
+        s: table.text(f"@original_{s}").map(_marks.number) for s in ("width", "height")
+    }
+    takes_reference = _takes_reference(table, items)
+    if asked.control_column and not takes_reference:
+        raise InputError(f"For marks, {arg('gold')} can only be 'ground_truth'.")
+    rows = table.rows(items, [], label=marks, gold=None, **_roles(table), **sizes)
     is_done = marks.map(bool) | is_filled(table.text("annotator"))
     # The answers on each of a task's images have further rows, which hold only classes.
     is_done &= table.text(_PART).isin(["", "whole"])
     reason = rows.get("reason", table.constant("")).where(is_done, _marks.NOT_ANNOTATED)
+    is_reference = is_true(table.text("ground_truth")) & (reason == "")
+    if asked.is_gold:  # An annotation marked as right goes before a later one.
+        has_reference = is_reference.groupby(items).transform("any") | takes_reference
+        reason = reason.mask(has_reference & ~is_reference, _marks.NOT_ANNOTATED)
+    elif takes_reference:
+        reason = reason.mask(is_reference, "taken as gold")
     data = {
         n.removeprefix(_DATA): n for n in _other_columns(table) if n not in questions
     }
@@ -382,4 +430,5 @@ LABEL_STUDIO = Format(
     detect,
     flatten,
     marks=MarkReader(detect, _marks_prevail, read_marks),
+    may_lack_workers=True,
 )

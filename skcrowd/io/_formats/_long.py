@@ -48,7 +48,7 @@ def _stacked_questions(table: VoteTable, items: pd.Series, name: str) -> list[st
     """Return the questions to read from a column that may stack several."""
     column, labels = table.cells[name], table.asked.label
     questions = [question for question in column.unique() if question]
-    if labels and not table.found(labels):
+    if labels := [label for label in labels if not table.found([label])]:
         try:
             return [named_column(questions, label, "label") for label in labels]
         except InputError as error:
@@ -56,12 +56,12 @@ def _stacked_questions(table: VoteTable, items: pd.Series, name: str) -> list[st
     pairs = pd.DataFrame({"item": items, "question": column})[is_filled(column)]
     if pairs.drop_duplicates()["item"].is_unique:
         return []
-    if table.takes_all(questions) and not labels:
+    if table.takes_all(questions) and not table.asked.label:
         table.check_one(questions)
         return questions
     raise InputError(
         f"Column {quoted(name)} holds several questions. "
-        f"Pass {arg('label')} to pick one: {listed(questions)}."
+        f"Add one to {arg('label')}: {listed(questions)}."
     )
 
 
@@ -129,7 +129,19 @@ def read(table: VoteTable) -> list[Answers]:
             break
     each = table
     if stacked:
-        each = table.having(label=(), all_questions=False, may_guess=False)
+        named = table.found(asked.label)
+        if not named and not usual_names(others, "label"):
+            named = table.varying(others, table.ids([*item, str(topic)]))
+            named = [
+                name
+                for name in named
+                if not (table[name].is_note or table[name].holds_times)
+            ]
+            if named[1:]:
+                raise InputError(
+                    f"Add the answers' column to {arg('label')}: {listed(named)}."
+                )
+        each = table.having(label=named, all_questions=False, may_guess=False)
     labels = _label_names(each, items, others)
     if worker in item or not {*item, worker}.isdisjoint(labels):
         raise InputError(
@@ -169,12 +181,12 @@ def read(table: VoteTable) -> list[Answers]:
     is_unnamed = not asked.label and labels == usual_names(labels, "label")[:1]
     found = []
     for label in labels:
-        rows, named = shared.assign(label=cells[label]), roles | {"label": label}
+        rows, columns = shared.assign(label=cells[label]), roles | {"label": label}
         for question in stacked:
             own = rows[cells[topic] == question].reset_index(drop=True)
-            found.append(Answers(own, question, named))
+            found.append(Answers(own, question, columns))
         if not stacked:
-            found.append(Answers(rows, None if is_unnamed else label, named))
+            found.append(Answers(rows, None if is_unnamed else label, columns))
     return found
 
 

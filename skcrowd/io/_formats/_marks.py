@@ -14,6 +14,14 @@ CLASSES, OTHER_SHAPE = "classes", "other shapes"
 MARK_KINDS = {"spans", "boxes", "text", OTHER_SHAPE}
 # The reason of a row that only lists an item. It is no answer, so it is not tallied.
 NOT_ANNOTATED = "not annotated"
+_OTHER_KEYS = {
+    **{
+        f"{key}{suffix}": key
+        for key in ("start", "end")
+        for suffix in ("_offset", "Offset")
+    },
+    **{"left": "x", "top": "y"},
+}
 
 
 class Mark(NamedTuple):
@@ -56,9 +64,9 @@ def located(kind: str, values: list[float], label: JSONValue) -> Mark:
     return Mark(kind, tuple(values), as_text(label).strip(), problem=problem)
 
 
-def span(value: Record, label: JSONValue, suffix: str = "") -> Mark:
+def span(value: Record, label: JSONValue) -> Mark:
     """Return the span of an object with a start, an end and perhaps their text."""
-    offsets = [number(value.get(key + suffix)) for key in ("start", "end")]
+    offsets = [number(value.get(key)) for key in ("start", "end")]
     return located("spans", offsets, label)._replace(quote=as_text(value.get("text")))
 
 
@@ -69,3 +77,22 @@ def box(value: Record, label: JSONValue, scale: tuple[float, float] = (1, 1)) ->
     mark = located("boxes", [round(at * factor, 6) for at, factor in corners], label)
     is_rotated = number(value.get("rotation") or 0) % 360
     return mark._replace(problem="A box is rotated") if is_rotated else mark
+
+
+def entry_mark(entry: JSONValue, is_text: bool = False) -> Mark:
+    """Return the mark in an entry of a list: [start, end, label], or an object."""
+    if isinstance(entry, list | tuple):
+        names = ("start", "end", "label")
+        entry = {"start": None} | dict(zip(names, entry, strict=False))
+    if not isinstance(entry, dict):
+        return Mark("text", (as_text(entry),)) if is_text else Mark(CLASSES)
+    entry = {_OTHER_KEYS.get(key, key): value for key, value in entry.items()}
+    if entry.keys() & {"points", "vertices"}:
+        return POLYGON
+    if "start" in entry:
+        return span(entry, entry.get("label"))
+    if "x" in entry and "height" not in entry:
+        return Mark(OTHER_SHAPE, problem="A point, a circle or a line is no box")
+    if "x" in entry:
+        return box(entry, entry.get("label"))
+    return Mark(CLASSES if entry else "relations and the like")

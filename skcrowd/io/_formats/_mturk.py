@@ -11,10 +11,13 @@ from .._cells import as_text, matches, text_column
 from .._json import parse_cell
 from .._names import matching, starting, usual_names
 from .._options import cell_column
-from ._base import Answers, Format, VoteTable, reason_in
+from ._base import Answers, Format, MarkReader, VoteTable, reason_in
+from ._marks import entries, entry_mark, mark_column, number
 
 _ANSWER, _INPUT = "Answer.", "Input."
 _PREFIX = r"(?i)^Answer\."
+_MARK_LISTS = re.compile(r"\.(boundingBoxes|entities)$")
+_LISTS_MARKS = r"""\[\s*\{.*["'](left|startOffset|vertices)["'].*"""
 _SLOTS = " If they are the items of one HIT, put * for the number in their names."
 
 
@@ -125,8 +128,8 @@ def _slot_rows(table: VoteTable, label: str, name: str, slot: str) -> pd.DataFra
         items = items + "/" + (name[start:] if label.endswith("*") else slot)
     if slot:
         # The slot's own inputs go by a name that all the slots share.
-        number = re.compile(rf"(?<!\d){re.escape(slot)}(?!\d)")
-        own = {number.sub("*", n, 1): cells[n] for n in inputs if number.search(n)}
+        digits = re.compile(rf"(?<!\d){re.escape(slot)}(?!\d)")
+        own = {digits.sub("*", n, 1): cells[n] for n in inputs if digits.search(n)}
         table = table.having(pd.DataFrame({**cells, **own}))
         inputs = [*own, *(n for n in inputs if not re.search(r"\d", n))]
     if (times := table.optional("SubmitTime")) is not None:
@@ -171,4 +174,40 @@ def detect(table: VoteTable) -> bool:
     return table.has("WorkerId") and bool(starting(table, _ANSWER))
 
 
-MTURK = Format("mturk", read, detect)
+def _with_mark_columns(table: VoteTable) -> tuple[VoteTable, list[str]]:
+    """Unpack the answers, and name those of the box and entity templates."""
+    table = table.having(_unpack_task_answers(table.cells))
+    names = [
+        name
+        for name in starting(table, _ANSWER)
+        if _MARK_LISTS.search(name) or table[name].share(_LISTS_MARKS) > 0
+    ]
+    wanted = [_ANSWER + re.sub(_PREFIX, "", label) for label in table.asked.label]
+    return table, starting(names, wanted[0]) if wanted else names
+
+
+def read_marks(table: VoteTable) -> Answers:
+    """Read the boxes or entities of each assignment."""
+    table, names = _with_mark_columns(table)
+    if len(names) != 1:
+        raise InputError(
+            f"Pass {arg('label')} to pick one of {listed(names)}."
+            if names
+            else f"Found no boxes or entities. For text, pass {arg('format', 'long')}."
+        )
+    rows = _slot_rows(table, "", names[0], "")
+    lists = (map(entry_mark, entries(cell)) for cell in table.cells[names[0]])
+    for side in ("width", "height"):
+        size = f"{names[0].rpartition('.')[0]}.inputImageProperties.{side}"
+        rows[side] = table.text(size).map(number)
+    data = {name[len(_INPUT) :]: name for name in starting(table, _INPUT)}
+    return Answers(rows.assign(label=mark_column(lists)), data=data)
+
+
+def _has_marks(table: VoteTable) -> bool:
+    return detect(table) and bool(_with_mark_columns(table)[1])
+
+
+MTURK = Format(
+    "mturk", read, detect, marks=MarkReader(_has_marks, _has_marks, read_marks)
+)

@@ -21,9 +21,7 @@ _ROUTES = ("worker-response", "consolidation-request")
 
 
 def _place(source: Source) -> PurePath:
-    """Return a file's whole path, as if its archive were a folder."""
-    archive = (source.archive and source.archive.filename) or ""
-    return PurePath(os.path.abspath(PurePath(archive, source.path)))
+    return PurePath(os.path.abspath(source.whole_path))
 
 
 def _job(source: Source) -> str:

@@ -8,9 +8,10 @@ import pandas as pd
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._cells import text_column
+from .._files._tagged import MARK_TABLE
 from .._json import JSONValue, Record, object_cells, objects_in, parse_cell
 from .._names import matching, starting
-from .._options import cell_column
+from .._options import NotClassesError, cell_column
 from ._base import Answers, Format, VoteTable, reference_as_gold
 
 # What the exporter writes where it cannot find an answer's text.
@@ -43,7 +44,7 @@ def _answers(column: pd.Series) -> tuple[pd.DataFrame, dict[str, set[str]]]:
     """Return a column for each task that has classes, and the tasks by wording."""
     answers: dict[str, dict[int, JSONValue]] = defaultdict(dict)
     wordings: dict[str, set[str]] = defaultdict(set)
-    not_classes, of_marks = set(), set()
+    not_classes, of_marks, drawn = set(), set(), set[str]()
     for row, cell in enumerate(column):
         annotations = parse_cell(cell) or []
         if not isinstance(annotations, list):
@@ -58,6 +59,7 @@ def _answers(column: pd.Series) -> tuple[pd.DataFrame, dict[str, set[str]]]:
             if "markIndex" in task:
                 of_marks.add(name)
             elif None in choices or task.get("taskType") in ("text", "drawing"):
+                drawn.update(name for e in objects_in(value) if "tool" in e)
                 not_classes.add(name)
             else:
                 # One choice stays whole, though it reads "Yes, no doubt".
@@ -70,6 +72,13 @@ def _answers(column: pd.Series) -> tuple[pd.DataFrame, dict[str, set[str]]]:
             "one volunteer drew, so no two are votes on the same item."
         )
     names = [name for name in answers if name not in not_classes]
+    if drawn:
+        found = (
+            f"The task {listed(sorted(drawn))} holds drawn marks, which are not read."
+        )
+        if all(len({*map(str, answers[name].values())}) < 2 for name in names):
+            raise NotClassesError(f"{found} {MARK_TABLE}")
+        warn(f"{found} {MARK_TABLE}")
     columns = {n: cell_column(map(answers[n].get, range(len(column)))) for n in names}
     return pd.DataFrame(columns, column.index), wordings
 

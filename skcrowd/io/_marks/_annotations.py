@@ -11,7 +11,8 @@ from .._formats._base import Answers
 from .._formats._marks import OTHER_SHAPE, Mark
 from .._names import matching, named_column, usual_names
 from .._reading import Request
-from ._base import VALUES, Rows
+from ._base import SIZE, VALUES, Rows
+from ._offsets import spanned_columns, without_links
 
 _FILE_KEYS = ("path", "filename", "file_name", "image", "img", "audio", "url")
 
@@ -48,20 +49,6 @@ def _pick_question(marks: Iterable[Mark], asked: Request) -> tuple[str, str]:
     )
 
 
-def _text_key(data: pd.DataFrame, marks: pd.DataFrame) -> str | None:
-    """Return the column of the data that the spans point into."""
-    quotes = marks["quote"][marks["quote"] != ""].groupby(level=0).first()
-    keys = [key for key in data if not matching(_FILE_KEYS, key)]
-    n_found = {
-        k: sum(map(str.__contains__, data[k][quotes.index], quotes)) for k in keys
-    }
-    return max(
-        [key for key in keys if n_found[key]] or usual_names(keys, "text"),
-        key=lambda key: (n_found[key], key == "text", data[key].str.len().sum()),
-        default=None,
-    )
-
-
 def _sources(data: pd.DataFrame, kind: str) -> pd.Series:
     """Return the name of each item's file or, for text, what else was shown."""
     keys = [key for key in _FILE_KEYS if key in data]
@@ -70,7 +57,7 @@ def _sources(data: pd.DataFrame, kind: str) -> pd.Series:
     sources = pd.Series("", data.index, object)
     for key in keys:
         is_embedded = data[key].str.startswith("data:")
-        sources = sources.mask((sources == "") & ~is_embedded, data[key])
+        sources = sources.mask((sources == "") & ~is_embedded, data[key].str.strip())
     return sources
 
 
@@ -79,12 +66,12 @@ def _items(
 ) -> pd.DataFrame:
     """Return what each annotation says of its item."""
     items = pd.DataFrame({"source": _sources(data, kind).tolist()})
-    if kind == "spans" and (key := _text_key(data, marks)):
-        items["text"] = data[key].tolist()
-    for side in ("width", "height"):
-        own = marks[side].astype(float).groupby(level=0).first()
-        items[side] = found.rows.get(side, own)
-    return items
+    if kind == "spans":
+        data = data[[key for key in data if not matching(_FILE_KEYS, key)]]
+        named = sorted(usual_names(data, "text"), key=lambda key: key != "text")
+        for key in (spanned_columns(data, marks) or named)[:1]:
+            items["text"] = without_links(data[key]).tolist()
+    return items.join(found.rows.filter(SIZE))
 
 
 def annotation_rows(

@@ -11,7 +11,8 @@ from .._reading import Request
 # The columns that hold a mark of each kind.
 VALUES = {"spans": list(SPAN), "boxes": list(BOX), "text": ["text"]}
 # What is known of an item: the text that spans point into, its file, an image's size.
-ITEM_DATA = ["text", "source", "width", "height"]
+SIZE = ["width", "height"]
+ITEM_DATA = ["text", "source", *SIZE]
 
 
 Options = Request  # the name by which older pickles of a MarkFile know it
@@ -23,8 +24,9 @@ class Rows:
 
     `marks` has a row for each mark, and one with no values for an answer that has none.
     Beside its kind's values it has ``label``, and ``problem``, which says why it is no
-    valid mark. It may have ``quote``, a span's own text, and ``says_none``, which in a
-    table tells "none" from a row left blank. `items` has some of `ITEM_DATA`.
+    valid mark. It may have ``quote``, a span's own text; ``copy`` and `SIZE`, its
+    item's text and size as that row has them; and ``says_none``, which in a table tells
+    "none" from a row left blank. `items` has some of `ITEM_DATA`.
 
     Both are indexed by the row of the source, until `read_rows` gives `marks` an
     ``item`` and a ``worker``, and `items` a row for each item.

@@ -5,18 +5,43 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ..._utils import about, listed, warn
+from ..._utils import about, counted, listed, warn
 from ...exceptions import InputError
 from .._cells import NoRowsError, as_text
 from .._files._sources import Data
 from .._formats._base import VoteTable
+from .._item_texts import text_key
 from .._names import has_columns
 from .._open import PREFIXED, open_files
 from .._reading import Request
-from ._base import VALUES
+from ._base import VALUES, Rows
 from ._read import MarkFile
 from ._rows import read_rows
-from ._valid import merged_labels, valid_marks
+from ._valid import valid_marks
+
+_SHARED = ("item", "blank", "encoding", "missing", "label_map", "merge_labels")
+
+
+def _match_by_text(rows: Rows, known: pd.DataFrame) -> None:
+    """Give an export's items the ids of their texts, if it has numbered them anew."""
+    if "text" not in rows.items or "text" not in known:
+        return
+    job, own = (table["text"].dropna().map(text_key) for table in (known, rows.items))
+    by_text = {key: id for id, key in job.drop_duplicates(keep=False).items()}
+    ids = {
+        item: by_text.get(key)
+        for item, key in own.items()
+        if job.get(as_text(item), None if key in by_text else key) != key
+    }
+    if strays := [item for item in ids if ids[item] is None]:
+        raise InputError(
+            f"The items {listed(strays, 3)} have other texts in this job. Pass the "
+            "answers to its own items."
+        )
+    if ids:
+        warn(f"Matched by text, as the ids differ: {counted(len(ids), 'item')}.")
+        rows.marks["item"] = rows.marks["item"].map(lambda item: ids.get(item, item))
+        rows.items = rows.items.rename(index=ids)
 
 
 def _gold_item(table: VoteTable, own: Sequence[str], ids: Collection[str]) -> list[str]:
@@ -46,7 +71,8 @@ def read_gold_marks(
     nothing = found.marks[:0].drop(columns="worker"), list[object]()
     options = found._options
     request = Request.of(
-        {name: getattr(options, name) for name in ("item", "blank", "encoding")},
+        {name: getattr(options, name) for name in _SHARED},
+        drop_invalid=drop_invalid,
         label=found.question or options.label,
         kind=found.kind,
         is_gold=True,
@@ -62,10 +88,13 @@ def read_gold_marks(
     with about(opened.name):
         rows = read_rows(opened, replace(request, item=item))[0]
         marks = rows.marks
-        if rows.format == "long":  # Its text may be each span's own.
-            known, own = found.item_data.rename(index=as_text), rows.items.index
-            rows.items = known.reindex(map(as_text, own)).set_axis(own)
-        gold = valid_marks(rows, drop_invalid).drop(columns="worker")
+        known = found.item_data.rename(index=as_text)
+        if rows.format != "long":  # A table's text may be each span's own.
+            _match_by_text(rows, known)
+        own = rows.items.index
+        rows.items = known.reindex(map(as_text, own)).set_axis(own)
+        labels = found.marks.get("label", ())
+        gold = valid_marks(rows, request, labels).drop(columns="worker")
         answered = set(gold["item"])
         if found.kind != "text":
             is_none = marks.get("says_none", True) & (marks["problem"] == "")
@@ -82,8 +111,6 @@ def read_gold_marks(
                 f"The items {listed(strays, 3)} are not among the job's, such as "
                 f"{listed(ids, 3)}. Check the ids."
             )
-    if "label" in gold and "label" in found.marks:
-        gold["label"] = merged_labels(gold["label"], found.marks["label"].unique())
     if (lost := +rows.dropped) and drop_invalid:
         tally = listed(f"{why}: {n}" for why, n in lost.items())
         warn(f"{opened.name}: Left out: {tally}.")

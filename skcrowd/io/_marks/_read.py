@@ -1,6 +1,6 @@
 """Read spans, boxes or text."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
@@ -10,9 +10,9 @@ from ...exceptions import InputError
 from .._files._sources import Data
 from .._open import Opened, open_files
 from .._reading import Request
-from ._base import VALUES
+from ._base import VALUES, Rows
 from ._rows import read_rows, read_seen
-from ._valid import merged_labels, valid_marks
+from ._valid import valid_marks
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,8 @@ class MarkFile:
         The format that was read.
     question : str or None
         The question that was read, where the file names it.
+    gold : data frame or None
+        The marks that were taken as ground truth. An item with none has an empty row.
 
     Examples
     --------
@@ -54,6 +56,18 @@ class MarkFile:
     format: str
     question: str | None
     _options: Request = field(repr=False)
+    gold: pd.DataFrame | None = field(default=None, repr=False)
+
+
+def _reference(
+    opened: Opened, request: Request, rows: Rows, marks: pd.DataFrame
+) -> pd.DataFrame:
+    """Return the marks of the annotations that the platform calls ground truth."""
+    label = [*filter(None, [rows.question])]
+    request = replace(request, is_gold=True, kind=rows.kind, label=label)
+    own = read_rows(opened, request)[0]
+    gold = valid_marks(own, request, marks.get("label", ())).drop(columns="worker")
+    return own.marks[["item"]].drop_duplicates().merge(gold, how="left")
 
 
 def marks_in(opened: Opened, request: Request) -> MarkFile:
@@ -63,12 +77,13 @@ def marks_in(opened: Opened, request: Request) -> MarkFile:
         rows, shown = read_rows(opened, request, seen)
         if rows.kind == "spans" and (rows.marks["start"] % 1).any():  # seconds of sound
             rows.items = rows.items.drop(columns="text", errors="ignore")
-        marks, dropped = valid_marks(rows, request.drop_invalid), dict(+rows.dropped)
+        marks, dropped = valid_marks(rows, request), dict(+rows.dropped)
         if marks.empty or (rows.kind == "text" and not marks["text"].any()):
             tally = "".join(f" Dropped: {n:,} ({why})." for why, n in dropped.items())
             raise InputError(f"Found no {rows.kind}.{tally}")
-    if "label" in marks and request.merge_labels:
-        marks["label"] = merged_labels(marks["label"])
+        gold = (
+            _reference(opened, request, rows, marks) if request.control_column else None
+        )
     pairs = (marks if rows.kind == "text" else rows.marks)[["item", "worker"]]
     if seen:
         if pairs.merge(shown).empty:
@@ -79,7 +94,7 @@ def marks_in(opened: Opened, request: Request) -> MarkFile:
         pairs = pd.concat([pairs, shown])
     pairs = pairs.drop_duplicates().sort_values(["item", "worker"], ignore_index=True)
     read = dropped, rows.format, rows.question, replace(request, seen=None)
-    return MarkFile(rows.kind, marks, pairs, rows.items, *read)
+    return MarkFile(rows.kind, marks, pairs, rows.items, *read, gold)
 
 
 def read_marks(
@@ -91,8 +106,11 @@ def read_marks(
     worker: str | None = None,
     label: str | None = None,
     seen: Data | None = None,
+    gold: str | None = None,
     blank: str = "missing",
     drop_invalid: bool = False,
+    missing_values: Collection[object] | str | float | None = None,
+    label_map: Mapping[object, object] | None = None,
     merge_labels: bool = True,
     encoding: str | None = None,
     sheet: str | Sequence[str] | None = None,
@@ -107,8 +125,9 @@ def read_marks(
         As in :func:`read_votes`.
     kind : {"spans", "boxes", "text"}, optional
         What to read, where there is a choice.
-    format : {"auto", "long", "label_studio", "prodigy", "doccano"}, default="auto"
-        "long" is a table with a row for each mark.
+    format : str, default="auto"
+        "long", a table with a row for each mark; or "label_studio", "prodigy",
+        "doccano", "mturk", "brat", "conll", "coco" or "ner_annotator".
     item, worker : str, optional
         As in :func:`read_votes`.
     label : str, optional
@@ -116,14 +135,14 @@ def read_marks(
     seen : path or data frame, optional
         A table of the items and workers that they were shown to. In the marks' own
         table, a row with no coordinates says the same.
+    gold : {"ground_truth"}, optional
+        Take the annotations that Label Studio marks so as gold, and not as votes.
     blank : {"missing", "no"}, default="missing"
         Whether a Doccano example with no mark was not seen, or has nothing to mark.
     drop_invalid : bool, default=False
-        Count reversed spans, rotated boxes, polygons and the like in ``dropped``,
-        instead of refusing the file.
-    merge_labels : bool, default=True
-        Whether labels that differ only in case are one.
-    encoding, sheet : optional
+        Count marks that do not fit their item, rotated boxes, polygons and the like
+        in ``dropped``, instead of refusing the file.
+    missing_values, label_map, merge_labels, encoding, sheet : optional
         As in :func:`read_votes`.
 
     Returns

@@ -12,6 +12,7 @@ from ...exceptions import InputError
 from .._cells import constant, is_filled
 from .._clean import CleanAnswers, clean_answers
 from .._files._sources import Data
+from .._files._tagged import MARK_TABLE
 from .._formats import FORMATS, mark_format
 from .._formats._base import FILE_NAME, NO_WORKER, VoteTable
 from .._formats._doccano import UNMARKED
@@ -20,7 +21,7 @@ from .._item_texts import check_item_texts, text_key
 from .._open import Opened, open_files, stack
 from .._reading import Request
 from ._annotations import annotation_rows
-from ._base import ITEM_DATA, VALUES, Rows
+from ._base import ITEM_DATA, SIZE, VALUES, Rows
 from ._table import id_table, table_rows
 
 
@@ -34,7 +35,7 @@ def _table(opened: Opened, request: Request) -> tuple[VoteTable, str]:
     if others := formats.difference(readable):
         raise InputError(
             f"{arg('format')} is {listed(others)}, and spans, boxes and text are read "
-            f"from {listed(readable)}."
+            f"from {listed(readable)}. {MARK_TABLE}"
         )
     if len(formats) > 1 or (formats == {"long"} and not opened.are_alike):
         raise InputError(
@@ -85,6 +86,8 @@ def read_rows(
     The ids of both are parsed together, so that they are of one type.
     """
     table, format = _table(opened, request)
+    if request.control_column and format != "label_studio":
+        raise InputError(f"Among marks, {arg('gold')} is for Label Studio's exports.")
     if reader := FORMATS[format].marks:
         table = table.having(worker=NO_WORKER) if request.is_gold else table
         found = reader.read(table)
@@ -114,6 +117,13 @@ def read_rows(
     marks = rows.marks[is_counted[rows.marks.index]].astype({"problem": object})
     if rows.kind != "text":
         marks = marks.astype(dict.fromkeys(VALUES[rows.kind], float))
+    for side in rows.items.filter(SIZE):
+        given = rows.items[side].to_numpy(float)[marks.index]
+        marks[side] = np.where(
+            pd.notna(marks.get(side)), marks.get(side), given
+        ).astype(float)
+    if "text" in rows.items:
+        marks["copy"] = rows.items["text"].to_numpy(object)[marks.index]
     rows.marks = _ids(clean, marks.index.to_numpy()).join(marks.reset_index(drop=True))
     rows.items = _item_data(rows.items, clean.items[is_own])
     rows.format, rows.dropped = format, opened.dropped + clean.dropped
@@ -123,21 +133,18 @@ def read_rows(
 def _item_data(data: pd.DataFrame, items: pd.Categorical) -> pd.DataFrame:
     """Return a row for each item, and refuse an id that stands for several texts."""
     data = data.filter(ITEM_DATA)
-    known = data.where(data != "").groupby(items, observed=False)
+    # Of copies that differ in their blanks, the longest is the least likely to be cut.
+    lengths = data["text"].str.len() if "text" in data else np.zeros(len(data))
+    order = np.argsort(-np.asarray(lengths), kind="stable")
+    known = data.where(data != "").iloc[order].groupby(items[order], observed=False)
     if "text" in data and (is_shared := known["text"].nunique() > 1).any():
         for item, copies in known["text"].unique()[is_shared].items():
             if len({text_key(text) for text in copies if isinstance(text, str)}) > 1:
                 raise InputError(
                     f"The item {quoted(item)} has several texts, so its spans cannot "
-                    f"be compared. Pass {arg('item')} with what tells them apart."
+                    f"be compared. Make the ids unique, or add the text's column to "
+                    f"{arg('item')}."
                 )
-        lengths = data["text"].where(data["text"] != "").str.rstrip().str.len()
-        if (is_uneven := lengths.groupby(items, observed=False).nunique() > 1).any():
-            warn(
-                f"The copies of the text of {listed(is_uneven.index[is_uneven], 3)} "
-                "differ in blanks or Unicode form, and the first is kept. Check that "
-                "all the offsets fit it."
-            )
     index = pd.Index(np.asarray(items.categories), name="item")
     return known.first().dropna(axis=1, how="all").set_axis(index)
 

@@ -1,5 +1,6 @@
 """A plain table with a row for each mark."""
 
+import re
 from collections.abc import Iterable
 from itertools import product
 from typing import NamedTuple
@@ -14,10 +15,10 @@ from .._formats._base import FILE_NAME, VoteTable, reason_in, unknown_item
 from .._ids import joined_ids
 from .._item_texts import text_key
 from .._names import find_column, name_key, named_column
-from .._reading import SPANNED
 from .._values import blanked, read_numbers, usual_mark
 from .._write import without_apostrophe
 from ._base import VALUES, Rows
+from ._offsets import spanned_columns
 
 
 class Layout(NamedTuple):
@@ -59,6 +60,9 @@ TEXT_NAMES = ["transcript", "transcription", "translation", "caption", "text"]
 _ANSWER_NAMES = [*TEXT_NAMES[:-1], "answer", "response", "output", "text", "label"]
 _LABEL_NAMES = ["label", "tag", "class", "category", "entity_type", "type"]
 _SOURCE_NAMES = ["source", "file_name", "image", "audio", "file", "url"]
+_SPANNED = ["text", "sentence", "document"]
+_OTHER_UNIT = re.compile("token|word|frame|ms|sec|time|onset")  # than characters
+_SIDES = {"width": ("x0", "x1"), "height": ("y0", "y1")}
 _NONE = r"(?i:none|nothing|-)"  # in place of a mark
 
 
@@ -110,7 +114,7 @@ def text_column_of(table: VoteTable) -> str | None:
 def _numbers(cells: pd.DataFrame, names: list[str], items: pd.Series) -> pd.DataFrame:
     mark, columns = usual_mark(cells[names]) or ".", {}
     for name in names:
-        column = blanked(cells[name]).set_axis(items)
+        column = blanked(cells[name].str.strip()).set_axis(items)
         columns[name] = read_numbers(column, mark).numbers
     return pd.DataFrame(columns)
 
@@ -144,6 +148,23 @@ def _read_coordinates(
     return pd.DataFrame(columns).assign(problem=problems)
 
 
+def _spanned_text(
+    cells: pd.DataFrame, ids: pd.Series, marks: pd.DataFrame
+) -> str | None:
+    """Return the column of the items' text, and not that of each span's own."""
+    if fitting := spanned_columns(cells, marks):
+        return fitting[0]
+    if (name := find_column(cells, "", usual=_SPANNED)) is None:
+        return None
+    given = cells[name].where(is_filled(cells[name]))
+    keys = given.map({text: text_key(text) for text in given.dropna().unique()})
+    lengths = cells[name].str.len().to_numpy(float)
+    is_whole = (lengths >= marks["end"]) & (lengths > marks["end"] - marks["start"])
+    return (
+        name if is_whole.any() and keys.groupby(ids).nunique().median() <= 1 else None
+    )
+
+
 def _item_data(
     cells: pd.DataFrame, ids: pd.Series, marks: pd.DataFrame, kind: str
 ) -> pd.DataFrame:
@@ -151,18 +172,15 @@ def _item_data(
     items = pd.DataFrame(index=cells.index)
     usual = [*_SOURCE_NAMES, "text"] if kind == "text" else _SOURCE_NAMES
     if source := find_column(cells, "", usual=usual):
-        items["source"] = cells[source]
-    if kind == "spans" and (text := find_column(cells, "", usual=SPANNED)):
-        # It may as well be each span's own text, which differs within an item.
-        given = cells[text].where(is_filled(cells[text]))
-        keys = given.map({t: text_key(t) for t in given.dropna().unique()})
-        lengths = cells[text].str.len().to_numpy(float)
-        is_whole = (lengths >= marks["end"]) & (lengths > marks["end"] - marks["start"])
-        if is_whole.any() and keys.groupby(ids).nunique().median() <= 1:
-            items["text"] = without_apostrophe(cells[text])
-    for side in ("width", "height") if kind == "boxes" else ():
+        items["source"] = cells[source].str.strip()
+    if kind == "spans" and (text := _spanned_text(cells, ids, marks)):
+        items["text"] = without_apostrophe(cells[text])
+    for side, (low, high) in _SIDES.items() if kind == "boxes" else ():
         if size := find_column(cells, "", usual=[f"image_{side}", side]):
-            items[side] = _numbers(cells, [size], ids)[size]
+            sizes = _numbers(cells, [size], ids)[size]
+            is_boxes = abs(marks[high] - marks[low] - sizes) <= sizes / 10
+            if name_key(size) != side or 2 * is_boxes.sum() <= marks[low].count():
+                items[side] = sizes
     return items
 
 
@@ -208,5 +226,7 @@ def table_rows(
         ids["reason"] = reason_in(cells[status])
     data = untrimmed[[name for name in table.names if name not in taken]]
     items = _item_data(data, ids["item"], marks, kind)
+    if "text" in items and _OTHER_UNIT.search(name_key(str(taken[0]))):
+        items["source"] = items.get("source", items.pop("text"))
     left = [name for name in others if name not in taken]
     return ids.assign(label=""), Rows(kind, marks, items), left

@@ -46,7 +46,7 @@ class Folder:
         for path in self._outputs():
             if any(each.exists() and path.samefile(each) for each in inputs):
                 raise InputError(f"Each update writes {path} anew. Pass a copy of it.")
-        check_outputs(inputs, others=[self.path / SETTINGS])
+        check_outputs(inputs, [self.path / SETTINGS])
 
     def _outputs(self) -> list[Path]:
         return [p for name in _OUTPUTS.values() if (p := self.path / name).exists()]

@@ -1,0 +1,130 @@
+"""Parse brat's standoff files and CoNLL's tags, and name the formats that we cannot."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from ..._utils import quoted, warn
+from ...exceptions import InputError
+from .._json import Record
+
+FORMAT, MARKS = "@format", "@marks"
+MARK_TABLE = (
+    "Make a table with a row for each mark, and the columns item, worker, label and "
+    "either start, end or x0, y0, x1, y1."
+)
+
+_TAG = re.compile(r"O|[BIESLU](?:[-_]\S+)?")
+_FOREIGN = {
+    "Pascal VOC XML": r"<annotation[ >].*<(object|size)>",
+    "CVAT's XML (CVAT also exports COCO, which is read)": r"<annotations>\s*<version>",
+    "UIMA XMI": r"<xmi:XMI",
+    "WebAnno TSV (it also exports CoNLL, which is read)": r"\A#FORMAT=WebAnno",
+    "YOLO": r"\A(\d+( [01]\.\d+){4}\s*)+(\Z|\d+ )",
+    "LabelMe's JSON": r'\A\{\s*"version".*"shapes"\s*:',
+    "the JSON of VGG's image annotator": r'\A\{.*("_via_settings"|"shape_attributes")',
+}
+
+
+def check_not_foreign(head: str) -> None:
+    """Refuse a text that begins as another tool's marks do."""
+    for name, pattern in _FOREIGN.items():
+        if re.search(pattern, head, re.DOTALL):
+            raise InputError(f"This is {name}, which skcrowd cannot read. {MARK_TABLE}")
+
+
+def brat_record(name: str, annotations: str, text: str) -> Record:
+    """Return a document with its spans. One in several pieces gives a span for each."""
+    marks: list[Record] = []
+    for line in filter(str.strip, re.split("[\r\n]", annotations)):
+        if re.match(r"[RAMNE#*]\d*\s", line := line.strip()):
+            marks.append({})  # a relation, an event or a note
+            continue
+        if not (
+            found := re.fullmatch(r"T\S+\s+(\S+) (\d+ \d+(?:;\d+ \d+)*)\s*(.*)", line)
+        ):
+            raise InputError(f"The line {quoted(line)} is not in brat's format.")
+        label, places, quote = found.groups()
+        ends = [*map(int, re.split("[ ;]", places))]
+        # brat breaks a span at the end of a line, and joins its words by one space.
+        gaps = zip(ends[1:-1:2], ends[2::2], strict=True)
+        if any(text[start:end].strip() for start, end in gaps):
+            warn("A span in several pieces is read as a span for each piece.")
+        else:
+            ends = [ends[0], ends[-1]]
+        for start, end in zip(ends[::2], ends[1::2], strict=True):
+            own, quote = (
+                (quote, "")
+                if len(ends) == 2
+                else (quote[: end - start], quote[end - start + 1 :])
+            )
+            marks.append({"start": start, "end": end, "label": label, "text": own})
+    return {FORMAT: "brat", "id": name, "text": text, MARKS: marks}
+
+
+def _sentences(text: str) -> Iterator[list[list[str]]]:
+    """Yield each sentence's rows of cells, without comments or the words' numbers."""
+    for block in re.split(r"\n\s*\n", re.sub("\r\n?", "\n", text)):
+        rows = [re.split(r"[ \t]+", row.strip(" \t")) for row in block.split("\n")]
+        rows = [row for row in rows if row[0] not in ("", "-DOCSTART-")]
+        rows = [row for row in rows if row[0][0] != "#" or _TAG.fullmatch(row[-1])]
+        if rows:
+            is_numbered = all(r[0] == str(n) and r[2:] for n, r in enumerate(rows, 1))
+            yield [row[1:] for row in rows] if is_numbered else rows
+
+
+def is_conll(head: str) -> bool:
+    """Tell whether a text begins with a word and its tag on each line."""
+    rows = [row for rows in _sentences(head.rpartition("\n")[0]) for row in rows][:100]
+    are_tags = [
+        len(r) > 1 and re.fullmatch(r"O|\?|[BIESLU][-_]\S+|[BI]", r[-1]) for r in rows
+    ]
+    return (
+        bool(rows) and all(are_tags[:3]) and sum(map(bool, are_tags)) > 0.9 * len(rows)
+    )
+
+
+def _spans(words: Sequence[str], tags: Sequence[str]) -> list[Record]:
+    """Return the spans of tags in any scheme: IOB1, BIO, BIOES or BILOU."""
+    spans: list[Record] = []
+    is_open = False
+    for word, tag, stop in zip(
+        words, tags, accumulate(len(w) + 1 for w in words), strict=True
+    ):
+        if not _TAG.fullmatch(tag):
+            raise InputError(
+                f"The tag of {quoted(word)} is {quoted(tag)}, and not like B-PER."
+            )
+        if is_open and tag[0] in "IEL" and spans[-1]["label"] == tag[2:]:
+            spans[-1]["end"] = stop - 1
+        elif tag != "O":
+            spans.append(
+                {"start": stop - 1 - len(word), "end": stop - 1, "label": tag[2:]}
+            )
+        is_open = tag[0] in "BI"
+    return spans
+
+
+def conll_records(text: str) -> list[Record]:
+    """Return each sentence with its spans, as its last column or each one has them."""
+    sentences, records = list(_sentences(text)), []
+    rows = [row for sentence in sentences for row in sentence]
+    cells = {cell for row in rows for cell in row[1:]} - {"?"}
+    is_panel = (
+        len({*map(len, rows)}) == 1 and rows[0][2:] and all(map(_TAG.fullmatch, cells))
+    )
+    if is_panel:
+        warn("Each column of tags is read as a worker's.")
+    for sentence in sentences:
+        words = [row[0] for row in sentence]
+        for column in range(1, len(rows[0])) if is_panel else [-1]:
+            if {*(tags := [row[column] for row in sentence])} != {"?"}:  # not seen
+                record = {
+                    FORMAT: "conll",
+                    "text": " ".join(words),
+                    MARKS: _spans(words, tags),
+                }
+                records.append(
+                    record | ({"worker": f"column {column + 1}"} if is_panel else {})
+                )
+    return records
