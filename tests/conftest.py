@@ -3,6 +3,7 @@ import os
 from functools import cache
 from pathlib import Path
 
+import dead_ends
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ def pytest_configure():
     # The test processes inherit these. They fill the cores, so threads only slow them.
     for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "POLARS_MAX"):
         os.environ.setdefault(f"{library}_THREADS", "1")
+    dead_ends.install()
 
 
 def pytest_xdist_auto_num_workers(config):

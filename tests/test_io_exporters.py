@@ -327,7 +327,7 @@ def test_promptfoo_rubrics_are_questions_and_graders_are_workers(read):
 def test_promptfoo_rubrics_of_each_test_are_part_of_the_item(read):
     result = read(promptfoo([rubric("a"), rubric("b")], [rubric("c")]))
     assert (result.question, len(result.votes)) == ("rubric", 3)
-    with pytest.raises(InputError, match="no judge's grade"):
+    with pytest.raises(InputError, match="No assertion is graded by a model"):
         read(promptfoo([rubric("a", kind="contains")]))
 
 

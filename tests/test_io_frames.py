@@ -113,10 +113,11 @@ def test_cells_are_read_in_no_format(tmp_path):
     assert find_column(cells, "winner") is None
 
 
-def test_a_verbatim_column_keeps_its_blanks():
+def test_a_column_is_also_kept_with_its_blanks():
     frame = pd.DataFrame({"Text": [" Paris"], "label": [" city"]})
-    cells = read_table(frame, Hints(verbatim=["text"])).cells
-    assert cells.iloc[0].tolist() == [" Paris", "city"]
+    table = read_table(frame, Hints())
+    assert table.cells.iloc[0].tolist() == ["Paris", "city"]
+    assert table.padded["Text"].tolist() == [" Paris"]
 
 
 @pytest.mark.parametrize("library", [pd, pl])

@@ -177,8 +177,8 @@ def test_offsets_that_count_an_emoji_twice_are_mended(save):
     records = task(annotation(1, late), annotation(2, span(2, 5, "PER", text)), t=text)
     with pytest.warns(InputWarning, match="Moved 1 span"):
         assert read_marks(save(records)).marks.start.tolist() == [2, 2]
-    with pytest.warns(InputWarning, match="do not fit"):
-        read_marks(save(task(annotation(1, PER | {"start": 2}))))
+    with pytest.raises(InputError, match="words are not in its text"):
+        read_marks(save(task(annotation(1, PER | {"text": "Grace"}))))
 
 
 def test_two_questions_are_never_pooled(save):
@@ -262,7 +262,7 @@ def test_one_span_a_worker_may_be_a_timed_vote_so_the_user_is_asked(save):
 
 def test_gold_needs_no_workers_and_may_say_that_an_item_has_nothing(save):
     found = read_marks(save(SPANS + "2,a,0,3,PER\n"))
-    with pytest.warns(InputWarning, match="only in case"):
+    with pytest.warns(InputWarning, match="only in spelling"):
         gold, blank = read_gold_marks(
             save("item,start,end,label\n1,1,4,per\n2,,,"), found
         )
@@ -327,7 +327,8 @@ def test_boxes_are_written_as_coco(save, tmp_path):
     records = task(annotation("a", box()), image="cat.png")
     records.append({"id": 2, "data": {"image": "none.png"}, "annotations": []})
     found = read_marks(save(records))
-    write_marks(found.marks, tmp_path / "out.json", found.item_data)
+    with pytest.warns(InputWarning, match="size of the images '2'"):
+        write_marks(found.marks, tmp_path / "out.json", found.item_data)
     coco = json.loads((tmp_path / "out.json").read_text())
     assert coco["images"] == [
         {"id": 1, "file_name": "cat.png", "width": 200, "height": 50},

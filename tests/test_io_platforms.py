@@ -389,7 +389,8 @@ def test_zooniverse_tasks_of_every_kind(write):
             ["owner", 1, "1.1", 7, [spiral, {"task": "T1", "value": []}]],
         )
     )
-    found = read_questions(path, keep="file")
+    with pytest.warns(InputWarning, match="marks drawn in task 'T3'"):
+        found = read_questions(path, keep="file")
     assert list(found) == ["T2", "T1: Bar", "T1: Ring", "T0"]
     assert triples(found["T2"]) == {(7, "not-logged-in-1", "FOX")}
     assert found["T1: Bar"].votes.to_long()[2].tolist() == ["yes", "no"]

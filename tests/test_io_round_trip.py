@@ -189,7 +189,8 @@ def assert_same(result, votes, format):
 
 
 def test_every_format_is_covered():
-    assert {*TABLES, *DOCUMENTS, *ARCHIVES} == set(FORMATS)
+    of_marks = {"brat", "conll", "coco", "ner_annotator"}  # in test_io_trainers.py
+    assert {*TABLES, *DOCUMENTS, *ARCHIVES, *of_marks} == set(FORMATS)
 
 
 @pytest.mark.parametrize("seed", range(len(SAVES)))

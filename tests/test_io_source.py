@@ -77,7 +77,7 @@ def test_exclusion_keeps_the_items_the_classes_and_the_earlier_votes():
     [
         ("votes", {"prompt": "item"}),
         ("comparisons", {"duplicates": "all"}),
-        ("spans", {"label_map": {"a": "b"}}),
+        ("spans", {"keep": "label"}),
         ("text", {"drop_invalid": True}),
     ],
 )
@@ -228,11 +228,7 @@ def test_the_size_of_an_image_is_no_question_beside_its_boxes():
     table = IDS.set_axis(["HITId", "WorkerId"], axis=1)
     table["Answer.boxes"] = '[{"left": 1, "top": 2, "width": 3, "height": 4}]'
     table["Answer.height"] = 600
-    with (
-        pytest.warns(InputWarning, match="Found 2 questions"),
-        pytest.raises(InputError, match="'boxes': The answers are regions"),
-    ):
-        read(table)
+    assert read(table).kind == "boxes"
 
 
 def test_files_that_a_release_pickled_open_whole():
@@ -249,7 +245,7 @@ def test_files_that_a_release_pickled_open_whole():
     assert (pairs.dropped, len(pairs[1:].texts)) == ({"no verdict": 1}, 1)
     assert marks.marks.to_numpy().tolist() == [[1, "a", 0, 4, "x"], [1, "b", 1, 4, "x"]]
     gold = pd.DataFrame({"page": [1], "start": 0, "end": 3, "sort": "X"})
-    with pytest.warns(InputWarning, match="differ only in case"):
+    with pytest.warns(InputWarning, match="differ only in spelling"):
         right = read_gold_marks(gold, pickle.loads(pickle.dumps(marks)))[0]
     assert right.to_numpy().tolist() == [[1, 0, 3, "x"]]
 

@@ -12,6 +12,7 @@ from skcrowd.io import read_questions
 from skcrowd.io._item_tables import read_by_item, read_gold
 from skcrowd.io._write import check_outputs, write_table
 from skcrowd.io._write_workbook import DropDown
+from skcrowd.job._result import check_paths
 
 IDS = ["'=kept", "-Ab0", "007", "=1+1", "a_x000D_", "b\r\nc"]
 
@@ -108,12 +109,12 @@ def test_a_workbook_cuts_no_cell_in_silence():
     assert [path.name for path in Path().iterdir()] == ["a.xlsx"]
 
 
-@pytest.mark.parametrize("name", ["x.pq", "x.csv.bz2", "x.json", "x.pdf"])
+@pytest.mark.parametrize("name", ["x.pq", "x.csv.bz2", "x.json", "x.pdf", "x.txt"])
 def test_only_formats_that_we_write_are_allowed(name):
     with pytest.raises(InputError, match=r"must end in \.csv"):
-        check_outputs([], tables=[Path(name)])
+        check_paths([], {"labels": Path(name)}, {})
     with pytest.raises(InputError, match=r"name in \.html"):
-        check_outputs([], report=Path(name))
+        check_paths([], {"report": Path(name)}, {})
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full device")
@@ -154,12 +155,12 @@ def test_no_output_replaces_typed_answers(suffix):
     for column, cell in [("gold", None), ("label", "gold"), ("kept_gold", "x")]:
         ours = {"item": [1, 2], column: [None, cell], "n_votes": 3}
         write_table(pd.DataFrame(ours), path)
-        check_outputs([], tables=[path])
+        check_outputs([], [path])
     for column in ("gold", "Known", "correction", "label"):
         write_table(pd.DataFrame({"item": [1, 2], column: [None, "x"]}), path)
-        for use in ("tables", "others"):
+        for use in ("labels", "model"):
             with pytest.raises(InputError, match="holds answers"):
-                check_outputs([], **{use: [path]})
+                check_paths([], {use: path}, {})
 
 
 def test_answers_are_guarded_however_the_sheet_was_saved():
@@ -172,9 +173,9 @@ def test_answers_are_guarded_however_the_sheet_was_saved():
     Path("broken.csv").write_text('item;gold\n1;"x\n')
     for name in ("two.xlsx", "wide.txt", "broken.csv"):
         with pytest.raises(InputError, match="holds answers"):
-            check_outputs([], tables=[Path(name)])
+            check_outputs([], [Path(name)])
     Path("page.html").write_text("<!doctype html>\ngold\nitem,gold\n1,x\n")
-    check_outputs([], report=Path("page.html"))
+    check_outputs([], [Path("page.html")])
 
 
 def test_our_own_scores_cannot_certify_themselves(files):

@@ -280,7 +280,8 @@ def test_rows_of_any_width_keep_their_order(tmp_path, separator, ending):
 
 def test_a_short_row_does_not_shift_the_text_that_spans_point_into(tmp_path):
     content = b"item,worker,text\n1,a,  In Oslo\n2,a\n"
-    assert cells_of(tmp_path, content, verbatim=["text"])[0][2] == "  In Oslo"
+    (path := tmp_path / "table").write_bytes(content)
+    assert read_table(path, Hints()).padded["text"].tolist() == ["  In Oslo", ""]
 
 
 def test_a_long_row_is_reported_at_its_line(read):

@@ -82,6 +82,7 @@ class Kind(ABC):
     name: ClassVar[str]
     measure: ClassVar[Measure]
     keys: ClassVar[tuple[str, ...]] = ("item",)  # the columns that name a unit
+    fit_keeps_answers: ClassVar[bool] = True  # whether it labels known items as known
     export_suffixes: ClassVar[tuple[str, ...]] = ()  # of labels, beside tables
     sheet_suffixes: ClassVar[tuple[str, ...]] = ()  # of review sheets, beside tables
     # How to fill in the audit sheet, and where a review sheet takes its answers.

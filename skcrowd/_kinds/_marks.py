@@ -44,6 +44,7 @@ class MarkKind(Kind):
     legend: ClassVar[str]  # of the drawings
     tie_rule: ClassVar[str]  # what is delivered in a tie
 
+    fit_keeps_answers = False
     how_to_review = "correct what is wrong, or put an x under 'checked'"
 
     @abstractmethod

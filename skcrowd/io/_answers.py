@@ -22,6 +22,7 @@ from ._kind import (
     may_hold_verdicts,
     names_transcripts,
 )
+from ._marks._base import VALUES
 from ._marks._read import MarkFile, marks_in, read_marks
 from ._names import matching
 from ._open import Opened, open_files
@@ -44,7 +45,8 @@ def _refuse_others(request: Request, allowed: Collection[str], kind: str) -> Non
     for name in given_options(request):
         if name in _OF_SOME_KINDS and name not in allowed:
             fix = "Leave it out"
-            if VOTES not in kind.lower():
+            is_of_votes = name in _keywords(read_questions)
+            if is_of_votes and kind in VALUES and request.kind is None:
                 fix += f" or, if these are votes, pass {arg('kind', 'classes')}"
             raise InputError(f"{arg(name)} does not work with {kind}. {fix}.")
 

@@ -375,8 +375,7 @@ def read_votes(
     encoding : str, optional
         The text encoding. UTF-8, UTF-16 and Windows-1252 are found without it.
     sheet : str or list of str, optional
-        The sheet of a workbook, if several hold tables. Several are read as files are,
-        so ``worker="@file"`` takes each sheet of one workbook for a worker.
+        The sheet of a workbook, if several hold tables. Several are read as files are.
 
     Returns
     -------

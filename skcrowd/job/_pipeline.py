@@ -76,7 +76,7 @@ def deliver(fit: Fit, options: Options) -> Labelling:
         model = kind.fit(question.file, answers)
         refitted = kind.predict(model, question.file)
     delivered = update.labels if update else refitted
-    if options.learn_from_gold and question.drawn.any():
+    if not kind.fit_keeps_answers or (options.learn_from_gold and question.drawn.any()):
         delivered = kind.with_answers(model, delivered, given.controls, "known")
     sources = {
         "known": given.known,

@@ -36,6 +36,7 @@ def check_not_foreign(head: str) -> None:
 def brat_record(name: str, annotations: str, text: str) -> Record:
     """Return a document with its spans. One in several pieces gives a span for each."""
     marks: list[Record] = []
+    copies = text, text.replace("\r\n", "\n")  # Git may have changed the line ends.
     for line in filter(str.strip, re.split("[\r\n]", annotations)):
         if re.match(r"[RAMNE#*]\d*\s", line := line.strip()):
             marks.append({})  # a relation, an event or a note
@@ -48,7 +49,7 @@ def brat_record(name: str, annotations: str, text: str) -> Record:
         ends = [*map(int, re.split("[ ;]", places))]
         # brat breaks a span at the end of a line, and joins its words by one space.
         gaps = zip(ends[1:-1:2], ends[2::2], strict=True)
-        if any(text[start:end].strip() for start, end in gaps):
+        if any(all(t[a:b].strip() for t in copies) for a, b in gaps):
             warn("A span in several pieces is read as a span for each piece.")
         else:
             ends = [ends[0], ends[-1]]

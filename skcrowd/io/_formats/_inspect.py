@@ -76,7 +76,7 @@ def flatten(records: list[Record], source: Source) -> list[Record] | None:
 
 def read(table: VoteTable) -> list[Answers]:
     """Read each scorer as a worker, and as several if several models graded for it."""
-    check_graded(table, "Inspect", "No sample has a score")
+    check_graded(table, "Inspect", "epoch", "No sample has a score")
     values = table.cells["value"]
     has_letters = values.isin(["C", "I"]).groupby(table.cells["@question"])
     letters = values.str.lower().map(_LETTERS).fillna(values)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from ..._utils import warn
+from ..._utils import arg, warn
 from ...exceptions import InputError
 from .._json import JSONValue, Record
 from .._names import named_column
@@ -72,10 +72,12 @@ def read_grades(
     return [Answers(rows[asked.isin([n, ""])].reset_index(drop=True), n) for n in names]
 
 
-def check_graded(table: VoteTable, tool: str, cause: str) -> None:
+def check_graded(table: VoteTable, tool: str, key: str, cause: str) -> None:
     """Refuse a table that is not a tool's log, or a log with no judge in it."""
-    if "@reason" not in table:
-        raise InputError(f"This is not the JSON that {tool} writes.")
+    if not has_column(key)(table):
+        raise InputError(
+            f"This is not the JSON that {tool} writes. Leave out {arg('format')}."
+        )
     if (table.text("@question") == "").all():
         raise InputError(f"{cause}, so there are no judges' votes to merge.")
 

@@ -263,11 +263,6 @@ def _takes_reference(table: VoteTable, items: pd.Series) -> bool:
     flags = table.text("ground_truth")
     # A column of the items' data may have the name too, but is the same in each row.
     is_flag = "_status" in table or is_true(flags).groupby(items).nunique().max() > 1
-    if is_flag and is_true(flags).any() and not (is_asked or table.asked.is_gold):
-        warn(
-            "Annotations marked as ground truth count as ordinary votes. To take them "
-            f"for right, pass {arg('gold', 'ground_truth')}."
-        )
     return bool(is_flag and is_asked)
 
 
@@ -414,6 +409,11 @@ def read_marks(table: VoteTable) -> Answers:
         reason = reason.mask(has_reference & ~is_reference, _marks.NOT_ANNOTATED)
     elif takes_reference:
         reason = reason.mask(is_reference, "taken as gold")
+    elif (is_reference & ~is_reference.groupby(items).transform("all")).any():
+        warn(
+            "Annotations marked as ground truth count as any other. To take them for "
+            f"right, pass {arg('gold', 'ground_truth')}."
+        )
     data = {
         n.removeprefix(_DATA): n for n in _other_columns(table) if n not in questions
     }

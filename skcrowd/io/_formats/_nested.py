@@ -56,10 +56,11 @@ def inner_columns(cells: pd.DataFrame) -> pd.DataFrame:
 def detect(table: VoteTable) -> bool:
     """Refuse to guess which of the two keys is the item."""
     if OUTER_KEY in table and table.asked.worker not in (OUTER_KEY, INNER_KEY):
+        has_counts = _LABEL in table and table.are_whole([_LABEL])
         raise InputError(
             f"This JSON is an object of objects. Pass {arg('format', 'nested')} if its "
             f"outer keys are the items, and also {arg('worker', OUTER_KEY)} if they "
-            f"are the workers; {AS_COUNTS}."
+            f"are the workers{f'; {AS_COUNTS}' * has_counts}."
         )
     return OUTER_KEY in table
 

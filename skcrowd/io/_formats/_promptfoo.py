@@ -139,7 +139,7 @@ def _with_reasons(table: VoteTable) -> pd.Series:
 
 def read(table: VoteTable) -> list[Answers]:
     """Read whether each output passed a rubric; ``score`` is the other label."""
-    check_graded(table, "promptfoo", "No assertion is graded by a model")
+    check_graded(table, "promptfoo", "testIdx", "No assertion is graded by a model")
     cells, item = table.cells, table.found(["testIdx", "promptIdx", "provider"])
     asked = cells["@question"]
     n_tests = cells["testIdx"][asked != ""].groupby(asked).nunique()

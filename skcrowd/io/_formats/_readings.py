@@ -33,7 +33,7 @@ def pointing_to_comparisons(table: VoteTable) -> Iterator[None]:
             raise
         raise type(error)(
             f"These look like comparisons of {listed(sides)}: read them with "
-            f"read_comparisons or {arg('kind', 'comparisons')}. Else: {error.args[0]}"
+            f"read_comparisons, or as a job with {arg('kind', 'comparisons')}. Else: {error.args[0]}"
         ) from None
 
 
@@ -76,7 +76,8 @@ def unknown_layout(table: VoteTable) -> InputError:
     elif likely and len(others) < len(names) and not table.are_whole(likely):
         readings = [f"{as_wide} (perhaps {listed(likely, 5)})", as_long, AS_SURVEY]
     else:
-        readings = [as_long, as_wide, AS_SURVEY, AS_COUNTS]
+        has_counts = any(table.are_whole([name]) for name in others)
+        readings = [as_long, as_wide, AS_SURVEY, *[AS_COUNTS] * has_counts]
     return InputError(
         f"Found no worker column: {'; '.join(readings)}. The columns are "
         f"{listed(names, 8)}."

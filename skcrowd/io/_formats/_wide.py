@@ -70,7 +70,10 @@ def _check(table: VoteTable, raters: list[str], item: list[str]) -> None:
         )
     if looks_like_survey(table) and not are_named and not usual_names(item, "item"):
         if not item:
-            raise InputError(f"The rows look like people's responses: {AS_SURVEY}.")
+            other = f" in place of {arg('raters')}" * bool(table.asked.raters)
+            raise InputError(
+                f"The rows look like people's responses: {AS_SURVEY}{other}."
+            )
         warn(f"Each row is read as an item, and each column as a rater; {AS_SURVEY}.")
 
 

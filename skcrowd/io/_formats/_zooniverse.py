@@ -12,6 +12,7 @@ from .._files._tagged import MARK_TABLE
 from .._json import JSONValue, Record, object_cells, objects_in, parse_cell
 from .._names import matching, starting
 from .._options import NotClassesError, cell_column
+from .._reading import Request
 from ._base import Answers, Format, VoteTable, reference_as_gold
 
 # What the exporter writes where it cannot find an answer's text.
@@ -40,7 +41,9 @@ def _choice(entry: JSONValue) -> JSONValue:
     return entry.get("choice", entry.get("label", unanswered))
 
 
-def _answers(column: pd.Series) -> tuple[pd.DataFrame, dict[str, set[str]]]:
+def _answers(
+    column: pd.Series, asked: Request
+) -> tuple[pd.DataFrame, dict[str, set[str]]]:
     """Return a column for each task that has classes, and the tasks by wording."""
     answers: dict[str, dict[int, JSONValue]] = defaultdict(dict)
     wordings: dict[str, set[str]] = defaultdict(set)
@@ -72,13 +75,12 @@ def _answers(column: pd.Series) -> tuple[pd.DataFrame, dict[str, set[str]]]:
             "one volunteer drew, so no two are votes on the same item."
         )
     names = [name for name in answers if name not in not_classes]
-    if drawn:
-        found = (
-            f"The task {listed(sorted(drawn))} holds drawn marks, which are not read."
-        )
-        if all(len({*map(str, answers[name].values())}) < 2 for name in names):
-            raise NotClassesError(f"{found} {MARK_TABLE}")
-        warn(f"{found} {MARK_TABLE}")
+    if drawn and (not asked.label or drawn & {*asked.label}):
+        message = f"The marks drawn in task {listed(sorted(drawn))} are not read."
+        is_all = all(len({*map(str, answers[name].values())}) < 2 for name in names)
+        if asked.label or (is_all and not asked.all_questions):
+            raise NotClassesError(f"{message} {MARK_TABLE}")
+        warn(f"{message} {MARK_TABLE}")
     columns = {n: cell_column(map(answers[n].get, range(len(column)))) for n in names}
     return pd.DataFrame(columns, column.index), wordings
 
@@ -104,7 +106,7 @@ def _volunteers(table: VoteTable) -> pd.Series | None:
 def _read_workflow(table: VoteTable, prefix: str) -> list[Answers]:
     """Read tasks from one workflow's rows; ``prefix`` goes before their names."""
     asked = table.asked
-    answers, wordings = _answers(table.optional("annotations"))
+    answers, wordings = _answers(table.optional("annotations"), asked)
     if answers.columns.empty and asked.every_question and not asked.label:
         return []
     data = list(subjects := _subject_data(table.cells))

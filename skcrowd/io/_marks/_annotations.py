@@ -8,7 +8,7 @@ import pandas as pd
 from ..._utils import arg, listed, quoted, warn
 from ...exceptions import InputError
 from .._formats._base import Answers
-from .._formats._marks import OTHER_SHAPE, Mark
+from .._formats._marks import CLASSES, OTHER_SHAPE, Mark
 from .._names import matching, named_column, usual_names
 from .._reading import Request
 from ._base import SIZE, VALUES, Rows
@@ -43,9 +43,12 @@ def _pick_question(marks: Iterable[Mark], asked: Request) -> tuple[str, str]:
         return shapes[0], asked.kind or "boxes"  # Its marks are then refused by name.
     if asked.is_gold and asked.kind and not questions:
         return "", asked.kind
+    held = sorted({kind for kinds in questions.values() for kind in kinds})
+    fix = f"If a column holds text, name it as {arg('label')}."
+    if kinds := [kind for kind in held if kind in (*VALUES, CLASSES)]:
+        fix = f"Pass {arg('kind', kinds[0])}."
     raise InputError(
-        f"No annotation holds {asked.kind or 'spans, boxes or text'}. If a column "
-        f"holds text, pass {arg('kind', 'text')} and name it as {arg('label')}."
+        f"No annotation holds {asked.kind or 'spans, boxes or text'}. {fix}"
     )
 
 

@@ -44,7 +44,8 @@ def spanned_columns(data: pd.DataFrame, marks: pd.DataFrame) -> list[str]:
         texts = data[name][spans.index]
         is_text = (texts != "") & ~matches(texts, _LINK)
         rows = zip(texts[is_text], spans[is_text].to_numpy(object), strict=True)
-        if 2 * (n_fitting := sum(fits(t, *span) for t, span in rows)) > is_text.sum():
+        n_fitting = sum(fits(text, *span) for text, span in rows)
+        if 2 * n_fitting >= max(is_text.sum(), 1):
             found[name] = n_fitting, name == "text", texts.str.len().sum()
     return sorted(found, key=found.__getitem__, reverse=True)
 
@@ -88,9 +89,11 @@ def mend_offsets(marks: pd.DataFrame, texts: dict, counts_utf_16: bool) -> None:
         return start, end
 
     moved, doubtful, key = {}, {}, cache(text_key)
-    columns = marks.reindex(columns=["item", "start", "end", "quote", "copy"])
-    for row, item, start, end, quote, copy in columns.fillna("").itertuples():
-        if item not in texts or "" in (start, end) or not 0 <= start < end <= 2**53:
+    spans = marks.reindex(
+        columns=["item", "start", "end", "quote", "copy"], fill_value=""
+    )
+    for row, item, start, end, quote, copy in spans.itertuples():
+        if item not in texts or not 0 <= start < end <= 2**53:
             continue
         text, span = texts[item], (int(start), int(end))
         if not quote and copy != text and end <= len(copy) and key(copy) == key(text):

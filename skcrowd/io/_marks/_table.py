@@ -178,7 +178,7 @@ def _item_data(
     for side, (low, high) in _SIDES.items() if kind == "boxes" else ():
         if size := find_column(cells, "", usual=[f"image_{side}", side]):
             sizes = _numbers(cells, [size], ids)[size]
-            is_boxes = abs(marks[high] - marks[low] - sizes) <= sizes / 10
+            is_boxes = abs(marks[high] - marks[low] - sizes) <= 1
             if name_key(size) != side or 2 * is_boxes.sum() <= marks[low].count():
                 items[side] = sizes
     return items

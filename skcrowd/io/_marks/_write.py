@@ -38,7 +38,7 @@ def _span_records(items: Items) -> list[Record]:
     records = []
     for item, data in items.items():
         text, marks = data.get("text"), data["marks"]
-        shown: list[JSONValue]
+        spans: list[JSONValue]
         shown = spans = [
             [m["start"], m["end"], str(m.get("label", "span"))] for m in marks
         ]
