@@ -16,8 +16,9 @@ from skcrowd.io._reading import RENAMED, Reading, given_options
 from skcrowd.job import _read
 
 SUGGESTION = re.compile(
-    rf"(?:[Pp]ass|also|or) {ARGUMENT_MARK}(\w+)(?:=([^{ARGUMENT_MARK}]+))?{ARGUMENT_MARK}"
-    rf"(?: in place of {ARGUMENT_MARK}(\w+))?"
+    r"(?:[Pp]ass|also|or) `(\w+)(?:=([^`]+))?`(?: in place of `(\w+))?".replace(
+        "`", ARGUMENT_MARK
+    )
 )
 
 

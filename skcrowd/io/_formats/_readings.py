@@ -33,7 +33,8 @@ def pointing_to_comparisons(table: VoteTable) -> Iterator[None]:
             raise
         raise type(error)(
             f"These look like comparisons of {listed(sides)}: read them with "
-            f"read_comparisons, or as a job with {arg('kind', 'comparisons')}. Else: {error.args[0]}"
+            f"read_comparisons, or as a job with {arg('kind', 'comparisons')}. "
+            f"Else: {error.args[0]}"
         ) from None
 
 
