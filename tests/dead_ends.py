@@ -56,6 +56,9 @@ def checked_reader(reader):
 def checked_job_reader(reader):
     def read(source, reading, *rest, **others):
         def read_with(given):
+            given = (
+                given | {"numeric": True} if given.get("kind") == "scores" else given
+            )
             options = Reading(**{RENAMED.get(n, n): v for n, v in given.items()})
             return reader(source, options, *rest, **others)
 

@@ -77,6 +77,7 @@ def test_times_are_not_held_against_a_transcript():
 
 
 @pytest.mark.parametrize("key", ["text", "data", "tweet"])
+@quiet
 def test_one_id_on_two_texts_is_refused_under_any_key(key):
     table = spans([[1, "a", "Ada met Bo", 0, 3], [1, "b", "In old Oslo", 7, 11]], key)
     with pytest.raises(InputError, match="several texts"):
@@ -129,6 +130,31 @@ def test_our_output_survives_doccano(tmp_path):
     assert written["label"] == json.loads(exported)["label"]
     back = read_marks(EXPORTS / "doccano.jsonl").marks.drop(columns="worker")
     assert back.to_numpy().tolist() == ours.to_numpy().tolist()
+
+
+@quiet
+def test_emoji_and_stripped_copies_together():
+    records = [
+        {"id": 1, "user": n, "text": " " * n + ROCKETS, "label": [[5 + n, 9 + n]]}
+        for n in (0, 1)
+    ]
+    assert words(read_marks(pd.DataFrame(records))) == ["Acme", "Acme"]
+
+
+@pytest.mark.parametrize("name", ["created", "worker_name", "guideline"])
+def test_other_columns_are_not_the_text(name):
+    cells = {
+        "created": ["2024-01-02 10:00", "2024-01-03 11:00"],
+        "worker_name": ["Mira Lund", "Olaf Berg"],
+        "guideline": "Mark it",
+    }
+    table = pd.DataFrame({"item": [1, 2], "worker": [*"ab"], name: cells[name]})
+    assert "text" not in read_marks(table.assign(start=0, end=4)).item_data
+
+
+def test_a_size_of_zero_is_unknown():
+    found = read_marks(boxes(*([w, 10, 10, 50, 50, 0, 0] for w in "ab")))
+    assert (len(found.marks), found.item_data.count().sum()) == (2, 0)
 
 
 def test_leftover_metadata_is_no_mark():
@@ -201,3 +227,18 @@ def test_a_link_is_not_the_text():
 def test_word_errors_count_symbols(given, rate):
     gold = pd.DataFrame({"item": [1], "text": "Pay $5"})
     assert audit_texts(gold.assign(text=given), gold).estimate == pytest.approx(rate)
+
+
+def test_an_expert_s_box_must_fit_the_job_s_image():
+    job, gold = read_marks(boxes(*GOOD)), boxes(["e", 5, 5, 15, 15, 100, 50])
+    with pytest.raises(InputError, match="two sizes"):
+        read_gold_marks(gold, job)
+
+
+@quiet
+def test_an_answer_with_an_invalid_mark_leaves_its_item_unchecked():
+    job = read_marks(pd.concat([boxes(*GOOD).assign(item=n) for n in (1, 2)]))
+    gold = boxes(GOOD[0], ["a", 5, 5, 900, 15, 200, 100], GOOD[0]).assign(
+        item=[1, 1, 2]
+    )
+    assert read_gold_marks(gold, job, drop_invalid=True)[1] == [1]

@@ -132,9 +132,10 @@ def test_promptfoo_s_judges_are_models_that_grade():
             grade("similar:cosine", "embedder"),
             grade("factuality", "down", 0, "API error: 429"),
             grade("factuality", "strict", 0, "Errors in every date."),
+            grade("llm-rubric", "wary", 0, "API key is leaked."),
         )
     )
-    assert found.votes.worker_ids.tolist() == ["default", "strict"]
+    assert found.votes.worker_ids.tolist() == ["default", "strict", "wary"]
     with pytest.warns(InputWarning, match="pass has a score of 0"):
         read_votes(promptfoo(grade("llm-rubric", "j", 0) | {"pass": True}))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from skcrowd import Job
+from skcrowd import Job, Project
 from skcrowd.exceptions import InputError, InputWarning
 from skcrowd.io import read_comparisons, read_marks, read_votes, write_marks
 
@@ -41,13 +41,15 @@ ONE, TWO = "item,label\n1,cat\n2,dog\n", "Item,Label\n3,cat\n4,cat\n"
         {"p.csv": ONE + "3,cat\n4,cat", "q.csv": TWO + "1,cat\n2,dog"},
         {"p/a.csv": ONE, "p/b.csv": TWO, "q/a.csv": ONE, "q/b.csv": TWO},
         {"a/p.csv": ONE, "b/p.csv": TWO, "a/q.csv": ONE, "b/q.csv": TWO},
+        {"p/p_a.csv": ONE, "p/p_b.csv": TWO, "q/q_a.csv": ONE, "q/q_b.csv": TWO},
     ],
 )
 def test_a_worker_is_a_file_or_a_folder(tree, files):
     with pytest.warns(InputWarning, match="read as one: 'p', 'q'"):
         votes = read_votes(folder := tree(files)).votes
     assert (votes.worker_ids.tolist(), votes.n_votes) == (["p", "q"], 8)
-    assert read_votes(folder, worker="@file").votes.shape == (4, 2)
+    n_workers = 4 if "a/p.csv" in files else 2
+    assert read_votes(folder, worker="@file").votes.shape == (4, n_workers)
 
 
 def test_a_worker_is_a_sheet_unless_one_holds_the_answers(tmp_path):
@@ -59,13 +61,27 @@ def test_a_worker_is_a_sheet_unless_one_holds_the_answers(tmp_path):
         return path
 
     assert read_votes(workbook("p", "q")).votes.worker_ids.tolist() == ["p", "q"]
-    with pytest.raises(InputError, match="Several sheets"):
+    with pytest.raises(InputError, match="'Gold' may hold the right answers"):
         read_votes(workbook("p", "q", "Gold"))
 
 
-def test_batches_are_no_workers(tree):
+@pytest.mark.parametrize("other", [TWO, "item,label\n1,red\n2,blue\n"])
+def test_batches_and_questions_are_no_workers(tree, other):
     with pytest.raises(InputError, match="no worker column"):
-        read_votes(tree({"a.csv": ONE, "b.csv": TWO}))
+        read_votes(tree({"a.csv": ONE, "b.csv": other}))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item\tA\tB\n1\tA\tB\n2\tB\tB\n",
+        "item,A,B\n<annotation id=1><size>,A,B\n2,B,B\n",
+        '{"version": 1, "item": 1, "A": "A", "B": "B", "shapes": 3}',
+    ],
+)
+def test_a_table_is_not_taken_for_marks(tree, text):
+    votes = read_votes(tree({"votes.tsv": text}), raters=["A", "B"]).votes
+    assert votes.worker_ids.tolist() == ["A", "B"]
 
 
 def test_a_judge_of_pairs_is_a_file(tree):
@@ -99,6 +115,7 @@ def test_brat(tree, newline):
         "I-PER I-PER B-PER O",
         "B-PER E-PER S-PER O",
         "B-PER L-PER U-PER O",
+        "B-PER I-per B-PER o",
     ],
 )
 @pytest.mark.parametrize("line", ["{1} {2}", "{1} NN B-NP {2}", "{0}\t{1}\t{2}\r"])
@@ -106,9 +123,19 @@ def test_conll_in_any_scheme(tree, tags, line):
     rows = zip(range(1, 5), ["Ada", "King", "Bo", "#"], tags.split(), strict=True)
     sentence = "\n".join(line.format(*row) for row in rows)
     other = "# a comment\n" + line.format(1, "Hi", "O") + "\n\n"
-    found = read_marks(tree({"p.txt": other + sentence, "q.conll": sentence}))
+    with pytest.warns(InputWarning, match="Only one worker has 1 text"):
+        found = read_marks(tree({"p.txt": other + sentence, "q.conll": sentence}))
     assert marked(found) == [(w, x, "PER") for w in "pq" for x in ("Ada King", "Bo")]
-    assert found.seen.to_numpy().tolist() == [[1, "p"], [2, "p"], [2, "q"]]
+    assert found.seen.groupby("item").size().tolist() == [1, 2]
+
+
+def test_conll_with_nested_layers_and_words_with_spaces(tree):
+    text = "New York\tB-ORG\tB-LOC\nTimes\tI-ORG\tO\n"
+    found = read_marks(tree({"p.tsv": text, "q.tsv": text}))
+    assert marked(found)[:2] == [
+        ("p", "New York Times", "ORG"),
+        ("p", "New York", "LOC"),
+    ]
 
 
 def test_conll_with_a_column_for_each_worker(tree):
@@ -216,6 +243,20 @@ def test_yolo_has_centres_and_sizes_as_shares(kites, tmp_path):
         write_marks(kites.labels, tmp_path / "other.zip")
 
 
+def test_boxes_in_shares_are_scaled_for_coco_and_not_for_yolo(tmp_path):
+    boxes = pd.DataFrame(
+        [("a.1", 0, 0, 0.5, 1)], columns=["item", "x0", "y0", "x1", "y1"]
+    )
+    for name in "boxes.zip", "boxes.json":
+        write_marks(
+            boxes, tmp_path / name, pd.DataFrame({"width": 80, "height": 60}, ["a.1"])
+        )
+    line = zipfile.Path(tmp_path / "boxes.zip", "labels/a.1.txt").read_text()
+    assert [*map(float, line.split())] == [0, 0.25, 0.5, 0.5, 1]
+    coco = json.loads((tmp_path / "boxes.json").read_text())
+    assert coco["annotations"][0]["bbox"] == [0, 0, 40, 60]
+
+
 @pytest.mark.parametrize("name", ["boxes.txt", "boxes.conll", "boxes.xml"])
 def test_an_unknown_ending_is_refused_with_the_list(kites, tmp_path, name):
     with pytest.raises(InputError, match=r"\.parquet.*\.spacy.*COCO.*YOLO"):
@@ -250,3 +291,39 @@ def test_another_tool_s_marks_are_named(tree, name, text, tool):
     for path in folder, folder / name:
         with pytest.raises(InputError, match=f"{tool}.*Make a table"):
             Job(path).run()
+
+
+@pytest.mark.parametrize("name", ["q", "q/d.ann", "q.csv"])
+@pytest.mark.filterwarnings("ignore:.worker. has changed")
+def test_a_project_knows_a_worker_s_file_again(tree, tmp_path, name):
+    files = {"d.ann": "T1\tPER 0 2\tBo", "d.txt": "Bo ran"}
+    files = {f"{w}/{n}": text for w in "pq" for n, text in files.items()}
+    folder = tree({"p.csv": ONE, "q.csv": ONE} if name == "q.csv" else files)
+    Project(tmp_path / "project").update(folder)
+    project = Project(tmp_path / "project", worker="@file" if "." in name else None)
+    assert sorted(project.update(folder / name).workers["worker"]) == ["p", "q"]
+
+
+def test_brat_s_subfolders_and_an_expert_s_folder(tree):
+    files = {}
+    for name, text in ("news/d", "Bo ran"), ("blog/d", "Al sat"):
+        for worker in "job/p", "job/q", "expert":
+            files[f"{worker}/{name}.ann"] = f"T1\tPER 0 2\t{text[:2]}"
+            files[f"{worker}/{name}.txt"] = text
+    folder = tree(files)
+    with pytest.warns(InputWarning, match="Matched by text"):
+        result = Job(folder / "job", known=folder / "expert" / "news").run()
+    assert result.labels[["item", "source"]].to_numpy().tolist() == [
+        ["blog/d", "votes"],
+        ["news/d", "known"],
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:Passed over")
+def test_a_folder_of_archives_and_its_own_output_as_gold(kites, tree):
+    folder = tree({"notes.md": ""})
+    for path in EXPORTS.glob("coco_*.zip"):
+        (folder / path.name).write_bytes(path.read_bytes())
+    kites.write(output := folder.parent / "boxes.json")
+    with pytest.raises(InputError, match="own labels"):
+        Job(folder, gold=output).run()

@@ -8,6 +8,7 @@ from typing import Any
 AGGREGATORS = ("calibrated", "dawid-skene", "majority", "rating", "glad", "mace")
 KINDS = ("classes", "grades", "scores", "comparisons", "spans", "boxes", "text")
 TABLE = "a .csv, .tsv, .xlsx or .parquet file"
+_OF_MARKS = "; spans to .jsonl, .conll or .spacy; boxes to .json (COCO) or .zip (YOLO)"
 UNMET, WORSE = 3, 4  # the exit statuses
 
 Flags = Any  # a command or a group of its flags, for which argparse has no public type
@@ -38,7 +39,8 @@ def add_job(command: argparse.ArgumentParser, output: str, n_files: str = "+") -
         "--output",
         type=Path,
         metavar="FILE",
-        help=f"write the {output} to {TABLE} (default: CSV on standard output)",
+        help=f"write the {output} to {TABLE} (default: CSV on standard output)"
+        + _OF_MARKS * ("label" in output),
     )
 
 

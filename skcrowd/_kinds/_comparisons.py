@@ -182,7 +182,7 @@ class PairwiseComparisons(Kind):
             n_blank = int(labelling.question.sample.blank.sum())
         board = fitted_leaderboard(model, people, labelling.options.delta)
         if objection := _objection(board, n_blank) if people else "":
-            board = board.assign(win_rate=board["judges_win_rate"])
+            board = board.assign(win_rate=fitted_leaderboard(model)["win_rate"])
             board = board.drop(columns=_BY_PEOPLE)
         return board, objection
 

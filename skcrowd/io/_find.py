@@ -104,7 +104,7 @@ def _check_ids(answers: Answers, request: Request, is_plain: bool) -> None:
     given = request.item or [
         *filter(None, answers.columns.get("item", "").split(" | "))
     ]
-    check_item_texts(rows, texts, given=given, within_files=is_plain)
+    check_item_texts(rows, texts, given=given, within_files=is_plain, may_exclude=True)
     answers.rows = rows.drop(columns=[*columns, "file"], errors="ignore")
 
 

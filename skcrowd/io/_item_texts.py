@@ -93,6 +93,7 @@ def check_item_texts(
     role: str = "item",
     given: Sequence[str] = (),
     within_files: bool = False,
+    may_exclude: bool = False,
 ) -> None:
     """Refuse an id that has one text in one file, and another in the next.
 
@@ -120,7 +121,7 @@ def check_item_texts(
         f"with each batch. Make the ids unique, or pass {fix}."
         + (
             f" If that column is no part of the item, pass {arg('exclude', names[0])}."
-            if role == "item"
+            if may_exclude
             else ""
         )
     )

@@ -10,6 +10,7 @@ from .._utils import about, arg, counted, listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import as_text, is_filled
 from ._files._sources import Data
+from ._files._tagged import MARKS
 from ._ids import respelled
 from ._item_texts import check_sheet_texts
 from ._marks._base import VALUES
@@ -147,6 +148,14 @@ def _refuse_own_output(cells: pd.DataFrame, file: MarkFile) -> None:
     if {name for name in cells if name[:1] != "@"} == {"data", "predictions"}:
         raise InputError(
             "These are tasks for Label Studio. Pass the export of their annotations."
+        )
+    # Our JSON has these keys, and a labelling tool's export has others too.
+    is_ours = {*cells} - {"ties"} == {"id", "text", "label", "entities"}
+    is_ours |= cells.get(MARKS, pd.Series([""])).str.contains('"score": "').any()
+    if is_ours and len(cells) >= file.seen["item"].nunique():
+        raise InputError(
+            "These are skcrowd's own labels, which cannot certify themselves. Pass "
+            "the labelling tool's export of the items that an expert has checked."
         )
     if not {"item", "score"} <= {*cells} or {*TYPED} & {*cells}:
         return

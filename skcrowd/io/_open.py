@@ -13,7 +13,7 @@ from .._utils import about, arg, as_list, listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import NoRowsError, Table, constant, text_column
 from ._files._content import read_content
-from ._files._sources import Data, Source, list_sources, with_sheets
+from ._files._sources import Data, Source, list_sources, owner_name, with_sheets
 from ._files._workbook import SeveralSheetsError, table_sheets
 from ._formats import FORMATS, mark_format
 from ._formats._base import FILE_NAME, IN_LAST, VoteTable
@@ -145,7 +145,8 @@ def open_sources(
     # A platform may write a file for each item, and a table for each would be slow.
     pooled: list[Record] = []
     sources = with_sheets(sources, request.sheet)
-    if len({source.worker for source in sources}) < len(sources):  # as in two archives
+    # Two archives may hold files of one name.
+    if request.in_batches or len({source.worker for source in sources}) < len(sources):
         sources = [replace(s, owner=s.owner or str(s.whole_path)) for s in sources]
     if request.system == FILE_NAME:
         sources = _with_short_names(sources)
@@ -190,11 +191,14 @@ def _name_workers(opened: Opened, request: Request) -> bool:
         return False
     with about(opened.name):
         owners = owners_of(tables)
+    if request.in_batches and request.worker and not owners:
+        paths = {path for table in tables for path in table.cells[FILE_NAME].unique()}
+        owners = {path: owner_name(path) for path in paths}
     for file, table in zip(opened.files, tables, strict=True) if owners else ():
         name = request.worker or next(iter(usual_names(table, "worker")), "worker")
         file.cells[name] = text_column(table.cells[FILE_NAME].map(owners))
         file.padded.pop(name, None)
-    if owners and request.worker is None:
+    if owners and not (request.in_batches and request.worker):
         warn(
             "No column names the workers, so each file, folder or sheet is read as "
             f"one: {listed(dict.fromkeys(owners.values()), 5)}."
@@ -216,7 +220,7 @@ def open_files(data: Data | Sequence[Data], request: Request) -> Opened:
         if not (_name_workers(opened, request) or request.worker == FILE_NAME):
             raise
     else:
-        if sources[1:] or opened.files[1:]:
+        if sources[1:] or opened.files[1:] or (request.in_batches and request.worker):
             _name_workers(opened, request)
     return opened
 

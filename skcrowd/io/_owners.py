@@ -6,16 +6,20 @@ from pathlib import PurePath
 
 import pandas as pd
 
+from .._utils import arg, listed
+from ..exceptions import InputError
 from ._comparison_columns import SIDES, USUAL, find_pair
+from ._files._sources import plain_parts
+from ._files._tagged import FORMAT
 from ._formats import FORMATS, mark_format
 from ._formats._base import FILE_NAME, VoteTable
 from ._marks._table import layout_of
 from ._names import name_key, usual_names
 
-_SUFFIX = re.compile(
-    r"(?i)(\.(csv|tsv|txt|xlsx|parquet|jsonl?|conll|iob|bio|zip|gz))+$"
+_STRAY_REPEATS = 0.05  # the share of items that may stand twice by accident
+_ANSWER_KEY = re.compile(
+    r"(?i)gold(en)?(?![a-z])|truth|answer.?key|adjudicat|final|consensus|majority"
 )
-_STRAY_REPEATS = 0.05
 
 
 def _unit_columns(table: VoteTable) -> list[str]:
@@ -25,6 +29,7 @@ def _unit_columns(table: VoteTable) -> list[str]:
         table.likely_item() or table.found([asked.prompt or "", *USUAL["prompt"]])[:1]
     )
     others = [*usual_names(table, "question"), *table.found([asked.system or ""])]
+    others += table.found(["text"]) if FORMAT in table else []  # Names may repeat.
     return item and [*dict.fromkeys([*item, *others, *(find_pair(table, SIDES) or ())])]
 
 
@@ -45,22 +50,26 @@ def _lacks_workers(table: VoteTable) -> bool:
     return not is_wide and table.cells.duplicated(unit).mean() <= _STRAY_REPEATS
 
 
-def _grouped(units: pd.DataFrame) -> dict[str, str]:
+def _grouped(units: pd.DataFrame, by_name: bool) -> dict[str, str]:
     """Name files by the part of their paths that makes the fewest workers of them.
 
     No worker may answer an item in two files, and workers with several files must
-    name them alike, or have a file for each item.
+    name them alike, or have a file for each item. Only ``by_name`` may files of one
+    name in several folders be one worker's.
     """
     files = units["file"].unique()
-    parts = [[_SUFFIX.sub("", part) for part in PurePath(f).parts] for f in files]
+    parts = [*map(plain_parts, files)]
     found, depth = [dict(zip(files, files, strict=True))], min(map(len, parts))
-    for level in [*range(depth - 1), -1]:
+    for level in [*range(depth - 1), *[-1] * by_name]:
         names = {file: own[level] for file, own in zip(files, parts, strict=True)}
-        rests = {(*own[:level], *own[level:][1:]) for own in parts}
+        rests = {
+            re.sub(rf"(?<![^\W_]){re.escape(own[level])}(?![^\W_])", "", "/".join(own))
+            for own in parts
+        }
         n_owners = len({*names.values()})
         is_regular = len(files) in (n_owners, len(units)) or len(rests) < len(files)
         owned = units.assign(file=units["file"].map(names))
-        if n_owners > 1 and is_regular and not owned.duplicated().any():
+        if n_owners > 1 and is_regular and owned.duplicated().mean() <= _STRAY_REPEATS:
             found.insert(0, names)
     return min(found, key=lambda names: len({*names.values()}))
 
@@ -74,14 +83,26 @@ def owners_of(tables: Sequence[VoteTable]) -> dict[str, str]:
         layouts = {frozenset(map(name_key, table.names)) for table in tables}
         if len(layouts) > 1 or not all(map(_lacks_workers, tables)):
             return {}
+        columns = [t[name] for t in tables for name in usual_names(t, "label")[:1]]
+        words = [
+            x for c in columns if not c.is_free_text for x in c.labels if x.isalpha()
+        ]
+        if len({*words}) == len(words) > len(tables):  # Each is another question.
+            return {}
     units = pd.concat(
         pd.DataFrame({"file": t.cells[FILE_NAME], "unit": t.ids(_unit_columns(t))})
         for t in tables
     ).drop_duplicates()
-    if units["unit"].is_unique:  # They are batches.
+    if units["unit"].duplicated().mean() <= _STRAY_REPEATS:  # They are batches.
         return {}
-    owners = _grouped(units)
+    owners = _grouped(units, asked.worker is None or asked.in_batches)
     names = {*owners.values()}
     if asked.worker is not None:
-        return owners if len(names) < len(owners) else {}
-    return {} if usual_names(names, "gold") or usual_names(names, "summary") else owners
+        return owners if len(names) < len(owners) or asked.in_batches else {}
+    keys = sorted(name for name in names if _ANSWER_KEY.search(PurePath(name).name))
+    if 0 < len(keys) < len(names):
+        raise InputError(
+            f"{listed(keys)} may hold the right answers. Read only the workers' files "
+            f"or sheets. If it is a worker's too, pass {arg('worker', FILE_NAME)}."
+        )
+    return owners

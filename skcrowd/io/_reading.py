@@ -129,6 +129,7 @@ class Request(Reading):
     likely_sheet: str = ""  # to read if several hold tables
     answer_columns: AnswerColumns | None = None  # as found, if `system` is given
     saved_classes: Sequence[object] = ()  # known from before; labels are spelled so
+    in_batches: bool = False  # so a file's worker is named alike from any folder
     has_prose: bool = False  # verdicts were taken out of it
 
     @classmethod

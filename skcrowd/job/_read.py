@@ -69,6 +69,7 @@ def read_files(
     also_excluded: Sequence[str] = (),
     knows_classes: bool = False,
     saved_classes: Sequence[object] = (),
+    in_batches: bool = False,
 ) -> Mapping[str, Any]:
     """Return what the source holds on each question."""
     numeric = numeric or are_numbers(options)
@@ -82,6 +83,7 @@ def read_files(
             may_be_scores=may_be_scores(options),
             group=options.group,
             saved_classes=saved_classes,
+            in_batches=in_batches,
         )
     if all(isinstance(file, VoteFile) for file in files.values()):
         knows_classes |= options.model is not None or options.system is not None

@@ -7,6 +7,8 @@ signatures of the same unit, one holds the other. Sheets and model files store t
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -72,7 +74,8 @@ def check_signatures(
     encoding: str | None,
 ) -> None:
     """Refuse a review sheet that was written for other units with the same ids."""
-    if (written := _written(sheet, encoding)).empty:
+    is_folder = isinstance(sheet, str | PathLike) and Path(sheet).is_dir()
+    if is_folder or (written := _written(sheet, encoding)).empty:
         return
     for name, file in files.items():
         today = _by_id(kinds[name], file)

@@ -32,18 +32,16 @@ def _sorted_points(comparisons: Comparisons) -> NDArray:
 
 def _items(
     comparisons: Comparisons, humans: Comparisons
-) -> tuple[NDArray, NDArray, NDArray, NDArray, int]:
+) -> tuple[NDArray, NDArray, NDArray, int]:
     """Match people's verdicts to the judges' items.
 
-    Returns both things of each item, its weight, the first one's points by the judges
-    and by people (NaN where unchecked), and the number of people's rows left over.
+    Returns both things of each item, the first one's points by the judges and by
+    people (NaN where unchecked), and the number of people's rows left over.
     """
     ids, pair, _ = comparisons._pairs()
     sides = np.sort(comparisons._sides[:, representatives(pair)], axis=0)
     n_rows = np.bincount(pair)
-    totals = np.bincount(pair, comparisons.weights)
-    won = np.bincount(pair, comparisons.weights * _sorted_points(comparisons))
-    scores, weights = won / totals, totals / n_rows
+    scores = np.bincount(pair, _sorted_points(comparisons)) / n_rows
     human_ids, human_pair, _ = humans._pairs()
     item = locate(human_ids, ids)[human_pair]
     matched = item != MISSING
@@ -53,11 +51,10 @@ def _items(
         matched &= turn < n_rows[item]
         item = (n_rows.cumsum() - n_rows)[item] + turn
         sides, scores = sides.repeat(n_rows, axis=1), scores.repeat(n_rows)
-        weights = weights.repeat(n_rows)
     n_people = np.bincount(item[matched], minlength=len(scores))
     points = np.bincount(item[matched], _sorted_points(humans)[matched], len(scores))
     gold = points / np.where(n_people, n_people, np.nan)
-    return sides, weights, scores, gold, len(humans) - int(matched.sum())
+    return sides, scores, gold, len(humans) - int(matched.sum())
 
 
 def is_spread(groups: NDArray, checked: NDArray) -> bool:
@@ -80,7 +77,7 @@ def corrected_win_rates(
 ) -> tuple[dict[str, NDArray], tuple[str, ...], bool]:
     """Return the columns that rest on people, warnings, and if they look random."""
     names, rows = comparisons.names, comparisons._without_self_comparisons()
-    sides, weights, scores, gold, n_unmatched = _items(rows, humans)
+    sides, scores, gold, n_unmatched = _items(rows, humans)
     if n_unmatched == len(humans):
         raise InputError(
             f"No row of {arg('humans')} is among the judges' comparisons. Both need "
@@ -103,10 +100,7 @@ def corrected_win_rates(
     n_checked = np.zeros(len(names), dtype=int)
     n_pairs = np.bincount(things, minlength=len(names))
     for thing, own in enumerate(np.split(order, n_pairs.cumsum()[:-1])):
-        if len(own):
-            limits[3, thing] = np.average(
-                scores[own], None, weights[own % len(weights)]
-            )
+        limits[3, thing] = scores[own].mean() if len(own) else np.nan
         seen = gold[own][~np.isnan(gold[own])]
         if len(seen):
             read = read_share if np.isin(seen, [0, 1]).all() else read_mean

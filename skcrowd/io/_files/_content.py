@@ -45,7 +45,7 @@ def _brat_document(source: Source, data: bytes, encoding: str | None) -> Record:
     beside = replace(source, path=source.path.with_suffix(".txt"))
     try:
         annotations, text = (
-            as_utf8(d, encoding).decode() for d in (data, beside.read())
+            as_utf8(d or b"\n", encoding).decode() for d in (data, beside.read())
         )
     except FileNotFoundError:
         raise InputError(
@@ -64,7 +64,7 @@ def read_content(
         with pa.OSFile(str(source.path)) as file:
             return read_parquet(file, hints, source.row_groups)
     data = source.read()
-    if source.path.suffix == ".ann":
+    if source.path.suffix.lower() == ".ann":
         return [_brat_document(source, data, encoding)]
     if data.startswith(PARQUET_MARK):
         return read_parquet(pa.BufferReader(data), hints)
@@ -88,7 +88,8 @@ def read_content(
         raise InputError("This is a web page or XML. Download the data as CSV or JSON.")
     if is_json(data):
         return as_records(parse_document(data.decode()), hints)
-    if is_conll(_start(data) + "\n" * (len(data) <= 4096)):
+    is_named = source.path.suffix.lower() in (".conll", ".iob", ".iob2", ".bio")
+    if is_named or is_conll(_start(data) + "\n" * (len(data) <= 4096)):
         return conll_records(data.decode())
     header = find_header(data, hints)
     columns = parse_columns(data, header)

@@ -16,6 +16,7 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 _START = "_journal/start.json"
+_DAMAGED = "The Inspect log is damaged or cut off."
 
 
 def is_eval_log(names: Collection[str]) -> bool:
@@ -28,6 +29,8 @@ def read_eval_log(data: bytes, limit: int) -> Record | None:
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except zipfile.BadZipFile:
+        if _START.encode() in data[:200]:
+            raise InputError(_DAMAGED) from None
         return None
     # A sample that was logged again stands twice, and the later one is read.
     if not is_eval_log(names := dict.fromkeys(archive.namelist())):
@@ -40,7 +43,7 @@ def read_eval_log(data: bytes, limit: int) -> Record | None:
             (record,) = parse_document(archive.read(name).decode())
             return record | {"events": None}  # They are most of a log.
         except (zipfile.BadZipFile, ZstdError, zlib.error, ValueError, TypeError):
-            raise InputError("The Inspect log is damaged.") from None
+            raise InputError(_DAMAGED) from None
 
     samples = [read(n) for n in names if n.startswith("samples/") and n[-1] != "/"]
     header = read("header.json" if "header.json" in names else _START)

@@ -31,6 +31,10 @@ _TOO_LARGE = "It unpacks to more than the limit of 1 GB. Unpack or split it."
 _TABLE_NAME = re.compile(
     r"(?i).+\.(csv|tsv|xlsx|parquet|pq|jsonl?|eval|ann|conll|iob2?|bio)(\.(gz|bz2|xz))?"
 )
+_ENDINGS = re.compile(
+    r"(?i)(\.(csv|tsv|txt|xlsx|parquet|jsonl?|conll|iob|bio|zip|gz))+$"
+)
+_TOOLS_NAME = re.compile(r"annotations|instances_\w+")
 _OWN_TABLE = re.compile(r"(?i)_.+\.(csv|tsv|xlsx|jsonl?)")
 _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
     rb"\x1f\x8b": ("gzip", gzip.open),
@@ -94,6 +98,18 @@ class Source:
                     except (OSError, EOFError, zlib.error, lzma.LZMAError):
                         raise InputError(f"The {kind} file is damaged.") from None
             return file.read()
+
+
+def plain_parts(path: str | PurePath) -> list[str]:
+    """Return a path's parts without the endings of tables and archives."""
+    return [_ENDINGS.sub("", part) for part in PurePath(path).parts]
+
+
+def owner_name(path: str | PurePath) -> str:
+    """Return the last part of a path that its tool did not choose."""
+    path = PurePath(os.path.abspath(path))
+    parts = plain_parts(path.parent if path.suffix.lower() == ".ann" else path)
+    return next(part for part in parts[::-1] if not _TOOLS_NAME.fullmatch(part))
 
 
 def source_of(data: Data) -> Source:
@@ -161,8 +177,11 @@ def _is_table(source: Source) -> bool:
 
 def _folder_sources(folder: Path) -> list[Source]:
     files = sorted(f.relative_to(folder) for f in folder.rglob("*") if f.is_file())
-    shown = (file for file in files if not _is_hidden(file))
-    return [Source(f"{folder}: {file}", folder / file, False) for file in shown]
+    shown = [file for file in files if not _is_hidden(file)]
+    found = [Source(f"{folder}: {file}", folder / file, False) for file in shown]
+    if any(map(_is_table, found)):  # An archive beside them may hold the same again.
+        return found
+    return [s for file in found for s in _archive_sources(Path(file.path)) or [file]]
 
 
 def _archive_sources(path: Path) -> list[Source] | None:
@@ -229,7 +248,9 @@ def list_sources(
             sources.append(source)
             continue
         found = [s for s in found if id(s) in chosen] or select(found)
-        texts = {s.path.with_suffix(".txt") for s in found if s.path.suffix == ".ann"}
+        texts = {
+            s.path.with_suffix(".txt") for s in found if s.path.suffix.lower() == ".ann"
+        }
         found = [s for s in found if s.path not in texts and s.path.suffix != ".conf"]
         others = [s.path.name for s in found if not _is_table(s)]
         if len(others) == len(found):

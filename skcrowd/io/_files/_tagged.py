@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from ..._utils import quoted, warn
 from ...exceptions import InputError
-from .._json import Record
+from .._json import JSONValue, Record
 
 FORMAT, MARKS = "@format", "@marks"
 MARK_TABLE = (
@@ -14,15 +14,15 @@ MARK_TABLE = (
     "either start, end or x0, y0, x1, y1."
 )
 
-_TAG = re.compile(r"O|[BIESLU](?:[-_]\S+)?")
+_TAG = re.compile(r"(?i)O|[BIESLU](?:[-_]\S+)?")
 _FOREIGN = {
-    "Pascal VOC XML": r"<annotation[ >].*<(object|size)>",
-    "CVAT's XML (CVAT also exports COCO, which is read)": r"<annotations>\s*<version>",
-    "UIMA XMI": r"<xmi:XMI",
-    "WebAnno TSV (it also exports CoNLL, which is read)": r"\A#FORMAT=WebAnno",
+    "Pascal VOC XML": r"\A(<\?.*>\s*)?<annotation[ >].*<(object|size)>",
+    "CVAT's XML (its COCO export is read)": r"\A<.*annotations>\s*<version>",
+    "UIMA XMI": r"\A<.*xmi:XMI",
+    "WebAnno TSV (its CoNLL export is read)": r"\A#FORMAT=WebAnno",
     "YOLO": r"\A(\d+( [01]\.\d+){4}\s*)+(\Z|\d+ )",
-    "LabelMe's JSON": r'\A\{\s*"version".*"shapes"\s*:',
-    "the JSON of VGG's image annotator": r'\A\{.*("_via_settings"|"shape_attributes")',
+    "LabelMe's JSON": r'\A\{\s*"version".*"shapes"\s*:\s*\[',
+    "the JSON of VGG's image annotator": r'\A\{.*("_via_settings"|"shape_attributes"):',
 }
 
 
@@ -30,7 +30,7 @@ def check_not_foreign(head: str) -> None:
     """Refuse a text that begins as another tool's marks do."""
     for name, pattern in _FOREIGN.items():
         if re.search(pattern, head, re.DOTALL):
-            raise InputError(f"This is {name}, which skcrowd cannot read. {MARK_TABLE}")
+            raise InputError(f"skcrowd cannot read {name}. {MARK_TABLE}")
 
 
 def brat_record(name: str, annotations: str, text: str) -> Record:
@@ -66,7 +66,8 @@ def brat_record(name: str, annotations: str, text: str) -> Record:
 def _sentences(text: str) -> Iterator[list[list[str]]]:
     """Yield each sentence's rows of cells, without comments or the words' numbers."""
     for block in re.split(r"\n\s*\n", re.sub("\r\n?", "\n", text)):
-        rows = [re.split(r"[ \t]+", row.strip(" \t")) for row in block.split("\n")]
+        lines = (line.strip(" \t") for line in block.split("\n"))
+        rows = [re.split(r" *\t\s*" if "\t" in line else " +", line) for line in lines]
         rows = [row for row in rows if row[0] not in ("", "-DOCSTART-")]
         rows = [row for row in rows if row[0][0] != "#" or _TAG.fullmatch(row[-1])]
         if rows:
@@ -78,54 +79,60 @@ def is_conll(head: str) -> bool:
     """Tell whether a text begins with a word and its tag on each line."""
     rows = [row for rows in _sentences(head.rpartition("\n")[0]) for row in rows][:100]
     are_tags = [
-        len(r) > 1 and re.fullmatch(r"O|\?|[BIESLU][-_]\S+|[BI]", r[-1]) for r in rows
+        len(r) > 1 and re.fullmatch(r"O|\?|[BIESLU][-_]\S+", r[-1]) for r in rows
     ]
-    return (
-        bool(rows) and all(are_tags[:3]) and sum(map(bool, are_tags)) > 0.9 * len(rows)
-    )
+    return bool(rows and are_tags[0]) and sum(map(bool, are_tags)) > 0.7 * len(rows)
 
 
-def _spans(words: Sequence[str], tags: Sequence[str]) -> list[Record]:
+def _spans(words: Sequence[str], tags: Sequence[str]) -> list[list[JSONValue]]:
     """Return the spans of tags in any scheme: IOB1, BIO, BIOES or BILOU."""
-    spans: list[Record] = []
+    spans: list[list[JSONValue]] = []
     is_open = False
     for word, tag, stop in zip(
         words, tags, accumulate(len(w) + 1 for w in words), strict=True
     ):
-        if not _TAG.fullmatch(tag):
+        if not _TAG.fullmatch(tag := tag[:1].upper() + tag[1:]):
             raise InputError(
-                f"The tag of {quoted(word)} is {quoted(tag)}, and not like B-PER."
+                f"The tag of {quoted(word)} in {quoted(' '.join(words))} is "
+                f"{quoted(tag)}. CoNLL's tags are like B-PER, I-PER and O."
             )
-        if is_open and tag[0] in "IEL" and spans[-1]["label"] == tag[2:]:
-            spans[-1]["end"] = stop - 1
+        if (
+            is_open
+            and tag[0] in "IEL"
+            and spans[-1][2].casefold() == tag[2:].casefold()
+        ):
+            spans[-1][1] = stop - 1
         elif tag != "O":
-            spans.append(
-                {"start": stop - 1 - len(word), "end": stop - 1, "label": tag[2:]}
-            )
+            spans.append([stop - 1 - len(word), stop - 1, tag[2:]])
         is_open = tag[0] in "BI"
     return spans
 
 
 def conll_records(text: str) -> list[Record]:
-    """Return each sentence with its spans, as its last column or each one has them."""
-    sentences, records = list(_sentences(text)), []
+    """Return each sentence with its spans.
+
+    Several columns of tags are workers if they repeat a span, and else nested layers.
+    """
+    sentences = list(_sentences(text))
     rows = [row for sentence in sentences for row in sentence]
-    cells = {cell for row in rows for cell in row[1:]} - {"?"}
-    is_panel = (
-        len({*map(len, rows)}) == 1 and rows[0][2:] and all(map(_TAG.fullmatch, cells))
-    )
-    if is_panel:
-        warn("Each column of tags is read as a worker's.")
+    cells, widths = {cell for row in rows for cell in row[1:]}, {*map(len, rows)}
+    are_tags = len(widths) == 1 and all(map(_TAG.fullmatch, cells - {"?"}))
+    columns = range(1, max(*widths, 2)) if are_tags else [-1]
+    found = []
     for sentence in sentences:
-        words = [row[0] for row in sentence]
-        for column in range(1, len(rows[0])) if is_panel else [-1]:
-            if {*(tags := [row[column] for row in sentence])} != {"?"}:  # not seen
-                record = {
-                    FORMAT: "conll",
-                    "text": " ".join(words),
-                    MARKS: _spans(words, tags),
-                }
-                records.append(
-                    record | ({"worker": f"column {column + 1}"} if is_panel else {})
-                )
-    return records
+        words, tags = (
+            [r[0] for r in sentence],
+            {c: [r[c] if r[1:] else "" for r in sentence] for c in columns},
+        )
+        spans = {c: _spans(words, own) for c, own in tags.items() if {*own} != {"?"}}
+        found.append(({FORMAT: "conll", "text": " ".join(words)}, spans))
+    joined = [[tuple(s) for own in spans.values() for s in own] for _, spans in found]
+    if columns[1:] and ("?" in cells or any(len({*own}) < len(own) for own in joined)):
+        warn("Each column of tags is read as a worker's.")
+        return [
+            record | {"worker": f"column {column + 1}", MARKS: own}
+            for record, spans in found
+            for column, own in spans.items()
+        ]
+    pairs = zip(found, joined, strict=True)
+    return [record | {MARKS: own} for (record, spans), own in pairs if spans]

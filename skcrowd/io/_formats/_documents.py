@@ -6,13 +6,16 @@ from pathlib import PurePath
 
 import pandas as pd
 
-from ..._utils import arg, quoted
+from ..._utils import arg, counted, listed, quoted, shortened, warn
 from ...exceptions import InputError
-from .._files._sources import Source
+from .._cells import text_column
+from .._files._sources import Source, owner_name
 from .._files._tagged import FORMAT, MARKS
 from .._json import Record, field_at, objects_in
 from ._base import FILE_NAME, Answers, Format, MarkReader, VoteTable
 from ._marks import entries, entry_mark, mark_column, number
+
+_OWNER = "@owner"
 
 
 def _coco(records: list[Record]) -> list[Record] | None:
@@ -36,6 +39,7 @@ def _coco(records: list[Record]) -> list[Record] | None:
             {key: field_at(found, "bbox", place) for place, key in keys}
             | {"label": labels.get(str(found.get("category_id")))}
             | {"rotation": field_at(found, "attributes", "rotation")}
+            | {"score": found.get("score")}
         )
     return [*images.values()]
 
@@ -50,17 +54,34 @@ def _spacy(records: list[Record]) -> list[Record] | None:
 
 
 def _read(table: VoteTable) -> Answers:
-    if MARKS not in table:
-        raise InputError(f"This is no {table.asked.format}. Leave out {arg('format')}.")
-    items, files = table.ids(table.item_names("id")), table.cells[FILE_NAME]
+    cells, files = table.cells, table.cells[FILE_NAME]
+    if (is_other := table.text(FORMAT) == "").any():
+        raise InputError(
+            f"{quoted(files[is_other].iloc[0])} is not in the {table.asked.format} "
+            f"format. Correct it, or leave out {arg('format')}."
+        )
+    items, workers = table.ids(table.item_names("id")), table.workers("worker", _OWNER)
+    if cells[FORMAT][0] == "brat" and not table.asked.item and workers is not None:
+        # A document in a subfolder has that in its name.
+        paths = (f"/{PurePath(name).as_posix()}" for name in files)
+        names = zip(paths, workers, items, strict=True)
+        items = text_column(
+            p.rpartition(f"/{w}/")[2][:-4] if f"/{w}/" in p else i for p, w, i in names
+        )
     if not table.asked.item and "text" in table and table.cells[FORMAT][0] != "brat":
-        items = pd.Series(pd.factorize(items)[0] + 1).astype(items.dtype)
-    if table.cells[FORMAT][0] == "brat":
-        files = files.map(lambda name: str(PurePath(name).parent))
+        # The number keeps the order, and the words keep two batches' ids apart.
+        pairs = zip(pd.factorize(items)[0] + 1, table.cells["text"], strict=True)
+        items = text_column(f"{n:06} {shortened(text, 30)}" for n, text in pairs)
+        n_workers = items.groupby(items).size()
+        if len(lone := n_workers.index[n_workers == 1]) and n_workers.median() > 1:
+            warn(
+                f"Only one worker has {counted(len(lone), 'text')}: {listed(lone, 3)}. "
+                "If a word in it was changed, change it back."
+            )
     rows = table.rows(
         items,
         [],
-        worker=files if (named := table.workers("worker")) is None else named,
+        worker=workers,
         label=mark_column(
             map(entry_mark, entries(cell)) for cell in table.cells[MARKS]
         ),
@@ -82,13 +103,16 @@ def _format(name: str, parse: Callable[[list[Record]], list[Record] | None]) -> 
             if "id" not in record:  # A sentence is known by its words, in any file.
                 copies[key := (record.get("worker"), record["text"])] += 1
                 record["id"] = f"{copies[key]} {record['text']}"
-        return found and [record | {FORMAT: name} for record in found]
+        return found and [
+            record | {FORMAT: name, _OWNER: owner_name(source.whole_path)}
+            for record in found
+        ]
 
     def detect(table: VoteTable) -> bool:
         return FORMAT in table and table.cells[FORMAT].iloc[0] == name
 
     def refuse(table: VoteTable) -> list[Answers]:
-        raise InputError(f"The {name} format holds marks and no votes: see read_marks.")
+        raise InputError(f"The {name} format holds marks, and no votes on whole items.")
 
     return Format(
         name,

@@ -274,10 +274,17 @@ def read(table: VoteTable) -> list[Answers]:
         labels = [named_column(names, n, "label", _QUESTION) for n in asked.label]
         table = table.having(label=labels)
     elif "_status" in cells:
-        raise InputError("No annotation has a choice, a taxonomy or a rating.")
+        raise InputError(
+            "No annotation has a choice, a taxonomy or a rating on a whole task. "
+            "Answers about each region are not merged."
+        )
     else:
         names = _flat_questions(table, items, others)
     questions = table.questions(names, _QUESTION)
+    if of_regions := {*questions} & {*_region_answers(table)}:
+        raise InputError(
+            f"{listed(of_regions)} is about each region, and is not merged."
+        )
     takes_reference = _takes_reference(table, items)
     shared = table.rows(
         items,
@@ -343,6 +350,13 @@ def _result_columns(table: VoteTable) -> dict[str, str]:
     return {name: name for name, is_object in starts if is_object.any()}
 
 
+def _region_answers(table: VoteTable) -> list[str]:
+    """Return the flat columns of answers about each region, which are bare lists."""
+    names = [n for n in _other_columns(table) if table[n].share(r'\[".*') > 0]
+    is_flat = names and "_status" not in table and _result_columns(table)
+    return table.varying(names, table.ids(table.found(["id"]))) if is_flat else []
+
+
 def _marks_prevail(table: VoteTable) -> bool:
     """Tell whether the questions to be read have marks, and none has classes."""
     questions = _result_columns(table)
@@ -350,9 +364,8 @@ def _marks_prevail(table: VoteTable) -> bool:
         names = [n for n, q in questions.items() if matching([q], table.asked.label[0])]
     elif questions and "_status" not in table:
         # The items' data may be JSON too, but it is the same for every annotator.
-        # A bare list is written only for answers about each of several regions.
         closed = [name for name in _other_columns(table) if not table[name].is_note]
-        closed = [name for name in closed if not table[name].share(r'\[".*') > 0]
+        closed = [name for name in closed if name not in _region_answers(table)]
         differing = table.varying(closed, table.ids(table.found(["id"])))
         are_answers = {*differing} <= {*questions}
         names = [n for n in questions if are_answers or n in differing]
@@ -391,6 +404,8 @@ def read_marks(table: VoteTable) -> Answers:
         _each_region_once(chain.from_iterable(column[row] for column in columns))
         for row in range(len(cells))
     )
+    if of_regions := _region_answers(table):
+        warn(f"Answers about each region are not read: {listed(of_regions)}.")
     items = _tasks(table)[0]
     sizes = {
         s: table.text(f"@original_{s}").map(_marks.number) for s in ("width", "height")

@@ -24,12 +24,15 @@ _MODEL_GRADED = (
 _INDICES = {"testIdx", "promptIdx"}
 _FORCED = "pass forced by a weight of 0"
 # Most types report a grader's error as a fail, with the error for its reason.
-_ERROR = re.compile(
-    r"API (call |response )?error|API key|\w*Error:|Error (parsing|calling)|No output$"
-    r"|Could not (perform|extract)|Rate limit|Request (failed|timed out)"
-    r"|Invalid category|Search rubric evaluation failed|Factuality checker output"
-    r"|Model grader produced a malformed"
+_UNREACHED = re.compile(
+    r"API (call |response )?error\b|.{0,30}API key is not set|Error(:| calling)"
+    r"|No output$|Rate limit exceeded|Request (failed|timed out) after"
 )
+_NOT_UNDERSTOOD = (
+    "Error parsing output", "Could not perform remote", "Could not extract JSON",
+    "Invalid category", "Search rubric evaluation failed", "Factuality checker output",
+    "Model grader produced a malformed",
+)  # fmt: skip
 # These types word their own reasons, so any other reason is an error.
 _SELF_WORDED = ("model-graded-closedqa", "context-", "answer-relevance", "select-best")
 _OWN_WORDS = re.compile(
@@ -54,14 +57,17 @@ def _settings(provider: JSONValue, prompt: JSONValue) -> str:
     return " ".join([*shown, f"#{digest:08x}"] if rest else shown)
 
 
-def _has_failed(part: Record, kind: str) -> bool:
+def _has_failed(part: Record, kind: str, has_tokens: bool) -> bool:
     """Tell whether the grader gave an error, or an answer that was not understood."""
     if field_at(part, "metadata", "graderError"):
         return True
     reason = as_text(part.get("reason"))
     is_odd = "tokensUsed" in part and kind.startswith(_SELF_WORDED)
     is_odd = is_odd and not _OWN_WORDS.match(reason)
-    return number(part.get("score")) == 0 and (is_odd or bool(_ERROR.match(reason)))
+    has_answered = has_tokens or field_at(part, "metadata", "renderedGradingPrompt")
+    is_odd = is_odd or (not has_answered and _UNREACHED.match(reason) is not None)
+    is_odd = is_odd or reason.startswith(_NOT_UNDERSTOOD)
+    return is_odd and number(part.get("score")) == 0
 
 
 def _grades(result: Record, default: JSONValue) -> Iterator[Record]:
@@ -77,12 +83,13 @@ def _grades(result: Record, default: JSONValue) -> Iterator[Record]:
             provider = field_at(provider, "text") or provider
             rubric = " ".join(as_text(test.get("value") or test.get("type")).split())
             used = [field_at(part, "tokensUsed", key) for key in ("total", "cached")]
+            has_tokens = any(number(n) > 0 for n in used)
             yield {key: part.get(key) for key in ("pass", "score")} | {
                 "@question": test.get("metric") or rubric,
-                "@reason": "unparsed" if _has_failed(part, kind) else "",
+                "@reason": "unparsed" if _has_failed(part, kind, has_tokens) else "",
                 "@forced": _FORCED if number(test.get("weight")) == 0 else "",
                 "@settings": _settings(provider, test.get("rubricPrompt")),
-                "@tokens": part.get("tokensUsed") and any(number(n) > 0 for n in used),
+                "@tokens": part.get("tokensUsed") and has_tokens,
                 "rubric": rubric,
                 "judge": _name(provider) or "default",
             }

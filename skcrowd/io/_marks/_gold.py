@@ -100,6 +100,8 @@ def read_gold_marks(
             is_none = marks.get("says_none", True) & (marks["problem"] == "")
             is_none &= marks[VALUES[found.kind]].isna().all(axis=1)
             answered.update(marks["item"][is_none])
+        # What is left of an answer with an invalid mark is not the expert's answer.
+        answered -= {*marks["item"][marks["problem"] != ""]}
         if not answered:
             return nothing
         checked = marks["item"].tolist()

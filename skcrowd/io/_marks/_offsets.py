@@ -30,22 +30,26 @@ def _covers_words(text: str, start: int, end: int) -> bool:
 
 def spanned_columns(data: pd.DataFrame, marks: pd.DataFrame) -> list[str]:
     """Return the columns of text that most spans fit, the best first."""
-    spans = marks[marks["start"].astype(float) < marks["end"].astype(float)]
+    spans = marks[
+        (marks["end"].astype(float) - marks["start"].astype(float)).between(1, 2**53)
+    ]
     spans = spans.reindex(columns=["start", "end", "quote"], fill_value="")[:_SAMPLE]
 
-    def fits(text: str, start: float, end: float, quote: str) -> bool:
+    def fit(text: str, start: float, end: float, quote: str) -> float:
+        covered = text[int(start) : int(end)]
         if quote:
-            return quote in text
+            return 0.9 * (quote in text) + 0.1 * (quote == covered)
         is_part = len(text) > end - start and len(text.split()) > 1
         return is_part and _covers_words(text, int(start), int(end))
 
     found = {}
-    for name in data.columns.difference(usual_names(data, "note"), sort=False):
+    others = [n for role in ("note", "time", "worker") for n in usual_names(data, role)]
+    for name in data.columns.difference(others, sort=False):
         texts = data[name][spans.index]
         is_text = (texts != "") & ~matches(texts, _LINK)
         rows = zip(texts[is_text], spans[is_text].to_numpy(object), strict=True)
-        n_fitting = sum(fits(text, *span) for text, span in rows)
-        if 2 * n_fitting >= max(is_text.sum(), 1):
+        n_fitting = sum(fit(text, *span) for text, span in rows)
+        if n_fitting and n_fitting >= 0.45 * is_text.sum():
             found[name] = n_fitting, name == "text", texts.str.len().sum()
     return sorted(found, key=found.__getitem__, reverse=True)
 
@@ -60,15 +64,41 @@ def _words(text: str) -> list[str]:
     return text.replace("\\n", "\n").split()
 
 
-def _place_of(quote: str, text: str, readings: list[Offsets]) -> Offsets | None:
-    """Return the first reading that covers some words, or else their nearest place."""
-    for start, end in readings:
-        if end <= len(text) and _words(text[start:end]) == _words(quote):
-            return start, end
-    pattern = r"(?:\s|\\n)+".join(map(re.escape, _words(quote)))
-    places = [found.span() for found in re.finditer(pattern, text) if pattern]
-    places = [place for place in places if _covers_words(text, *place)] or places
-    return min(places, key=lambda p: abs(p[0] - readings[0][0]), default=None)
+def _recounted(span: Offsets, places: list[int], step: int) -> Offsets:
+    start, end = (at - step * bisect_left(places, at) for at in span)
+    return start, end
+
+
+class _Text:
+    """A text, with the ways in which tools count it and where words stand in it."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self._places = text, dict[str, list[Offsets]]()
+        # Where each character of two units, and each \\r\\n, stands in the other count.
+        self._wide, self._breaks = (
+            [m.start() + step * n for n, m in enumerate(re.finditer(pattern, text))]
+            for pattern, step in ((_WIDE, 1), ("\r\n", -1))
+        )
+
+    def from_utf_16(self, span: Offsets) -> Offsets:
+        return _recounted(span, self._wide, 1) if self._wide else span
+
+    def fit(self, span: Offsets) -> int:
+        """Return 1 for whole words, -1 past the end, and else 0."""
+        return _covers_words(self.text, *span) - (span[1] > len(self.text))
+
+    def place_of(self, quote: str, span: Offsets) -> Offsets | None:
+        """Return the count of a span that covers its words, or their nearest place."""
+        text, words = self.text, _words(quote)
+        for a, b in span, self.from_utf_16(span), _recounted(span, self._breaks, -1):
+            if b <= len(text) and _words(text[a:b]) == words:
+                return a, b
+        if (pattern := r"(?:\s|\\n)+".join(map(re.escape, words))) not in self._places:
+            found = [match.span() for match in re.finditer(pattern, text) if pattern]
+            self._places[pattern] = [p for p in found if self.fit(p)] or found
+        after = bisect_left(places := self._places[pattern], span)
+        near = places[max(after - 1, 0) : after + 1]
+        return min(near, key=lambda place: abs(place[0] - span[0]), default=None)
 
 
 def mend_offsets(marks: pd.DataFrame, texts: dict, counts_utf_16: bool) -> None:
@@ -77,43 +107,38 @@ def mend_offsets(marks: pd.DataFrame, texts: dict, counts_utf_16: bool) -> None:
     A span's quote decides. Without one, the count that gives whole words does; then
     that which gives most other spans whole words; and last ``counts_utf_16``.
     """
-
-    @cache
-    def doubled(item: object, pattern: str, step: int) -> list[int]:
-        found = enumerate(re.finditer(pattern, texts[item]))
-        return [match.start() + step * n for n, match in found]
-
-    def recounted(item: object, span: Offsets, pattern: str, step: int) -> Offsets:
-        places = doubled(item, pattern, step)
-        start, end = (at - step * bisect_left(places, at) for at in span)
-        return start, end
-
-    moved, doubtful, key = {}, {}, cache(text_key)
-    spans = marks.reindex(
-        columns=["item", "start", "end", "quote", "copy"], fill_value=""
+    text_of, key, found, votes = cache(_Text), cache(text_key), {}, {}
+    names = ["item", "start", "end", "quote", "copy"]
+    rows = zip(
+        marks.index,
+        marks.reindex(columns=names, fill_value="").to_numpy(object),
+        strict=True,
     )
-    for row, item, start, end, quote, copy in spans.itertuples():
+    for row, (item, start, end, quote, copy) in rows:
         if item not in texts or not 0 <= start < end <= 2**53:
             continue
-        text, span = texts[item], (int(start), int(end))
-        if not quote and copy != text and end <= len(copy) and key(copy) == key(text):
-            is_texts = _covers_words(text, *span) and not _covers_words(copy, *span)
-            quote = "" if is_texts else copy[slice(*span)]
-        in_units = recounted(item, span, _WIDE, 1)
-        if quote:
-            readings = [span, in_units, recounted(item, span, "\r\n", -1)]
-            if (place := _place_of(quote, text, readings)) is None:
-                marks.loc[row, "problem"] = "A span's words are not in its text"
-            elif place != span:
-                moved[row] = place
-        elif in_units != span:
-            fit = [
-                _covers_words(text, *s) - (s[1] > len(text)) for s in (span, in_units)
-            ]
-            doubtful[row] = in_units, np.sign(fit[1] - fit[0])
-    lean = np.mean([vote for _, vote in doubtful.values()] or 0)
+        own = text = text_of(texts[item])
+        span = int(start), int(end)
+        if not quote and copy != text.text and key(copy) == key(text.text):
+            # A spreadsheet may have stripped the copy after the span was marked.
+            own = max(
+                text_of(copy),
+                text,
+                key=lambda t: max(map(t.fit, [span, t.from_utf_16(span)])),
+            )
+        if not quote and (in_units := own.from_utf_16(span)) != span:
+            votes[row] = np.sign(own.fit(in_units) - own.fit(span))
+        if quote or row in votes or own is not text:
+            found[row] = span, quote, own, text
+    lean, moved = np.mean([*votes.values()] or 0), {}
     by_default = lean > 0 if abs(lean) > 0.5 else counts_utf_16
-    moved |= {row: to for row, (to, vote) in doubtful.items() if vote + by_default > 0}
+    for row, (span, quote, own, text) in found.items():
+        meant = own.from_utf_16(span) if votes.get(row, -1) + by_default > 0 else span
+        quote = quote or ("" if own is text else own.text[slice(*meant)])
+        if (place := text.place_of(quote, meant) if quote else meant) is None:
+            marks.loc[row, "problem"] = "A span's words are not in its text"
+        elif place != span:
+            moved[row] = place
     if moved:
         marks.loc[list(moved), ["start", "end"]] = list(moved.values())
         warn(

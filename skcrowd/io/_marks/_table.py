@@ -152,10 +152,21 @@ def _spanned_text(
     cells: pd.DataFrame, ids: pd.Series, marks: pd.DataFrame
 ) -> str | None:
     """Return the column of the items' text, and not that of each span's own."""
-    if fitting := spanned_columns(cells, marks):
-        return fitting[0]
     if (name := find_column(cells, "", usual=_SPANNED)) is None:
-        return None
+        # A column that all items share is an instruction, and one of times is no text.
+        names = [n for n in cells if cells[n].nunique() > 1 or ids.nunique() == 1]
+        names = [
+            n
+            for n in names
+            if cells[n].head(100).str.contains("[^-+:.,/TZ\\d\\s]").any()
+        ]
+        for name in spanned_columns(cells[names], marks)[:1]:
+            warn(
+                f"Column {quoted(name)} is read as the text that the spans point into."
+            )
+        return name
+    if spanned_columns(cells[[name]], marks):
+        return name
     given = cells[name].where(is_filled(cells[name]))
     keys = given.map({text: text_key(text) for text in given.dropna().unique()})
     lengths = cells[name].str.len().to_numpy(float)

@@ -9,7 +9,7 @@ from ..._utils import arg, counted, quoted, warn
 from ...exceptions import InputError
 from .._cells import as_text, is_filled
 from .._checks import warn_of_spellings, warn_of_unmatched
-from .._labels import LabelRules
+from .._labels import MISSING_VALUES, LabelRules
 from .._names import label_key
 from .._options import grouped
 from .._reading import Request
@@ -33,21 +33,24 @@ def _span_checks(rows: Rows) -> dict[str, pd.Series]:
     }
 
 
-def _box_checks(rows: Rows) -> dict[str, pd.Series]:
+def _box_checks(rows: Rows, is_gold: bool) -> dict[str, pd.Series]:
     """Give each image the size that most of its marks name, and trim slight slips."""
     marks = rows.marks
+    for table in marks, rows.items:  # A tool writes 0 for a size that it does not know.
+        table[[*table.filter(SIZE)]] = table.filter(SIZE).where(lambda size: size > 0)
     own = marks.reindex(columns=["item", *SIZE]).round(dict.fromkeys(SIZE, 0))
     usual = own.value_counts().sort_index().sort_values(kind="stable").reset_index()
     usual = usual.drop_duplicates("item", keep="last").set_index("item")[SIZE]
     if len(usual):
-        known = usual.reindex(rows.items.index).fillna(rows.items.filter(SIZE))
+        named, known = usual.reindex(rows.items.index), rows.items.reindex(columns=SIZE)
+        known = known.fillna(named) if is_gold else named.fillna(known)
         rows.items = rows.items.assign(**known)
     sizes = rows.items.reindex(index=marks["item"], columns=SIZE).to_numpy(float)
     corners, limits = marks[VALUES["boxes"]], sizes[:, [0, 1, 0, 1]]
     beyond = abs(corners / limits - 0.5) - 0.5
     is_outside = (beyond > _OVERSHOOT).any(axis=1)
     inside = corners.mask(beyond > 0, (corners > 0) * limits)
-    marks.loc[~is_outside, VALUES["boxes"]] = inside
+    marks.loc[~is_outside, VALUES["boxes"]] = inside[~is_outside]
     if n_cut := int(((beyond > 1e-6).any(axis=1) & ~is_outside).sum()):
         warn(f"Boxes that ran just past their image were cut at its edge: {n_cut:,}.")
     return {
@@ -86,10 +89,17 @@ def valid_marks(
         rows.dropped["no text"] += int((~is_mark).sum())
     else:
         checks["A coordinate is too large"] = marks[VALUES[kind]].max(axis=1) > 2**53
-        checks |= (_span_checks if kind == "spans" else _box_checks)(rows)
-    is_typed = is_filled(marks["label"])
+        checks |= (
+            _span_checks(rows)
+            if kind == "spans"
+            else _box_checks(rows, request.is_gold)
+        )
+    is_typed, is_named = (
+        is_filled(marks["label"]),
+        ~marks["label"].isin(["", *MISSING_VALUES]),
+    )
     marks["label"] = _cleaned(marks["label"], request, known)
-    if has_labels := (is_filled(marks["label"]) & is_mark).any():
+    if has_labels := ((is_named | is_filled(marks["label"])) & is_mark).any():
         checks["A mark has no label"] = ~is_typed
         is_unwanted = is_mark & is_typed & (marks["label"] == "")
         rows.dropped["no label"] += int(is_unwanted.sum())
@@ -97,6 +107,7 @@ def valid_marks(
     problems = marks["problem"]
     for problem, is_bad in checks.items():
         problems = problems.mask((problems == "") & is_mark & is_bad, problem)
+    marks["problem"] = problems
     invalid = problems[problems != ""]
     if len(invalid) and not request.drop_invalid:
         first, n = marks.loc[invalid.index[0]], int((invalid == invalid.iloc[0]).sum())

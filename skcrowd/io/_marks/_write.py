@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePosixPath
@@ -22,6 +23,7 @@ from ._tokens import conll_bytes, spacy_bytes
 Items = Mapping[object, Record]
 
 _DECIMALS = 6
+_IMAGE_SUFFIX = re.compile(r"(?i)\.[a-z][a-z2]{1,3}$")
 
 
 def _json_lines(values: Iterable[JSONValue]) -> bytes:
@@ -60,7 +62,13 @@ def _classes(items: Items) -> dict[str, int]:
     return {label: number for number, label in enumerate(sorted(labels))}
 
 
+def _are_shares(items: Items) -> bool:
+    """Tell whether boxes are in shares of their image's sides, and not in pixels."""
+    return all(m[n] <= 1 for data in items.values() for m in data["marks"] for n in BOX)
+
+
 def _coco(items: Items) -> bytes:
+    are_shares = _are_shares(items)
     if unsized := [item for item, data in items.items() if not {*SIZE} <= {*data}]:
         warn(
             f"The size of the images {listed(unsized, 5)} is not known. Add their "
@@ -77,7 +85,8 @@ def _coco(items: Items) -> bytes:
             }
         )
         for mark in data["marks"]:
-            x0, y0, x1, y1 = (mark[name] for name in BOX)
+            sides = [data.get(side, 1) if are_shares else 1 for side in SIZE]
+            x0, y0, x1, y1 = (mark[name] * sides[name[0] == "y"] for name in BOX)
             annotations.append(
                 {
                     "id": len(annotations) + 1,
@@ -97,8 +106,9 @@ def _coco(items: Items) -> bytes:
 
 def _yolo(items: Items) -> bytes:
     """Return an archive with a file of boxes for each image, as Ultralytics has it."""
-    classes, files = _classes(items), dict[str, str]()
+    classes, files, are_shares = _classes(items), dict[str, str](), _are_shares(items)
     for item, data in items.items():
+        data = data | dict.fromkeys(SIZE, 1) if are_shares else data
         if data["marks"] and not {*SIZE} <= {*data}:
             raise InputError(
                 f"YOLO needs each image's size, which {listed([item])} lacks. Add the "
@@ -106,7 +116,9 @@ def _yolo(items: Items) -> bytes:
             )
         source = str(data.get("source", item)).replace("\\", "/")
         source = unquote(urlparse(source).path) if "://" in source else source
-        if (name := f"labels/{PurePosixPath(source).stem}.txt") in files:
+        if (
+            name := f"labels/{_IMAGE_SUFFIX.sub('', PurePosixPath(source).name)}.txt"
+        ) in files:
             raise InputError(
                 f"YOLO goes by file names, and two images would share {listed([name])}."
                 " Rename one, or write .json."

@@ -84,14 +84,18 @@ class ProjectUpdate:
     def _read(self, options: Options) -> tuple[Options, Mapping[str, Any]]:
         """Read a file as the first was read, since a small one gives few clues."""
         if not (known := [*self._questions.values()]):
-            return options, read_files(options, self.log)
+            return options, read_files(options, self.log, in_batches=True)
         layout = known[0].layout
         options = known[0].with_kind(options) if len(known) == 1 else options
         if layout.get("is_anonymous"):
             options = replace(options, worker=options.worker or NO_WORKER)
         labels = known[0]["judgements"].get("label", pd.Series()).unique()
         read = partial(
-            read_files, log=self.log, knows_classes=True, saved_classes=labels
+            read_files,
+            log=self.log,
+            knows_classes=True,
+            saved_classes=labels,
+            in_batches=True,
         )
         if layout["family"] == "votes" and not options.item:
             with suppress(InputError):  # Its column of ids may have another name.
