@@ -242,3 +242,13 @@ def test_an_answer_with_an_invalid_mark_leaves_its_item_unchecked():
         item=[1, 1, 2]
     )
     assert read_gold_marks(gold, job, drop_invalid=True)[1] == [1]
+
+
+def test_a_list_that_a_spreadsheet_cut_is_not_an_empty_answer():
+    table = pd.read_csv(EXPORTS / "label_studio_rectangles.csv")
+    table.loc[0, "label"] = table.loc[0, "label"][:30]
+    box = '[{"left": 1, "top": 1, "width": 2, "height": 2}]'
+    batch = pd.DataFrame({"HITId": 1, "WorkerId": [1, 2], "Answer.b": [box, box[:20]]})
+    for source in table.drop(columns="shape"), batch:
+        with pytest.raises(InputError, match="cut off"):
+            read_marks(source)

@@ -335,6 +335,8 @@ def _value_marks(value: Record) -> list[Mark]:
 
 def _cell_marks(cell: str, question: str, is_text: bool = False) -> list[Mark]:
     """Return a cell's marks. The CSV and the JSON-MIN write a lone text bare."""
+    if not is_text and cell.startswith('[{"') and parse_cell(cell) is cell:
+        return [_marks.BROKEN._replace(question=question)]
     values = objects_in(entries(cell)) or ([{"text": cell}] if cell and is_text else [])
     return [m._replace(question=question) for v in values for m in _value_marks(v)]
 

@@ -36,6 +36,7 @@ class Mark(NamedTuple):
     image_size: tuple[float, float] = (math.nan, math.nan)
 
 
+BROKEN = Mark(OTHER_SHAPE, problem="A list of marks is cut off or broken")
 POLYGON = Mark(OTHER_SHAPE, problem="A polygon is no box")
 
 
@@ -85,7 +86,9 @@ def entry_mark(entry: JSONValue, is_text: bool = False) -> Mark:
         names = ("start", "end", "label")
         entry = {"start": None} | dict(zip(names, entry, strict=False))
     if not isinstance(entry, dict):
-        return Mark("text", (as_text(entry),)) if is_text else Mark(CLASSES)
+        if is_text:
+            return Mark("text", (as_text(entry),))
+        return BROKEN if as_text(entry).startswith(("[[", "[{")) else Mark(CLASSES)
     entry = {_OTHER_KEYS.get(key, key): value for key, value in entry.items()}
     if entry.keys() & {"points", "vertices"}:
         return POLYGON

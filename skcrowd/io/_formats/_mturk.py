@@ -199,7 +199,7 @@ def read_marks(table: VoteTable) -> Answers:
     lists = (map(entry_mark, entries(cell)) for cell in table.cells[names[0]])
     for side in ("width", "height"):
         size = f"{names[0].rpartition('.')[0]}.inputImageProperties.{side}"
-        rows[side] = table.text(size).map(number)
+        rows[side] = table.text([*table.found([size]), size][0]).map(number)
     data = {name[len(_INPUT) :]: name for name in starting(table, _INPUT)}
     return Answers(rows.assign(label=mark_column(lists)), data=data)
 
