@@ -5,6 +5,7 @@ message leads somewhere.
 """
 
 import re
+from dataclasses import replace
 from functools import wraps
 
 import pytest
@@ -12,8 +13,10 @@ import pytest
 from skcrowd import io
 from skcrowd._utils import collected_warnings
 from skcrowd.exceptions import ARGUMENT_MARK, InputError
-from skcrowd.io._reading import RENAMED, Reading, given_options
-from skcrowd.job import _read
+from skcrowd.io._reading import RENAMED, given_options
+from skcrowd.job import _classify, _labeller, _read
+from skcrowd.job._log import Log
+from skcrowd.job._project import _project_update
 
 SUGGESTION = re.compile(
     r"(?:[Pp]ass|also|or) `(\w+)(?:=([^`]+))?`(?: in place of `(\w+))?".replace(
@@ -54,18 +57,16 @@ def checked_reader(reader):
 
 
 def checked_job_reader(reader):
-    def read(source, reading, *rest, **others):
+    def read(options, log, **others):
         def read_with(given):
-            given = (
-                given | {"numeric": True} if given.get("kind") == "scores" else given
-            )
-            options = Reading(**{RENAMED.get(n, n): v for n, v in given.items()})
-            return reader(source, options, *rest, **others)
+            given = {RENAMED.get(name, name): value for name, value in given.items()}
+            unset = dict.fromkeys(given_options(options))
+            return reader(replace(options, **unset | given), Log(), **others)
 
         try:
-            return reader(source, reading, *rest, **others)
+            return reader(options, log, **others)
         except InputError as error:
-            follow(read_with, given_options(reading), error.args[0])
+            follow(read_with, given_options(options), error.args[0])
             raise
 
     return read
@@ -74,4 +75,5 @@ def checked_job_reader(reader):
 def install():
     for name in ("read_votes", "read_questions", "read_marks", "read_comparisons"):
         setattr(io, name, checked_reader(getattr(io, name)))
-    _read.read_source = checked_job_reader(_read.read_source)
+    for module in _read, _labeller, _classify, _project_update:
+        module.read_files = checked_job_reader(module.read_files)
