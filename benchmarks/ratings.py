@@ -14,7 +14,7 @@ from skcrowd import DawidSkeneAggregator, Votes
 from skcrowd.aggregation import RatingAggregator
 from skcrowd.datasets import make_crowd
 
-GRADED = ["stars_llm", "coherence_llm", "web", "adult"]
+GRADED = ["stars_llm", "coherence_llm", "fluency", "web", "adult"]
 WEAK = [(2, 50, 100, 3), (2, 500, 1000, 3), (5, 100, 200, 3), (5, 1000, 20, 3)]
 N_GOLD, N_DRAWS, N_SMALL_DRAWS = 100, 20, 8
 
@@ -27,6 +27,16 @@ def emotion() -> tuple[Votes, np.ndarray]:
     )
     truth = pd.read_csv(folder / "truth.csv", index_col="item").truth
     return votes, truth.reindex(votes.item_ids).to_numpy(float)
+
+
+def graded(name: str) -> tuple[Votes, np.ndarray]:
+    if name != "fluency":
+        return load(name)
+    folder = DATA / "systems" / name
+    truth = pd.read_csv(folder / "truth.csv").reset_index(names="item")
+    rows = pd.read_csv(folder / "judges.csv").merge(truth)
+    votes = Votes.from_long(rows.item, rows.judge, rows.label)
+    return votes, truth.truth[votes.item_ids].to_numpy()
 
 
 def error(predicted: np.ndarray, gold: np.ndarray) -> float:
@@ -134,7 +144,7 @@ def system_means(name: str, n_judges: int) -> dict[str, object]:
 
 
 def main() -> None:
-    sets = {name: load(name) for name in GRADED} | {"emotion": emotion()}
+    sets = {name: graded(name) for name in GRADED} | {"emotion": emotion()}
     write_table(
         "ratings", pd.DataFrame([compare(n, *data) for n, data in sets.items()])
     )

@@ -296,3 +296,18 @@ def test_gold_whose_index_is_in_another_order_is_refused():
     gold = pd.Series([2, 1, 4, 5], index=list("bacd"))
     with pytest.raises(InputError, match="in another order"):
         RatingAggregator().fit(votes, gold=gold)
+
+
+def test_near_misses_are_averaged_and_far_ones_outvoted():
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(1, 7, (1500, 1))
+    near = (truth + rng.normal(size=(1500, 6))).round().clip(1, 7).astype(int)
+    is_guess = rng.random(near.shape) < 0.4
+    far = np.where(is_guess, rng.integers(1, 8, near.shape), truth.round()).astype(int)
+
+    def error(labels):
+        return abs(labels - truth[:, 0].round()).mean()
+
+    ours = [RatingAggregator().fit(votes).predict(votes) for votes in (near, far)]
+    assert error(ours[0]) <= 1.03 * error(near.mean(axis=1).round())
+    assert error(ours[1]) < 0.5 * error(far.mean(axis=1).round())

@@ -12,6 +12,7 @@ from ._dependence import (
 )
 from ._ensemble import Ensemble, Weighting, fit_ensemble, learn_weighting
 from ._loop import (
+    LEVEL,
     Problem,
     Run,
     Stopping,
@@ -29,6 +30,7 @@ from ._subtypes import merge_subtypes
 __all__ = [
     "BLOCK_VOTES",
     "DEFAULT_SMOOTHING",
+    "LEVEL",
     "Agreement",
     "Batch",
     "Block",

@@ -2,7 +2,8 @@
 
 A worker gives grade v to an item of grade t with a chance in proportion to
 exp(preference[v] - sharpness * |v - t|). A row of `parameters` holds a worker's
-preferences and then the sharpness. Positions are in steps of the scale.
+preferences and then the sharpness. Positions are in steps of the scale. A `power` of 2
+puts (v - t)**2 / 2 in place of the distance, as in a normal curve.
 """
 
 from typing import NamedTuple
@@ -10,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp, ndtri
 
-from .._em import Rule, is_checked, posterior, vote_shares
+from .._em import LEVEL, Rule, is_checked, posterior, vote_shares
 from .._utils import MISSING
 from .._votes import Votes, has_votes, stored_rows
 from ._iterative import once_an_item, pin_gold
@@ -61,17 +62,19 @@ def _plain_worker(n_grades: int) -> NDArray:
     return np.append(np.zeros(n_grades), _PLAIN_SHARPNESS)
 
 
-def _features(positions: NDArray) -> NDArray:
+def _features(positions: NDArray, power: int) -> NDArray:
     """Tabulate what each parameter multiplies, by (true, voted, parameter)."""
     n_grades = len(positions)
-    distance = np.abs(positions[:, None] - positions)
+    distance = np.abs(positions[:, None] - positions) ** power / power
     is_voted = np.broadcast_to(np.eye(n_grades), (n_grades,) * 3)
     return np.dstack([is_voted, -distance])
 
 
-def log_confusion(parameters: NDArray, positions: NDArray) -> NDArray:
+def log_confusion(parameters: NDArray, positions: NDArray, power: int = 1) -> NDArray:
     """Return the log of the rates by (worker, true, voted)."""
-    return log_softmax(np.tensordot(parameters, _features(positions), (1, 2)), axis=2)
+    return log_softmax(
+        np.tensordot(parameters, _features(positions, power), (1, 2)), axis=2
+    )
 
 
 def _tally(counts: sparse.csr_array, proba: NDArray) -> NDArray:
@@ -80,12 +83,14 @@ def _tally(counts: sparse.csr_array, proba: NDArray) -> NDArray:
     return (counts.T @ proba).reshape(-1, n_grades, n_grades).transpose(0, 2, 1)
 
 
-def _newton_step(parameters: NDArray, positions: NDArray, tallies: NDArray) -> NDArray:
+def _newton_step(
+    parameters: NDArray, positions: NDArray, tallies: NDArray, power: int = 1
+) -> NDArray:
     """Improve all workers, under a normal prior about the crowd's mean."""
     n_workers, n_parameters = parameters.shape
-    features = _features(positions)
+    features = _features(positions, power)
     flat = features.reshape(-1, n_parameters)
-    rates = np.exp(log_confusion(parameters, positions))
+    rates = np.exp(log_confusion(parameters, positions, power))
     n_true = tallies.sum(axis=2, keepdims=True)
     expected = (n_true * rates).reshape(n_workers, -1)
     crowd = parameters.sum(axis=0) + _PLAIN_WORKERS * _plain_worker(len(positions))
@@ -104,12 +109,18 @@ def _newton_step(parameters: NDArray, positions: NDArray, tallies: NDArray) -> N
     return parameters + step / np.abs(step).max(1, keepdims=True).clip(min=_MAX_STEP)
 
 
+def _rule(
+    parameters: NDArray, positions: NDArray, prior: NDArray, power: int = 1
+) -> Rule:
+    weights = log_confusion(parameters, positions, power).transpose(0, 2, 1)
+    return Rule(weights.reshape(-1, len(prior)), np.log(prior))
+
+
 def grade_posterior(
     counts: sparse.csr_array, parameters: NDArray, positions: NDArray, prior: NDArray
 ) -> NDArray:
     """Score the grades, taking the workers to err independently."""
-    weights = log_confusion(parameters, positions).transpose(0, 2, 1)
-    return posterior(counts, Rule(weights.reshape(-1, len(prior)), np.log(prior)))
+    return posterior(counts, _rule(parameters, positions, prior))
 
 
 def fit_grades(
@@ -119,6 +130,7 @@ def fit_grades(
     shares_weight: float,
     max_iter: int,
     tol: float,
+    power: int = 1,
 ) -> GradeFit:
     """Fit by EM, from the vote shares, with one Newton step for each M-step.
 
@@ -138,14 +150,31 @@ def fit_grades(
     # workers give, which shifts the other grades.
     voted, pull = proba.sum(axis=0) + 1, shares_weight**2
     for n_iter in range(1, max_iter + 1):
-        parameters = _newton_step(parameters, positions, _tally(counts, proba))
+        parameters = _newton_step(parameters, positions, _tally(counts, proba), power)
         prior = (proba.sum(axis=0) + 1) ** (1 - pull) * voted**pull
         prior /= prior.sum()
         previous = proba
-        proba = pin_gold(grade_posterior(counts, parameters, positions, prior), gold)
+        proba = pin_gold(
+            posterior(counts, _rule(parameters, positions, prior, power)), gold
+        )
         if np.abs(proba - previous).sum() / 2 < tol * len(proba):
             return GradeFit(parameters, prior, n_iter, True)
     return GradeFit(parameters, prior, max_iter, False)
+
+
+def errs_normally(
+    counts: sparse.csr_array, positions: NDArray, fit: GradeFit, normal: GradeFit
+) -> bool:
+    """Tell whether the fit with a power of 2 explains the votes better, beyond chance.
+
+    This is Vuong's test for models that are not nested, with equally many parameters.
+    """
+    counts, logs = counts[is_checked(counts)], []
+    for power, each in enumerate([fit, normal], 1):
+        rule = _rule(each.parameters, positions, each.class_prior, power)
+        logs.append(logsumexp(counts @ rule.weights + rule.offset, axis=1))
+    gains = logs[1] - logs[0]
+    return bool(gains.sum() > -ndtri(LEVEL) * np.sqrt(gains @ gains))
 
 
 def vote_weights(parameters: NDArray) -> NDArray:

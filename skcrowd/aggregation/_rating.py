@@ -32,6 +32,7 @@ from ..exceptions import CrowdWarning, InputError
 from ._base import warn_of_chance
 from ._grades import (
     corrected_shares,
+    errs_normally,
     fit_grades,
     grade_counts,
     grade_posterior,
@@ -128,6 +129,7 @@ class RatingAggregator(IterativeAggregator):
     # The places of the grades in `classes_`, where some votes are for no grade.
     _grade_places: NDArray | None = None
     _shares_weight, _skill = 0.0, 1.0  # as in the models stored without them
+    _errs_normally = False  # likewise
     # The offset and slope of `predict_score`; None in models stored without them.
     _rating_anchor: tuple[float, float] | None = None
 
@@ -263,13 +265,18 @@ class RatingAggregator(IterativeAggregator):
             self._weigh_evidence(ratings, known)
             counts = grade_counts(votes, self.values_, self._grades)
             gold = np.where(np.isnan(known), MISSING, self._nearest(known))
-            fit = fit_grades(
+            fit_with = partial(
+                fit_grades,
                 counts,
                 self._positions,
                 gold,
                 self._shares_weight,
                 self.max_iter,
                 self.tol,
+            )
+            fit = fit_with()
+            self._errs_normally = len(self._grades) > 2 and errs_normally(
+                counts, self._positions, fit, fit_with(power=2)
             )
             self._parameters, self._grade_prior, n_iter, converged = fit
             self.leniency_, self.noise_ = leniency_and_noise(
@@ -367,6 +374,8 @@ class RatingAggregator(IterativeAggregator):
         # votes.
         model = (independent + shares) / 2
         if by_median:
+            if self._errs_normally:  # Then the mean vote is the efficient estimate.
+                model = split_between_grades(self._mean_vote(votes), self._grades)
             items, _, values, n_items, _ = self._ratings(votes)
             medians = group_medians(values, items, n_items)
             plain = split_between_grades(medians, self._grades)
@@ -511,7 +520,8 @@ class RatingAggregator(IterativeAggregator):
         ndarray of shape (n_items,)
             For scores, :meth:`predict_score`. For grades, the median of the model's
             probabilities, averaged with the median vote by as much as the model is
-            uncertain. It need not be the likeliest grade.
+            uncertain. Where the workers' errors follow a normal curve, their weighted
+            mean takes the model's place. It need not be the likeliest grade.
         """
         votes = read_as_fitted(self, X)
         if self.scale_ == "scores":
