@@ -92,7 +92,13 @@ def _too_close(
     scaled = (confusion * np.sqrt(prior)[:, None]).reshape(len(confusion), -1)
     first, second = pairs.first[chosen], pairs.second[chosen]
     agreement = [scaled[a] @ scaled[b] for a, b in zip(first, second, strict=True)]
-    honest = np.maximum(1 - np.array(agreement), 0) / _TIMES_CLOSER
+    return _differ_too_little(pairs, chosen, np.maximum(1 - np.array(agreement), 0))
+
+
+def _differ_too_little(
+    pairs: _Pairs, chosen: NDArray, expected: NDArray | float
+) -> NDArray:
+    honest = expected / _TIMES_CLOSER
     # Repeats that share a vote leave fractions.
     n_differed = np.rint(np.maximum(pairs.n_differed[chosen], 0) + 1e-6)
     n_shared = np.rint(pairs.n_shared[chosen]).astype(int)
@@ -131,7 +137,9 @@ def _find_families(counts: sparse.csr_array, n_classes: int) -> NDArray:
         alike = (pairs.kappa > kappa) & (
             families[pairs.first] != families[pairs.second]
         )
-        if not alike.any() or np.array_equal(alike, last_tried):
+        # No model expects more than all votes to differ, and most pairs fail even that.
+        may_copy = _differ_too_little(pairs, alike, 1.0).any()
+        if not may_copy or np.array_equal(alike, last_tried):
             continue
         last_tried = alike
         shared = share_weight(counts, families, n_classes)

@@ -138,8 +138,27 @@ def affordable(
     return counts[thin(counts.shape[0], n_pairs, MAX_VOTE_PAIRS)]
 
 
+def _has_frequent_pair(assigned: sparse.csr_array) -> bool:
+    """Tell by one sort whether any two workers meet on enough items."""
+    workers, places = assigned.indices.astype(np.int64), np.arange(assigned.nnz)
+    ends, keys = assigned.indptr[1:].repeat(np.diff(assigned.indptr)), [workers[:0]]
+    for step in range(1, np.diff(assigned.indptr).max(initial=0)):
+        places = places[places + step < ends[places]]
+        keys.append(workers[places] * assigned.shape[1] + workers[places + step])
+    pairs, lag = np.sort(np.concatenate(keys)), _MIN_SHARED_ITEMS - 1
+    return bool((pairs[lag:] == pairs[:-lag]).any())
+
+
 def frequent_pairs(assigned: sparse.csr_array) -> tuple[NDArray, NDArray, NDArray]:
     """List the pairs of workers who share enough items, and how many."""
+    # Where most workers never meet, the sort is several times as fast as the product.
+    is_sparse = count_vote_pairs(assigned) < assigned.shape[1] ** 2
+    if (
+        is_sparse
+        and assigned.data.max(initial=0) <= 1
+        and not _has_frequent_pair(assigned)
+    ):
+        return np.empty(0, int), np.empty(0, int), np.empty(0)
     shared = sparse.csr_array(assigned.T) @ assigned
     enough = np.flatnonzero(shared.data >= _MIN_SHARED_ITEMS)
     first = shared.indptr.searchsorted(enough, side="right") - 1

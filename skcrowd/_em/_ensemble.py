@@ -103,12 +103,9 @@ def _blend(
     posteriors: Iterable[NDArray], weights: NDArray, divisor: NDArray
 ) -> NDArray:
     """Divide each model's log posterior, item by item, then average the models."""
-    return np.asarray(
-        sum(
-            weight * softmax_rows(safe_log(scores) / divisor[:, None])
-            for scores, weight in zip(posteriors, weights, strict=True)
-        )
-    )
+    if (divisor != 1).any():
+        posteriors = (softmax_rows(safe_log(p) / divisor[:, None]) for p in posteriors)
+    return np.asarray(sum(w * p for p, w in zip(posteriors, weights, strict=True)))
 
 
 def _survey(batch: Batch, n_classes: int) -> NDArray:

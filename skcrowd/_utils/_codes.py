@@ -29,23 +29,31 @@ def is_missing(value: Any) -> bool:
         return True
 
 
+def _are_dense(ids: NDArray) -> bool:
+    """Tell whether integers are small enough to index a table, which spares a sort."""
+    return len(ids) > 0 and 0 <= ids.min() <= ids.max() < min(4 * len(ids), 2**31 - 1)
+
+
 def _distinct(values: Any, name: str) -> tuple[NDArray, NDArray]:
     """Return the distinct values, in any order, and a code for each entry."""
-    if hasattr(values, "factorize"):  # pandas hashes text far faster than Python
+    dtype = getattr(values, "dtype", None)
+    are_integers = isinstance(dtype, np.dtype) and dtype.kind in "iu"
+    if hasattr(values, "factorize") and not (
+        are_integers and _are_dense(np.asarray(values))
+    ):
+        # pandas hashes text far faster than Python.
         codes, uniques = values.factorize()
         return np.asarray(uniques), codes
     values = as_array(values)
     if values.ndim != 1:
         raise InputError(f"{name} must be one-dimensional; got shape {values.shape}.")
-    if values.dtype.kind in "iu" and len(values):
-        low, high = int(values.min()), int(values.max())
-        if low >= 0 and high < min(4 * len(values), 2**31 - 1):  # no need to sort
-            present = np.zeros(high + 1, dtype=bool)
-            present[values] = True
-            if present.all():  # the ids are their own codes
-                return np.arange(high + 1, dtype=values.dtype), values
-            ranks = np.cumsum(present, dtype=np.int32) - 1
-            return np.flatnonzero(present).astype(values.dtype), ranks[values]
+    if values.dtype.kind in "iu" and _are_dense(values):
+        present = np.zeros(int(values.max()) + 1, dtype=bool)
+        present[values] = True
+        if present.all():  # the ids are their own codes
+            return np.arange(len(present), dtype=values.dtype), values
+        ranks = np.cumsum(present, dtype=np.int32) - 1
+        return np.flatnonzero(present).astype(values.dtype), ranks[values]
     if values.dtype != object:
         return np.unique(values, return_inverse=True)
     seen: dict[Any, int] = {}
