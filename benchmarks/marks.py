@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from _common import DATA, in_fresh_process, peak_memory, write_table
+from _common import DATA, write_table
 from rapidfuzz.distance import Levenshtein
 
 from skcrowd import MajorityVote
@@ -193,38 +193,7 @@ def speed() -> None:
     write_table("marks_speed", table)
 
 
-def tenfold(table: pd.DataFrame | None) -> pd.DataFrame | None:
-    if table is None:
-        return None
-    return pd.concat(table.assign(item=table["item"] * 10 + n) for n in range(10))
-
-
-def costs(name: str) -> list[tuple]:
-    """Run ever larger jobs; the memory is how far each takes the process's peak."""
-    aggregate, (marks, seen, _) = real_jobs()[name]
-    jobs = {"as it is": (marks, seen)}
-    if "start" in marks:
-        longer = marks.assign(start=marks.start * 1000, end=marks.end * 1000)
-        jobs["1,000 times the length"] = longer, seen
-    jobs["10 times the items"] = tenfold(marks), tenfold(seen)
-    aggregate(marks[:200], None)
-    before, rows = peak_memory(), []
-    for size, tables in jobs.items():
-        start = time.process_time()
-        aggregate(*tables)
-        seconds = time.process_time() - start
-        megabytes = round(1000 * (peak_memory() - before))
-        rows.append((name, size, len(tables[0]), seconds, megabytes))
-    return rows
-
-
-def scale() -> None:
-    rows = [row for name in real_jobs() for row in in_fresh_process(costs, name)[0]]
-    columns = ["set", "size", "marks", "CPU seconds", "more MB"]
-    write_table("marks_scale", pd.DataFrame(rows, columns=columns), digits=2)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, audit, speed, scale)}
+    parts = {part.__name__: part for part in (accuracy, audit, speed)}
     for part in sys.argv[1:] or parts:
         parts[part]()

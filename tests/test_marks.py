@@ -336,3 +336,14 @@ def test_the_intervals_cover_though_an_item_s_marks_fail_together():
     ]
     assert np.mean([r.lower <= 1 - is_lost.mean() <= r.upper for r in recalls]) >= 0.9
     assert np.mean([r.upper - r.lower for r in recalls]) < 0.25
+
+
+@pytest.mark.parametrize("step", [0.01, 4])
+def test_a_crowd_s_boxes_on_one_object_stay_one(step):
+    rng = np.random.default_rng(0)
+    objects = np.array([[0, 0, 100, 100], [30, 0, 130, 100]] * 300)
+    corners = objects + step * (rng.normal(0, 2, objects.shape) / step).round()
+    table = pd.DataFrame(corners, columns=["x0", "y0", "x1", "y1"])
+    fitted = BoxAggregator().fit(table.assign(item=1, worker=np.arange(600) // 2))
+    assert len(fitted.candidates_) == 2
+    assert abs(fitted.consensus_["x0"] - [0, 30]).max() < 1

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from scipy.special import expit
 from scipy.stats import norm
 from sklearn.base import clone
@@ -21,6 +22,7 @@ from skcrowd.ranking import (
 )
 from skcrowd.ranking._suggest import greedy_pairs
 from skcrowd.ranking._ties import outcome_probabilities
+from skcrowd.ranking._uncertainty import _column_squares
 
 pytestmark = pytest.mark.sklearn
 
@@ -391,3 +393,10 @@ def test_suggestions_join_parts_and_alternate_sides():
     table = suggest_pairs(model, pairs, 16)
     assert (table.left.isin(["a", "b"]) != table.right.isin(["a", "b"])).all()
     assert table.left.isin(["a", "b"]).mean() == pytest.approx(0.5, abs=0.13)
+
+
+def test_column_squares_equal_those_of_the_product():
+    rng = np.random.default_rng(0)
+    left, right = rng.normal(size=(7, 6)), np.r_[np.eye(4), rng.normal(size=(2, 4))]
+    found = _column_squares(sparse.csr_array(left), sparse.csr_array(right))
+    assert found == pytest.approx(((left @ right) ** 2).sum(axis=0))

@@ -49,13 +49,15 @@ def _place_limits(
 def _win_rates(comparisons: Comparisons) -> tuple[NDArray, NDArray]:
     """Return each thing's share of points against others, and its number of rows."""
     size, (left, right) = len(comparisons.names), comparisons._sides
-
-    def total(of_left: NDArray, of_right: NDArray) -> NDArray:
-        return np.bincount(left, of_left, size) + np.bincount(right, of_right, size)
-
-    weights = comparisons.weights * (differ := left != right)
-    won, n = weights * comparisons.points, total(differ, differ).astype(int)
-    return total(won, weights - won) / np.where(n, total(weights, weights), np.nan), n
+    won, weights = comparisons.points, comparisons._weights
+    if not (differ := left != right).all():
+        left, right, won = left[differ], right[differ], won[differ]
+        weights = None if weights is None else weights[differ]
+    played = np.bincount(left, weights, size), np.bincount(right, weights, size)
+    won = won if weights is None else won * weights
+    points = np.bincount(left, won, size) + played[1] - np.bincount(right, won, size)
+    n = np.bincount(left, None, size) + np.bincount(right, None, size)
+    return points / np.where(n, sum(played), np.nan), n
 
 
 def leaderboard(

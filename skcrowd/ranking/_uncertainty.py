@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from scipy import sparse, stats
 from scipy.special import expit
 
-from ._encoding import combine, representatives
 from ._rows import Rows
 from ._solver import Solution
 
@@ -39,10 +38,28 @@ def _gram(matrix: sparse.csr_array) -> NDArray:
     return dense.T @ dense
 
 
+def _column_squares(left: sparse.csr_array, right: sparse.csr_array) -> NDArray:
+    """Sum the squares in each column of ``left @ right``, which may be dense.
+
+    Only a few rows of ``right`` have several entries, and those are kept apart.
+    """
+    is_shared = np.diff(right.indptr) > 1
+    own = left[:, ~is_shared] @ right[~is_shared]
+    shared, rows = left[:, is_shared].toarray(), right[is_shared].toarray()
+    cross = 2 * (shared.T @ own) + shared.T @ shared @ rows
+    return (own**2).sum(axis=0) + (rows * cross).sum(axis=0)
+
+
 def effective_clusters(owners: NDArray, clusters: NDArray) -> NDArray:
     """Count each owner's clusters by Kish's formula, so that small ones count less."""
-    cell = combine(owners.ravel(), np.resize(clusters, owners.size))
-    sizes, owner = np.bincount(cell), owners.ravel()[representatives(cell)]
+    shape = owners.max() + 1, clusters.max() + 1
+    cells = (owners * np.int64(shape[1]) + clusters).ravel()
+    if shape[0] * np.int64(shape[1]) <= len(cells):  # A whole table needs no sort.
+        sizes = np.bincount(cells)
+        cells = np.arange(len(sizes))
+    else:
+        cells, sizes = np.unique(cells, return_counts=True)
+    owner = cells // shape[1]
     return np.bincount(owner, sizes) ** 2 / np.bincount(owner, sizes**2)
 
 
@@ -73,8 +90,8 @@ def uncertainty(
     else:
         inverse = sparse.diags_array(1 / hessian.diagonal()).tocsr()
     influence = (contrasts @ inverse).T
-    covariance = contrasts @ influence
-    variance = covariance.diagonal().clip(min=0)
+    covariance = contrasts @ influence if is_dense else None
+    variance = (contrasts * influence.T).sum(axis=1).clip(min=0)
     squared = stats.norm.isf(delta / 2) ** 2 * variance
 
     if clusters := rows.comparisons._clusters:
@@ -85,7 +102,7 @@ def uncertainty(
             sandwich = influence.T @ _gram(gradients) @ influence
             between, covariance = sandwich.diagonal(), covariance + sandwich
         else:
-            between = ((gradients @ influence) ** 2).sum(axis=0)
+            between = _column_squares(gradients, sparse.csr_array(influence))
         n = np.resize(effective_clusters(owners, clusters.codes), len(variance))
 
         # The sandwich estimate misses the prior's share of the variance, and one
@@ -95,4 +112,4 @@ def uncertainty(
         unseen = of_prior + (variance - of_prior) / n
         t = stats.t.isf(delta / 2, (n - 1).clip(min=1))
         squared = stats.norm.isf(delta / 2) ** 2 * unseen + (n > 1) * t**2 * between
-    return Uncertainty(np.sqrt(squared.clip(min=0)), covariance if is_dense else None)
+    return Uncertainty(np.sqrt(squared.clip(min=0)), covariance)

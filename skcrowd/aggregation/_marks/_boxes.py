@@ -1,6 +1,5 @@
 """Agree on bounding boxes."""
 
-from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -24,6 +23,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _BLOCK = 2048  # boxes whose neighbours are in memory at once
+# Each box is compared with so many others. All pairs would grow as the workers squared.
+_NEIGHBOURS = 16
 
 
 def read_boxes(boxes: Any, argument: str) -> NDArray:
@@ -49,35 +50,63 @@ def _iou(first: NDArray, second: NDArray) -> NDArray:
 
 
 def overlapping_boxes(
-    items: NDArray, corners: NDArray, min_iou: float
+    items: NDArray, corners: NDArray, min_iou: float, n_nearest: int | None = None
 ) -> tuple[NDArray, NDArray, NDArray]:
-    """Return the pairs of an item's boxes that overlap enough, and their IoU."""
-    found = [(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]
-    # No corner of such a neighbour is further off, so a tree can find them all.
+    """Return the pairs of an item's boxes that overlap enough, and their IoU.
+
+    With `n_nearest`, each box is compared with only so many others.
+    """
+    n_boxes, found = len(items), [np.empty(0, np.intp)]
+    # No corner of such a neighbour is further off.
     reach = (corners[:, 2:] - corners[:, :2]).max(axis=1) * (1 / min_iou - 1 + 1e-9)
-    points = np.column_stack([items * 2 * reach.max(initial=0), corners])
+    furthest = reach.max(initial=0)
+    points = np.column_stack([items * 2 * furthest, corners])
     tree = KDTree(points)
-    for start in range(0, len(points), _BLOCK):
-        rows = np.arange(start, min(start + _BLOCK, len(points)))
-        near = tree.query_ball_point(points[rows], reach[rows], p=np.inf)
-        first = np.repeat(rows, [len(others) for others in near])
-        second = np.fromiter(chain.from_iterable(near), np.intp)
-        iou = _iou(corners[first], corners[second])
-        is_pair = (first < second) & (iou >= min_iou) & (items[first] == items[second])
-        found.append((first[is_pair], second[is_pair], iou[is_pair]))
-    first, second, iou = map(np.concatenate, zip(*found, strict=True))
-    return first, second, iou
+    for start in range(0, n_boxes, _BLOCK):
+        block = slice(start, start + _BLOCK)
+        k = n_nearest or max(
+            tree.query_ball_point(
+                points[block], reach[block], np.inf, return_length=True
+            )
+        )
+        _, near = tree.query(
+            points[block], k + 1, p=np.inf, distance_upper_bound=furthest
+        )
+        rows, places = np.nonzero(near < n_boxes)
+        first, second = np.sort([start + rows, near[rows, places]], axis=0)
+        is_pair = (first < second) & (_iou(corners[first], corners[second]) >= min_iou)
+        found.append((first * n_boxes + second)[is_pair])
+    pairs = np.sort(np.concatenate(found))
+    first, second = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], max(n_boxes, 1))
+    return first, second, _iou(corners[first], corners[second])
 
 
 def _match(marks: Marks, min_iou: float) -> NDArray:
     """Group the boxes, closest pairs first, with at most one a worker in a group."""
-    first, second, iou = overlapping_boxes(marks.items, marks.coordinates, min_iou)
-    # A rider's box is more like another rider's than like the bicycle's below it.
-    similarity = np.where(marks.labels[first] == marks.labels[second], iou, iou / 2)
-    order = np.lexsort([second, first, -similarity])
     # Each box's group, as {worker: box}.
     groups = [{worker: box} for box, worker in enumerate(marks.workers.tolist())]
-    for one, other in zip(first[order].tolist(), second[order].tolist(), strict=True):
+    boxes, corners = np.arange(len(groups)), marks.coordinates
+    while True:
+        first, second, iou = overlapping_boxes(
+            marks.items[boxes], corners, min_iou, _NEIGHBOURS
+        )
+        # A rider's box is more like another rider's than like the bicycle's below it.
+        labels = marks.labels[boxes]
+        similarity = np.where(labels[first] == labels[second], iou, iou / 2)
+        order = np.lexsort([second, first, -similarity])
+        _join(groups, boxes[first[order]], boxes[second[order]])
+        codes = group_codes(np.array([next(iter(group.values())) for group in groups]))
+        # Among many boxes the nearest may not link all of one object's, so the groups
+        # are matched again by their medians.
+        was_crowded = np.bincount(marks.items[boxes]).max(initial=0) > _NEIGHBOURS
+        if not was_crowded or codes.max() + 1 == len(boxes):
+            return codes
+        boxes, corners = first_rows(codes), _medians(codes, marks.coordinates)
+
+
+def _join(groups: list[dict[int, int]], first: NDArray, second: NDArray) -> None:
+    """Merge the groups of each pair in turn, unless a worker is in both."""
+    for one, other in zip(first.tolist(), second.tolist(), strict=True):
         kept, added = groups[one], groups[other]
         if kept is not added and kept.keys().isdisjoint(added.keys()):
             if len(kept) < len(added):
@@ -85,7 +114,6 @@ def _match(marks: Marks, min_iou: float) -> NDArray:
             kept.update(added)
             for box in added.values():
                 groups[box] = kept
-    return group_codes(np.array([next(iter(group.values())) for group in groups]))
 
 
 def _medians(groups: NDArray, values: NDArray) -> NDArray:
