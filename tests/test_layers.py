@@ -13,7 +13,7 @@ import skcrowd
 ROOT = Path(skcrowd.__file__).parent
 LAYERS = [
     *["exceptions", "_utils", "_stats", "_votes", "_em", "aggregation", "_gp"],
-    *["_classifier", "bounds", "audit", "metrics", "diagnostics", "ranking"],
+    *["_rows", "_classifier", "bounds", "audit", "metrics", "diagnostics", "ranking"],
     *["datasets", "io", "distributed", "plot", "_report", "_kinds", "job", "_cli"],
 ]
 # The lazy top level, and the modules in which the first format's pickles look.

@@ -12,6 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold
 
 from .._gp import N_FOLDS
+from .._rows import Features, check_row_order, n_rows, take
 from .._utils import MISSING, Stored, arg, best_class, warn
 from .._votes import (
     Votes,
@@ -33,7 +34,6 @@ from ..aggregation._protocol import (
 from ..aggregation._rating import gives_scores
 from ..exceptions import InputError
 from ._refine import refine_proba
-from ._rows import Features, check_row_order, n_rows, take
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
 Seed = int | np.random.RandomState | None

@@ -21,6 +21,7 @@ from .._gp import (
     inducing_held_out,
     row_slices,
 )
+from .._rows import Features, as_given, indexable, is_pairwise, n_rows, take
 from .._utils import MISSING, best_class
 from .._votes import Votes
 from ..aggregation._protocol import Aggregator
@@ -35,7 +36,6 @@ from ._probabilities import (
     soften,
 )
 from ._relation import warn_if_unrelated
-from ._rows import Features, as_given, indexable, is_pairwise, n_rows, take
 
 # The exact fit holds a few square matrices of this size, 128 MB each.
 _MAX_EXACT_ROWS = 4000

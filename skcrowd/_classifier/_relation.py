@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn.preprocessing import maxabs_scale, scale
 from sklearn.utils import check_array
 
+from .._rows import Features, take
 from .._utils import warn
-from ._rows import Features, take
 
 # With fewer than _MIN_ROWS, the test could miss a real relation. The maxima limit its
 # cost; sparse rows are cheaper and less informative, so more are used.

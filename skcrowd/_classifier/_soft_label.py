@@ -14,6 +14,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from .._rows import Features, as_given, indexable, is_pairwise, n_rows, take
 from .._utils import best_class, locate, per_row
 from .._votes import Votes
 from ..aggregation._protocol import Aggregator
@@ -21,7 +22,6 @@ from ..exceptions import InputError
 from ._base import CrowdClassifier, Labels, Seed, seeded
 from ._probabilities import soften
 from ._relation import warn_if_unrelated
-from ._rows import Features, as_given, indexable, is_pairwise, n_rows, take
 from ._weights import check_takes_weights, estimator_has, fit_weighted
 
 # An item is not repeated for a class with less than this share of its best class's

@@ -26,7 +26,7 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
-from ._rows import Features
+from .._rows import Features
 
 # These pass weights on only by metadata routing, which AdaBoost, for one, refuses.
 _NEED_ROUTING = (

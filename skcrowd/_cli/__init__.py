@@ -1,5 +1,7 @@
 """The ``skcrowd`` command."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -15,6 +17,7 @@ from ._parser import build_parser
 
 # What a shell reports for a process that these signals end.
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
+_ALLOCATIONS_A_COLLECTION = 200_000
 _BUG = 70  # EX_SOFTWARE
 
 
@@ -39,6 +42,9 @@ def _abandon_output() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
+    if argv is None:  # The process is ours, and nearly all its objects live to its end.
+        gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+        atexit.register(gc.freeze)
     try:
         arguments = build_parser().parse_args(argv)
         if sys.stdout is None and (

@@ -37,10 +37,6 @@ def less_one(counts: NDArray) -> NDArray:
     return np.maximum(counts - 1, 0)
 
 
-def _hits(layout: Layout, votes: NDArray) -> NDArray:
-    return votes[np.arange(len(votes)), layout.voted]
-
-
 def state_shares(statistics: Statistics, smoothing: float) -> NDArray:
     """Estimate the share of each hidden state, with one pseudo-item a class."""
     items, strength = statistics.items, statistics.layout.n_classes * (smoothing > 0)
@@ -51,7 +47,7 @@ def crowd_accuracy(statistics: Statistics, smoothing: float) -> NDArray:
     """Estimate the share of all votes that are right."""
     layout, votes = statistics.layout, statistics.votes
     competent = np.array(PRIOR_SKILL + (1 - PRIOR_SKILL) / layout.n_classes)
-    hits = np.array(_hits(layout, votes).sum())
+    hits = np.array(layout.hits(votes).sum())
     return shrink(hits, votes.sum(), competent, smoothing)
 
 
@@ -59,10 +55,9 @@ def worker_accuracy(
     statistics: Statistics, smoothing: float, known: NDArray | None = None
 ) -> NDArray:
     """Estimate each worker's accuracy, shrunk towards the crowd's."""
-    layout, workers = statistics.layout, statistics.layout.workers
+    layout = statistics.layout
     votes = statistics.votes if known is None else statistics.votes + known
-    hits = np.bincount(workers, _hits(layout, votes), layout.n_workers)
-    totals = np.bincount(workers, np.einsum("ct->c", votes), layout.n_workers)
+    hits, totals = layout.hits(votes), np.einsum("ws->w", layout.by_worker(votes))
     return shrink(hits, totals, crowd_accuracy(statistics, smoothing), smoothing)
 
 
@@ -71,7 +66,7 @@ def one_coin_rates(
 ) -> NDArray:
     """Return rates that spread each worker's errors evenly."""
     layout = statistics.layout
-    accuracy = worker_accuracy(statistics, smoothing, known)[layout.workers]
+    accuracy = layout.to_cells(worker_accuracy(statistics, smoothing, known))
     error = (1 - accuracy) / max(layout.n_classes - 1, 1)
     rates = error[:, None].repeat(layout.n_classes, axis=1)
     rates[np.arange(len(rates)), layout.voted] = accuracy

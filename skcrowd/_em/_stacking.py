@@ -61,6 +61,7 @@ def best_weights(likelihoods: Likelihoods) -> NDArray:
         np.full(n_models, 1 / n_models),
         likelihoods.sums / n_items[:, None],
     )
+    shares = n_items / n_items.sum()
     for _ in range(_N_STEPS if len(n_items) else 0):
-        weights *= (n_items / (means @ weights)) @ means / n_items.sum()
+        weights *= (shares / means.dot(weights)).dot(means)
     return weights

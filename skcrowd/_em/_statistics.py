@@ -62,8 +62,17 @@ class Layout:
             return np.einsum("wks->ws", self._whole(table))
         return _add_rows(table, self.workers, self.n_workers)
 
+    def hits(self, table: NDArray) -> NDArray:
+        """Add up each worker's entries whose state is the class voted for."""
+        if self.is_complete:
+            return np.einsum("wkk->w", self._whole(table))
+        own = table[np.arange(len(table)), self.voted]
+        return np.bincount(self.workers, own, self.n_workers)
+
     def to_cells(self, table: NDArray) -> NDArray:
         """Repeat each worker's row for each of their cells."""
+        if self.is_complete:
+            return table.repeat(self.n_classes, axis=0)
         return table.take(self.workers, axis=0)
 
     def by_voted(self, table: NDArray) -> NDArray:

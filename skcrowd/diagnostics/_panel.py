@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import KFold
 from sklearn.utils import check_random_state
 
 from .._utils import (
@@ -243,6 +242,8 @@ def select_panel(
         )
     others = rng.permutation(np.flatnonzero(codes == MISSING))[:_MAX_OTHER_ITEMS]
     everyone, all_rows = np.arange(votes.shape[1]), np.arange(len(rows))
+
+    from sklearn.model_selection import KFold  # slow to import
 
     # A poor panel may not converge; its error tells as much.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

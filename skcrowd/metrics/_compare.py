@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 from sklearn.base import BaseEstimator, clone
-from sklearn.model_selection import KFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._classifier import check_row_order, indexable, is_pairwise, n_rows, take
+from .._rows import check_row_order, indexable, is_pairwise, n_rows, take
 from .._stats import Interval, bonferroni
 from .._utils import (
     MISSING,
@@ -80,6 +79,8 @@ def _candidates(models: Any) -> dict[Hashable, BaseEstimator]:
 def _folds(
     cv: Any, X: Any, labels: NDArray, groups: ArrayLike | None, random_state: Any
 ) -> Folds:
+    from sklearn.model_selection import KFold, check_cv  # slow to import
+
     if isinstance(cv, Integral):
         if groups is not None:
             raise InputError(f"{arg('groups')} needs a splitter, such as GroupKFold().")

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._classifier import check_row_order
+from .._rows import check_row_order
 from .._stats import binomial_upper, mean_limit
 from .._utils import check_fraction, check_option
 from .._votes import (

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.metrics import ConfusionMatrixDisplay
 
 from .._utils import arg, preview
 from .._votes import VotesLike
@@ -282,6 +281,8 @@ class WorkerConfusionDisplay(Display):
         self
             The plot.
         """
+        from sklearn.metrics import ConfusionMatrixDisplay  # slow to import
+
         ax = self._start(ax)
         n_classes = len(self.classes)
         is_annotated = n_classes <= _MAX_ANNOTATED_CLASSES

@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
-from .._utils import arg
-from .._votes import Votes, check_index_order, check_item_order, index_of
-from ..exceptions import InputError
+from ._utils import arg
+from ._votes import Votes, check_index_order, check_item_order, index_of
+from .exceptions import InputError
 
 # Whatever the user's estimator takes: a matrix, a data frame or a list of texts.
 Features: TypeAlias = Any
