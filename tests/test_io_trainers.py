@@ -118,7 +118,9 @@ def test_brat(tree, newline):
         "B-PER I-per B-PER o",
     ],
 )
-@pytest.mark.parametrize("line", ["{1} {2}", "{1} NN B-NP {2}", "{0}\t{1}\t{2}\r"])
+@pytest.mark.parametrize(
+    "line", ["{1} {2}", "{1} NN\t{2}", "{1} NN B-NP {2}", "{0}\t{1}\t{2}\r"]
+)
 def test_conll_in_any_scheme(tree, tags, line):
     rows = zip(range(1, 5), ["Ada", "King", "Bo", "#"], tags.split(), strict=True)
     sentence = "\n".join(line.format(*row) for row in rows)
@@ -131,7 +133,8 @@ def test_conll_in_any_scheme(tree, tags, line):
 
 def test_conll_with_nested_layers_and_words_with_spaces(tree):
     text = "New York\tB-ORG\tB-LOC\nTimes\tI-ORG\tO\n"
-    found = read_marks(tree({"p.tsv": text, "q.tsv": text}))
+    with pytest.warns(InputWarning, match="as one worker's"):
+        found = read_marks(tree({"p.tsv": text, "q.tsv": text}))
     assert marked(found)[:2] == [
         ("p", "New York Times", "ORG"),
         ("p", "New York", "LOC"),
@@ -327,3 +330,32 @@ def test_a_folder_of_archives_and_its_own_output_as_gold(kites, tree):
     kites.write(output := folder.parent / "boxes.json")
     with pytest.raises(InputError, match="own labels"):
         Job(folder, gold=output).run()
+
+
+@pytest.mark.parametrize("ending", ["csv", "conll"])
+@pytest.mark.filterwarnings("ignore:No item has two votes")
+def test_a_project_keeps_apart_workers_whose_files_share_a_name(tree, tmp_path, ending):
+    text = ONE if ending == "csv" else "Ada B-PER\nran O\n\nBo B-PER\n"
+    later = text if ending == "csv" else "Bo B-PER\n"
+    folder = tree({f"p/labels.{ending}": text, f"q/labels.{ending}": later})
+    project = Project(tmp_path / "project", worker="@file" if ending == "csv" else None)
+    for worker in "pqq":
+        result = project.update(folder / worker)
+    assert (len(result.workers), result.labels["item"].nunique()) == (2, 2)
+
+
+def test_a_gold_file_is_noticed_beside_final_ones(tree):
+    with pytest.raises(InputError, match="right answers"):
+        read_votes(tree({f"{n}.csv": ONE for n in ("p_final", "q_final", "gold")}))
+
+
+def test_a_tenth_of_the_items_in_common_makes_workers(tree):
+    def table(first):
+        return "item,label\n" + "".join(
+            f"{first + n},{'ab'[n % 2]}\n" for n in range(100)
+        )
+
+    assert read_votes(tree({"p.csv": table(0), "q.csv": table(90)})).votes.shape == (
+        190,
+        2,
+    )

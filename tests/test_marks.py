@@ -347,3 +347,14 @@ def test_a_crowd_s_boxes_on_one_object_stay_one(step):
     fitted = BoxAggregator().fit(table.assign(item=1, worker=np.arange(600) // 2))
     assert len(fitted.candidates_) == 2
     assert abs(fitted.consensus_["x0"] - [0, 30]).max() < 1
+
+
+def test_a_crowded_image_changes_no_other():
+    own = [(1, "a", 5, 6, 16, 15), (1, "b", 6, 3, 17, 11), (1, "c", 4, 4, 10, 13)]
+    crowded = [(2, "a", 20 * n, 0, 20 * n + 9, 9) for n in range(20)]
+    crowded += [(2, "b", *box[2:]) for box in crowded]
+    alone, beside = (
+        BoxAggregator(MajorityVote()).fit_predict(boxes(*rows))
+        for rows in (own, own + crowded)
+    )
+    assert beside[beside["item"] == 1].equals(alone)

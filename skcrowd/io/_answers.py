@@ -137,7 +137,7 @@ def read_source(
     may_be_scores: bool = False,
     group: str | None = None,
     saved_classes: Sequence[object] = (),
-    in_batches: bool = False,
+    earlier_workers: Collection[str] | None = None,
 ) -> dict[str, AnswerFile]:
     """Return the answers to each question in paths, a data frame or ready `Votes`.
 
@@ -145,7 +145,9 @@ def read_source(
     With ``may_be_scores``, the votes decide whether numbers are scores or classes.
     """
     request = replace(request_of(reading), may_be_scores=may_be_scores, group=group)
-    request = replace(request, saved_classes=saved_classes, in_batches=in_batches)
+    request = replace(
+        request, saved_classes=saved_classes, earlier_workers=earlier_workers
+    )
     return without_excluded(_read(source, request), reading, also_excluded)
 
 

@@ -13,14 +13,14 @@ from .._utils import about, arg, as_list, listed, quoted, warn
 from ..exceptions import InputError
 from ._cells import NoRowsError, Table, constant, text_column
 from ._files._content import read_content
-from ._files._sources import Data, Source, list_sources, owner_name, with_sheets
+from ._files._sources import Data, Source, list_sources, with_sheets
 from ._files._workbook import SeveralSheetsError, table_sheets
 from ._formats import FORMATS, mark_format
 from ._formats._base import FILE_NAME, IN_LAST, VoteTable
 from ._formats._sagemaker import select_responses
 from ._json import Record, records_table
 from ._names import named_columns, usual_names
-from ._owners import owners_of
+from ._owners import owners_of, with_earlier_names
 from ._reading import Request, several
 
 # A platform's prefix may be left off a column's name.
@@ -191,14 +191,14 @@ def _name_workers(opened: Opened, request: Request) -> bool:
         return False
     with about(opened.name):
         owners = owners_of(tables)
-    if request.in_batches and request.worker and not owners:
-        paths = {path for table in tables for path in table.cells[FILE_NAME].unique()}
-        owners = {path: owner_name(path) for path in paths}
+    is_guess = bool(owners) and not (request.in_batches and request.worker)
+    if request.in_batches:
+        owners = with_earlier_names(tables, owners)
     for file, table in zip(opened.files, tables, strict=True) if owners else ():
         name = request.worker or next(iter(usual_names(table, "worker")), "worker")
         file.cells[name] = text_column(table.cells[FILE_NAME].map(owners))
         file.padded.pop(name, None)
-    if owners and not (request.in_batches and request.worker):
+    if is_guess:
         warn(
             "No column names the workers, so each file, folder or sheet is read as "
             f"one: {listed(dict.fromkeys(owners.values()), 5)}."
@@ -220,7 +220,7 @@ def open_files(data: Data | Sequence[Data], request: Request) -> Opened:
         if not (_name_workers(opened, request) or request.worker == FILE_NAME):
             raise
     else:
-        if sources[1:] or opened.files[1:] or (request.in_batches and request.worker):
+        if sources[1:] or opened.files[1:] or request.in_batches:
             _name_workers(opened, request)
     return opened
 

@@ -50,6 +50,12 @@ def _lacks_workers(table: VoteTable) -> bool:
     return not is_wide and table.cells.duplicated(unit).mean() <= _STRAY_REPEATS
 
 
+def _overlap(rows: pd.Series | pd.DataFrame, files: pd.Series) -> bool:
+    """Tell whether more than a few of any file's rows stand in another file too."""
+    is_repeated = rows.duplicated(keep=False).groupby(files.to_numpy())
+    return bool(is_repeated.mean().max() > _STRAY_REPEATS)
+
+
 def _grouped(units: pd.DataFrame, by_name: bool) -> dict[str, str]:
     """Name files by the part of their paths that makes the fewest workers of them.
 
@@ -69,7 +75,7 @@ def _grouped(units: pd.DataFrame, by_name: bool) -> dict[str, str]:
         n_owners = len({*names.values()})
         is_regular = len(files) in (n_owners, len(units)) or len(rests) < len(files)
         owned = units.assign(file=units["file"].map(names))
-        if n_owners > 1 and is_regular and owned.duplicated().mean() <= _STRAY_REPEATS:
+        if n_owners > 1 and is_regular and not _overlap(owned, units["file"]):
             found.insert(0, names)
     return min(found, key=lambda names: len({*names.values()}))
 
@@ -93,16 +99,42 @@ def owners_of(tables: Sequence[VoteTable]) -> dict[str, str]:
         pd.DataFrame({"file": t.cells[FILE_NAME], "unit": t.ids(_unit_columns(t))})
         for t in tables
     ).drop_duplicates()
-    if units["unit"].duplicated().mean() <= _STRAY_REPEATS:  # They are batches.
+    if not _overlap(units["unit"], units["file"]):  # They are batches.
         return {}
     owners = _grouped(units, asked.worker is None or asked.in_batches)
     names = {*owners.values()}
     if asked.worker is not None:
         return owners if len(names) < len(owners) or asked.in_batches else {}
-    keys = sorted(name for name in names if _ANSWER_KEY.search(PurePath(name).name))
-    if 0 < len(keys) < len(names):
+    found = {
+        n: {m[0].lower() for m in _ANSWER_KEY.finditer(PurePath(n).name)} for n in names
+    }
+    shared = set.intersection(*found.values())  # as in ann_final and bob_final
+    if keys := sorted(name for name in names if found[name] - shared):
         raise InputError(
             f"{listed(keys)} may hold the right answers. Read only the workers' files "
             f"or sheets. If it is a worker's too, pass {arg('worker', FILE_NAME)}."
         )
     return owners
+
+
+def with_earlier_names(
+    tables: Sequence[VoteTable], owners: dict[str, str]
+) -> dict[str, str]:
+    """Name a batch's files as a project's workers, where their paths have those names.
+
+    A new file that stands alone goes by its whole path, as its name may be anyone's.
+    """
+    asked = tables[0].asked
+    is_unnamed = FORMAT in tables[0] and "worker" not in tables[0]
+    if not (owners or asked.worker or is_unnamed):
+        return {}
+    names = {}
+    for path in {path for table in tables for path in table.cells[FILE_NAME].unique()}:
+        whole = str(PurePath(path).parent) if path.lower().endswith(".ann") else path
+        earlier = (
+            n
+            for n in [whole, *plain_parts(path)[::-1]]
+            if n in (asked.earlier_workers or ())
+        )
+        names[path] = next(earlier, owners.get(path, whole))
+    return names

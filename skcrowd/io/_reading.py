@@ -129,7 +129,7 @@ class Request(Reading):
     likely_sheet: str = ""  # to read if several hold tables
     answer_columns: AnswerColumns | None = None  # as found, if `system` is given
     saved_classes: Sequence[object] = ()  # known from before; labels are spelled so
-    in_batches: bool = False  # so a file's worker is named alike from any folder
+    earlier_workers: Collection[str] | None = None  # of a project, if it is one's batch
     has_prose: bool = False  # verdicts were taken out of it
 
     @classmethod
@@ -152,6 +152,11 @@ class Request(Reading):
                 f"{arg('extract')} is no regular expression: {error}."
             ) from None
         return request
+
+    @property
+    def in_batches(self) -> bool:
+        """Whether ids must stay the same in files that are read later."""
+        return self.earlier_workers is not None
 
     @property
     def every_question(self) -> bool:

@@ -1,6 +1,6 @@
 """Read a job's judgements, and join the right answers to them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -69,7 +69,7 @@ def read_files(
     also_excluded: Sequence[str] = (),
     knows_classes: bool = False,
     saved_classes: Sequence[object] = (),
-    in_batches: bool = False,
+    earlier_workers: Collection[str] | None = None,
 ) -> Mapping[str, Any]:
     """Return what the source holds on each question."""
     numeric = numeric or are_numbers(options)
@@ -83,7 +83,7 @@ def read_files(
             may_be_scores=may_be_scores(options),
             group=options.group,
             saved_classes=saved_classes,
-            in_batches=in_batches,
+            earlier_workers=earlier_workers,
         )
     if all(isinstance(file, VoteFile) for file in files.values()):
         knows_classes |= options.model is not None or options.system is not None

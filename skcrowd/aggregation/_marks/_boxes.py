@@ -86,6 +86,7 @@ def _match(marks: Marks, min_iou: float) -> NDArray:
     # Each box's group, as {worker: box}.
     groups = [{worker: box} for box, worker in enumerate(marks.workers.tolist())]
     boxes, corners = np.arange(len(groups)), marks.coordinates
+    n_groups = len(groups)
     while True:
         first, second, iou = overlapping_boxes(
             marks.items[boxes], corners, min_iou, _NEIGHBOURS
@@ -98,10 +99,15 @@ def _match(marks: Marks, min_iou: float) -> NDArray:
         codes = group_codes(np.array([next(iter(group.values())) for group in groups]))
         # Among many boxes the nearest may not link all of one object's, so the groups
         # are matched again by their medians.
-        was_crowded = np.bincount(marks.items[boxes]).max(initial=0) > _NEIGHBOURS
-        if not was_crowded or codes.max() + 1 == len(boxes):
+        is_crowded = (
+            np.bincount(marks.items[boxes], minlength=len(marks.item_ids)) > _NEIGHBOURS
+        )
+        firsts = first_rows(codes)
+        again = is_crowded[marks.items[firsts]]
+        if not again.any() or len(firsts) == n_groups:
             return codes
-        boxes, corners = first_rows(codes), _medians(codes, marks.coordinates)
+        n_groups, boxes = len(firsts), firsts[again]
+        corners = _medians(codes, marks.coordinates)[again]
 
 
 def _join(groups: list[dict[int, int]], first: NDArray, second: NDArray) -> None:

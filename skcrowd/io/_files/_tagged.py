@@ -65,9 +65,16 @@ def brat_record(name: str, annotations: str, text: str) -> Record:
 
 def _sentences(text: str) -> Iterator[list[list[str]]]:
     """Yield each sentence's rows of cells, without comments or the words' numbers."""
+    # A word may hold a space if tabs end the cells, but not nearly every word.
+    is_tabbed = 2 * len(re.findall(r"(?m)^\S+ +\S[^\t\n]*\t", text)) <= len(
+        re.findall(r"(?m)^.*\t", text)
+    )
     for block in re.split(r"\n\s*\n", re.sub("\r\n?", "\n", text)):
         lines = (line.strip(" \t") for line in block.split("\n"))
-        rows = [re.split(r" *\t\s*" if "\t" in line else " +", line) for line in lines]
+        rows = [
+            re.split(r" *\t\s*" if is_tabbed and "\t" in line else "[ \t]+", line)
+            for line in lines
+        ]
         rows = [row for row in rows if row[0] not in ("", "-DOCSTART-")]
         rows = [row for row in rows if row[0][0] != "#" or _TAG.fullmatch(row[-1])]
         if rows:
@@ -127,12 +134,16 @@ def conll_records(text: str) -> list[Record]:
         spans = {c: _spans(words, own) for c, own in tags.items() if {*own} != {"?"}}
         found.append(({FORMAT: "conll", "text": " ".join(words)}, spans))
     joined = [[tuple(s) for own in spans.values() for s in own] for _, spans in found]
-    if columns[1:] and ("?" in cells or any(len({*own}) < len(own) for own in joined)):
+    if columns[1:] and (
+        "?" in cells or any(len({s[:2] for s in own}) < len(own) for own in joined)
+    ):
         warn("Each column of tags is read as a worker's.")
         return [
             record | {"worker": f"column {column + 1}", MARKS: own}
             for record, spans in found
             for column, own in spans.items()
         ]
+    if columns[1:]:
+        warn("No span stands in two columns of tags, so all are read as one worker's.")
     pairs = zip(found, joined, strict=True)
     return [record | {MARKS: own} for (record, spans), own in pairs if spans]

@@ -69,9 +69,12 @@ def _read(table: VoteTable) -> Answers:
             p.rpartition(f"/{w}/")[2][:-4] if f"/{w}/" in p else i for p, w, i in names
         )
     if not table.asked.item and "text" in table and table.cells[FORMAT][0] != "brat":
-        # The number keeps the order, and the words keep two batches' ids apart.
+        # A number keeps the file's order, but would differ in another batch.
         pairs = zip(pd.factorize(items)[0] + 1, table.cells["text"], strict=True)
-        items = text_column(f"{n:06} {shortened(text, 30)}" for n, text in pairs)
+        numbered = (f"{n:06} {shortened(text, 30)}" for n, text in pairs)
+        items = text_column(
+            map(shortened, items) if table.asked.in_batches else numbered
+        )
         n_workers = items.groupby(items).size()
         if len(lone := n_workers.index[n_workers == 1]) and n_workers.median() > 1:
             warn(

@@ -84,7 +84,7 @@ class ProjectUpdate:
     def _read(self, options: Options) -> tuple[Options, Mapping[str, Any]]:
         """Read a file as the first was read, since a small one gives few clues."""
         if not (known := [*self._questions.values()]):
-            return options, read_files(options, self.log, in_batches=True)
+            return options, read_files(options, self.log, earlier_workers=())
         layout = known[0].layout
         options = known[0].with_kind(options) if len(known) == 1 else options
         if layout.get("is_anonymous"):
@@ -95,7 +95,9 @@ class ProjectUpdate:
             log=self.log,
             knows_classes=True,
             saved_classes=labels,
-            in_batches=True,
+            earlier_workers={
+                *known[0]["judgements"].get("worker", pd.Series()).unique()
+            },
         )
         if layout["family"] == "votes" and not options.item:
             with suppress(InputError):  # Its column of ids may have another name.
