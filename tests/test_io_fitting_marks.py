@@ -252,3 +252,9 @@ def test_a_list_that_a_spreadsheet_cut_is_not_an_empty_answer():
     for source in table.drop(columns="shape"), batch:
         with pytest.raises(InputError, match="cut off"):
             read_marks(source)
+
+
+def test_a_separator_s_space_is_known_beside_a_quoted_cell(tmp_path):
+    content = 'item, worker, text, start, end, label\n1, a, Ada met Bo, 8, 10,"P, Q"\n'
+    (path := tmp_path / "spans.csv").write_text(content)
+    assert words(read_marks(path)) == ["Bo"]

@@ -177,8 +177,8 @@ def _check_width(
 def _is_spaced(body: bytes, separator: str) -> bool:
     """Tell whether a space belongs to the separator, and so not to the next cell."""
     first = b"".join(row[0] for row in islice(_row_matches(body, separator), 1))
-    cells = re.sub(_QUOTED.encode(), b"x", first).rstrip().split(separator.encode())
-    return any(cells[1:]) and all(cell[:1] in b" " for cell in cells[1:])
+    cells = re.sub(_QUOTED.encode(), b'"', first).rstrip().split(separator.encode())
+    return {cell[:1] for cell in cells[1:]} - {b"", b'"'} == {b" "}
 
 
 def parse_columns(data: bytes, header: Header) -> list[TextArray]:
