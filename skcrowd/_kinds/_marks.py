@@ -102,6 +102,11 @@ class MarkKind(Kind):
         """Return the answers that are given, indexed by item."""
         return pd.Series(answers, file.seen["item"].unique(), object).dropna()
 
+    def _item_answers(self, file: MarkFile, marks: pd.DataFrame) -> NDArray:
+        """Return each item's answer in these marks, or None."""
+        answers = self.answers_in(marks).reindex(file.seen["item"].unique())
+        return np.where(answers.notna(), answers, np.array(None))
+
     def predict(self, model: Any, file: MarkFile) -> pd.DataFrame:
         items = model.items_.set_index("item").loc[file.seen["item"].unique()]
         listed = items.index.to_frame(index=False, name="item")
@@ -137,8 +142,7 @@ class MarkKind(Kind):
         new = [*map(as_text, as_list(options.new_class))]
         marks, blank, unusable = read_mark_answers(sheet, file, role, options, new)
         items = pd.Index(file.seen["item"].unique())
-        answers = self.answers_in(marks).reindex(items)
-        labels = np.where(answers.notna(), answers, np.array(None))
+        labels = self._item_answers(file, marks)
         ids = enumerate(map(as_text, items.tolist()))
         by_row = {row: unusable[item] for row, item in ids if item in unusable}
         return {name: Gold(labels, items.isin(blank)).without(by_row)}
@@ -146,8 +150,7 @@ class MarkKind(Kind):
     def controls(self, file: MarkFile, options: Options) -> NDArray | None:
         if file.gold is None or file.gold.empty:
             return None
-        answers = self.answers_in(file.gold).reindex(file.seen["item"].unique())
-        return np.where(answers.notna(), answers, np.array(None))
+        return self._item_answers(file, file.gold)
 
     def worker_figure(self, workers: pd.DataFrame) -> pd.Series:
         return workers.filter([*FAULTS]).sum(axis=1).rename("faults")

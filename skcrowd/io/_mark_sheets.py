@@ -15,6 +15,7 @@ from ._ids import respelled
 from ._item_texts import check_sheet_texts
 from ._marks._base import VALUES
 from ._marks._gold import read_gold_marks
+from ._marks._offsets import Offsets
 from ._marks._read import MarkFile
 from ._reading import Reading
 from ._sheets import (
@@ -32,8 +33,6 @@ from ._sheets import (
     written_offsets,
 )
 from ._write import without_apostrophe
-
-Offsets = tuple[int, int]
 
 _NONE = re.compile(r"\bnone\b", re.IGNORECASE)
 # A table of our scores that has this share of the marked items is an earlier output.

@@ -83,13 +83,14 @@ def read_content(
         )
     if _BLANK_TEXT.fullmatch(data):
         raise NoRowsError("The file is empty.")
-    check_not_foreign(_start(data))
-    if re.match(r"(?i)<(!doctype|html|\?xml)", _start(data)):
+    start = _start(data)
+    check_not_foreign(start)
+    if re.match(r"(?i)<(!doctype|html|\?xml)", start):
         raise InputError("This is a web page or XML. Download the data as CSV or JSON.")
     if is_json(data):
         return as_records(parse_document(data.decode()), hints)
     is_named = source.path.suffix.lower() in (".conll", ".iob", ".iob2", ".bio")
-    if is_named or is_conll(_start(data) + "\n" * (len(data) <= 4096)):
+    if is_named or is_conll(start + "\n" * (len(data) <= 4096)):
         return conll_records(data.decode())
     header = find_header(data, hints)
     columns = parse_columns(data, header)

@@ -44,7 +44,7 @@ def _coco(records: list[Record]) -> list[Record] | None:
     return [*images.values()]
 
 
-def _spacy(records: list[Record]) -> list[Record] | None:
+def _ner_annotator(records: list[Record]) -> list[Record] | None:
     """Return the pairs of a text and its entities, as NER Annotator saves them."""
     pairs = [*filter(None, entries(field_at(records, 0, "annotations")))]
     spans = [field_at(pair, 1, "entities") for pair in pairs]
@@ -89,8 +89,8 @@ def _read(table: VoteTable) -> Answers:
             map(entry_mark, entries(cell)) for cell in table.cells[MARKS]
         ),
         **{
-            side: cells.map(number)
-            for side, cells in table.cells.filter(["width", "height"]).items()
+            side: sizes.map(number)
+            for side, sizes in cells.filter(["width", "height"]).items()
         },
     )
     return Answers(
@@ -101,15 +101,15 @@ def _read(table: VoteTable) -> Answers:
 def _format(name: str, parse: Callable[[list[Record]], list[Record] | None]) -> Format:
     def flatten(records: list[Record], source: Source) -> list[Record] | None:
         found = records if field_at(records, 0, FORMAT) == name else parse(records)
+        if not found:
+            return found
         copies: Counter[object] = Counter()
-        for record in found or ():
+        for record in found:
             if "id" not in record:  # A sentence is known by its words, in any file.
                 copies[key := (record.get("worker"), record["text"])] += 1
                 record["id"] = f"{copies[key]} {record['text']}"
-        return found and [
-            record | {FORMAT: name, _OWNER: owner_name(source.whole_path)}
-            for record in found
-        ]
+        origin = {FORMAT: name, _OWNER: owner_name(source.whole_path)}
+        return [record | origin for record in found]
 
     def detect(table: VoteTable) -> bool:
         return FORMAT in table and table.cells[FORMAT].iloc[0] == name
@@ -128,4 +128,4 @@ def _format(name: str, parse: Callable[[list[Record]], list[Record] | None]) -> 
 
 
 BRAT, CONLL = _format("brat", lambda _: None), _format("conll", lambda _: None)
-COCO, NER_ANNOTATOR = _format("coco", _coco), _format("ner_annotator", _spacy)
+COCO, NER_ANNOTATOR = _format("coco", _coco), _format("ner_annotator", _ner_annotator)

@@ -254,16 +254,16 @@ def _roles(table: VoteTable) -> dict[str, Any]:
 
 def _takes_reference(table: VoteTable, items: pd.Series) -> bool:
     """Tell whether the annotations marked as ground truth are to be known answers."""
-    is_asked = table.asked.control_column == "ground_truth"
-    if is_asked and "ground_truth" not in table:
+    if table.asked.control_column != "ground_truth":
+        return False
+    if "ground_truth" not in table:
         raise InputError(
             "Label Studio's CSV and JSON-MIN do not say which annotations are ground "
             "truth. Export the project as JSON."
         )
     flags = table.text("ground_truth")
     # A column of the items' data may have the name too, but is the same in each row.
-    is_flag = "_status" in table or is_true(flags).groupby(items).nunique().max() > 1
-    return bool(is_flag and is_asked)
+    return bool("_status" in table or is_true(flags).groupby(items).nunique().max() > 1)
 
 
 def read(table: VoteTable) -> list[Answers]:
@@ -366,8 +366,9 @@ def _marks_prevail(table: VoteTable) -> bool:
         names = [n for n, q in questions.items() if matching([q], table.asked.label[0])]
     elif questions and "_status" not in table:
         # The items' data may be JSON too, but it is the same for every annotator.
+        of_regions = _region_answers(table)
         closed = [name for name in _other_columns(table) if not table[name].is_note]
-        closed = [name for name in closed if name not in _region_answers(table)]
+        closed = [name for name in closed if name not in of_regions]
         differing = table.varying(closed, table.ids(table.found(["id"])))
         are_answers = {*differing} <= {*questions}
         names = [n for n in questions if are_answers or n in differing]

@@ -15,12 +15,12 @@ MARK_KINDS = {"spans", "boxes", "text", OTHER_SHAPE}
 # The reason of a row that only lists an item. It is no answer, so it is not tallied.
 NOT_ANNOTATED = "not annotated"
 _OTHER_KEYS = {
-    **{
-        f"{key}{suffix}": key
-        for key in ("start", "end")
-        for suffix in ("_offset", "Offset")
-    },
-    **{"left": "x", "top": "y"},
+    "start_offset": "start",
+    "startOffset": "start",
+    "end_offset": "end",
+    "endOffset": "end",
+    "left": "x",
+    "top": "y",
 }
 
 

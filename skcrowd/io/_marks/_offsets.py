@@ -74,7 +74,7 @@ class _Text:
 
     def __init__(self, text: str) -> None:
         self.text, self._places = text, dict[str, list[Offsets]]()
-        # Where each character of two units, and each \\r\\n, stands in the other count.
+        # Where each character of two units, and each CRLF, stands in the other count.
         self._wide, self._breaks = (
             [m.start() + step * n for n, m in enumerate(re.finditer(pattern, text))]
             for pattern, step in ((_WIDE, 1), ("\r\n", -1))
