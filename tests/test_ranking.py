@@ -306,6 +306,18 @@ def test_clustered_intervals_match_statsmodels():
     assert (margins[1] > 1.5 * margins[0]).all()
 
 
+@pytest.mark.parametrize("limit", [3000, 12, 2])
+def test_intervals_are_the_same_from_a_sparse_table_of_clusters(limit, monkeypatch):
+    pairs = build(
+        simulate(2000, 0, [1] * 8, [0] * 8, prompt_sd=0.5), "workers", "prompts"
+    )
+    monkeypatch.setattr(_uncertainty, "MAX_DENSE", limit)
+    whole, judges = leaderboard(pairs), BradleyTerry().fit(pairs).judges_
+    monkeypatch.setattr(_uncertainty, "_MAX_TABLE", 0)
+    pd.testing.assert_frame_equal(leaderboard(pairs), whole)
+    pd.testing.assert_frame_equal(BradleyTerry().fit(pairs).judges_, judges)
+
+
 @pytest.mark.parametrize("limit", [12, 2])
 def test_intervals_of_large_models_are_near_the_exact_ones(limit, monkeypatch):
     pairs = build(

@@ -19,7 +19,7 @@ from ..io._pair_sheets import read_pair_answers
 from ..io._sheets import FINGERPRINT, fingerprints
 from ..io._winners import STRONG_WINS
 from ..ranking import BradleyTerry, Comparisons, leaderboard, suggest_pairs, verdicts
-from ..ranking._leaderboard import fitted_leaderboard
+from ..ranking._leaderboard import fitted_leaderboard, win_rates
 from ._aggregators import aggregator_of_classes
 from ._base import Findings, Kind, Output, Sheet
 from ._labelling import Labelling
@@ -182,7 +182,8 @@ class PairwiseComparisons(Kind):
             n_blank = int(labelling.question.sample.blank.sum())
         board = fitted_leaderboard(model, people, labelling.options.delta)
         if objection := _objection(board, n_blank) if people else "":
-            board = board.assign(win_rate=fitted_leaderboard(model)["win_rate"])
+            by_judges = pd.Series(win_rates(model._rows)[0], model.names_)
+            board = board.assign(win_rate=by_judges)
             board = board.drop(columns=_BY_PEOPLE)
         return board, objection
 

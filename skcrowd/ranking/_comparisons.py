@@ -192,7 +192,7 @@ class Comparisons:
     @property
     def points(self) -> NDArray:
         """The left thing's share of each row's win."""
-        return POINTS[self._outcomes] if self._points is None else self._points
+        return POINTS.take(self._outcomes) if self._points is None else self._points
 
     @property
     def weights(self) -> NDArray:

@@ -96,14 +96,14 @@ def encode_sides(left: ArrayLike, right: ArrayLike) -> tuple[NDArray, NDArray]:
     both = np.concatenate([first.ids.astype(object), second.ids.astype(object)])
     names, places = factorize(both, "names")
     of_left, of_right = np.split(places, [len(first.ids)])
-    return names, np.stack([of_left[first.codes], of_right[second.codes]])
+    return names, np.stack([of_left.take(first.codes), of_right.take(second.codes)])
 
 
 def encode_outcomes(winner: ArrayLike, names: NDArray, sides: NDArray) -> NDArray:
     """Return `LEFT`, `RIGHT` or `TIE` for each row."""
     column = Column.of(winner, "winner", sides.shape[1])
     keywords = locate(column.ids, OUTCOMES).astype(np.int8)
-    outcomes = keywords[column.codes]
+    outcomes = keywords.take(column.codes)
     if (keywords == MISSING).any():
         named = locate(column.ids, names)[column.codes]
         outcomes[named == sides[1]] = RIGHT

@@ -12,6 +12,7 @@ from .._utils import check_fraction
 from ._bradley_terry import BradleyTerry, check_model
 from ._comparisons import Comparisons, check_comparisons
 from ._humans import corrected_win_rates
+from ._rows import Rows
 from ._uncertainty import Uncertainty, uncertainty
 
 if TYPE_CHECKING:
@@ -36,8 +37,9 @@ def _place_limits(
     if spread.covariance is not None:
         # The symmetric root is unique, so rounding cannot change the draws.
         values, vectors = np.linalg.eigh(spread.covariance)
-        root = vectors * np.sqrt(values.clip(min=0)) @ vectors.T
-        noise = noise @ (root / np.linalg.norm(root, axis=0).clip(min=1e-12))
+        values = values.clip(min=0)
+        noise = noise @ vectors * np.sqrt(values) @ vectors.T
+        noise /= np.sqrt(vectors**2 @ values).clip(min=1e-12)
     noise *= spread.margins / stats.norm.isf(delta / 2)
     order = _sort_keys(scores + noise, parts).argsort(axis=1)
     places = np.empty_like(order)
@@ -46,18 +48,26 @@ def _place_limits(
     return np.sort(places, axis=0)[[n_outside, -1 - n_outside]]
 
 
-def _win_rates(comparisons: Comparisons) -> tuple[NDArray, NDArray]:
+def win_rates(rows: Rows) -> tuple[NDArray, NDArray]:
     """Return each thing's share of points against others, and its number of rows."""
-    size, (left, right) = len(comparisons.names), comparisons._sides
-    won, weights = comparisons.points, comparisons._weights
-    if not (differ := left != right).all():
-        left, right, won = left[differ], right[differ], won[differ]
-        weights = None if weights is None else weights[differ]
-    played = np.bincount(left, weights, size), np.bincount(right, weights, size)
-    won = won if weights is None else won * weights
-    points = np.bincount(left, won, size) + played[1] - np.bincount(right, won, size)
-    n = np.bincount(left, None, size) + np.bincount(right, None, size)
-    return points / np.where(n, sum(played), np.nan), n
+    design, points, weights = (
+        rows.design,
+        rows.comparisons.points,
+        rows.comparisons._weights,
+    )
+
+    def by_thing(left: NDArray, right: NDArray) -> NDArray:
+        sides = np.r_[design.left, design.right]
+        differ = np.tile(design.left != design.right, 2)
+        return np.bincount(sides, np.r_[left, right] * differ, design.n_things)
+
+    n_rows = np.bincount(rows.cells)
+    played = n_rows if weights is None else np.bincount(rows.cells, weights)
+    won = np.bincount(rows.cells, points if weights is None else points * weights)
+    n = by_thing(n_rows, n_rows).astype(int)
+    return by_thing(won, played - won) / np.where(
+        n, by_thing(played, played), np.nan
+    ), n
 
 
 def leaderboard(
@@ -135,7 +145,7 @@ def fitted_leaderboard(
     )
     seed = 0 if random_state is None else random_state
     best, worst = _place_limits(scores, parts, spread, delta, seed) - n_before
-    win_rate, n = _win_rates(rows.comparisons)
+    win_rate, n = win_rates(rows)
     columns = {
         "score": scores,
         "lower": scores - spread.margins,

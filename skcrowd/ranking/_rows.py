@@ -46,6 +46,7 @@ def tally(
         cells = np.arange(len(left))
     else:
         cells = combine(left, right, judge) if judges else combine(left, right)
+        cells = cells.astype(np.intp)  # or else every use as an index would convert it
     rows = representatives(cells)
     outcomes, shares, places = comparisons._outcomes, weights, cells
     if comparisons._points is not None:  # A soft preference is in part a loss.

@@ -1,5 +1,8 @@
 """Intervals for the model's parameters, clustered by prompt or ranking."""
 
+from collections.abc import Iterable
+from functools import reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +10,13 @@ from numpy.typing import NDArray
 from scipy import sparse, stats
 from scipy.special import expit
 
+from ._encoding import Column
 from ._rows import Rows
 from ._solver import Solution
 
 # Beyond this many parameters, the information is not inverted whole.
 MAX_DENSE = 3000
+_MAX_TABLE = 2**21  # entries
 
 
 class Uncertainty(NamedTuple):
@@ -21,21 +26,48 @@ class Uncertainty(NamedTuple):
     covariance: NDArray | None
 
 
-def _constrained_inverse(hessian: NDArray, groups: NDArray) -> NDArray:
-    """Return the covariance given that each group but 0 sums to 0."""
+def _constrained_solve(hessian: NDArray, groups: NDArray, right: NDArray) -> NDArray:
+    """Multiply `right` by the covariance given that each group but 0 sums to 0."""
     members = (groups[:, None] == np.unique(groups[groups > 0])).astype(float)
     # The added term changes nothing where the sums are 0, and makes the matrix regular.
-    inverse = np.linalg.inv(hessian + members @ members.T)
-    spread = inverse @ members
-    return inverse - spread @ np.linalg.solve(members.T @ spread, spread.T)
+    hessian += members @ members.T
+    solved = np.linalg.solve(hessian, np.hstack([right, members]))
+    free, spread = np.hsplit(solved, [right.shape[1]])
+    return free - spread @ np.linalg.solve(members.T @ spread, members.T @ free)
 
 
-def _gram(matrix: sparse.csr_array) -> NDArray:
+def _cross_table(
+    entries: Iterable[tuple[NDArray, NDArray, NDArray]], shape: tuple[int, int]
+) -> NDArray | sparse.csr_array:
+    """Add up (values, rows, columns). A small table is dense, which needs no sort."""
+    parts = (sparse.coo_array((x, tuple(places)), shape) for x, *places in entries)
+    is_small = shape[0] * shape[1] <= _MAX_TABLE
+    return reduce(iadd, (x.toarray() if is_small else x.tocsr() for x in parts))
+
+
+def _cluster_gradients(
+    rows: Rows, clusters: Column, chance: NDArray, jacobian: sparse.csr_array
+) -> NDArray | sparse.csr_array:
+    """Return the gradient of each cluster's log likelihood."""
+    residuals = rows.comparisons.points - chance.take(rows.cells)
+    residuals *= rows.weights
+    slopes, parameters = (
+        part.reshape(len(chance), -1).T for part in (jacobian.data, jacobian.indices)
+    )
+    entries = (
+        (slope.take(rows.cells) * residuals, clusters.codes, places.take(rows.cells))
+        for slope, places in zip(slopes, parameters, strict=True)
+    )
+    return _cross_table(entries, (len(clusters.ids), jacobian.shape[1]))
+
+
+def _gram(matrix: NDArray | sparse.csr_array) -> NDArray:
     """Return ``matrix.T @ matrix``; unless mostly 0, it is faster when dense."""
-    if 20 * matrix.nnz < matrix.shape[0] * matrix.shape[1]:
-        return (matrix.T @ matrix).toarray()
-    dense = matrix.toarray()
-    return dense.T @ dense
+    if not isinstance(matrix, np.ndarray):
+        if 20 * matrix.size < matrix.shape[0] * matrix.shape[1]:
+            return (matrix.T @ matrix).toarray()
+        matrix = matrix.toarray()
+    return matrix.T @ matrix
 
 
 def _column_squares(left: sparse.csr_array, right: sparse.csr_array) -> NDArray:
@@ -52,15 +84,12 @@ def _column_squares(left: sparse.csr_array, right: sparse.csr_array) -> NDArray:
 
 def effective_clusters(owners: NDArray, clusters: NDArray) -> NDArray:
     """Count each owner's clusters by Kish's formula, so that small ones count less."""
-    shape = owners.max() + 1, clusters.max() + 1
-    cells = (owners * np.int64(shape[1]) + clusters).ravel()
-    if shape[0] * np.int64(shape[1]) <= len(cells):  # A whole table needs no sort.
-        sizes = np.bincount(cells)
-        cells = np.arange(len(sizes))
-    else:
-        cells, sizes = np.unique(cells, return_counts=True)
-    owner = cells // shape[1]
-    return np.bincount(owner, sizes) ** 2 / np.bincount(owner, sizes**2)
+    ones = np.ones(len(clusters))
+    sizes = _cross_table(
+        ((ones, clusters, side) for side in np.atleast_2d(owners)),
+        (int(clusters.max()) + 1, int(owners.max()) + 1),
+    )
+    return sizes.sum(axis=0) ** 2 / (sizes * sizes).sum(axis=0)
 
 
 def uncertainty(
@@ -77,32 +106,33 @@ def uncertainty(
     """
     design, (vector, precision, *_) = rows.design, solution
     chance, jacobian = expit(design.log_odds(vector)), design.jacobian(vector)
-    free = np.arange(design.n_parameters)
+    free, slopes = np.arange(design.n_parameters), jacobian
     if len(free) > MAX_DENSE:  # take the other parameters as known
         free = np.unique(contrasts.indices)
-        jacobian, contrasts = jacobian[:, free], contrasts[:, free]
-    hessian = design.information(jacobian, chance) + sparse.diags_array(precision[free])
+        slopes, contrasts = jacobian[:, free], contrasts[:, free]
+    hessian = design.information(slopes, chance) + sparse.diags_array(precision[free])
 
     # `influence` carries a change in the gradient to the contrasts.
     is_dense = len(free) <= MAX_DENSE
     if is_dense:
-        inverse = _constrained_inverse(hessian.toarray(), design.groups[free])
+        influence = _constrained_solve(
+            hessian.toarray(), design.groups[free], contrasts.T.toarray()
+        )
     else:
-        inverse = sparse.diags_array(1 / hessian.diagonal()).tocsr()
-    influence = (contrasts @ inverse).T
+        influence = sparse.diags_array(1 / hessian.diagonal()) @ contrasts.T
     covariance = contrasts @ influence if is_dense else None
     variance = (contrasts * influence.T).sum(axis=1).clip(min=0)
     squared = stats.norm.isf(delta / 2) ** 2 * variance
 
     if clusters := rows.comparisons._clusters:
-        residuals = rows.weights * (rows.comparisons.points - chance[rows.cells])
-        by_cluster = sparse.csr_array((residuals, (clusters.codes, rows.cells)))
-        gradients = by_cluster @ jacobian
+        gradients = _cluster_gradients(rows, clusters, chance, jacobian)
+        if len(free) < design.n_parameters:
+            gradients = gradients[:, free]
         if is_dense:
             sandwich = influence.T @ _gram(gradients) @ influence
             between, covariance = sandwich.diagonal(), covariance + sandwich
         else:
-            between = _column_squares(gradients, sparse.csr_array(influence))
+            between = _column_squares(*map(sparse.csr_array, (gradients, influence)))
         n = np.resize(effective_clusters(owners, clusters.codes), len(variance))
 
         # The sandwich estimate misses the prior's share of the variance, and one
