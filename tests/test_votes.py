@@ -295,3 +295,9 @@ def test_from_long_never_goes_by_position(header, message):
 def test_from_long_needs_a_frame_or_three_columns(columns):
     with pytest.raises(ValueError, match="one data frame, or three columns"):
         Votes.from_long(*columns)
+
+
+@pytest.mark.parametrize("n", [2**15 - 1, 2**15, 2**15 + 1])
+def test_votes_keep_their_places_where_the_cells_outgrow_32_bits(n):
+    columns = np.arange(n), np.arange(n), np.arange(n) % 2
+    np.testing.assert_array_equal(Votes.from_long(*columns).to_long(), columns)

@@ -77,9 +77,10 @@ class VotePairs:
     @classmethod
     def of(cls, counts: sparse.csr_array, n_classes: int) -> "VotePairs":
         """Count on items with more than one vote; a count above 1 is so many votes."""
-        totals = class_totals(counts, n_classes)
+        totals = np.asfortranarray(class_totals(counts, n_classes))
         squares = np.minimum(counts.data, counts.data**2)
-        with_itself = np.bincount(counts.indices % n_classes, squares, n_classes)
+        with_itself = np.bincount(counts.indices, squares, counts.shape[1])
+        with_itself = with_itself.reshape(-1, n_classes).sum(axis=0)
         started = totals.sum(axis=1) @ totals - with_itself
         agreeing = np.einsum("ik,ik->k", totals, totals) - with_itself
         return cls(np.array([totals.sum(axis=0), started, agreeing]))
@@ -119,4 +120,5 @@ def weight_of_shares(checked_votes: float, n_parameters: float = 0) -> float:
 def smoothed_shares(totals: NDArray, skill: float, guess: NDArray | float) -> NDArray:
     """Return vote shares, pulled towards `guess` so that a lone vote keeps `skill`."""
     smoothed = totals + (1 / skill - 1) * guess
-    return smoothed / smoothed.sum(axis=1, keepdims=True)
+    smoothed /= np.einsum("ik->i", smoothed)[:, None]
+    return smoothed

@@ -66,10 +66,10 @@ def one_coin_rates(
 ) -> NDArray:
     """Return rates that spread each worker's errors evenly."""
     layout = statistics.layout
-    accuracy = layout.to_cells(worker_accuracy(statistics, smoothing, known))
+    accuracy = worker_accuracy(statistics, smoothing, known)
     error = (1 - accuracy) / max(layout.n_classes - 1, 1)
-    rates = error[:, None].repeat(layout.n_classes, axis=1)
-    rates[np.arange(len(rates)), layout.voted] = accuracy
+    rates = layout.to_cells(error[:, None].repeat(layout.n_classes, axis=1))
+    layout.set_hits(rates, accuracy)
     return rates
 
 

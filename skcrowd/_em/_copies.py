@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
 
+from .._utils import factorize
 from .._votes import by_worker, stored_rows, worker_totals
 from ._dependence import affordable, frequent_pairs, pair_sums, residual_correlation
 from ._loop import LEVEL, Stopping, fit_workers
@@ -25,6 +26,8 @@ _STOPPING = Stopping(max_iter=8)
 # second; with many classes, only the busiest workers are compared.
 _MAX_ENTRIES = 2_000_000
 
+_Rates = tuple[NDArray, NDArray]  # the class prior and the confusion matrices
+
 
 class _Pairs(NamedTuple):
     """Pairs of workers who look alike, and how they agree on the items they share."""
@@ -34,6 +37,7 @@ class _Pairs(NamedTuple):
     n_shared: NDArray
     n_differed: NDArray
     kappa: NDArray
+    could_copy: NDArray
     n_compared: int  # all pairs, alike or not
 
 
@@ -66,43 +70,49 @@ def _compare(counts: sparse.csr_array, n_classes: int) -> _Pairs | None:
     if not len(first):
         return None
     workers, voted = np.divmod(counts.indices, n_classes)
-    _, answers = np.unique(stored_rows(counts) * n_classes + voted, return_inverse=True)
+    _, answers = factorize(stored_rows(counts) * n_classes + voted, "answers")
     shape = (answers.max() + 1, assigned.shape[1])
     by_answer = sparse.csr_array((counts.data, (answers, workers)), shape)
     n_agreed = pair_sums(by_answer, by_answer, first, second)
     alike = n_agreed > min(_KAPPAS) * n_shared  # kappa is never above the agreement
-    if not alike.any():
-        return None
     first, second = first[alike], second[alike]
     n_shared, n_agreed = n_shared[alike], n_agreed[alike]
+    # No model expects more than all votes to differ, and most pairs fail even that.
+    could_copy = _differ_too_little(n_shared - n_agreed, n_shared, 1.0, len(alike))
+    if not could_copy.any():
+        return None
     # How often each of a pair named each class, on the items that the other saw.
-    cells = np.r_[first, second][:, None] * n_classes + np.arange(n_classes)
-    others = np.r_[second, first].repeat(n_classes)
-    named = pair_sums(counts, assigned, cells.ravel(), others).reshape(2, -1, n_classes)
+    cells = (np.r_[first, second][:, None] * n_classes + np.arange(n_classes)).ravel()
+    suspects, others = np.unique(np.r_[second, first], return_inverse=True)
+    named = pair_sums(assigned[:, suspects], counts, others.repeat(n_classes), cells)
+    named = named.reshape(2, -1, n_classes)
     n_by_chance = np.einsum("pk,pk->p", *named) / n_shared
     kappa = (n_agreed - n_by_chance) / np.maximum(n_shared - n_by_chance, 1e-6)
-    return _Pairs(first, second, n_shared, n_shared - n_agreed, kappa, len(alike))
+    return _Pairs(
+        first, second, n_shared, n_shared - n_agreed, kappa, could_copy, len(alike)
+    )
 
 
-def _too_close(
-    pairs: _Pairs, chosen: NDArray, model: tuple[NDArray, NDArray]
-) -> NDArray:
+def _too_close(pairs: _Pairs, chosen: NDArray, model: _Rates) -> NDArray:
     """Test if the chosen pairs differ far less often than the model expects."""
     prior, confusion = model
     scaled = (confusion * np.sqrt(prior)[:, None]).reshape(len(confusion), -1)
     first, second = pairs.first[chosen], pairs.second[chosen]
     agreement = [scaled[a] @ scaled[b] for a, b in zip(first, second, strict=True)]
-    return _differ_too_little(pairs, chosen, np.maximum(1 - np.array(agreement), 0))
+    expected = np.maximum(1 - np.array(agreement), 0)
+    return _differ_too_little(
+        pairs.n_differed[chosen], pairs.n_shared[chosen], expected, pairs.n_compared
+    )
 
 
 def _differ_too_little(
-    pairs: _Pairs, chosen: NDArray, expected: NDArray | float
+    n_differed: NDArray, n_shared: NDArray, expected: NDArray | float, n_tests: int
 ) -> NDArray:
     honest = expected / _TIMES_CLOSER
     # Repeats that share a vote leave fractions.
-    n_differed = np.rint(np.maximum(pairs.n_differed[chosen], 0) + 1e-6)
-    n_shared = np.rint(pairs.n_shared[chosen]).astype(int)
-    return bdtr(n_differed, n_shared, honest) < LEVEL / pairs.n_compared
+    n_differed = np.rint(np.maximum(n_differed, 0) + 1e-6)
+    n_shared = np.rint(n_shared).astype(int)
+    return bdtr(n_differed, n_shared, honest) < LEVEL / n_tests
 
 
 def find_families(counts: sparse.csr_array, n_classes: int) -> NDArray:
@@ -132,25 +142,27 @@ def _find_families(counts: sparse.csr_array, n_classes: int) -> NDArray:
     if pairs is None:
         return families
     are_copies = np.zeros(len(pairs.first), dtype=bool)
-    last_tried = np.zeros_like(are_copies)
+    last_tried, fitted = np.zeros_like(are_copies), {}
+
+    def fit_sharing(groups: NDArray) -> tuple[sparse.csr_array, _Rates]:
+        if (key := groups.tobytes()) not in fitted:
+            shared = share_weight(counts, groups, n_classes)
+            fitted[key] = shared, fit_workers(shared, n_classes, stopping=_STOPPING)
+        return fitted[key]
+
     for kappa in _KAPPAS:
         alike = (pairs.kappa > kappa) & (
             families[pairs.first] != families[pairs.second]
         )
-        # No model expects more than all votes to differ, and most pairs fail even that.
-        may_copy = _differ_too_little(pairs, alike, 1.0).any()
-        if not may_copy or np.array_equal(alike, last_tried):
+        if not pairs.could_copy[alike].any() or np.array_equal(alike, last_tried):
             continue
         last_tried = alike
-        shared = share_weight(counts, families, n_classes)
-        model = fit_workers(shared, n_classes, stopping=_STOPPING)
+        shared, model = fit_sharing(families)
         suspected = alike | are_copies
         suspects = _link(pairs.first[suspected], pairs.second[suspected], n_workers)
         others = ~np.isin(suspects, suspects[pairs.first[alike]])
         are_copies[alike] = _too_close(pairs, alike, model)
         if residual_correlation(shared, *model, among=others)[1]:
-            shared = share_weight(counts, suspects, n_classes)
-            model = fit_workers(shared, n_classes, stopping=_STOPPING)
-            are_copies[alike] |= _too_close(pairs, alike, model)
+            are_copies[alike] |= _too_close(pairs, alike, fit_sharing(suspects)[1])
         families = _link(pairs.first[are_copies], pairs.second[are_copies], n_workers)
     return families

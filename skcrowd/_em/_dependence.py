@@ -87,7 +87,9 @@ def sum_residuals(
     def over_pairs(table: NDArray) -> NDArray:
         if among is not None:
             table *= among[layout.workers, None]
-        products = (counts @ table) ** 2 - counts @ table**2
+        products = counts @ table
+        products **= 2
+        products -= counts @ table**2
         return np.einsum("ik,ik->i", scores, products)
 
     covariance = over_pairs(_residual_table(layout, accuracy))
@@ -140,11 +142,13 @@ def affordable(
 
 def _has_frequent_pair(assigned: sparse.csr_array) -> bool:
     """Tell by one sort whether any two workers meet on enough items."""
-    workers, places = assigned.indices.astype(np.int64), np.arange(assigned.nnz)
-    ends, keys = assigned.indptr[1:].repeat(np.diff(assigned.indptr)), [workers[:0]]
-    for step in range(1, np.diff(assigned.indptr).max(initial=0)):
-        places = places[places + step < ends[places]]
-        keys.append(workers[places] * assigned.shape[1] + workers[places + step])
+    n_workers, n_votes = assigned.shape[1], np.diff(assigned.indptr)
+    workers = assigned.indices.astype(np.min_scalar_type(n_workers**2))
+    n_later = assigned.indptr[1:].repeat(n_votes) - np.arange(1, assigned.nnz + 1)
+    places, keys = np.arange(assigned.nnz), [workers[:0]]
+    for step in range(1, n_votes.max(initial=0)):
+        places = places[n_later.take(places) >= step]
+        keys.append(workers.take(places) * n_workers + workers.take(places + step))
     pairs, lag = np.sort(np.concatenate(keys)), _MIN_SHARED_ITEMS - 1
     return bool((pairs[lag:] == pairs[:-lag]).any())
 
@@ -171,7 +175,7 @@ def pair_sums(
     left: sparse.csr_array, right: sparse.csr_array, first: NDArray, second: NDArray
 ) -> NDArray:
     """Return the inner products of the given pairs of columns."""
-    products = sparse.csr_array(left.T @ right)
+    products = sparse.csr_array(left.T) @ right
     products.sum_duplicates()  # sorted rows are searched, not scanned
     return np.asarray(products[first, second]).ravel()
 

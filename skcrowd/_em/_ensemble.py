@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -81,10 +82,10 @@ class Ensemble:
         counts = self.weighting.apply(counts)
         scores = (member.posterior(counts) for member in self.members)
         divisor = design_effect(item_totals(counts), self.discount)
-        blend = (1 - self.shares_weight) * _blend(scores, self.weights, divisor)
+        blend = _blend(scores, (1 - self.shares_weight) * self.weights, divisor)
         if self.shares_weight:
             blend += self.shares_weight * self.shares(counts)
-        return np.minimum(blend, 1)
+        return np.minimum(blend, 1, out=blend)
 
     def shares(self, weighted: sparse.csr_array) -> NDArray:
         totals = class_totals(weighted, self.weighting.n_classes)
@@ -102,10 +103,20 @@ class EnsembleFit(NamedTuple):
 def _blend(
     posteriors: Iterable[NDArray], weights: NDArray, divisor: NDArray
 ) -> NDArray:
-    """Divide each model's log posterior, item by item, then average the models."""
-    if (divisor != 1).any():
-        posteriors = (softmax_rows(safe_log(p) / divisor[:, None]) for p in posteriors)
-    return np.asarray(sum(w * p for p, w in zip(posteriors, weights, strict=True)))
+    """Divide each model's log posterior, item by item, then average the models.
+
+    The posteriors are overwritten, as new arrays of their size are slow to get.
+    """
+
+    def weighted(scores: NDArray, weight: float) -> NDArray:
+        if (divisor != 1).any():
+            safe_log(scores, out=scores)
+            scores /= divisor[:, None]
+            softmax_rows(scores)
+        scores *= weight
+        return scores
+
+    return reduce(iadd, map(weighted, posteriors, weights))
 
 
 def _survey(batch: Batch, n_classes: int) -> NDArray:
@@ -233,7 +244,8 @@ def _refine_on_gold(problem: Problem, fits: list[Fit], ensemble: Ensemble) -> En
         (np.sqrt(_GRID) - np.sqrt(ensemble.shares_weight)) ** 2,
     ) / (2 * _PRIOR_SD**2)
     for row, discount in zip(loss, _GRID, strict=True):
-        blend = _blend(posteriors, ensemble.weights, design_effect(n_votes, discount))
+        divisor = design_effect(n_votes, discount)
+        blend = _blend(map(np.copy, posteriors), ensemble.weights, divisor)
         row -= safe_log(np.outer(1 - _GRID, blend[truth]) + by_shares).sum(axis=1)
     discount, weight = _GRID[list(divmod(loss.argmin(), len(_GRID)))].tolist()
     return replace(ensemble, discount=discount, shares_weight=weight)

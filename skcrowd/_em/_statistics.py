@@ -53,21 +53,29 @@ class Layout:
     def voted(self) -> NDArray:
         return self.cells - self.workers * self.n_classes  # quicker than %
 
-    def _whole(self, table: NDArray) -> NDArray:
+    def whole(self, table: NDArray) -> NDArray:
+        """View the table of a complete layout by (worker, voted, state)."""
         return table.reshape(self.n_workers, self.n_classes, table.shape[1])
 
     def by_worker(self, table: NDArray) -> NDArray:
         """Add up the rows of each worker."""
         if self.is_complete:
-            return np.einsum("wks->ws", self._whole(table))
+            return np.einsum("wks->ws", self.whole(table))
         return _add_rows(table, self.workers, self.n_workers)
 
     def hits(self, table: NDArray) -> NDArray:
         """Add up each worker's entries whose state is the class voted for."""
         if self.is_complete:
-            return np.einsum("wkk->w", self._whole(table))
+            return np.einsum("wkk->w", self.whole(table))
         own = table[np.arange(len(table)), self.voted]
         return np.bincount(self.workers, own, self.n_workers)
+
+    def set_hits(self, table: NDArray, values: NDArray) -> None:
+        """Set each worker's entries whose state is the class voted for."""
+        if self.is_complete:
+            np.einsum("wkk->wk", self.whole(table))[:] = values[:, None]
+        else:
+            table[np.arange(len(table)), self.voted] = values[self.workers]
 
     def to_cells(self, table: NDArray) -> NDArray:
         """Repeat each worker's row for each of their cells."""
@@ -78,7 +86,7 @@ class Layout:
     def by_voted(self, table: NDArray) -> NDArray:
         """Add up the rows of each class voted for."""
         if self.is_complete:
-            return self._whole(table).sum(axis=0)
+            return np.einsum("wks->ks", self.whole(table))
         return _add_rows(table, self.voted, self.n_classes)
 
     def narrow(self, counts: sparse.csr_array) -> sparse.csr_array:

@@ -55,16 +55,22 @@ def difficulty_rates(
     """Let a subtype tilt the Dawid-Skene matrices of all workers alike."""
     layout, merged = statistics.layout, by_class(statistics)
     n_subtypes = len(statistics.items) // layout.n_classes
-    plain = full_rates(merged, smoothing, known).repeat(n_subtypes, axis=1)
-    expected = plain * layout.to_cells(layout.by_worker(statistics.votes))
-    pooled, pseudo_votes = layout.by_voted(statistics.votes), 1 / layout.n_classes
-    tilt = (pooled + pseudo_votes) / (layout.by_voted(expected) + pseudo_votes)
-    totals = layout.by_worker(plain * tilt.take(layout.voted, axis=0))
+
+    def plain_rates(held_out: bool) -> NDArray:
+        rates = full_rates(merged, smoothing, known, held_out)
+        return layout.whole(rates.repeat(n_subtypes, axis=1))
+
+    plain, pseudo_votes = plain_rates(False), 1 / layout.n_classes
+    expected = np.einsum("wks,ws->ks", plain, layout.by_worker(statistics.votes))
+    pooled = layout.by_voted(statistics.votes)
+    tilt = (pooled + pseudo_votes) / (expected + pseudo_votes)
+    totals = np.einsum("wks,ks->ws", plain, tilt)
     if held_out:
-        plain = full_rates(merged, smoothing, known, True).repeat(n_subtypes, axis=1)
+        plain = plain_rates(True)
         tilt *= (less_one(pooled) + pseudo_votes) / (pooled + pseudo_votes)
         tilt *= (pooled.sum(axis=0) + 1) / (less_one(pooled.sum(axis=0)) + 1)
-    return plain * tilt.take(layout.voted, axis=0) / layout.to_cells(totals)
+    plain *= tilt
+    return plain.reshape(statistics.votes.shape) / layout.to_cells(totals)
 
 
 def blind_spot_rates(
