@@ -260,6 +260,13 @@ def test_the_words_are_voted_on_and_keep_their_spelling(answers, expected):
     assert heard(*answers, method="vote") == expected
 
 
+@pytest.mark.parametrize("method", ["vote", "medoid"])
+def test_the_commonest_answer_is_found_among_hundreds_of_others(method):
+    slips = [f"one two three x{n}" for n in range(300)]
+    right = "one two three four"
+    assert heard(*slips, *[right] * 3, *slips[::-1][:50], method=method) == right
+
+
 def test_free_answers_are_not_spliced():
     answers = [
         "It is raining hard",

@@ -1,6 +1,6 @@
 """Align one item's answers, and vote on their words and then on their spelling."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,13 +11,22 @@ from rapidfuzz.process import cdist
 from ._words import Tokenizer, Words
 
 _NO_WORD = -1
+# So many distinct answers may be an item's medoid. All would cost the workers squared.
+_MAX_MEDOIDS = 100
 
 
-def distances(answers: Sequence[Words]) -> NDArray:
-    """Return the share of words in which each two answers differ."""
-    return cdist(
-        answers, answers, scorer=Levenshtein.normalized_distance, dtype=np.float64
+def distances(answers: Sequence[Words]) -> tuple[NDArray, NDArray]:
+    """Return the share of words in which the commonest answers differ from each one.
+
+    Also return each answer's own row in that table, or -1.
+    """
+    keys = [tuple(words) for words in answers]
+    commonest = [words for words, _ in Counter(keys).most_common(_MAX_MEDOIDS)]
+    rows = {words: row for row, words in enumerate(commonest)}
+    table = cdist(
+        commonest, answers, scorer=Levenshtein.normalized_distance, dtype=np.float64
     )
+    return table, np.array([rows.get(words, -1) for words in keys])
 
 
 def errors(targets: Sequence[Words], answers: Sequence[Words]) -> NDArray:

@@ -78,18 +78,18 @@ class _Answers:
         return weights * has_won, lead == 0
 
     def medoids(
-        self, distances: list[NDArray], weights: NDArray
+        self, distances: list[tuple[NDArray, NDArray]], weights: NDArray
     ) -> tuple[list[int], NDArray]:
         """Return each item's row nearest the others, and whether other words tie.
 
         A tie goes to the best worker.
         """
         medoids, ties = [], []
-        for rows, between in zip(self.groups, distances, strict=True):
-            totals = (between @ weights[rows]).round(9)
+        for rows, (between, own) in zip(self.groups, distances, strict=True):
+            totals = np.append(between @ weights[rows], np.inf).round(9)[own]
             best = np.lexsort([-weights[rows], totals])[0]
             medoids.append(rows.start + best)
-            ties.append(between[best, totals == totals[best]].any())
+            ties.append(between[own[best], totals == totals[best]].any())
         return medoids, np.array(ties)
 
     def targets(self, consensus: list[Words]) -> list[Words]:
