@@ -355,11 +355,8 @@ class RatingAggregator(IterativeAggregator):
     def _nearest(self, scores: NDArray) -> NDArray:
         return best_class(-np.abs(scores[:, None] - self._grades) / self._spread)
 
-    def _crowd_grades(self, votes: Votes, by_median: bool = False) -> NDArray:
-        """Score the grades of aligned votes on the crowd's scale.
-
-        The model is averaged with the vote shares or, for a label, the median vote.
-        """
+    def _model_grades(self, votes: Votes) -> NDArray:
+        """Score the grades of aligned votes by the model of the workers."""
         counts = grade_counts(votes, self.values_, self._grades)
         parameters = with_newcomers(self._parameters, votes.shape[1])
         leniency = np.pad(self.leniency_, (0, votes.shape[1] - len(self.leniency_)))
@@ -372,17 +369,27 @@ class RatingAggregator(IterativeAggregator):
         # Average the two. `independent` is overconfident when workers err together, and
         # its classes can drift away from the grades. `shares` gets no sharper with more
         # votes.
-        model = (independent + shares) / 2
-        if by_median:
-            if self._errs_normally:  # Then the mean vote is the efficient estimate.
-                model = split_between_grades(self._mean_vote(votes), self._grades)
-            items, _, values, n_items, _ = self._ratings(votes)
-            medians = group_medians(values, items, n_items)
-            plain = split_between_grades(medians, self._grades)
-        else:
-            totals = class_totals(counts, len(self._grades))
-            plain = smoothed_shares(totals, self._skill, self._grade_shares)
+        return (independent + shares) / 2
+
+    def _hedged(self, model: NDArray, plain: NDArray) -> NDArray:
         return (1 - self._shares_weight) * model + self._shares_weight * plain
+
+    def _crowd_grades(self, votes: Votes) -> NDArray:
+        """Average the model with the vote shares, on the crowd's scale."""
+        counts = grade_counts(votes, self.values_, self._grades)
+        totals = class_totals(counts, len(self._grades))
+        shares = smoothed_shares(totals, self._skill, self._grade_shares)
+        return self._hedged(self._model_grades(votes), shares)
+
+    def _label_grades(self, votes: Votes) -> NDArray:
+        """Average the model with the median vote, on the crowd's scale."""
+        if self._errs_normally:  # Then the mean vote is the efficient estimate.
+            model = split_between_grades(self._mean_vote(votes), self._grades)
+        else:
+            model = self._model_grades(votes)
+        items, _, values, n_items, _ = self._ratings(votes)
+        medians = group_medians(values, items, n_items)
+        return self._hedged(model, split_between_grades(medians, self._grades))
 
     def _are_numbers(self, votes: Votes) -> bool:
         """Tell whether votes count by their own values, and not by a given order."""
@@ -532,7 +539,7 @@ class RatingAggregator(IterativeAggregator):
             votes = self.align(votes)
             proba = np.tile(self._grade_shares, (len(votes), 1))
             if (voted := has_votes(votes.counts)).any():
-                proba[voted] = self._anchored(self._crowd_grades(votes[voted], True))
+                proba[voted] = self._anchored(self._label_grades(votes[voted]))
             places = np.sum(proba.cumsum(axis=1) < 0.5 - 1e-9, axis=1)
         return self.classes_[np.isin(self.values_, self._grades)][places]
 

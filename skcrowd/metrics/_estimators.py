@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from .._utils import best_class
@@ -41,6 +40,9 @@ def _is_aggregator(step: BaseEstimator) -> bool:
 
 def input_aggregation(estimator: BaseEstimator, X: VotesLike) -> Aggregation | None:
     """Find the first aggregator among the steps that read `X`."""
+    # Here and below, as a job that only labels would wait for this slow import.
+    from sklearn.pipeline import FeatureUnion, Pipeline
+
     estimator = _unwrapped(estimator)
     if isinstance(estimator, FeatureUnion):
         found = (input_aggregation(part, X) for _, part in estimator.transformer_list)
@@ -55,6 +57,8 @@ def input_aggregation(estimator: BaseEstimator, X: VotesLike) -> Aggregation | N
 
 
 def _final_step(estimator: BaseEstimator) -> BaseEstimator:
+    from sklearn.pipeline import Pipeline
+
     estimator = _unwrapped(estimator)
     return _final_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
 
