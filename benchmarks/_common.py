@@ -30,14 +30,21 @@ def write_tables(prefix: str, **tables: Callable[[], pd.DataFrame]) -> None:
         write_table(f"{prefix}_{name}", tables[name]().reset_index())
 
 
+def _seconds(function: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def best_times(*functions: Callable[[], Any], repeats: int = 3) -> list[float]:
+    """Time the functions in turns, so that a slow spell hits all; keep the least."""
+    rounds = [[_seconds(f) for f in functions] for _ in range(repeats)]
+    return [min(seconds) for seconds in zip(*rounds, strict=True)]
+
+
 def best_time(function: Callable[[], Any], repeats: int = 3) -> float:
     """Return the seconds that the quickest of a few calls took."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        function()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
+    return best_times(function, repeats=repeats)[0]
 
 
 def peak_memory() -> float:

@@ -1,11 +1,11 @@
 """Accuracy and calibration of the aggregators, beside crowd-kit."""
 
-import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from _common import write_table
+from _common import best_times, write_table
 from _crowds import FIELD, HARD, STANDARD, crowd_kit, load, long_table, measure
 
 from skcrowd import CalibratedAggregator, DawidSkeneAggregator, MajorityVote, Votes
@@ -67,10 +67,9 @@ def run(sets: dict[str, tuple[Votes, np.ndarray]]) -> pd.DataFrame:
     rows = []
     for name, (votes, gold) in sets.items():
         table = long_table(votes)
-        for method, scores_of in METHODS.items():
-            start = time.perf_counter()
-            scores = scores_of(table)
-            seconds = time.perf_counter() - start
+        jobs = [partial(scores_of, table) for scores_of in METHODS.values()]
+        for method, job, seconds in zip(METHODS, jobs, best_times(*jobs), strict=True):
+            scores = job()
             proba = scores.loc[votes.item_ids, votes.classes].to_numpy()
             rows.append(
                 {
@@ -117,7 +116,6 @@ def with_gold(name: str, n_gold: int) -> float:
 
 
 def main() -> None:
-    crowd_kit(long_table(load("bird")[0]))  # so that its import is not timed
     standard, field = (run({n: load(n) for n in sets}) for sets in (STANDARD, FIELD))
     write_table("aggregators_mean", means(standard), digits=4)
     write_table("aggregators_field", means(field), digits=4)

@@ -14,7 +14,7 @@ from _common import ROOT, write_table
 from large_file import write_votes
 
 EARLIER = "49b2c84"  # the release of stored format 2
-N_ROUNDS = 5
+N_ROUNDS = 9
 
 
 def seconds(command: list[str], package: Path = ROOT) -> float:
@@ -33,7 +33,7 @@ def compare(job: str, against: str, ours: list[str], *theirs) -> dict[str, objec
     rounds = [(seconds(ours), seconds(*theirs)) for _ in range(N_ROUNDS)]
     own, other = map(min, zip(*rounds, strict=True))
     row = {"job": job, "seconds": own, "against": against}
-    return row | {"its seconds": other, "ratio": own / other}
+    return row | {"its seconds": other, "ratio": own / other, "difference": own - other}
 
 
 def main() -> None:

@@ -51,8 +51,10 @@ def multi_select(rng: Rng, items=3000, workers=200, per_item=5) -> pd.DataFrame:
 
 
 def comparisons(
-    rng: Rng, items=10_000, workers=20, things=100, per_item=2
+    rng: Rng, items=10_000, workers=20, things=100, per_item=2, things_and_items=0
 ) -> pd.DataFrame:
+    if things_and_items:
+        things, items = things_and_items, 50 * things_and_items
     rows = assignments(rng, items, workers, per_item).rename(columns={"item": "prompt"})
     left = rng.integers(things, size=items).repeat(per_item)
     right = (left + rng.integers(1, things, items).repeat(per_item)) % things
@@ -104,13 +106,14 @@ NAMES = {
     "n_classes": "classes",
     "things": "things compared",
     "length": "length of an item",
+    "things_and_items": "things and comparisons",
 }
-CROWDS = [{"items": 5000}, {"workers": 200}, {"per_item": 20, "items": 500}]
+CROWDS = [{"items": 10_000}, {"workers": 200}, {"per_item": 100, "items": 200}]
 MARKS = [
-    {"items": 300},
+    {"items": 1000},
     {"workers": 50},
-    {"per_item": 20, "items": 50},
-    {"length": 50, "items": 30},
+    {"per_item": 40, "items": 50},
+    {"length": 200, "items": 20},
 ]
 # The first size of each case is the one that grows.
 CASES = {
@@ -118,7 +121,11 @@ CASES = {
     grades: CROWDS,
     scores: CROWDS,
     multi_select: CROWDS,
-    comparisons: [*CROWDS, {"things": 100}],
+    comparisons: [
+        *CROWDS,
+        {"things": 100},
+        *({"things_and_items": n} for n in (100, 290, 1000)),
+    ],
     spans: MARKS,
     boxes: MARKS,
     text: MARKS,

@@ -10,7 +10,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from _common import DATA, best_time, in_fresh_process, write_table
+from _common import DATA, best_times, in_fresh_process, write_table
 from scipy import sparse, stats
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
@@ -273,17 +273,22 @@ def speed() -> None:
     winners = frame.winner.map({"left": evalica.Winner.X, "right": evalica.Winner.Y})
     # It is quicker on lists than on columns, and their making is not timed.
     lists = frame.left.tolist(), frame.right.tolist(), winners.tolist()
-    theirs = best_time(lambda: evalica.bradley_terry(*lists))
     model, rows = BradleyTerry(judges=False), []
     prompts = rng.integers(10_000, size=len(frame))
     for table in frame, frame.assign(prompt=prompts):
-        ours = best_time(lambda t=table: leaderboard(from_frame(t), model=model))
+        ours, theirs, on_columns = best_times(
+            lambda t=table: leaderboard(from_frame(t), model=model),
+            lambda: evalica.bradley_terry(*lists),
+            lambda: evalica.bradley_terry(frame.left, frame.right, winners),
+            repeats=5,
+        )
         rows.append(
             {
                 "clustered": "prompt" in table,
                 "evalica, s": theirs,
                 "skcrowd, s": ours,
                 "times as fast": theirs / ours,
+                "if it too gets columns": on_columns / ours,
             }
         )
     write_table("ranking_speed", pd.DataFrame(rows), digits=2)

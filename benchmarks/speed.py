@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from _common import best_time, in_fresh_process, write_table
+from _common import best_time, best_times, in_fresh_process, write_table
 from _crowds import crowd_kit, load, long_table
 from scipy import sparse
 
@@ -55,10 +55,10 @@ def to_scores(aggregator: type, table: pd.DataFrame) -> np.ndarray:
 
 def whole_job(name: str, votes: Votes) -> dict[str, str]:
     table = shuffled(votes)
-    theirs = best_time(lambda: crowd_kit(table), 1)
+    jobs = [partial(to_scores, aggregator, table) for aggregator in METHODS.values()]
+    theirs, *times = best_times(partial(crowd_kit, table), *jobs, repeats=5)
     row = {"votes": name, "crowd-kit": f"{theirs:.1f} s"}
-    for method, aggregator in METHODS.items():
-        ours = best_time(partial(to_scores, aggregator, table), 2)
+    for method, ours in zip(METHODS, times, strict=True):
         row[method] = f"{ours:.2f} s ({theirs / ours:.1f} times as fast)"
     return row
 
