@@ -267,6 +267,13 @@ def test_the_commonest_answer_is_found_among_hundreds_of_others(method):
     assert heard(*slips, *[right] * 3, *slips[::-1][:50], method=method) == right
 
 
+def test_one_workers_many_answers_do_not_crowd_out_the_medoid():
+    texts = [f"junk{n} x{n}" for n in range(100)]
+    texts += [f"the cat sat {word}" for word in ("down", "up", "there")]
+    table = pd.DataFrame({"item": 0, "worker": [*"a" * 100, *"bcd"], "text": texts})
+    assert TextAggregator().fit_predict(table).text[0].startswith("the cat sat")
+
+
 def test_free_answers_are_not_spliced():
     answers = [
         "It is raining hard",

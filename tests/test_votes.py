@@ -301,3 +301,8 @@ def test_from_long_needs_a_frame_or_three_columns(columns):
 def test_votes_keep_their_places_where_the_cells_outgrow_32_bits(n):
     columns = np.arange(n), np.arange(n), np.arange(n) % 2
     np.testing.assert_array_equal(Votes.from_long(*columns).to_long(), columns)
+
+
+def test_unsigned_ids_may_have_gaps():
+    columns = [np.array([0, 2, 4], np.uint64)] * 3
+    np.testing.assert_array_equal(Votes.from_long(*columns).to_long(), columns)

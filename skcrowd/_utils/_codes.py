@@ -53,7 +53,7 @@ def _distinct(values: Any, name: str) -> tuple[NDArray, NDArray]:
         if present.all():  # the ids are their own codes
             return np.arange(len(present), dtype=values.dtype), values
         ranks = np.cumsum(present, dtype=np.int32) - 1
-        return np.flatnonzero(present).astype(values.dtype), ranks.take(values)
+        return np.flatnonzero(present).astype(values.dtype), ranks[values]
     if values.dtype != object:
         return np.unique(values, return_inverse=True)
     seen: dict[Any, int] = {}
@@ -126,7 +126,7 @@ def factorize(
     # The extra last place is where an existing MISSING code lands.
     places = np.full(len(uniques) + 1, MISSING, dtype=np.int32)
     places[np.flatnonzero(keep)[order]] = np.arange(len(kept))
-    return kept[order], places.take(codes)
+    return kept[order], places[codes]
 
 
 def unique_ids(values: Any, name: str) -> NDArray:

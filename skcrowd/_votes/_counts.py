@@ -32,7 +32,7 @@ def report_repeats(n_repeats: int, duplicates: str) -> None:
 
 
 def _index_type(limit: int) -> type[np.signedinteger]:
-    """Return the narrower type that holds a number; it sorts twice as fast."""
+    """Return int32 if it holds `limit`, or else int64; int32 sorts twice as fast."""
     return np.int32 if limit < 2**31 else np.int64
 
 

@@ -50,11 +50,8 @@ def _place_limits(
 
 def win_rates(rows: Rows) -> tuple[NDArray, NDArray]:
     """Return each thing's share of points against others, and its number of rows."""
-    design, points, weights = (
-        rows.design,
-        rows.comparisons.points,
-        rows.comparisons._weights,
-    )
+    design, comparisons = rows.design, rows.comparisons
+    points, weights = comparisons.points, comparisons._weights
 
     def by_thing(left: NDArray, right: NDArray) -> NDArray:
         sides = np.r_[design.left, design.right]
@@ -65,9 +62,8 @@ def win_rates(rows: Rows) -> tuple[NDArray, NDArray]:
     played = n_rows if weights is None else np.bincount(rows.cells, weights)
     won = np.bincount(rows.cells, points if weights is None else points * weights)
     n = by_thing(n_rows, n_rows).astype(int)
-    return by_thing(won, played - won) / np.where(
-        n, by_thing(played, played), np.nan
-    ), n
+    at_stake = np.where(n, by_thing(played, played), np.nan)
+    return by_thing(won, played - won) / at_stake, n
 
 
 def leaderboard(

@@ -48,7 +48,10 @@ def _cross_table(
 def _cluster_gradients(
     rows: Rows, clusters: Column, chance: NDArray, jacobian: sparse.csr_array
 ) -> NDArray | sparse.csr_array:
-    """Return the gradient of each cluster's log likelihood."""
+    """Return the gradient of each cluster's log likelihood.
+
+    The Jacobian must be whole, so that each of its rows has as many entries.
+    """
     residuals = rows.comparisons.points - chance.take(rows.cells)
     residuals *= rows.weights
     slopes, parameters = (

@@ -1,7 +1,8 @@
 """Align one item's answers, and vote on their words and then on their spelling."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
+from heapq import nlargest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +16,16 @@ _NO_WORD = -1
 _MAX_MEDOIDS = 100
 
 
-def distances(answers: Sequence[Words]) -> tuple[NDArray, NDArray]:
+def distances(answers: Sequence[Words], weights: NDArray) -> tuple[NDArray, NDArray]:
     """Return the share of words in which the commonest answers differ from each one.
 
     Also return each answer's own row in that table, or -1.
     """
     keys = [tuple(words) for words in answers]
-    commonest = [words for words, _ in Counter(keys).most_common(_MAX_MEDOIDS)]
+    votes = dict.fromkeys(keys, 0.0)
+    for words, weight in zip(keys, weights.tolist(), strict=True):
+        votes[words] += weight
+    commonest = nlargest(_MAX_MEDOIDS, votes, key=votes.__getitem__)
     rows = {words: row for row, words in enumerate(commonest)}
     table = cdist(
         commonest, answers, scorer=Levenshtein.normalized_distance, dtype=np.float64

@@ -86,6 +86,7 @@ class _Answers:
         """
         medoids, ties = [], []
         for rows, (between, own) in zip(self.groups, distances, strict=True):
+            # An answer that has no row, -1, gets the infinite total.
             totals = np.append(between @ weights[rows], np.inf).round(9)[own]
             best = np.lexsort([-weights[rows], totals])[0]
             medoids.append(rows.start + best)
@@ -190,7 +191,8 @@ class TextAggregator(Stored):
         check_option("method", self.method, ["auto", "vote", "medoid"])
         answers = _Answers(texts)
         words, groups = answers.words, answers.groups
-        between = [distances(words[rows]) for rows in groups]
+        weights = 1 / np.bincount(answers.pairs)[answers.pairs]
+        between = [distances(words[rows], weights[rows]) for rows in groups]
 
         def vote(weights: NDArray) -> tuple[list[Words], NDArray]:
             weights, is_even = answers.vote_on_silence(weights)
@@ -201,7 +203,6 @@ class TextAggregator(Stored):
             ]
             return [own for own, _ in found], is_even | [tie for _, tie in found]
 
-        weights = 1 / np.bincount(answers.pairs)[answers.pairs]
         counting, is_even = answers.vote_on_silence(weights)
         medoids, ties = answers.medoids(between, counting)
         self.ties_ = ties | is_even
