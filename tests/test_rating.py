@@ -153,6 +153,18 @@ def test_grades_beat_the_median_and_show_each_worker():
     assert error(fitted.predict_score(votes), truth) < 0.7 * plain
 
 
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_harsh_judge_does_not_move_the_others_off_the_end_of_the_scale(turned):
+    rng = np.random.default_rng(0)
+    truth = rng.choice(5, 1000, p=[0.02, 0.02, 0.04, 0.12, 0.8]) + 1
+    seen = truth[:, None] + rng.normal([-1.5, 0, 0], 0.35, (1000, 3))
+    votes = seen.round().clip(1, 5).astype(int)
+    at_top = (votes == [3, 5, 5]).all(axis=1)
+    votes = 6 - votes if turned else votes
+    labels = RatingAggregator().fit(votes).predict(votes)
+    assert set(labels[at_top]) == {1 if turned else 5}
+
+
 def test_words_categoricals_and_other_units_give_the_same_grades():
     votes, truth = grades(n_items=200)
     expected = RatingAggregator().fit(votes, gold=first(truth, 50)).predict(votes)

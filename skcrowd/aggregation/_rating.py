@@ -384,7 +384,7 @@ class RatingAggregator(IterativeAggregator):
     def _label_grades(self, votes: Votes) -> NDArray:
         """Average the model with the median vote, on the crowd's scale."""
         if self._errs_normally:  # Then the mean vote is the efficient estimate.
-            model = split_between_grades(self._mean_vote(votes), self._grades)
+            model = split_between_grades(self._mean_vote(votes, True), self._grades)
         else:
             model = self._model_grades(votes)
         items, _, values, n_items, _ = self._ratings(votes)
@@ -419,18 +419,28 @@ class RatingAggregator(IterativeAggregator):
             np.where(voted, variance, self._spread**2),
         )
 
-    def _mean_vote(self, votes: Votes) -> NDArray:
-        """Average each item's votes on the crowd's scale, with no prior on the item."""
+    def _mean_vote(self, votes: Votes, censored: bool = False) -> NDArray:
+        """Average each item's votes on the crowd's scale, with no prior on the item.
+
+        If `censored`, a vote at an end of the scale stays there whatever its worker's
+        leniency, since it may stand for anything beyond.
+        """
         if self.scale_ == "scores":
             return self._crowd_scores(votes).score
         ratings, places = self._any_ratings(votes)
-        ratings = ratings._replace(values=ratings.values.clip(*self._grades[[0, -1]]))
+        ends = self._grades[[0, -1]]
+        values = ratings.values.clip(*ends)
         leniency = np.append(self.leniency_, 0)[places]
         parameters = with_newcomers(self._parameters, len(self.worker_ids_) + 1)[places]
         # The spread of a worker's errors is about the inverse of their sharpness.
         noise = 1 / vote_weights(parameters)
-        weighted, _ = weighted_scores(ratings, leniency, noise)
-        plain, variance = weighted_scores(ratings, 0 * leniency, np.ones_like(noise))
+        corrected = values - leniency[ratings.workers]
+        if censored:
+            corrected = np.where(np.isin(values, ends), values, corrected.clip(*ends))
+        (weighted, _), (plain, variance) = (
+            weighted_scores(ratings._replace(values=x), 0 * leniency, spread)
+            for x, spread in [(corrected, noise), (values, np.ones_like(noise))]
+        )
         means = weighted + self._shares_weight * (plain - weighted)
         return np.where(np.isfinite(variance), means, self._centre)
 
