@@ -163,7 +163,7 @@ def plot(name: str, folds: pd.DataFrame, x: str, draw, y_label: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a small trial run")
-    sizes, noise_size, repeats = [100, 200, 400, 1000], 400, 4
+    sizes, noise_size, repeats = [100, 200, 400, 1000], 400, 2
     if parser.parse_args().quick:
         sizes, noise_size, repeats = [50, 100], 100, 1
         _common.RESULTS = Path(tempfile.mkdtemp(prefix="skcrowd-"))

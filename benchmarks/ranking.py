@@ -1,7 +1,6 @@
 """Leaderboards: held-out loss, order, intervals, the choice of pairs, and speed.
 
-Name some of the parts at the bottom to run only those. "peer" takes several minutes,
-nearly all of them in crowd-kit.
+Name some of the parts at the bottom to run only those.
 """
 
 import sys
@@ -27,7 +26,7 @@ from skcrowd.ranking import (
 
 FOLDER = DATA / "comparisons"
 SETS = sorted(path.name for path in FOLDER.iterdir())
-PEER_ROWS = 13_000  # crowd-kit takes minutes on more
+PEER_ROWS = 5000  # crowd-kit takes minutes on more
 warnings.simplefilter("ignore", CrowdWarning)
 
 

@@ -1,5 +1,6 @@
 """Run every benchmark, or the named ones, one after another."""
 
+import argparse
 import subprocess
 import sys
 import time
@@ -9,9 +10,14 @@ HERE = Path(__file__)
 
 
 def main() -> int:
-    scripts = sorted({*HERE.parent.glob("[a-z]*.py")} - {HERE})
+    known = sorted({path.stem for path in HERE.parent.glob("[a-z]*.py")} - {HERE.stem})
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", type=Path, help=", ".join(known))
+    names = [path.stem for path in parser.parse_args().names] or known
+    if unknown := sorted({*names} - {*known}):
+        parser.error(f"no benchmark {unknown[0]!r}; choose from {', '.join(known)}")
     statuses = []
-    for script in [HERE.with_stem(name) for name in sys.argv[1:]] or scripts:
+    for script in map(HERE.with_stem, names):
         start = time.perf_counter()
         statuses.append(subprocess.run([sys.executable, script]).returncode)
         outcome = "failed after" if statuses[-1] else "took"

@@ -45,7 +45,10 @@ class Folder:
             )
         for path in self._outputs():
             if any(each.exists() and path.samefile(each) for each in inputs):
-                raise InputError(f"Each update writes {path} anew. Pass a copy of it.")
+                raise InputError(
+                    f"Each update writes {path} anew, so it is no input. Pass the "
+                    "workers' own files, and keep them outside the project's folder."
+                )
         check_outputs(inputs, [self.path / SETTINGS])
 
     def _outputs(self) -> list[Path]:
