@@ -143,6 +143,28 @@ def test_suggested_votes_beat_evenly_spent_ones():
     assert chosen > even + 0.02
 
 
+def test_votes_spent_on_contested_items_do_not_make_a_crowd_look_like_chance():
+    rng = np.random.default_rng(0)
+    truth, who = rng.integers(2, size=1000), rng.random((1000, 20)).argsort()[:, :9]
+    knows = rng.random(who.shape) < np.where(who < 8, 0.85, 0)
+    guesses = rng.random(who.shape) < np.where(who % 2, 0.9, 0.1)
+    labels = np.where(knows, truth[:, None], guesses)
+
+    def fit(n_votes):
+        cast = np.nonzero(np.arange(9) < n_votes[:, None])
+        votes = Votes.from_long(cast[0], who[cast], labels[cast])
+        return CalibratedAggregator().fit(votes), votes
+
+    spent = np.full(1000, 2)
+    for _ in range(5):
+        spent[suggest_items(*fit(spent), 200)] += 1
+    chosen, even = (
+        np.mean(model.predict(votes) == truth)
+        for model, votes in map(fit, [spent, np.full(1000, 3)])
+    )
+    assert chosen > even + 0.02
+
+
 def test_a_rare_class_makes_no_spammers_of_honest_workers():
     truth = (np.random.default_rng(0).random(20_000) < 0.01).astype(int)
     accuracy = np.r_[np.linspace(0.6, 0.9, 50), 0.5]

@@ -214,15 +214,18 @@ def _size(block: Block) -> NDArray:
     return np.array([block.counts.data.sum(), has_votes(block.counts).sum()])
 
 
-def _gain_over_chance(symmetric: Fit, log_likelihood: float) -> float:
-    """Return the one-coin model's lead in AIC over votes unrelated to the items.
+def _gain_over_chance(statistics: Statistics, log_likelihoods: NDArray) -> float:
+    """Return the best model's lead in AIC over votes unrelated to the items.
 
-    It shows what the mean agreement hides: a few experts, or workers who invert.
+    It shows what the mean agreement hides: a few experts, workers who invert, or extra
+    votes that went to the contested items.
     """
-    statistics = symmetric.statistics
     by_cell, by_worker = statistics.votes.sum(axis=1), statistics.votes_per_worker
     unrelated = xlogy(by_cell, by_cell).sum() - xlogy(by_worker, by_worker).sum()
-    return max(2 * (log_likelihood - unrelated - np.count_nonzero(by_worker)), 0)
+    # All but the one-coin model are scored as if held out, and need no penalty.
+    one_coin, *others = log_likelihoods
+    best = max(one_coin - np.count_nonzero(by_worker), *others)
+    return max(2 * (best - unrelated), 0)
 
 
 def _refine_on_gold(problem: Problem, fits: list[Fit], ensemble: Ensemble) -> Ensemble:
@@ -265,7 +268,7 @@ def fit_ensemble(
     likelihoods = problem.blocks.sum(
         partial(likelihoods_of, rules=[fit.held_out_rule for fit in fits])
     )
-    gain = _gain_over_chance(fits[0], likelihoods.totals[0])
+    gain = _gain_over_chance(fits[0].statistics, likelihoods.totals)
 
     n_votes, n_items = problem.blocks.sum(_size)
     per_item = n_votes / n_items

@@ -11,7 +11,8 @@ from ..aggregation._protocol import Aggregator, worker_model_of
 def vote_value(aggregator: Aggregator, votes: VotesLike) -> NDArray:
     """Return each item's expected fall in Brier score from an average worker's vote."""
     model = worker_model_of(aggregator, votes)
-    scores = model.proba
+    # Cautious scores are near the vote shares, and would forget who has voted.
+    scores = model.reference
     value = np.zeros(len(scores))
     for likelihood in model.average.T:  # of each possible vote, by true class
         joint = scores * likelihood
