@@ -24,7 +24,7 @@ from skcrowd.job._labeller import Labeller
 from skcrowd.job._log import Log
 from skcrowd.job._pipeline import deliver
 
-N_DRAWS, N_GOLD, MAX_ERROR, BUDGET_SHARE = 200, 100, 0.05, 0.2
+N_DRAWS, N_GOLD, MAX_ERROR, BUDGET_SHARE = 150, 100, 0.05, 0.2
 MAX_ITEMS = 20_000  # each draw with known answers is a new fit
 
 
