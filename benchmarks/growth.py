@@ -151,9 +151,8 @@ def growth(
     make: Callable[..., pd.DataFrame], sizes: dict[str, int]
 ) -> dict[str, object]:
     name, size = next(iter(sizes.items()))
-    small, large = (
-        forked(partial(run, make, sizes | {name: n})) for n in (size, 10 * size)
-    )
+    jobs = [partial(run, make, sizes | {name: n}) for n in (size, 10 * size)]
+    small, large = np.min([[forked(job) for job in jobs] for _ in range(2)], axis=0)
     row = {
         "kind": make.__name__.replace("_", "-"),
         "ten times the": NAMES[name],

@@ -24,7 +24,7 @@ from skcrowd import Job, JobResult, Project
 from skcrowd.audit._plan import sample_size
 from skcrowd.datasets import make_crowd
 
-N_PROJECTS, N_DRAWS, N_SPLITS, MAX_ERROR = 100, 100, 5, 0.05
+N_PROJECTS, N_DRAWS, N_SPLITS, MAX_ERROR = 40, 200, 5, 0.05
 
 
 def batches(rows, n_batches, rng):

@@ -19,7 +19,7 @@ from skcrowd import Job
 from skcrowd.io import read_comparisons
 from skcrowd.ranking import leaderboard
 
-N_DRAWS, N_PROMPTS, N_CHECKED = 400, 400, 40
+N_DRAWS, N_PROMPTS, N_CHECKED = 100, 400, 40
 LIMITS = ["difference_lower", "difference_upper"]
 
 
