@@ -132,7 +132,10 @@ def uncertainty(
         if len(free) < design.n_parameters:
             gradients = gradients[:, free]
         if is_dense:
-            sandwich = influence.T @ _gram(gradients) @ influence
+            if gradients.shape[0] < len(free):  # the same product, in a cheaper order
+                sandwich = _gram(gradients @ influence)
+            else:
+                sandwich = influence.T @ _gram(gradients) @ influence
             between, covariance = sandwich.diagonal(), covariance + sandwich
         else:
             between = _column_squares(*map(sparse.csr_array, (gradients, influence)))
